@@ -1,0 +1,1 @@
+"""Applications, the code registry, and the logs."""

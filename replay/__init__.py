@@ -1,0 +1,1 @@
+"""Sends saved requests again: targets, operations, jobs and delivery."""
