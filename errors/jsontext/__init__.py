@@ -1,0 +1,26 @@
+"""JSON as bytes: read without re-spelling, and tolerant of what real senders write.
+
+Lone surrogate escapes, NaN, invalid UTF-8, raw control characters, huge numbers and any depth of nesting are
+accepted. msgspec does the work where it can, and a linear tokeniser does the rest.
+"""
+
+from errors.jsontext.depth import too_deep
+from errors.jsontext.display import pretty
+from errors.jsontext.records import TooManyRecords, split_records
+from errors.jsontext.tokens import STRING, Kind, MalformedJson, tokens, validate
+from errors.jsontext.values import leaves, members, text
+
+__all__ = [
+    "STRING",
+    "Kind",
+    "MalformedJson",
+    "TooManyRecords",
+    "leaves",
+    "members",
+    "pretty",
+    "split_records",
+    "text",
+    "tokens",
+    "too_deep",
+    "validate",
+]
