@@ -1,0 +1,124 @@
+"""How the portal proves itself to a service that does not check signatures: a target's `auth`."""
+
+import re
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import jwt
+from cryptography.exceptions import UnsupportedAlgorithm
+
+from replay.transport.exceptions import InvalidSettingError
+from replay.transport.wire import is_plain
+
+USER_PLACEHOLDER = "{user_id}"
+JWT_LIFETIME_SECONDS = 300
+# Verifiers refuse a token issued in their future.
+_CLOCK_SKEW_SECONDS = 30
+JWT_ALGORITHMS = (
+    *(f"{family}{bits}" for family in ("HS", "RS", "PS", "ES") for bits in (256, 384, 512)),
+    "EdDSA",
+)
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_RESERVED_HEADER = re.compile(
+    r"content-(length|type|encoding)|transfer-encoding|connection|upgrade|expect|te|trailer"
+    r"|idempotency-key|x-correlation-id|x-replay-(id|attempt|user)|webhook-(id|timestamp|signature)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JwtMinter:
+    key: Any = field(repr=False)
+    algorithm: str
+    claims: Mapping[str, Any]
+
+    def mint(self, user_id: str, *, now: int) -> str:
+        """`sub`, and any claim set to "{user_id}", name the user; they are left out when there is none."""
+        claims = {
+            name: user_id if value == USER_PLACEHOLDER else value
+            for name, value in {**self.claims, "sub": USER_PLACEHOLDER}.items()
+            if user_id or value != USER_PLACEHOLDER
+        }
+        issued = now - _CLOCK_SKEW_SECONDS
+        claims |= {"iat": issued, "exp": issued + JWT_LIFETIME_SECONDS, "jti": uuid.uuid4().hex}
+        return jwt.encode(claims, self.key, self.algorithm)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Credentials:
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    jwt: JwtMinter | None = None
+
+    def headers_for(self, user_id: str, *, now: int) -> dict[str, str]:
+        if self.jwt is None:
+            return dict(self.headers)
+        return {**self.headers, "Authorization": f"Bearer {self.jwt.mint(user_id, now=now)}"}
+
+
+def parse_auth(auth: object) -> Credentials:
+    """Reads `{"headers": {...}, "jwt": {"key", "algorithm", "claims"}}`; either part may be absent.
+
+    Raises InvalidSettingError.
+    """
+    parts = _object(auth, "auth", members=("headers", "jwt"))
+    headers = _fixed_headers(_object(parts.get("headers"), "auth.headers"))
+    if parts.get("jwt") is None:
+        return Credentials(headers=headers)
+    if "authorization" in map(str.lower, headers):
+        raise _invalid("The JWT goes in the Authorization header, so auth.headers cannot also set it.")
+    settings = _object(parts["jwt"], "auth.jwt", members=("key", "algorithm", "claims"))
+    return Credentials(headers=headers, jwt=_minter(settings))
+
+
+def _fixed_headers(headers: dict[str, Any]) -> dict[str, str]:
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise _invalid("A header name in auth.headers has a space, a colon or another forbidden sign.")
+        if _RESERVED_HEADER.fullmatch(name):
+            raise _invalid(f"The portal sets the {name} header itself.")
+        if not isinstance(value, str) or not is_plain(value.strip()):
+            raise _invalid(f"The value of the {name} header must be one line of ASCII text.")
+    if len({name.lower() for name in headers}) < len(headers):
+        raise _invalid("auth.headers names the same header twice.")
+    return {name: value.strip() for name, value in headers.items()}
+
+
+def _minter(settings: dict[str, Any]) -> JwtMinter:
+    key, algorithm = settings.get("key"), settings.get("algorithm", "HS256")
+    claims = _object(settings.get("claims"), "auth.jwt.claims")
+    if algorithm not in JWT_ALGORITHMS:
+        raise _invalid(f"auth.jwt.algorithm must be one of {', '.join(JWT_ALGORITHMS)}.")
+    if not isinstance(key, str) or not key:
+        raise _invalid("auth.jwt.key must be the shared secret, or a private key in PEM form.")
+    if claims.keys() & {"iat", "exp", "jti"} or claims.get("sub", USER_PLACEHOLDER) != USER_PLACEHOLDER:
+        raise _invalid("The portal sets the sub, iat, exp and jti claims itself.")
+    if not isinstance(claims.get("iss", ""), str):
+        raise _invalid("The iss claim must be text.")
+    try:
+        # Parsed once, because loading an RSA key takes far longer than signing with it.
+        prepared = jwt.get_algorithm_by_name(algorithm).prepare_key(key)
+        minter = JwtMinter(key=prepared, algorithm=algorithm, claims=claims)
+        minter.mint("trial", now=0)
+    except (jwt.PyJWTError, UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
+        raise _invalid(
+            f"auth.jwt.key cannot sign with {algorithm}. HS algorithms take a shared secret; "
+            "the others take a matching private key in PEM form, without a passphrase."
+        ) from None
+    return minter
+
+
+def _object(value: object, name: str, members: tuple[str, ...] = ()) -> dict[str, Any]:
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
+        raise _invalid(f"{name} must be a JSON object.")
+    if members and not value.keys() <= set(members):
+        raise _invalid(f"{name} takes only these members: {', '.join(members)}.")
+    return value
+
+
+def _invalid(message: str) -> InvalidSettingError:
+    return InvalidSettingError("auth", message)

@@ -1,0 +1,92 @@
+"""What a send proves about whether the work was applied."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from enum import StrEnum
+
+import msgspec
+
+MAX_RETRY_AFTER_SECONDS = 3600.0
+
+_ERROR_CODE = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
+
+
+class Outcome(StrEnum):
+    DELIVERED = "delivered"
+    RETRY = "retry"  # Proved not applied.
+    UNAUTHORIZED = "unauthorized"
+    REJECTED = "rejected"
+    UNKNOWN = "unknown"  # May have been applied.
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """`kind` is a short stable name to group failures by, such as `http_422` or `dns`; empty if delivered.
+
+    `sent` is false when nothing left this process. `answer` is the target's own bytes, not masked.
+    """
+
+    outcome: Outcome
+    kind: str = ""
+    sent: bool = True
+    status: int | None = None
+    error_code: str = ""
+    retry_after_seconds: float | None = None
+    answer: bytes = field(default=b"", repr=False)
+    answer_content_type: str = ""
+    duration_seconds: float = 0.0
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Health:
+    """What a probe found: `kind` as in Result, and `detail` for a person to read."""
+
+    ok: bool
+    detail: str
+    kind: str = ""
+    status: int | None = None
+    duration_seconds: float = 0.0
+
+
+def classify(
+    status: int, *, retry_after_seconds: float | None, error_code: str, rolls_back: Container[str]
+) -> Outcome:
+    if 200 <= status < 300:
+        return Outcome.DELIVERED
+    if status == 401:
+        return Outcome.UNAUTHORIZED
+    if status in (408, 425, 429) or (status == 503 and retry_after_seconds is not None):
+        return Outcome.RETRY
+    if 300 <= status < 500:
+        return Outcome.REJECTED
+    if 500 <= status < 600 and error_code and error_code in rolls_back:
+        return Outcome.RETRY
+    return Outcome.UNKNOWN
+
+
+def parse_retry_after(value: str, *, now: float) -> float | None:
+    """Seconds to wait, capped; None when the header is neither seconds nor a date."""
+    value = value.strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        return min(float(value), MAX_RETRY_AFTER_SECONDS)
+    try:
+        moment = parsedate_to_datetime(value)
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now
+    except (ValueError, OverflowError):
+        return None
+    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
+
+
+class _Failure(msgspec.Struct):
+    error_code: str = ""
+
+
+def read_error_code(answer: bytes) -> str:
+    try:
+        code = msgspec.json.decode(answer, type=_Failure).error_code
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return ""
+    return code if _ERROR_CODE.fullmatch(code) else ""

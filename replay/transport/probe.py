@@ -1,0 +1,58 @@
+"""Checks that a target is up, without replaying anything."""
+
+import asyncio
+import time
+
+from yarl import URL
+
+from replay.transport.destination import clean_endpoint
+from replay.transport.failures import failure_kind
+from replay.transport.http import HttpSender
+from replay.transport.outcomes import Health, Outcome
+from replay.transport.preparing import Prepared
+from replay.transport.target import HttpTarget
+
+_DETAILS = {
+    "bad_answer": "The answer was not HTTP.",
+    "connect_timeout": "No connection was made in time.",
+    "connection_lost": "The connection closed before an answer came.",
+    "dns": "The host name was not found.",
+    "refused": "The connection was refused: nothing listens on that port.",
+    "timeout": "The health path did not answer in time.",
+    "tls": "The TLS handshake failed: the certificate is not trusted, or the port does not speak HTTPS.",
+}
+_UNREACHABLE = "The host could not be reached."
+
+
+async def probe(target: HttpTarget) -> Health:
+    """A 2xx to a GET of the health path, or without one, a connection. Takes at most the target's timeout."""
+    return await (_get_health_path(target) if target.health_path else _connect(target))
+
+
+async def _get_health_path(target: HttpTarget) -> Health:
+    url = URL(target.base_url + clean_endpoint(target.health_path), encoded=True)
+    async with HttpSender(target) as sender:
+        result = await sender.exchange(Prepared("GET", url, dict(target.credentials.headers), b""))
+    return Health(
+        ok=result.outcome is Outcome.DELIVERED,
+        detail=f"The health path answered {result.status}."
+        if result.status
+        else _DETAILS.get(result.kind, _UNREACHABLE),
+        kind=result.kind,
+        status=result.status,
+        duration_seconds=result.duration_seconds,
+    )
+
+
+async def _connect(target: HttpTarget) -> Health:
+    url, started = URL(target.base_url, encoded=True), time.monotonic()
+    try:
+        async with asyncio.timeout(target.timeout_seconds):
+            _, writer = await asyncio.open_connection(url.raw_host, url.port, ssl=url.scheme == "https")
+    except OSError as error:
+        kind = failure_kind(error, sent=False)
+        detail = _DETAILS.get(kind, _UNREACHABLE)
+    else:
+        writer.transport.abort()
+        kind, detail = "", "Connected. Set a health path to check the service itself."
+    return Health(ok=not kind, detail=detail, kind=kind, duration_seconds=time.monotonic() - started)
