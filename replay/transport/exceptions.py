@@ -7,7 +7,7 @@ class InvalidSettingError(ValueError):
 
 
 REFUSALS = {
-    "bad_header": "The logged content type or encoding is not a valid header value.",
+    "bad_header": "A logged header, such as the content type, cannot be sent as it is.",
     "backslash": "The logged path has a backslash, which some servers read as a slash.",
     "control_character": "The logged endpoint has a control character.",
     "dot_segment": "The logged path has a '.' or '..' segment, which could lead outside the allowed paths.",
