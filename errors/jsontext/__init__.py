@@ -7,7 +7,7 @@ accepted. msgspec does the work where it can, and a linear tokeniser does the re
 from errors.jsontext.depth import too_deep
 from errors.jsontext.display import pretty
 from errors.jsontext.records import TooManyRecords, split_records
-from errors.jsontext.tokens import STRING, Kind, MalformedJson, tokens, validate
+from errors.jsontext.tokens import STRING, Kind, MalformedJson, is_json, tokens, validate, value_end
 from errors.jsontext.values import leaves, members, text
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Kind",
     "MalformedJson",
     "TooManyRecords",
+    "is_json",
     "leaves",
     "members",
     "pretty",
@@ -23,4 +24,5 @@ __all__ = [
     "tokens",
     "too_deep",
     "validate",
+    "value_end",
 ]

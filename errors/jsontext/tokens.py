@@ -114,3 +114,11 @@ def validate(data: bytes) -> None:
     """Raise MalformedJson unless this is exactly one value."""
     if not is_strict(data):
         _expect_end(data, value_end(data, 0))
+
+
+def is_json(data: bytes) -> bool:
+    try:
+        validate(data)
+    except MalformedJson:
+        return False
+    return True

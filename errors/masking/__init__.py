@@ -1,0 +1,7 @@
+"""Finding secrets in a report and replacing them in place. See docs/masking.md."""
+
+from errors.masking.credentials import drop_credentials
+from errors.masking.masker import Masker, Report
+from errors.masking.regions import MASK
+
+__all__ = ["MASK", "Masker", "Report", "drop_credentials"]

@@ -1,0 +1,127 @@
+"""Secrets in a well-formed JSON document, masked so that it stays well-formed."""
+
+import re
+from typing import TYPE_CHECKING
+
+from errors import jsontext
+from errors.masking.escapes import JSON_STRING
+from errors.masking.names import LABELLED, LABELS, is_count
+from errors.masking.regions import BARE, DISTINCTIVE, IDENTIFIER, NUMBER, QUOTED, TEXT, Region
+from errors.masking.shapes import is_card_number
+
+if TYPE_CHECKING:
+    from errors.masking.scan import Scan
+
+_NAME, _STRING, _NUMBER, _OPEN, _CLOSE = 2, 1, 3, 4, 5
+# Brackets of arrays are left out: a member belongs to the nearest object.
+_tokens = re.compile(
+    rb'[^"{}\d-]*+(?:"([^"\\]*+(?:\\.[^"\\]*+)*+)"(\s*+:\s*+)?|([\d-][\d.eE+-]*+)|(\{)|(\})|\Z)'
+).finditer
+_scalar = re.compile(rb"%s|[\w.+-]++" % jsontext.STRING).match
+_opens_pair = re.compile(rb'[\[,]\s*+\[\s*+"\Z').search
+_rest_of_pair = re.compile(rb'"\s*+,\s*+(?=%s\s*+\])' % jsontext.STRING).match
+_needs_decoding = re.compile(rb"[\\%]").search
+_HARMLESS = frozenset([b"null", b"true", b"false", b'""', b"[]", b"{}", QUOTED])
+
+
+def read_json(scan: "Scan", region: Region, layer: int) -> None:
+    region.use_slots()
+    reader = _Reader(scan, region, layer)
+    hidden_until = 0
+    for start in sorted(reader.secret_starts()):
+        if start >= hidden_until:
+            hidden_until = _hide_value(scan, region, start)
+
+
+def _hide_value(scan: "Scan", region: Region, start: int) -> int:
+    scalar = _scalar(region.text, start)
+    end = scalar.end() if scalar else jsontext.value_end(region.text, start)
+    value = region.text[start:end]
+    if value in _HARMLESS:
+        return end
+    if value.startswith(b'"'):
+        region.spans.append((start + 1, end - 1, BARE))
+        scan.remember(JSON_STRING.decode(value[1:-1]))
+    else:
+        scan.hide(region, start, end, QUOTED)
+    return end
+
+
+class _Reader:
+    def __init__(self, scan: "Scan", region: Region, layer: int) -> None:
+        self.scan = scan
+        self.region = region
+        self.layer = layer
+        self.starts: list[int] = []
+        # For {"name": "password", "value": "x"}, in either order. An object is known by where it starts.
+        self.objects = [0]
+        self.label_at = -1
+        self.labelled_objects: set[int] = set()
+        self.values: list[tuple[int, int]] = []
+
+    def secret_starts(self) -> list[int]:
+        for token in _tokens(self.region.text):
+            kind = token.lastindex
+            if kind == _NAME:
+                self._name(token)
+            elif kind == _STRING:
+                self._string(token)
+            elif kind == _NUMBER:
+                self._number(token)
+            elif kind == _OPEN:
+                self.objects.append(token.end())
+            elif kind == _CLOSE:
+                self.objects.pop()
+        return self.starts + [start for owner, start in self.values if owner in self.labelled_objects]
+
+    def _name(self, token: re.Match[bytes]) -> None:
+        name, value_start = token[1], token.end()
+        if b"\\" in name:
+            name = JSON_STRING.decode(name)
+        if self.scan.rules.names.is_secret(name):
+            if not is_count(name, token.string[value_start : value_start + 1]):
+                self.starts.append(value_start)
+            # The name stays readable even if the password is "password".
+            if name.replace(b"_", b"").isalpha():
+                return
+        if (lowered := name.lower()) in LABELS:
+            self.label_at = value_start
+        elif lowered in LABELLED:
+            self.values.append((self.objects[-1], value_start))
+        if len(name) >= DISTINCTIVE:
+            self._look_inside(token, IDENTIFIER)
+
+    def _string(self, token: re.Match[bytes]) -> None:
+        content = self._look_inside(token, TEXT)
+        if content is None or not self.scan.rules.names.is_secret(content):
+            return
+        start, end = token.span(1)
+        if start - 1 == self.label_at:
+            self.labelled_objects.add(self.objects[-1])
+        elif (rest := _rest_of_pair(token.string, end)) and _opens_pair(
+            token.string, max(start - 80, 0), start
+        ):
+            self.starts.append(rest.end())
+
+    def _number(self, token: re.Match[bytes]) -> None:
+        number = token[_NUMBER]
+        if len(number) < DISTINCTIVE and not self.scan.rules.patterns:
+            return
+        start, end = token.span(_NUMBER)
+        self.region.add_slot(start, end, NUMBER)
+        is_card = number.isdigit() and is_card_number(number)
+        if is_card or (
+            number != b"-" and any(pattern.search(number) for pattern in self.scan.rules.patterns)
+        ):
+            self.starts.append(start)
+
+    def _look_inside(self, token: re.Match[bytes], kind: int) -> bytes | None:
+        """A string's decoded content if it needed a closer look. Others are only noted, for echoes."""
+        spelled, rules = token[1], self.scan.rules
+        start, end = token.span(1)
+        if not (rules.patterns or _needs_decoding(spelled) or rules.gate(spelled)):
+            self.region.add_slot(start, end, kind)
+            return None
+        inside = self.scan.child(self.region, start, end, JSON_STRING, kind)
+        self.scan.read(inside, self.layer + 1)
+        return inside.text

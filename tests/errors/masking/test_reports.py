@@ -1,0 +1,164 @@
+import gzip
+import json
+
+import pytest
+
+from errors.masking import MASK, Masker, Report, drop_credentials
+
+JSON, FORM = "application/json", "application/x-www-form-urlencoded"
+JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF password=inside hunter2"
+
+
+def fill(template, value):
+    return template.replace("§", value).encode()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(
+            "password",
+            "refreshToken",
+            "api_key",
+            "X-API-KEY",
+            "PGPASSWORD",
+            "client.secret",
+            "password2",
+            "pin",
+        ),
+        *(
+            "passwordConfirmation",
+            "Authorization",
+            "ПАРОЛЬ",
+            "токен_доступа",
+            "СекретныйКлюч",
+            "user[password]",
+        ),
+        *("p\\u0061ssword", "\\u043f\\u0430\\u0440\\u043E\\u043b\\u044c", "DB_PASS", "cvv"),
+    ],
+)
+@pytest.mark.parametrize("value", ['"hunter2"', "1234", '{"a": ["b", {}]}', '"\\ud800\\""'])
+def test_a_secret_member_is_masked_at_any_depth_and_the_rest_keeps_its_spelling(name, value):
+    template = f'{{"price":1.10, "a" :[{{ "{name}": § , "n":9007199254740993}}],"я":"\\u044f"}}'
+    assert Masker().mask_body(fill(template, value), JSON) == fill(template, f'"{MASK}"')
+
+
+@pytest.mark.parametrize(
+    ("content_type", "template", "secret", "mask"),
+    [
+        (JSON, '{"a":"{\\"pin\\":§,\\"b\\":1}"}', "1234", f'\\"{MASK}\\"'),
+        (JSON, '{"a":NaN,"url":"https:\\/\\/bob:§@x\\/y"}', "hunter2", MASK),
+        (JSON, '{"note":"\\u044f\\n§\\ud83d\\ude00"}', "4111111111111111", MASK),
+        (JSON, '{"card":§}', "4111111111111111", f'"{MASK}"'),
+        (JSON, '[{"value":"§","x":{},"name":"password"},{"name":"age","value":"7"}]', "hunter2", MASK),
+        (JSON, '{"headers":[["Host","x"],["X-Api-Key","§"]],"need":["password","email"]}', "hunter2", MASK),
+        (JSON, '{"a":1,"password":"§","b":[1,', "hunter2", MASK),
+        (JSON, '{"password":"§","again":"is §.","n":1234,"id":"a1234"}', "1234", MASK),
+        (JSON, '\ufeff{"password":"§"}', "hunter2", MASK),
+        (FORM, '{"password":"§"}', "a=b&c", MASK),
+        (FORM, "a=1+2&user%5Bpassword%5D=§&b=%D1%8F&echo=x+§", "two+words%26", MASK),
+        (FORM, "%D0%BF%D0%B0%D1%80%D0%BE%D0%BB%D1%8C=§", "null1", MASK),
+        (FORM, "data=%7B%22pin%22%3A§%7D", "1234", f"%22{MASK}%22"),
+        (FORM, "name=password&value=§", "hunter2", MASK),
+        ("", "user=bob&password=§&a=1", "hunter2", MASK),
+    ],
+)
+def test_bodies_are_masked_in_place(content_type, template, secret, mask):
+    assert Masker().mask_body(fill(template, secret), content_type) == fill(template, mask)
+    assert Masker().mask_body(fill(template, mask), content_type) == fill(template, mask)
+
+
+@pytest.mark.parametrize("ending", [b"\r\n--b--\r\n", b""])
+def test_multipart_text_is_masked_and_files_are_untouched(ending):
+    def body(secret):
+        parts = [
+            b'name="photo"; filename="a.jpg"\r\n\r\n' + JPEG,
+            b'name="meta"\r\nContent-Type: application/json\r\n\r\n{"note":"%s"}' % secret,
+            b'name="password"\r\n\r\n' + secret,
+        ]
+        return b"\r\n".join(b"--b\r\nContent-Disposition: form-data; " + part for part in parts) + ending
+
+    assert Masker().mask_body(body(b"hunter2"), "multipart/form-data; boundary=b") == body(MASK.encode())
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        Report(body=gzip.compress(b"{}")),
+        Report(body=b"\x1b\x03\x00", headers={"Content-Encoding": "br"}),
+        Report(body='{"a":1}'.encode("utf-16")),
+        Report(body='{"a":1}'.encode("utf-16-le"), content_type=JSON),
+        Report(body="пароль=x".encode("cp1251"), content_type="text/plain; charset=windows-1251"),
+    ],
+)
+def test_a_body_that_cannot_be_read_is_masked_whole(report):
+    assert Masker().mask(report).body == MASK.encode()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        None,
+        b"",
+        JPEG,
+        b'{"author":"a","tokens_used":5,"max_tokens":9,"tokens":3,"password":null,"has_token":true,"secret":""}',
+        b'{"ean":4607001771234,"gtin":"14607001771231","session_id":"s1","at":1799054102118}',
+    ],
+)
+def test_a_report_without_secrets_comes_back_itself(body):
+    report = Report(fields={"message": "100%20"}, headers={"Idempotency-Key": "k1"}, body=body)
+    assert Masker().mask(report) is report
+
+
+def test_a_secret_is_masked_wherever_it_is_quoted():
+    def report(short, long):
+        return Report(
+            fields={
+                "message": f"bad '{short}'",
+                "stack_trace": f"x{long}x",
+                "service_name": "food",
+                "user_id": long,
+            },
+            endpoint=f"/food/{long}?q={short}&page=2",
+            headers={"X-Note": short},
+            extra=json.dumps({"context": [short]}).encode(),
+            body=json.dumps({"password": short, "token": long}).encode(),
+        )
+
+    assert Masker().mask(report("food", "tok-12345")) == report(MASK, MASK)
+    assert Masker().secrets(report("food", "tok-12345")) == {"food", "tok-12345"}
+
+
+def test_credential_headers_are_dropped_and_their_echoes_masked():
+    kept, dropped = drop_credentials(
+        {
+            "authorization": "Basic Ym9iOmh1bnRlcjI=",
+            "Cookie": "theme=dark; sid=0123456789",
+            "X-CSRFToken": "csrf1",
+            "X-Api-Key": "key1",
+            "Idempotency-Key": "k1",
+        }
+    )
+    assert kept == {"Idempotency-Key": "k1"}
+    assert Masker().mask_text("hunter2 dark 0123456789 csrf1", dropped) == f"{MASK} dark {MASK} {MASK}"
+
+
+def test_an_application_adds_its_own_keys_and_patterns():
+    masker = Masker(extra_keys=["inn", "номер паспорта"], extra_patterns=[r"\+7\d{10}"])
+    template = '{"userInn":"§","beginn":1,"НомерПаспорта":"§","note":"call §"}'
+    assert masker.mask_body(fill(template, "+79161234567"), JSON) == fill(template, MASK)
+
+
+@pytest.mark.parametrize("pattern", ["(unclosed", "(?=ahead)", "a*"])
+def test_a_bad_pattern_is_named(pattern):
+    with pytest.raises(ValueError, match="masking pattern") as refusal:
+        Masker(extra_patterns=[pattern])
+    assert pattern in str(refusal.value)
+
+
+def test_thousands_of_secrets_and_deep_nesting_are_masked():
+    rows = [{"token": f"value-{number}-x", "note": f"saw value-{number}-x"} for number in range(5000)]
+    body = b"[" * 50_000 + json.dumps(rows).encode() + b"]" * 50_000
+    masked = Masker().mask_body(body, JSON)
+    assert b"value-" not in masked
+    assert masked.count(MASK.encode()) == 10_000

@@ -1,0 +1,97 @@
+import pytest
+
+from errors.masking import MASK, Masker
+
+JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"
+FRAME = 'Traceback (most recent call last):\n  File "/app/auth/password.py", line 12, in login\n    '
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("login failed, password=§ user=bob", "hunter2"),
+        ("login failed, password: § (bob)", "p,a;s&s!"),
+        ("password: §\nuser: bob", "correct horse battery"),
+        ("Неверный Пароль: § у Ивана", "қазақ123"),
+        ("Invalid API key: §", "abc123"),
+        ("{'user': 'bob', 'refreshToken': '§', 'n': 1}", "it\\'s two words"),
+        ("Login(user='bob', password=SecretStr('§'))", "hunter2"),
+        ("Login(user=bob, password=§)", "hunter2"),
+        ('got {"a": 1, "api_key": "§', "cut off"),
+        ('got "{\\"password\\": \\"§\\", \\"a\\": 1}"', "hunter2"),
+        ('b\'{"\\xd0\\xbf\\xd0\\xb0\\xd1\\x80\\xd0\\xbe\\xd0\\xbb\\xd1\\x8c": "§"}\'', "hunter2"),
+        ("GET http://x/y?a=1&access_token=§&b=2 failed", "a%20bc"),
+        ("next=%2Fy%3Ftoken%3D§%26b%3D2", "abc123"),
+        ("<a><ns:Password type='x'>§</ns:Password></a>", "two words"),
+        ('<input name="password" type="text" value="§">', "hunter2"),
+        ("[{'value': '§', 'name': 'password'}]", "hunter2"),
+        ("headers [(b'host', b'x'), (b'x-api-key', b'§')]", "hunter2"),
+        ("sent Cookie: §\nHost: x", "a=1; sid=abc"),
+        ("psql --password § -h db", "hunter2"),
+        ("ALTER ROLE x PASSWORD '§'", "hunter2"),
+        ("Key (token)=§ already exists", "(abc123)"),
+        ("sent Bearer § twice", "abc.123-x"),
+        ("sent Basic § twice", "Ym9iOmh1bnRlcjI="),
+        ("saw §, expired", JWT),
+        ("postgres://bob:§@db:5432/x", "p@ss"),
+        ("redis://:§@db/0", "pa/ss"),
+        ("key § refused", "errata_" + "aB3-_" * 8 + "xyz"),
+        ("a § b", "-----BEGIN RSA PRIVATE KEY-----\nMIIE\nabc\n-----END RSA PRIVATE KEY-----"),
+        ("card § declined", "4111111111111111"),
+        ("in 2027 § 12/29", "2200 0000 0000 0004"),
+        ("card §.", "3782-822463-10005"),
+        ("\ud800\0 password=§ \udfff", "a\ud800b"),
+        (FRAME + 'login(password="§")', "hunter2"),
+        (FRAME + 'connect("host=db password=§")', "hunter2"),
+        (FRAME + "go()\nValueError: token=§", "abcdef"),
+    ],
+)
+def test_a_secret_in_free_text_is_masked_and_nothing_else(template, secret):
+    masked = template.replace("§", MASK)
+    assert Masker().mask_text(template.replace("§", secret)) == masked
+    assert Masker().mask_text(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "author=Tolstoy tokens_used=15 token_count: 3 max_tokens=100 tokens=7 secretary: Ann",
+        "Idempotency-Key: 3f0c9a52-6d1e-4b7a-9c35-0e8d41b7a2f6",
+        "password=None, token: null, has_password=True, token_type=bearer",
+        "4607001771234 14607001771231 4600000000008 9007199254740993 1799054102118 0.4111111111111111",
+        "4111111111111112 41111111-4111-1111-1111-111111111111",
+        "Bearer authentication and Basic validation failed",
+        "jwt.InvalidTokenError: Signature has expired",
+        "POST /auth/token: 500 from http://auth:8000/users/a@b.ru",
+        "at com.x.PasswordService.check(PasswordService.java:42)",
+        "UPDATE users SET password = $1, token = %s",
+        FRAME + "token = issue(user, password=password, api_key=settings.API_KEY)",
+        FRAME + 'password = request.data["password"]',
+        FRAME + 'headers = {"Authorization": auth_header, "token": self.token}',
+        FRAME + 'if password == stored: input("Password: ")',
+    ],
+)
+def test_good_text_stays(text):
+    assert Masker().mask_text(text) == text
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        'п "a"/b&c',
+        '\\u043f \\"a\\"\\/b&c',
+        "%D0%BF+%22a%22%2Fb%26c",
+        "п &quot;a&quot;/b&amp;c",
+        '\\xd0\\xbf "a"/b&c',
+    ],
+)
+def test_a_known_secret_is_masked_in_each_spelling(spelled):
+    assert Masker().mask_text(f"got {spelled}!", known={'п "a"/b&c'}) == f"got {MASK}!"
+
+
+@pytest.mark.parametrize("others", [0, 50])
+def test_a_short_secret_is_masked_only_as_a_whole_word(others):
+    known = {"cat", "кошка", *(f"other-{number}" for number in range(others))}
+    assert (
+        Masker().mask_text("cat concatenate кошками «кошка»", known) == f"{MASK} concatenate кошками «{MASK}»"
+    )
