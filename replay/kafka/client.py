@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import syslog
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
@@ -9,6 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from replay.kafka.headers import Header
 
 _POLL_SECONDS = 0.001
+_PRECISE_CAUSES = (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE)
 
 logger = logging.getLogger(__name__)
 
@@ -23,10 +25,11 @@ class Client:
         self._causes = causes
 
         def remember(error: KafkaError) -> None:
-            if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL, KafkaError._RESOLVE):
+            if error.code() in _PRECISE_CAUSES or (error.code() == KafkaError._TRANSPORT and not causes):
                 causes[:] = [error]
 
-        self._producer = Producer({**config, "error_cb": remember, "logger": logger})
+        # Failures are told through results. The client's own log would repeat one 20 times a second.
+        self._producer = Producer({**config, "error_cb": remember, "log_level": syslog.LOG_CRIT})
         self._reports: set[asyncio.Future[Message]] = set()
         self._polling: asyncio.Task[None] | None = None
 
@@ -47,7 +50,9 @@ class Client:
         """The delivery report to come. If this raises, the record was not queued."""
         report: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
 
-        def on_delivery(_: KafkaError | None, message: Message) -> None:
+        def on_delivery(error: KafkaError | None, message: Message) -> None:
+            # The client remembers a denied topic, and would go on refusing it after access is granted.
+            self.broken |= error is not None and error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED
             if not report.done():
                 report.set_result(message)
 

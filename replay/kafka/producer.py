@@ -39,7 +39,6 @@ class KafkaSender:
         if self._client is not None:
             self._client.discard_queued()
         self._client = None
-        self._look_ups.clear()
 
     async def send(self, record: SavedRecord, *, start_by: float = math.inf) -> Result:
         """Every failure is a Result. Nothing is queued once `time.monotonic()` is past `start_by`."""
@@ -62,6 +61,7 @@ class KafkaSender:
         headers = redrive_headers(record)
         if self._client is None or self._client.broken:
             self._client = Client(self._target.producer_config())
+            self._look_ups.clear()
         client = self._client
         if (obstacle := await self._look_up(client, topic)) is not None:
             return failed(obstacle, sent=False)

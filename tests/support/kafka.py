@@ -11,6 +11,8 @@ The mock keeps only the last 5 MB or so of each partition.
 
 import ctypes
 import os
+import socket
+import struct
 import time
 import uuid
 from contextlib import contextmanager
@@ -136,6 +138,18 @@ class MockCluster(Cluster):
     def fail_next_produce(self, error_code):
         codes = (ctypes.c_int * 1)(error_code)
         self._control("push_request_errors_array", _PRODUCE_REQUEST, ctypes.c_size_t(1), codes)
+
+    def produce_unreadable_header(self, topic):
+        """Writes the value b"v" to partition 0 with a header name that is not UTF-8."""
+        record = b"\x18\0\0\0\x01\x02v\x02\x04a\xff\x021"
+        batch = struct.pack(">ibIhiqqqhii", 0, 2, 0, 0, 0, 1, 1, -1, -1, -1, 1) + record
+        batch = struct.pack(">qi", 0, len(batch)) + batch
+        request = struct.pack(">hhihhhiih", _PRODUCE_REQUEST, 3, 1, 0, -1, 1, 1000, 1, len(topic))
+        request += topic.encode() + struct.pack(">iii", 1, 0, len(batch)) + batch
+        host, port = self.bootstrap_servers.split(":")
+        with socket.create_connection((host, int(port)), _WAIT_SECONDS) as connection:
+            connection.sendall(struct.pack(">i", len(request)) + request)
+            assert connection.recv(1024)
 
     def _create_topic(self, name, partitions):
         assert self._control("topic_create", name.encode(), partitions, 1) == 0

@@ -144,6 +144,26 @@ def test_a_brokers_error_has_its_outcome_and_spoils_no_later_record(faulty, erro
     assert [message.value() for message in faulty.read(topic)] == [b"second"]
 
 
+def test_a_producer_that_failed_for_good_is_replaced(faulty):
+    topic = faulty.new_topic("orders", partitions=1)
+
+    async def run():
+        async with KafkaSender(target_of(faulty)) as sender:
+            await sender.send(record(topic))
+            faulty.fail_next_produce(KafkaError.OUT_OF_ORDER_SEQUENCE_NUMBER)
+            return [(await sender.send(record(topic))).outcome for _ in range(3)]
+
+    assert asyncio.run(run()) == ["unknown", "delivered", "delivered"]
+
+
+def test_a_failed_login_is_unauthorized_and_not_sent(faulty):
+    login = {"security_protocol": "SASL_PLAINTEXT", "sasl_username": "u", "sasl_password": "p"}
+
+    [result] = send_all(target_of(faulty, login, timeout_seconds=2), [record("orders-1")])
+
+    assert (result.outcome, result.kind, result.sent) == ("unauthorized", "kafka_authentication", False)
+
+
 def test_an_unreadable_certificate_is_named_and_nothing_is_sent(kafka):
     target = target_of(kafka, {"ssl_ca_pem": "not a certificate"})
 
