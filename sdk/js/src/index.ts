@@ -1,0 +1,3 @@
+export { ErrataClient } from "./client.js";
+export { memoryStorage } from "./memory-storage.js";
+export type * from "./types.js";
