@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from errata_sdk.asgi_body import BodyTap, Message, Receive
 from errata_sdk.context import Context, current
-from errata_sdk.core import Errata
+from errata_sdk.core import SAVE_SECONDS, Errata
 from errata_sdk.report import Request, is_refusal, is_reported, request_target
 
 Scope = Message
@@ -43,7 +43,7 @@ class ErrataMiddleware:
 
 
 class _Exchange:
-    """One request. Reports reach the disk, off the event loop, before the caller hears of the failure."""
+    """One request. A report reaches the disk before the caller hears of the failure."""
 
     def __init__(self, errata: Errata, scope: Scope, receive: Receive, send: Send) -> None:
         self._errata = errata
@@ -67,12 +67,11 @@ class _Exchange:
             else:
                 await app(self._scope, self._body.receive, self._watch)
         except Exception as error:
-            request = await self._request()
             if self._status is None:
-                await self._answer(*await _off_loop(self._errata.fail, request, error))
+                await self._answer(*await self._report(self._errata.fail, error))
                 return
             if not is_reported(self._status):
-                await _off_loop(self._errata.fail_after_answering, request, error, self._status)
+                await self._report(self._errata.fail_after_answering, error, self._status)
             raise
         finally:
             current.reset(token)
@@ -84,10 +83,19 @@ class _Exchange:
             status = self._status = message["status"]
             if is_reported(status):
                 # Servers drop the unread body once the answer is out.
-                request = await self._request(with_body=not is_refusal(status))
-                await _off_loop(self._errata.report_response, request, status)
+                await self._report(self._errata.report_response, status, with_body=not is_refusal(status))
             message = self._with_id(message)
         await self._send(message)
+
+    async def _report(self, report: Callable[..., Any], *arguments: Any, with_body: bool = True) -> Any:
+        request = await self._request(with_body=with_body)
+        if not self._errata.start().mappings_tried.is_set():
+            await asyncio.to_thread(self._errata.mappings)
+        answer = report(request, *arguments)
+        if request.saving:
+            # Unlike `wait_for`, this never cancels the write.
+            await asyncio.wait([asyncio.wrap_future(request.saving)], timeout=SAVE_SECONDS)
+        return answer
 
     async def _answer(self, status: int, body: bytes) -> None:
         self._status = status
@@ -115,11 +123,6 @@ class _Exchange:
 def scope_target(scope: Scope) -> str:
     raw_path = scope.get("raw_path") or quote(scope["path"]).encode()
     return request_target(raw_path.partition(b"?")[0], scope.get("query_string", b""))
-
-
-async def _off_loop(function: Callable[..., Any], *arguments: Any) -> Any:
-    # Shielded, so a request cancelled by a disconnect or a shutdown is still reported.
-    return await asyncio.shield(asyncio.to_thread(function, *arguments))
 
 
 def _user(scope: Scope) -> str | None:

@@ -20,6 +20,8 @@ from errata_sdk.worker import Worker
 logger = logging.getLogger("errata_sdk")
 
 PROBE_ROUTES = ("/health", "/healthz", "/livez", "/readyz", "/metrics")
+# The longest that a failure's answer waits for its report to reach the disk.
+SAVE_SECONDS = 1
 _COLD_START_SECONDS = 1
 
 
@@ -143,7 +145,7 @@ class Errata:
     def _report(self, request: Request, verdict: Verdict, error: BaseException | None) -> None:
         try:
             fields = describe(request, verdict, error, self._kept_headers)
-            self.start().outbox.add_log(
+            request.saving = self.start().outbox.add_log(
                 fields, expendable=verdict.status == 404 or is_refusal(verdict.status)
             )
         except Exception:

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Callable
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -17,7 +18,7 @@ from django.http.multipartparser import MultiPartParserError
 
 from errata_sdk.asgi import scope_target
 from errata_sdk.context import CORRELATION_HEADER, Context, current
-from errata_sdk.core import Errata
+from errata_sdk.core import SAVE_SECONDS, Errata
 from errata_sdk.django_body import BodyTap
 from errata_sdk.report import Request, is_refusal, is_reported, request_target
 
@@ -91,7 +92,10 @@ class _Exchange:
 
     def fail(self, error: BaseException, *, maybe_applied: bool = False) -> HttpResponse:
         self._reported = True
-        return _json_response(*self._errata.fail(self._describe(), error, maybe_applied=maybe_applied))
+        request = self._describe()
+        answer = self._errata.fail(request, error, maybe_applied=maybe_applied)
+        _wait_for_disk(request)
+        return _json_response(*answer)
 
     def failed(self, response: HttpResponseBase) -> bool:
         return not self._reported and is_reported(response.status_code)
@@ -99,7 +103,9 @@ class _Exchange:
     def report(self, response: HttpResponseBase) -> HttpResponseBase:
         status = response.status_code
         if self.stray_error is None:
-            self._errata.report_response(self._describe(with_body=not is_refusal(status)), status)
+            request = self._describe(with_body=not is_refusal(status))
+            self._errata.report_response(request, status)
+            _wait_for_disk(request)
             return response
         # Once the URL is resolved, the view may have run and committed before the other middleware failed.
         return self.fail(self.stray_error, maybe_applied=self._request.resolver_match is not None)
@@ -132,6 +138,11 @@ def _remember_exception(request: HttpRequest | None = None, **_: object) -> None
     """Exceptions in other middleware skip `process_exception`, and Django turns them into a 500 page."""
     if request is not None and (exchange := request.META.get(_EXCHANGE)):
         exchange.stray_error = sys.exception()
+
+
+def _wait_for_disk(request: Request) -> None:
+    if request.saving:
+        wait([request.saving], SAVE_SECONDS)
 
 
 def _json_response(status: int, body: bytes) -> HttpResponse:

@@ -7,6 +7,8 @@ import threading
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -19,6 +21,7 @@ LOGS = "error-logs"
 COUNTS = "operation-counts"
 _COMPLAINT_SECONDS = 10
 _OVERSIZE_RETRY_SECONDS = 600
+_MAX_UNWRITTEN_BYTES = 64 * 2**20
 
 
 class Outbox:
@@ -30,25 +33,27 @@ class Outbox:
         self._portal = portal
         self._origin = origin
         self._lock = threading.Lock()
+        self._writer = ThreadPoolExecutor(1, "errata-spool")
+        self._unwritten_bytes = 0
         self._lost_and_told = 0
         self._next_complaint = 0.0
         self._oversize_until: dict[int, float] = {}
 
-    def add_log(self, fields: Mapping[str, Any], *, expendable: bool = False) -> None:
-        try:
-            self._spool.put(LOGS, [self._encode_log(fields)], expendable=expendable)
-        except (OSError, sqlite3.Error) as error:
-            with self._lock:
-                self.lost += 1
-            if time.monotonic() >= self._next_complaint:
-                self._next_complaint = time.monotonic() + _COMPLAINT_SECONDS
-                logger.critical(
-                    "Failure reports are being LOST (%d so far): cannot write to %s: %s. "
-                    "Bring the portal back, raise max_spool_bytes or set ERRATA_SPOOL_DIR.",
-                    self.lost,
-                    self._spool.path,
-                    error,
-                )
+    def add_log(self, fields: Mapping[str, Any], *, expendable: bool) -> Future[None] | None:
+        """Writes on a thread of its own, so that a stalled disk holds up no request."""
+        body = self._encode_log(fields)
+        with self._lock:
+            fits = self._unwritten_bytes < _MAX_UNWRITTEN_BYTES
+            self._unwritten_bytes += len(body) if fits else 0
+        if fits:
+            return self._writer.submit(self._write, body, expendable)
+        self._lose("the disk does not keep up")
+        return None
+
+    def finish_writing(self, timeout_seconds: float) -> None:
+        # At interpreter exit the executor has already finished its work, and refuses more.
+        with suppress(RuntimeError):
+            wait([self._writer.submit(lambda: None)], timeout_seconds)
 
     def add_counts(self, attempts: Mapping[tuple[str, int], int]) -> None:
         """`attempts` is keyed by route and minute since the epoch."""
@@ -80,6 +85,28 @@ class Outbox:
                         self._send(kind, list(batch.items()))
                 return ours
         return False
+
+    def _write(self, body: bytes, expendable: bool) -> None:
+        try:
+            self._spool.put(LOGS, [body], expendable=expendable)
+        except (OSError, sqlite3.Error) as error:
+            self._lose(str(error))
+        finally:
+            with self._lock:
+                self._unwritten_bytes -= len(body)
+
+    def _lose(self, cause: str) -> None:
+        with self._lock:
+            self.lost += 1
+        if time.monotonic() >= self._next_complaint:
+            self._next_complaint = time.monotonic() + _COMPLAINT_SECONDS
+            logger.critical(
+                "Failure reports are being LOST (%d so far): cannot write to %s: %s. "
+                "Bring the portal back, raise max_spool_bytes or set ERRATA_SPOOL_DIR.",
+                self.lost,
+                self._spool.path,
+                cause,
+            )
 
     def _send(self, kind: str, records: Sequence[tuple[int, bytes]]) -> None:
         try:

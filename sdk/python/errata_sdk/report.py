@@ -3,6 +3,7 @@
 import base64
 import traceback
 from collections.abc import Collection, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote
@@ -38,6 +39,8 @@ class Request:
     route: str | None = None
     user: str | None = None
     body: bytes | None = None
+    # Set once the request is reported; done when the report is on disk.
+    saving: Future[None] | None = None
 
     @property
     def route_or_path(self) -> str:

@@ -74,8 +74,9 @@ class Worker:
 
     def stop(self, timeout_seconds: float) -> None:
         """Saves the counts and tries one last delivery. Whatever is left waits in the spool."""
-        self._stopping.set()
+        self.outbox.finish_writing(timeout_seconds)
         self._counting.run()
+        self._stopping.set()
         self._thread.join(timeout_seconds)
 
     def count(self, route: str) -> None:
@@ -96,7 +97,6 @@ class Worker:
             self._counting.run_if_due()
             self._sending.run_if_due()
             self._stopping.wait(_TICK_SECONDS)
-        self._counting.run()
         self._sending.run()
 
     def _refresh_mappings(self) -> None:
