@@ -7,7 +7,16 @@ accepted. msgspec does the work where it can, and a linear tokeniser does the re
 from errors.jsontext.depth import too_deep
 from errors.jsontext.display import pretty
 from errors.jsontext.records import TooManyRecords, split_records
-from errors.jsontext.tokens import STRING, Kind, MalformedJson, is_json, tokens, validate, value_end
+from errors.jsontext.tokens import (
+    STRING,
+    Kind,
+    MalformedJson,
+    is_json,
+    skip_space,
+    tokens,
+    validate,
+    value_end,
+)
 from errors.jsontext.values import leaves, members, text
 
 __all__ = [
@@ -19,6 +28,7 @@ __all__ = [
     "leaves",
     "members",
     "pretty",
+    "skip_space",
     "split_records",
     "text",
     "tokens",
