@@ -16,6 +16,7 @@ Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _ID_HEADER = b"x-correlation-id"
+_MAX_HELD_BYTES = 1_000_000
 
 
 class ErrataMiddleware:
@@ -56,6 +57,8 @@ class _Exchange:
         self._context = Context(self._headers.get("x-correlation-id"))
         self._body = BodyTap(receive, errata.max_body_bytes)
         self._status: int | None = None
+        self._held: list[Message] = []
+        self._held_bytes = 0
 
     async def run(self, app: App) -> None:
         token = current.set(self._context)
@@ -66,6 +69,7 @@ class _Exchange:
                 await self._answer(*refusal)
             else:
                 await app(self._scope, self._body.receive, self._watch)
+                await self._release()
         except Exception as error:
             if self._status is None:
                 await self._answer(*await self._report(self._errata.fail, error))
@@ -79,6 +83,22 @@ class _Exchange:
             self._errata.count(self._scope["method"], route, replayed=self._context.replay is not None)
 
     async def _watch(self, message: Message) -> None:
+        # A mounted Starlette application sends its own 500 page and only then raises. So a 500 is held
+        # until the application returns, and gives way to the coded answer if an exception follows.
+        if self._held or message.get("status") == 500:
+            self._held.append(message)
+            self._held_bytes += len(message.get("body", b""))
+            if self._held_bytes > _MAX_HELD_BYTES:
+                await self._release()
+        else:
+            await self._forward(message)
+
+    async def _release(self) -> None:
+        held, self._held = self._held, []
+        for message in held:
+            await self._forward(message)
+
+    async def _forward(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             status = self._status = message["status"]
             if is_reported(status):

@@ -66,13 +66,19 @@ def consume(
             record = consumer.poll(_POLL_SECONDS)
             if record is None or _is_notice(record):
                 continue
-            with correlate(_correlation_id(record)):
+            headers = _read_headers(record)
+            with correlate(_correlation_id(headers or [])):
                 try:
+                    if headers is None:
+                        raise ValueError(
+                            "A header's name is not UTF-8, so the record's headers cannot be read."
+                        )
                     handler(record)
                 except Exception as error:
                     logger.exception("Sending a record of %s to %s.", record.topic(), dead_letter_topic)
-                    headers = _dead_letter_headers(record, error, errata.mappings() if errata else Mappings())
-                    _deliver(producer, dead_letter_topic, record, headers)
+                    mappings = errata.mappings() if errata else Mappings()
+                    marked = _dead_letter_headers(record.topic() or "", headers or [], error, mappings)
+                    _deliver(producer, dead_letter_topic, record, marked)
                     _advance(consumer, record, commit_now=True)
                 else:
                     _advance(consumer, record, commit_now=False)
@@ -90,19 +96,24 @@ def _is_notice(record: Message) -> bool:
     return True
 
 
-def _headers(record: Message) -> KafkaHeaders:
-    headers: Any = record.headers()
+def _read_headers(record: Message) -> KafkaHeaders | None:
+    # After this error a second call returns a corrupt list, so the handler must never see the record.
+    try:
+        headers: Any = record.headers()
+    except SystemError:
+        return None
     return list(headers or ())
 
 
-def _correlation_id(record: Message) -> str | None:
-    value = {name.lower(): value for name, value in _headers(record)}.get(CORRELATION_HEADER.lower())
+def _correlation_id(headers: KafkaHeaders) -> str | None:
+    value = {name.lower(): value for name, value in headers}.get(CORRELATION_HEADER.lower())
     return value.decode("latin-1") if isinstance(value, bytes) else value
 
 
-def _dead_letter_headers(record: Message, error: BaseException, mappings: Mappings) -> KafkaHeaders:
+def _dead_letter_headers(
+    topic: str, headers: KafkaHeaders, error: BaseException, mappings: Mappings
+) -> KafkaHeaders:
     error = unwrap(error)
-    topic = record.topic() or ""
     described = describe_exception(error, _MAX_TRACE_CHARS)
     verdict = mappings.for_exception(error, topic)
     ours = {
@@ -113,7 +124,7 @@ def _dead_letter_headers(record: Message, error: BaseException, mappings: Mappin
         "X-Error-Code": None if verdict is UNMAPPED else verdict.code,
     }
     replaced = {name.lower() for name in ours}
-    kept = [header for header in _headers(record) if header[0].lower() not in replaced]
+    kept = [header for header in headers if header[0].lower() not in replaced]
     added = [(name, value.encode(errors="backslashreplace")) for name, value in ours.items() if value]
     return kafka_headers([*kept, *added])
 
@@ -132,7 +143,7 @@ def _deliver(producer: Producer, topic: str, record: Message, headers: KafkaHead
     except KafkaException as error:
         results.append(error.args[0])
     producer.flush()
-    if results != [None]:
+    if not results or results[0] is not None:
         place = f"{record.topic()}[{record.partition()}] at offset {record.offset()}"
         raise DeadLetterError(f"Cannot write the dead letter for {place} to {topic}: {results}")
 

@@ -22,7 +22,7 @@ class CodedError(Exception):
     def __init__(self, code: str, message: str = "", *, status: int = UNMAPPED.status) -> None:
         super().__init__(message or code)
         self.code = code
-        self.status = status
+        self.status = _error_status(status)
 
 
 @dataclass(frozen=True)
