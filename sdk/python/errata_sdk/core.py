@@ -144,6 +144,7 @@ class Errata:
 
     def _report(self, request: Request, verdict: Verdict, error: BaseException | None) -> None:
         try:
+            request.route = request.route and self.mappings().below_prefix(request.route)
             fields = describe(request, verdict, error, self._kept_headers)
             request.saving = self.start().outbox.add_log(
                 fields, expendable=verdict.status == 404 or is_refusal(verdict.status)

@@ -33,7 +33,8 @@ class BodyTap:
         # Under ASGI the body is already in a file that can be read again.
         self._in_file = hasattr(request, "scope")
         if not self._in_file and 0 < self._length <= max_bytes:
-            self._tee = self._request._stream = _Tee(self._request._stream)
+            self._tee = _Tee(self._request._stream)
+            vars(request)["_stream"] = self._tee
 
     def whole(self) -> bytes | None:
         """The exact body, or None. What the application has not read yet stays there for it."""
