@@ -12,7 +12,7 @@ from errors.masking.scan import Scan
 _DEEPEST_MULTIPART = 3
 _part_type = re.compile(rb"(?i)content-type:([^\r\n]*+)").search
 _encoded_part = re.compile(rb"(?i)content-(?:transfer-)?encoding:\s*+(?!7bit|8bit|binary|identity)").search
-_file_name = re.compile(rb'(?i)filename\*?=("[^"\r\n]*+"|[^;\s]*+)').search
+_free_header_text = re.compile(rb"(?im)filename\*?=[^\r\n]++|^(?!content-)[^\r\n]++").finditer
 _NOT_VALUES = (b"true", b"false", b"null")
 
 
@@ -66,8 +66,8 @@ def _read_multipart(scan: Scan, region: Region, content_type: str, depth: int) -
         _read_between_parts(scan, region, position, head)
         position = end
         headers = region.text[head:start]
-        if file_name := _file_name(region.text, head, start):
-            scan.read(scan.child(region, *file_name.span(1), kind=IDENTIFIER))
+        for free in _free_header_text(region.text, head, start):
+            scan.read(scan.child(region, *free.span(), kind=IDENTIFIER))
         part = scan.child(region, start, end)
         part_type = found[1].decode(errors="replace") if (found := _part_type(headers)) else ""
         kind = "unreadable" if _encoded_part(headers) else format_of(part.text, part_type)
@@ -78,7 +78,7 @@ def _read_multipart(scan: Scan, region: Region, content_type: str, depth: int) -
         ):
             scan.hide(part, 0, len(part.text))
         elif part.text:
-            is_archive = file_name and kind == "unreadable" and not is_textual(part_type.lower())
+            is_archive = b"filename" in headers and kind == "unreadable" and not is_textual(part_type.lower())
             read_body(scan, part, "binary" if is_archive else kind, part_type, depth + 1)
     _read_between_parts(scan, region, position, len(region.text))
 

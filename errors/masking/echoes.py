@@ -29,9 +29,11 @@ def mark_echoes(regions: list[Region], secrets: Iterable[bytes]) -> None:
     haystack = b"\0".join([region.text for region in regions])
     starts = [0, *accumulate([len(region.text) + 1 for region in regions])]
     for start, end in _occurrences(haystack, needles):
-        if end - start >= 4 * DISTINCTIVE or _stands_out(haystack, start, end):
+        quoted = haystack[start:end].decode(errors="replace")
+        distinctive = len(quoted) >= DISTINCTIVE
+        if distinctive or _is_whole_word(quoted, haystack, start, end):
             index = bisect_right(starts, start) - 1
-            regions[index].add_echo(start - starts[index], end - starts[index])
+            regions[index].add_echo(start - starts[index], end - starts[index], distinctive=distinctive)
 
 
 def may_echo(text: bytes, secrets: Iterable[bytes]) -> bool:
@@ -101,11 +103,7 @@ def _occurrences(haystack: bytes, needles: set[bytes]) -> Iterator[Bounds]:
             )
 
 
-def _stands_out(haystack: bytes, start: int, end: int) -> bool:
-    """Whether the match is long enough to mean something anywhere, or else is a whole word."""
-    quoted = haystack[start:end].decode(errors="replace")
-    if len(quoted) >= DISTINCTIVE:
-        return True
+def _is_whole_word(quoted: str, haystack: bytes, start: int, end: int) -> bool:
     before = haystack[max(start - 4, 0) : start].decode(errors="ignore")[-1:]
     after = haystack[end : end + 4].decode(errors="ignore")[:1]
     return not (_in_word(before) and _in_word(quoted[0])) and not (_in_word(after) and _in_word(quoted[-1]))

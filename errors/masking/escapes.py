@@ -34,13 +34,18 @@ def _meaning(found: re.Match[bytes]) -> bytes:
 
 
 class Escapes:
-    def __init__(self, *patterns: bytes, quote: bytes) -> None:
+    def __init__(self, *patterns: bytes, quote: bytes, backslash: bytes) -> None:
         self._single = re.compile(b"|".join(patterns))
         self._runs = re.compile(
             b"|".join(_UNITS if one == _UNIT else one for one in patterns if one != _PAIR)
         )
         self.occur_in = self._single.search
-        self.quote = quote
+        self._quote = quote
+        self._backslash = backslash
+
+    def spell(self, mask: bytes) -> bytes:
+        """A mask may come with the quotes that JSON at a deeper layer needs around it."""
+        return mask.replace(b"\\", self._backslash).replace(b'"', self._quote)
 
     def decode(self, spelled: bytes) -> bytes:
         return self._runs.sub(_meaning, spelled)
@@ -57,7 +62,9 @@ class Escapes:
             yield offset + shift
 
 
-JSON_STRING = Escapes(_PAIR, _UNIT, _SHORT, quote=b'\\"')
-FORM_VALUE = Escapes(_PERCENT, rb"\+", quote=b"%22")
+JSON_STRING = Escapes(_PAIR, _UNIT, _SHORT, quote=b'\\"', backslash=b"\\\\")
+FORM_VALUE = Escapes(_PERCENT, rb"\+", quote=b"%22", backslash=b"%5C")
 # Free text quotes JSON, Python reprs and URLs without saying which.
-ANY = Escapes(_PAIR, _UNIT, _SHORT, rb"\\x[0-9a-fA-F]{2}", rb"\\U000[0-9a-fA-F]{5}", _PERCENT, quote=b"")
+ANY = Escapes(
+    _PAIR, _UNIT, _SHORT, rb"\\x[0-9a-fA-F]{2}", rb"\\U000[0-9a-fA-F]{5}", _PERCENT, quote=b"", backslash=b""
+)

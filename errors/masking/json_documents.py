@@ -4,8 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 from errors import jsontext
-from errors.masking.escapes import JSON_STRING
-from errors.masking.names import LABELLED, LABELS, is_count
+from errors.masking.escapes import JSON_STRING, to_text
+from errors.masking.names import LABELLED, LABELS, is_count, squash
 from errors.masking.regions import BARE, DISTINCTIVE, IDENTIFIER, NUMBER, QUOTED, TEXT, Region
 from errors.masking.shapes import is_card_number
 
@@ -82,7 +82,7 @@ class _Reader:
             if not is_count(name, token.string[value_start : value_start + 1]):
                 self.starts.append(value_start)
             # The name stays readable even if the password is "password".
-            if name.replace(b"_", b"").isalpha():
+            if squash(to_text(name)).isalpha():
                 return
         if (lowered := name.lower()) in LABELS:
             self.label_at = value_start

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from errors.masking.escapes import ANY
+
 _listed = str.split
 
 # Names are compared in lower case and without these, so each stem covers camelCase, snake_case and the rest.
@@ -67,7 +69,7 @@ class Names:
         return self._cached(phrase[-_LONGEST:], True)
 
     def _judge(self, spelled: bytes, at_end_only: bool) -> bool:
-        name = spelled.decode(errors="replace")
+        name = ANY.decode(spelled).decode(errors="replace")
         if self.extra and (self._is_extra(name) or self._is_extra(name.rstrip(_DECORATION))):
             return True
         name = name.rstrip(_DECORATION)

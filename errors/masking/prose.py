@@ -10,6 +10,7 @@ from errors.masking.regions import BARE, Span
 _LETTER = rb"[\w.\[\]\x80-\xff-]"
 _QUOTED = rb"""b?(?P<quote>["'])(?P<value>(?:(?!(?P=quote))[^\\\n]|\\.)*+)"""
 _NAME = rb"(?P<name>[\w.\x80-\xff-]{1,100}+)"
+_PASSWORD = "(?i:password)|(?:п|П)арол(?:ь|ем)".encode()
 _LABEL = rb"""\b(?i:%s)["']?\s*+[:=]\s*+["']?%s["']?""" % (b"|".join(sorted(LABELS)), _NAME)
 _LABELLED = rb"""\b(?i:%s)["']?\s*+[:=]\s*+""" % b"|".join(sorted(LABELLED))
 
@@ -39,6 +40,14 @@ _PAIRS = [
         (rb"</", rb"<(?i:name|key)>%s</\w++>\s*+<(?i:value|string)>(?P<value>[^<]++)" % _NAME),
         (rb"name=", rb'name="%s"\r?\n\r?\n(?P<value>[^\r\n]++)' % _NAME),
         (rb"[(\[]b?[\"']", rb"""[\[,] ?[(\[]b?["']%s["'], ?%s["'][)\]]""" % (_NAME, _QUOTED)),
+        # Pydantic's validation errors.
+        (rb"input_value=", rb"\n%s\n  [^\n]{0,300}? input_value=%s" % (_NAME, _QUOTED)),
+        # With no sign between them, only a word with a digit in it is taken for a password.
+        (
+            _PASSWORD,
+            rb"""(?P<name>%s) (?:is )?(?=[^\s\d]{0,40}+\d)(?P<value>[^\s"'=:(\[,;][^\s"',;)]{5,}+)"""
+            % _PASSWORD,
+        ),
         (rb"--", rb"""(?<![\w-])--(?P<name>[a-z][\w-]*+) ++["']?(?P<value>[^\s"'-][^\s"']*+)"""),
     ]
 ]

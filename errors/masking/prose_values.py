@@ -29,8 +29,9 @@ _whole_line_name = re.compile(rb"(?i:authorization|cookie)$").search
 _scheme = re.compile(rb"(?i:bearer|basic|token) (?=\S)").match
 _call = re.compile(rb"(?:await |new )?[A-Za-z_][A-Za-z_.]*+[(\[]").match
 _placeholder = re.compile(
-    rb"(?:\$?\{[A-Za-z_][\w.]*+\}|%s|%\(\w++\)s|\$\d|\?|\*++|\.\.\.)(?![^\s\"',;&)])"
+    rb"(?:\$\{[A-Za-z_][\w.]*+\}|%s|%\(\w++\)s|\$\d|\?|\*++|\.\.\.)(?![^\s\"',;&)])"
 ).match
+_format_field = re.compile(rb"\{[A-Za-z_][\w.]*+\}").match
 _NOT_VALUES = frozenset(
     b"null none nil undefined true false str string bytes int optional required missing expired invalid "
     b"empty not".split()
@@ -51,8 +52,12 @@ class SourceLines:
     def _bounds(self) -> list[int]:
         return [bound for frame in _frames(self._text) for bound in frame.span(1)]
 
+    def contains(self, position: int) -> bool:
+        return bisect_right(self._bounds, position) % 2 == 1
+
     def is_code(self, position: int) -> bool:
-        if bisect_right(self._bounds, position) % 2 == 0:
+        """In a source line, and outside its string literals."""
+        if not self.contains(position):
             return False
         line = _line_before(self._text, position)
         return line.count(b'"') % 2 == 0 and line.count(b"'") % 2 == 0
@@ -69,7 +74,7 @@ def value_after(assignment: re.Match[bytes], source: SourceLines) -> Span | None
         end = _end(_IN_QUOTES[quote, in_mapping or len(quote) > 1], text, start)
         closes_a_prompt = not in_mapping and text[start : start + 2].rstrip() in (b")", b",")
         return None if closes_a_prompt else (start, end, BARE)
-    if text.startswith(BARE, start) or _placeholder(text, start) or _is_code(assignment, start, source):
+    if _placeholder(text, start) or _is_code(assignment, start, source):
         return None
     mask = QUOTED if in_mapping and assignment["quote"] == b'"' else BARE
     if text.startswith((b"{", b"[", b"("), start):
@@ -86,6 +91,8 @@ def _is_code(assignment: re.Match[bytes], start: int, source: SourceLines) -> bo
         return True
     if text.endswith(b" = ", 0, start) and _call(text, start):
         return True
+    if _format_field(text, start):
+        return source.contains(start)
     first = text[start : start + 1]
     return (first.isalpha() or first in b"_(*") and source.is_code(start)
 

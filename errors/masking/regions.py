@@ -52,7 +52,7 @@ class Region:
             self.bounds.append(end)
             self.slot_kinds.append(kind)
 
-    def add_echo(self, start: int, end: int) -> None:
+    def add_echo(self, start: int, end: int, *, distinctive: bool) -> None:
         kind, first, last = self.kind, 0, len(self.text)
         if self.slot_kinds is not None:
             index = bisect_right(self.bounds, start)
@@ -60,7 +60,7 @@ class Region:
                 return
             kind = self.slot_kinds[index // 2] or kind
             first, last = self.bounds[index - 1], self.bounds[index]
-        if end > last or (kind != TEXT and end - start < DISTINCTIVE):
+        if end > last or (kind != TEXT and not distinctive):
             return
         self.spans.append((first, last, QUOTED) if kind == NUMBER else (start, end, BARE))
 
@@ -72,9 +72,7 @@ class Region:
         if self.escapes:
             spelled = self.parent.text[self.start : self.end]
             offsets = self.escapes.locate(spelled, (offset for span in spans for offset in span[:2]))
-            spans = [
-                (next(offsets), next(offsets), span[2].replace(b'"', self.escapes.quote)) for span in spans
-            ]
+            spans = [(next(offsets), next(offsets), self.escapes.spell(span[2])) for span in spans]
         self.parent.spans += [(self.start + start, self.start + end, mask) for start, end, mask in spans]
 
     def masked(self) -> bytes:

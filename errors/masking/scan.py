@@ -17,6 +17,8 @@ from errors.masking.shapes import SHAPES
 
 # JSON in a URL in JSON in a repr is four layers.
 _MOST_LAYERS = 6
+# RE2 is linear for one search, but with a pattern such as `a*b|a` each search reads to the end of the text.
+_MOST_MATCHES = 1000
 _starts_container = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=[\[{])").match
 _inner_values = re.compile(
     rb"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)(\s*+:)?|(\d{4,}+)|>([^<>]++)<|CDATA\[([^\]]*+)""",
@@ -68,10 +70,16 @@ class Scan:
                 for start, end, mask in named_secrets(text, self.rules.names):
                     self.hide(region, start, end, mask)
         for pattern in self.rules.patterns:
-            for found in pattern.finditer(text):
-                self.hide(region, *found.span())
+            self._hide_matches(region, pattern)
         if layer < _MOST_LAYERS and ANY.occur_in(text):
             self.read(self.child(region, 0, len(text), ANY), layer + 1)
+
+    def _hide_matches(self, region: Region, pattern: Any) -> None:
+        for count, found in enumerate(pattern.finditer(region.text)):
+            if count == _MOST_MATCHES:
+                region.spans.append((found.start(), len(region.text), BARE))
+                return
+            self.hide(region, *found.span())
 
     def hide(self, region: Region, start: int, end: int, mask: bytes = BARE) -> None:
         value = region.text[start:end]

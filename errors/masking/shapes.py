@@ -70,6 +70,7 @@ def _cards(text: bytes) -> Iterator[Bounds]:
 _VENDOR_KEY = (
     r"errata_[\w-]{43}|[sr]k_(?:live|test)_\w{16}|sk-[\w-]{32}|gh[pousr]_\w{36}|github_pat_\w{22}"
     r"|glpat-[\w-]{20}|xox[abprs]-[\w-]{10}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|whsec_\w{16}"
+    r"|(?:bot)?\d{8,10}:AA[\w-]{33}"
 )
 
 SHAPES = (
@@ -91,6 +92,9 @@ SHAPES = (
             rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
             rb"(?:[^-]++|-(?!----))*+(?:-----END [A-Z ]{0,40}-----)?"
         ),
+    ),
+    Shape(
+        r"curl[ +]", _matching(rb"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{0,100}+:([^\s"']++)""")
     ),
     Shape(_VENDOR_KEY, _matching(rb"(?<![A-Za-z0-9])(?:%s)[\w-]*+" % _VENDOR_KEY.encode())),
     Shape(r"[2-9]\d{14}|[2-9]\d{3}[ +-](?:\d{6}[ +-]\d{5}|\d{4}[ +-]\d{4}[ +-]\d{4})", _cards),

@@ -18,7 +18,8 @@ def restore_masked(edited: bytes, *, masked: bytes, original: bytes, content_typ
     """`edited` with each mask that was left in place replaced by what it hides.
 
     JSON is matched by path, forms by name, and other text by unchanged lines. Raises NotApplicable rather
-    than guess, so that neither a mask nor someone else's secret is ever sent.
+    than guess, so that neither a mask nor someone else's secret is ever sent. To show the result, mask it
+    with the original's secrets as `known`: the edit may have removed the field that gave an echo away.
     """
     if edited == masked:
         return original

@@ -5,11 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from errors.masking import Masker, Report, names
+from errors.masking.gate import NAMED
 
 QUICK = settings(derandomize=True, max_examples=400, deadline=None)
 EXTRA = ["инн", "tax id"]
 STEMS = names.ANYWHERE + names.ENDINGS + names.LAST_WORDS + names.WHOLE_NAMES + EXTRA
 SHAPED = [
+    "curl -u a:x1y",
     *(
         "Bearer abc.123",
         "Basic Ym9iOmh1bnRlcjI=",
@@ -20,6 +22,7 @@ SHAPED = [
     *("4111111111111111", "errata_" + "a" * 43, "-----BEGIN PRIVATE KEY-----\nabc"),
 ]
 SYNTAX = [
+    "%s hunter2",
     *(
         "%s=x1y",
         "%s: x1y",
@@ -59,7 +62,7 @@ def texts(draw):
 
 def ungated():
     masker = Masker(EXTRA)
-    masker._rules = masker._rules._replace(gate=lambda text: list(range(len(SHAPED) + 2)))
+    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 2)))
     return masker
 
 

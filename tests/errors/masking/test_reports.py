@@ -6,7 +6,7 @@ import pytest
 from errors.masking import MASK, Masker, Report, drop_credentials
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
-JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF password=inside hunter2"
+JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF password=inside hunter2!"
 
 
 def fill(template, value):
@@ -49,6 +49,7 @@ def test_a_secret_member_is_masked_at_any_depth_and_the_rest_keeps_its_spelling(
         (JSON, '{"a":"{\\"pin\\":§,\\"b\\":1}"}', "1234", f'\\"{MASK}\\"'),
         (JSON, '{"a":NaN,"url":"https:\\/\\/bob:§@x\\/y"}', "hunter2", MASK),
         (JSON, '{"note":"\\u044f\\n§\\ud83d\\ude00"}', "4111111111111111", MASK),
+        (JSON, '{"пароль":"§","%70in":"§"}', "пароль", MASK),
         (JSON, '{"card":§}', "4111111111111111", f'"{MASK}"'),
         (JSON, '[{"value":"§","x":{},"name":"password"},{"name":"age","value":"7"}]', "hunter2", MASK),
         (JSON, '{"headers":[["Host","x"],["X-Api-Key","§"]],"need":["password","email"]}', "hunter2", MASK),
@@ -74,11 +75,12 @@ def test_multipart_text_is_masked_and_files_are_untouched(ending):
         parts = [
             b'name="photo"; filename="a.jpg"\r\n\r\n' + JPEG,
             b'name="meta"\r\nContent-Type: application/json\r\n\r\n{"note":"%s"}' % secret,
+            b'name="a"; filename="%s.txt"\r\nX-Note: %s\r\n\r\ntext' % (secret, secret),
             b'name="password"\r\n\r\n' + secret,
         ]
         return b"\r\n".join(b"--b\r\nContent-Disposition: form-data; " + part for part in parts) + ending
 
-    assert Masker().mask_body(body(b"hunter2"), "multipart/form-data; boundary=b") == body(MASK.encode())
+    assert Masker().mask_body(body(b"hunter2!"), "multipart/form-data; boundary=b") == body(MASK.encode())
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,13 @@ def test_a_body_that_cannot_be_read_is_masked_whole(report):
 def test_a_report_without_secrets_comes_back_itself(body):
     report = Report(fields={"message": "100%20"}, headers={"Idempotency-Key": "k1"}, body=body)
     assert Masker().mask(report) is report
+
+
+def test_json_inside_json_inside_json_stays_valid_at_every_layer():
+    def nested(pin):
+        return json.dumps([json.dumps([json.dumps({"pin": pin})])]).encode()
+
+    assert Masker().mask_body(nested(1234), JSON) == nested(MASK)
 
 
 def test_a_secret_is_masked_wherever_it_is_quoted():
@@ -147,6 +156,10 @@ def test_an_application_adds_its_own_keys_and_patterns():
     masker = Masker(extra_keys=["inn", "номер паспорта"], extra_patterns=[r"\+7\d{10}"])
     template = '{"userInn":"§","beginn":1,"НомерПаспорта":"§","note":"call §"}'
     assert masker.mask_body(fill(template, "+79161234567"), JSON) == fill(template, MASK)
+
+
+def test_a_pattern_that_keeps_matching_masks_the_rest_of_the_value():
+    assert Masker(extra_patterns=["x"]).mask_text("x " * 5000) == f"{MASK} " * 1000 + MASK
 
 
 @pytest.mark.parametrize("pattern", ["(unclosed", "(?=ahead)", "a*"])
