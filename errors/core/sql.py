@@ -1,0 +1,26 @@
+"""SQL that the ORM cannot express lives in each package's `sql/` folder."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from django.db import connection
+
+
+@cache
+def load_sql(package: str, name: str) -> str:
+    return files(package).joinpath("sql", f"{name}.sql").read_text(encoding="utf-8")
+
+
+def run_sql(package: str, name: str, parameters: Mapping[str, Any] | None = None) -> list[tuple[Any, ...]]:
+    """Runs `package`/sql/`name`.sql and returns its rows, if it gives any."""
+    with connection.cursor() as cursor:
+        cursor.execute(load_sql(package, name), parameters)
+        return cursor.fetchall() if cursor.description else []
+
+
+def lock_until_commit(name: str) -> None:
+    """Waits for a named lock. It ends with the transaction, so it works through PgBouncer."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])

@@ -1,0 +1,1 @@
+"""Periodic work. PostgreSQL knows what is due; Redis only carries the wake-up."""

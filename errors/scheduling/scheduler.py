@@ -1,0 +1,55 @@
+"""The scheduler process. Workers claim each run, so a second scheduler or a repeated message is harmless."""
+
+import logging
+import time
+from datetime import datetime
+from typing import NoReturn
+
+from django.db import Error, connection
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from errors.scheduling.models import Heartbeat, Schedule
+from errors.scheduling.tasks import JOBS, run_periodic
+from errors.scheduling.wake import wake
+
+TICK_SECONDS = 0.25
+REMIND_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self.woken: dict[tuple[str, datetime], float] = {}
+        self.next_heartbeat = 0.0
+
+    def tick(self, now: float) -> None:
+        if now >= self.next_heartbeat:
+            self._report_in()
+            self.next_heartbeat = now + REMIND_SECONDS
+        self.woken = {run: at for run, at in self.woken.items() if now - at < REMIND_SECONDS}
+        for run in Schedule.objects.filter(name__in=JOBS, due_at__lte=Now()).values_list("name", "due_at"):
+            if run not in self.woken:
+                self.woken[run] = now
+                wake(run_periodic, run[0])
+
+    def _report_in(self) -> None:
+        now = timezone.now()
+        Schedule.objects.bulk_create(
+            [Schedule(name=name, due_at=now) for name in JOBS], ignore_conflicts=True
+        )
+        Schedule.objects.exclude(name__in=JOBS).delete()
+        Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": now})
+
+
+def run_scheduler() -> NoReturn:
+    scheduler = Scheduler()
+    while True:
+        try:
+            scheduler.tick(time.monotonic())
+        except Error as error:
+            logger.warning("The scheduler cannot reach PostgreSQL: %s", error)
+            connection.close()
+            time.sleep(1)
+        time.sleep(TICK_SECONDS)

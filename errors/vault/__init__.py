@@ -1,0 +1,1 @@
+"""Encryption under keys that are not in the database."""

@@ -1,0 +1,8 @@
+from django.db import models
+
+
+class KeyFingerprint(models.Model):
+    """A key that may have sealed something in this database."""
+
+    fingerprint = models.CharField(max_length=16, primary_key=True)
+    first_used_at = models.DateTimeField(auto_now_add=True)
