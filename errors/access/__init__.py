@@ -1,0 +1,1 @@
+"""Applications, and who may do what in them: roles, keys, people and the audit log."""

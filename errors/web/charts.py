@@ -1,0 +1,64 @@
+"""Stacked bars over time, drawn as plain HTML by `{% chart %}`."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+AXIS_LABELS = 6
+
+
+class Series(NamedTuple):
+    label: str
+    # One per bar; None where there is no figure.
+    values: Sequence[float | None]
+    # A CSS colour name of ours: c0 to c7, good, warn, bad or muted. By default, the next of c0 to c7.
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    start: datetime
+    step: timedelta
+    series: Sequence[Series]
+    # Follows each figure, such as "%".
+    unit: str = ""
+
+    def layout(self) -> dict[str, Any]:
+        tones = [series.tone or f"c{index % 8}" for index, series in enumerate(self.series)]
+        columns = list(zip(*(series.values for series in self.series), strict=True))
+        top = _round_up(max((sum(filter(None, column)) for column in columns), default=0))
+        label_every = max(math.ceil(len(columns) / AXIS_LABELS), 1)
+        bars = [
+            {
+                "since": self.start + self.step * index,
+                "until": self.start + self.step * (index + 1),
+                "labelled": index % label_every == 0,
+                "parts": [
+                    {
+                        "label": series.label,
+                        "value": value,
+                        "tone": tone,
+                        "height": f"{100 * value / top:.2f}",
+                    }
+                    for series, tone, value in zip(self.series, tones, column, strict=True)
+                    if value
+                ],
+            }
+            for index, column in enumerate(columns)
+        ]
+        return {
+            "bars": bars,
+            "top": top,
+            "unit": self.unit,
+            "axis_format": "j M" if self.step * label_every >= timedelta(days=1) else "H:i",
+            "legend": list(zip((series.label for series in self.series), tones, strict=True)),
+        }
+
+
+def _round_up(peak: float) -> float:
+    if peak <= 0:
+        return 1
+    magnitude = 10.0 ** math.floor(math.log10(peak))
+    return next(step * magnitude for step in (1, 2, 3, 4, 5, 6, 8, 10) if step * magnitude >= peak)

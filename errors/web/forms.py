@@ -1,0 +1,38 @@
+"""Helpers for pages with a form."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.contrib.postgres.forms import SimpleArrayField
+from django.http import HttpRequest, QueryDict
+
+from errors.core.problems import Conflict, Invalid, TooLarge, Unusable
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """The data to bind a form to. An empty POST still binds it."""
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def problems_on(form: forms.BaseForm) -> Iterator[None]:
+    """Shows a refusal on the form, so that what the person typed is kept."""
+    try:
+        yield
+    except (Invalid, Conflict, TooLarge, Unusable) as problem:
+        form.add_error(None, str(problem))
+
+
+class LinesField(SimpleArrayField):
+    """A list typed one item to a line."""
+
+    def __init__(self, base_field: forms.Field, **options: Any) -> None:
+        options["widget"] = forms.Textarea({"rows": 3, "class": "er-mono"})
+        super().__init__(base_field, delimiter="\n", **options)
+
+    def to_python(self, value: Any) -> Any:
+        if isinstance(value, str):
+            value = [line for line in value.splitlines() if line.strip()]
+        return super().to_python(value)
