@@ -1,0 +1,1 @@
+"""The one way in. Every road parses, masks, deduplicates and quarantines through this package."""

@@ -1,0 +1,138 @@
+"""Reads records into a batch, and stores batches in one transaction. `ingest` does both."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from errors.access.models import Application
+from errors.core.sql import run_sql
+from errors.ingest.intake import Arrival, Kind, Refused, Row
+from errors.ingest.kinds import SERVER_LOG
+from errors.ingest.models import QuarantinedRecord
+from errors.ingest.rules import Rules
+from errors.logs.models import Source
+from errors.vault.keyring import seal
+
+MAX_ERRORS_LISTED = 1000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Summary:
+    accepted: int = 0
+    duplicates: int = 0
+    quarantined: int = 0
+    # Ordinary lines from a log shipper.
+    ignored: int = 0
+    # {"index", "reason"} of the first quarantined records.
+    errors: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Batch:
+    """Building one is all processor work: it touches no database."""
+
+    def __init__(self, records: Iterable[bytes], kind: Kind, arrival: Arrival) -> None:
+        self.kind = kind
+        self.arrival = arrival
+        self.rows: list[Row] = []
+        self.refused: list[tuple[int, str, bytes]] = []
+        self.ignored = 0
+        for index, raw in enumerate(records):
+            try:
+                row = kind.read(raw, arrival)
+            except Refused as refusal:
+                self.refused.append((index, str(refusal), raw))
+            except Exception as error:
+                # A bug of ours must cost neither this record nor its neighbours. Its message may quote a secret.
+                logger.error("Reading a %s record raised %s", kind.name, type(error).__name__)
+                self.refused.append(
+                    (index, f"Errata could not read the record ({type(error).__name__}).", raw)
+                )
+            else:
+                if row is None:
+                    self.ignored += 1
+                else:
+                    self.rows.append(row)
+
+
+def ingest(
+    application: Application,
+    records: Iterable[bytes],
+    *,
+    kind: Kind = SERVER_LOG,
+    source: str = Source.HTTP,
+    received_at: datetime | None = None,
+) -> Summary:
+    """Stores the records, in the caller's transaction if there is one. `received_at` must be in UTC."""
+    arrival = Arrival(Rules(application), source, received_at or timezone.now())
+    return store([Batch(records, kind, arrival)])[0]
+
+
+@transaction.atomic
+def store(batches: Sequence[Batch]) -> list[Summary]:
+    unseen = _claim_keys(batches)
+    new_rows: dict[Callable[[Sequence[Any]], None], list[Row]] = defaultdict(list)
+    summaries = []
+    for batch in batches:
+        rows = new_rows[batch.kind.write]
+        before = len(rows)
+        for row in batch.rows:
+            if row.key is None or row.key in unseen:
+                unseen.discard(row.key)
+                rows.append(row)
+        accepted = len(rows) - before
+        errors = [
+            {"index": index, "reason": reason} for index, reason, _ in batch.refused[:MAX_ERRORS_LISTED]
+        ]
+        summaries.append(
+            Summary(accepted, len(batch.rows) - accepted, len(batch.refused), batch.ignored, errors)
+        )
+    _quarantine(batches)
+    # One order for everyone, so that commits holding several kinds cannot deadlock.
+    for write in sorted(new_rows, key=lambda write: write.__name__):
+        if new_rows[write]:
+            write(new_rows[write])
+    return summaries
+
+
+def _claim_keys(batches: Sequence[Batch]) -> set[bytes | None]:
+    """The keys that no earlier commit has stored. A concurrent holder of one makes this wait for its outcome."""
+    keys = {row.key for batch in batches for row in batch.rows if row.key}
+    if not keys:
+        return set()
+    parameters = {
+        "keys": ",".join(sorted(key.hex() for key in keys)),
+        "received_at": batches[-1].arrival.received_at,
+    }
+    [(seen,)] = run_sql(__package__, "claim_keys", parameters)
+    return {*(keys - {key.bytes for key in seen})}
+
+
+def _quarantine(batches: Sequence[Batch]) -> None:
+    refused = {
+        batch.arrival.rules.digest("quarantine", batch.kind.name, data=raw): (batch, reason, raw)
+        for batch in batches
+        for _, reason, raw in batch.refused
+    }
+    records = [
+        QuarantinedRecord(
+            application_id=batch.arrival.rules.application_id,
+            received_at=batch.arrival.received_at,
+            kind=batch.kind.name,
+            source=batch.arrival.source,
+            reason=reason,
+            size=len(raw),
+            digest=UUID(bytes=digest),
+            content=seal(raw),
+        )
+        for digest, (batch, reason, raw) in sorted(refused.items())
+    ]
+    QuarantinedRecord.objects.bulk_create(records, batch_size=1000, ignore_conflicts=True)

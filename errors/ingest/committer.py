@@ -1,0 +1,92 @@
+"""Lets concurrent requests share one commit. While one is being written, the next one's batches gather."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import OperationalError
+
+from errors.core.problems import Unavailable
+from errors.ingest.batches import Batch, Summary, store
+from errors.web.threads import in_thread
+
+ROWS_PER_COMMIT = 5000
+# Below the 60 seconds after which log shippers give up.
+COMMIT_WAIT_SECONDS = 45
+
+Waiting = tuple[Batch, asyncio.Future[Summary]]
+
+
+class Committer:
+    """One for each web process. Used only from its event loop."""
+
+    def __init__(self) -> None:
+        self._waiting: deque[Waiting] = deque()
+        self._writer: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "commit")
+        self._held_bytes = 0
+
+    @contextmanager
+    def admission(self) -> Iterator[Callable[[int], None]]:
+        """Yields a function that counts a request's bytes against the queue's bound, until it is answered."""
+        own_bytes = 0
+
+        def hold(size: int) -> None:
+            nonlocal own_bytes
+            own_bytes += size
+            self._held_bytes += size
+            # A request that is alone always fits, or it could never be stored.
+            if self._held_bytes > max(settings.INGEST_QUEUE_BYTES, own_bytes):
+                raise Unavailable("Too many logs are waiting to be stored. Send these again shortly.")
+
+        try:
+            yield hold
+        finally:
+            self._held_bytes -= own_bytes
+
+    async def commit(self, batch: Batch) -> Summary:
+        """Returns once PostgreSQL has committed."""
+        stored = asyncio.get_running_loop().create_future()
+        entry = (batch, stored)
+        self._waiting.append(entry)
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write_waiting())
+        try:
+            async with asyncio.timeout(COMMIT_WAIT_SECONDS):
+                summary: Summary = await stored
+        except TimeoutError:
+            if entry in self._waiting:
+                self._waiting.remove(entry)
+            raise Unavailable("The database is not keeping up. Send these logs again shortly.") from None
+        return summary
+
+    async def _write_waiting(self) -> None:
+        while self._waiting:
+            group, rows = [], 0
+            while self._waiting and rows < ROWS_PER_COMMIT:
+                group.append(self._waiting.popleft())
+                rows += len(group[-1][0].rows)
+            await self._write(group)
+
+    async def _write(self, group: list[Waiting]) -> None:
+        try:
+            summaries = await in_thread(lambda: store([batch for batch, _ in group]), self._thread)
+        except Exception as error:
+            # After a lost connection the commit may have happened, so only a refusal is tried again.
+            if len(group) > 1 and not isinstance(error, OperationalError):
+                for entry in group:
+                    await self._write([entry])
+                return
+            for _, stored in group:
+                if not stored.done():
+                    stored.set_exception(error)
+        else:
+            for (_, stored), summary in zip(group, summaries, strict=True):
+                if not stored.done():
+                    stored.set_result(summary)
+
+
+committer = Committer()

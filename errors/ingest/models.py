@@ -1,0 +1,33 @@
+from django.contrib.postgres.indexes import BrinIndex
+from django.db import models
+
+from errors.access.models import Application
+from errors.logs.models import Source
+from errors.vault.fields import SealedField
+
+
+class Receipt(models.Model):
+    """Proof that a record was stored. Unpartitioned, since a partition's unique key must hold its time."""
+
+    key = models.UUIDField(primary_key=True)
+    received_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [BrinIndex(fields=["received_at"], name="receipt_by_time", autosummarize=True)]
+
+
+class QuarantinedRecord(models.Model):
+    """A record that could not become a log. Its bytes cannot be masked, so they are always encrypted."""
+
+    application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
+    received_at = models.DateTimeField()
+    # The name of the Kind that reads it.
+    kind = models.TextField()
+    source = models.TextField(choices=Source)
+    reason = models.TextField()
+    size = models.IntegerField()
+    digest = models.UUIDField(unique=True)
+    content = SealedField()
+
+    class Meta:
+        indexes = [models.Index(fields=["application", "id"], name="quarantine_newest")]

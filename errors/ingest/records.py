@@ -1,0 +1,140 @@
+"""A server log as its sender wrote it, and how to read one from JSON."""
+
+import base64
+import re
+from collections.abc import Mapping
+
+import msgspec
+from django.conf import settings
+
+from errors.ingest.intake import Refused
+from errors.jsontext import MalformedJson, members, text, too_deep
+
+# The same names as the columns, in their order.
+TEXT_FIELDS = (
+    *("service_name", "error_code", "correlation_id", "user_id", "method", "endpoint", "content_type"),
+    *("idempotency_key", "exception_class", "environment", "release", "screen", "event_id", "trace_id"),
+    *("replay_id", "message", "stack_trace"),
+)
+CONTEXT_FIELDS = frozenset({"user_id", "method", "endpoint", "content_type", "idempotency_key", "route"})
+TOP_FIELDS = frozenset({*TEXT_FIELDS, "timestamp"}) - CONTEXT_FIELDS
+# Fields that a sender may have logged only as headers.
+FROM_HEADERS = {
+    "content-type": "content_type",
+    "idempotency-key": "idempotency_key",
+    "x-correlation-id": "correlation_id",
+    "x-replay-id": "replay_id",
+}
+_STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
+
+
+class Record(msgspec.Struct, kw_only=True):
+    """Unmasked, and its text may hold NUL and lone surrogates."""
+
+    # Any of TEXT_FIELDS, `route` and `timestamp`.
+    fields: dict[str, str]
+    http_status: int | None = None
+    headers: dict[str, str] = {}
+    # A JSON object of unknown fields, or nothing.
+    extra: bytes = b""
+    # None when it was not captured.
+    body: bytes | None = None
+    # The body may not be what was sent, so it is shown but never replayed.
+    body_altered: bool = False
+    # Kept encrypted for replay: a dead letter's key and headers.
+    envelope: bytes = b""
+    # Logs that differ in this are never one operation: a dead letter's key.
+    operation_salt: bytes = b""
+
+
+def record_members(raw: bytes) -> dict[str, bytes]:
+    """The members of one JSON record of any kind."""
+    if not raw.lstrip().startswith(b"{"):
+        raise Refused("A record must be a JSON object.")
+    if too_deep(raw, settings.MAX_NESTING):
+        raise Refused(f"The record is nested deeper than {settings.MAX_NESTING} levels.")
+    try:
+        return members(raw)
+    except MalformedJson as error:
+        raise Refused(f"The record is not valid JSON: {error}") from error
+
+
+def object_members(raw: bytes | None, name: str) -> dict[str, bytes]:
+    """Of a member that should be an object. One that was written into a string counts too."""
+    if raw is None or raw in (b"null", b'""'):
+        return {}
+    try:
+        return members(text(raw).encode(errors="replace") if raw.startswith(b'"') else raw)
+    except MalformedJson as error:
+        raise Refused(f"`{name}` must be a JSON object.") from error
+
+
+def json_object(items: Mapping[str, bytes]) -> bytes:
+    """The reverse of `members`. No members give no bytes."""
+    pairs = [
+        msgspec.json.encode(name.encode(errors="replace").decode()) + b":" + raw
+        for name, raw in items.items()
+    ]
+    return b"{%b}" % b",".join(pairs) if pairs else b""
+
+
+def parse_record(raw: bytes) -> Record:
+    return record_from(record_members(raw))
+
+
+def record_from(top: dict[str, bytes]) -> Record:
+    """Takes the members that it knows out of `top`, and keeps the rest as `extra`."""
+    context = object_members(top.pop("request_context", None), "request_context")
+    fields = {name: text(top.pop(name)) for name in TOP_FIELDS.intersection(top)}
+    fields |= {name: text(context.pop(name)) for name in CONTEXT_FIELDS.intersection(context)}
+    if not (fields.get("message") or fields.get("exception_class") or fields.get("error_code")):
+        raise Refused("A record needs a `message`, an `exception_class` or an `error_code`.")
+
+    headers = _headers(context.pop("headers", None))
+    for name, value in headers.items():
+        field = FROM_HEADERS.get(name.lower())
+        if field and not fields.get(field):
+            fields[field] = value
+
+    status = _STATUS.match(top.get("http_status", b""))
+    if status or top.get("http_status") == b"null":
+        del top["http_status"]
+    body = _body(top.pop("raw_payload", b"null"), top.pop("raw_payload_base64", b"null"), fields)
+    if context:
+        top["request_context"] = json_object(context)
+    return Record(
+        fields=fields,
+        http_status=int(status[1]) if status else None,
+        headers=headers,
+        extra=json_object(top),
+        body=body,
+    )
+
+
+def _headers(raw: bytes | None) -> dict[str, str]:
+    """From an object or a list of pairs. Repeated values are joined as HTTP joins them."""
+    try:
+        if raw and raw.startswith(b"["):
+            return dict(msgspec.json.decode(raw, type=list[tuple[str, str]]))
+        return {
+            name: ", ".join(msgspec.json.decode(value, type=list[str]))
+            if value.startswith(b"[")
+            else text(value)
+            for name, value in object_members(raw, "request_context.headers").items()
+        }
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise Refused("`request_context.headers` must map names to text.") from error
+
+
+def _body(raw: bytes, encoded: bytes, fields: dict[str, str]) -> bytes | None:
+    if encoded != b"null" and (encoded != b'""' or raw == b"null"):
+        try:
+            return base64.b64decode("".join(text(encoded).split()), validate=True)
+        except ValueError as error:
+            raise Refused("`raw_payload_base64` is not valid base64.") from error
+    if raw == b"null":
+        return None
+    if raw.startswith(b'"'):
+        return text(raw).encode(errors="surrogatepass")
+    fields["content_type"] = fields.get("content_type") or "application/json"
+    return raw

@@ -1,0 +1,121 @@
+"""Turns a record into its row: masks it, cleans it, and decides whether it may be replayed."""
+
+import json
+
+from django.conf import settings
+
+from errors.core.text import clean, is_storable
+from errors.ingest.fingerprints import operation_fingerprint, receipt_key
+from errors.ingest.intake import Arrival, Refused
+from errors.ingest.records import TEXT_FIELDS, Record
+from errors.ingest.rules import Rules
+from errors.logs import originals
+from errors.logs.clocks import when_it_happened
+from errors.logs.grouping import Series, group_and_series_ids, title_of
+from errors.logs.models import NoReplay
+from errors.logs.routes import is_listed, route_of
+from errors.logs.writing import LogColumns, LogRow
+from errors.masking import Report, drop_credentials
+from errors.registry.codes import canonical_code
+
+# An index entry holds 2,704 bytes, and a character takes up to four.
+ID_LENGTH = 512
+_LENGTHS = {"endpoint": 8192, "message": None, "stack_trace": None}
+_BLANK = dict.fromkeys((*TEXT_FIELDS, "route", "timestamp"), "")
+
+
+def log_row(record: Record, arrival: Arrival) -> LogRow:
+    if record.body is not None and len(record.body) > settings.MAX_PAYLOAD_BYTES:
+        raise Refused(f"The payload is larger than {settings.MAX_PAYLOAD_BYTES // 1024**2} MB.")
+    rules = arrival.rules
+    headers, credentials = drop_credentials(record.headers)
+    exact = _BLANK | record.fields
+    exact["method"] = exact["method"].upper()
+    masked = _masked(record, exact, headers, credentials, rules)
+    shown = _storable(masked.fields | {"endpoint": masked.endpoint, "content_type": masked.content_type})
+    shown["error_code"] = canonical_code(shown["error_code"])
+
+    timestamp, bad_timestamp = when_it_happened(exact["timestamp"], arrival.received_at)
+    route = route_of(shown["endpoint"], prefix=rules.application.path_prefix, reported=shown["route"])
+    code = rules.codes.get(shown["error_code"])
+    status = record.http_status or (code.http_status if code else None)
+    series = Series(
+        *(rules.application_id, shown["service_name"], shown["error_code"], shown["exception_class"], route),
+        *(title_of(shown["message"]), shown["environment"], shown["release"], shown["screen"], status),
+    )
+
+    no_replay = _why_not_replayable(record, series, rules)
+    original = None
+    if not no_replay and (
+        record.envelope
+        or masked.body != record.body
+        or masked.headers != headers
+        or any(shown[name] != exact[name] for name in originals.TEXT_FIELDS)
+    ):
+        text = {name: exact[name] for name in originals.TEXT_FIELDS}
+        original = originals.seal_original(
+            originals.Original(**text, headers=headers, body=record.body or b"", envelope=record.envelope)
+        )
+
+    columns = LogColumns._make(
+        [
+            rules.application_id,
+            *group_and_series_ids(series),
+            arrival.received_at,
+            timestamp,
+            operation_fingerprint(record, rules),
+            record.http_status,
+            str(arrival.source),
+            no_replay,
+            shown["timestamp"] if bad_timestamp else "",
+            route,
+            json.dumps(masked.headers) if headers else "",
+            clean(masked.extra.decode(errors="replace")),
+            masked.body,
+            original,
+            *[shown[name] for name in TEXT_FIELDS],
+        ]
+    )
+    return LogRow(receipt_key(record, rules), series, columns)
+
+
+def _masked(
+    record: Record, exact: dict[str, str], headers: dict[str, str], credentials: set[str], rules: Rules
+) -> Report:
+    fields = exact.copy()
+    report = Report(
+        endpoint=fields.pop("endpoint"),
+        content_type=fields.pop("content_type"),
+        fields=fields,
+        headers=headers,
+        extra=record.extra,
+        body=record.body,
+    )
+    return rules.masker.mask(report, known=credentials)
+
+
+def _storable(fields: dict[str, str]) -> dict[str, str]:
+    ordinary = is_storable("".join(fields.values()))
+    for name, value in fields.items():
+        if not ordinary or len(value) > ID_LENGTH:
+            fields[name] = clean(value, _LENGTHS.get(name, ID_LENGTH))
+    return fields
+
+
+def _why_not_replayable(record: Record, series: Series, rules: Rules) -> str:
+    code = rules.codes.get(series.error_code)
+    endpoint = record.fields.get("endpoint", "")
+    application = rules.application
+    if code and code.replay_policy == "never":
+        return NoReplay.POLICY.value
+    if series.http_status in (401, 403):
+        return NoReplay.REFUSED.value
+    if is_listed(
+        application.never_replay_routes, route=series.route, endpoint=endpoint, prefix=application.path_prefix
+    ):
+        return NoReplay.ROUTE.value
+    if record.body is None:
+        return NoReplay.NO_PAYLOAD.value
+    if record.body_altered:
+        return NoReplay.ALTERED.value
+    return "" if endpoint or record.envelope else NoReplay.NO_ENDPOINT.value

@@ -1,0 +1,1 @@
+"""Where logs are kept: the partitioned table, its groups and roll-ups, and what became of each log."""

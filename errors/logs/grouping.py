@@ -1,0 +1,53 @@
+"""Which group and series a log belongs to.
+
+Ids are hashes, so ingest needs no look-up. Any change to what they hash, or to `title_of`, takes a new
+RULE_VERSION: new logs then start new groups and the old groups stay as they are.
+"""
+
+import hashlib
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+RULE_VERSION = 1
+TITLE_LENGTH = 300
+# Small enough for a JavaScript number.
+ID_BITS = 52
+
+_VARIABLE = re.compile(
+    r"""
+    "[^"]*" | (?<!\w)'[^']*' | «[^»]*» | \[[^\]]*\] | \{[^}]*\} | (?<==)\([^)]*\)
+    | \b[a-z]+://\S+
+    | (?<![\w$.+-]) [a-zA-Z_$.+-]* [\d@] (?:[\w@+-]|[.:](?=\w))*
+    """,
+    re.VERBOSE,
+)
+
+
+class Series(NamedTuple):
+    application_id: int
+    service_name: str
+    error_code: str
+    exception_class: str
+    route: str
+    title: str
+    environment: str
+    release: str
+    screen: str
+    http_status: int | None
+
+
+def title_of(message: str) -> str:
+    """The first line, with quoted text, lists, URLs and anything holding a digit replaced."""
+    return _VARIABLE.sub("…", message[:TITLE_LENGTH].strip().partition("\n")[0].rstrip())
+
+
+@lru_cache(maxsize=8192)
+def group_and_series_ids(series: Series) -> tuple[int, int]:
+    group = series[: Series._fields.index("title") + 1]
+    return _hashed(group), _hashed(series)
+
+
+def _hashed(fields: tuple[object, ...]) -> int:
+    digest = hashlib.sha256("\x00".join(map(str, (RULE_VERSION, *fields))).encode()).digest()
+    return int.from_bytes(digest[:8]) >> (64 - ID_BITS)

@@ -1,0 +1,210 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from errors.access.models import Application
+from errors.vault.fields import SealedField
+
+
+def unchecked_key(to: type[models.Model]) -> models.ForeignKey:
+    """Ingest writes both sides in one transaction, so a check per row would only cost time."""
+    return models.ForeignKey(to, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+
+
+class LogGroup(models.Model):
+    """Logs with one cause. The id is a hash of the fields that define it; see `grouping`."""
+
+    id = models.BigIntegerField(primary_key=True)
+    application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
+    rule_version = models.SmallIntegerField()
+    service_name = models.TextField()
+    error_code = models.TextField()
+    exception_class = models.TextField()
+    route = models.TextField()
+    # The message without its variable parts.
+    title = models.TextField()
+    logs = models.BigIntegerField()
+    # By when the logs happened.
+    first_seen = models.DateTimeField()
+    last_seen = models.DateTimeField()
+
+    class Meta:
+        db_table = "log_group"
+
+
+class LogSeries(models.Model):
+    """A group's logs that also agree on everything else that counts are split by. The id is a hash."""
+
+    id = models.BigIntegerField(primary_key=True)
+    application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
+    group = models.ForeignKey(LogGroup, models.DO_NOTHING, related_name="series", db_constraint=False)
+    service_name = models.TextField()
+    error_code = models.TextField()
+    route = models.TextField()
+    environment = models.TextField()
+    release = models.TextField()
+    screen = models.TextField()
+    # As reported, else the code's.
+    http_status = models.SmallIntegerField(null=True)
+    # Every log ever stored. Nothing lowers it.
+    logs = models.BigIntegerField()
+
+    class Meta:
+        db_table = "log_series"
+
+
+class Source(models.TextChoices):
+    HTTP = "http", _("HTTP")
+    KAFKA = "kafka", _("Kafka")
+    SQL = "sql", _("SQL inbox")
+    # Imported history sends no alerts and starts no automatic replay.
+    FILE = "file", _("File import")
+    SENTRY = "sentry", _("Sentry SDK")
+
+
+class NoReplay(models.TextChoices):
+    POLICY = "policy", _("Its code is never replayed.")
+    ROUTE = "route", _("Its route is on the list of routes never to replay.")
+    REFUSED = "refused", _("The service refused it with 401 or 403.")
+    NO_PAYLOAD = "no_payload", _("The request body was not captured.")
+    NO_ENDPOINT = "no_endpoint", _("The log names no endpoint.")
+    ALTERED = "altered", _("Sentry SDKs alter request bodies without saying so.")
+    ERASED = "erased", _("The user's data was erased.")
+
+
+# These forbid the whole operation. With the others, a twin may still supply the request.
+FORBIDS_REPLAY = (NoReplay.POLICY, NoReplay.ROUTE, NoReplay.REFUSED)
+
+
+class ErrorLog(models.Model):
+    """One failure. Every clear column is masked; `originals.original_of` gives the exact request.
+
+    The table has one partition for each UTC day of `received_at`, and its real key is (id, received_at).
+    """
+
+    id = models.BigIntegerField(primary_key=True)
+    application = unchecked_key(Application)
+    group = unchecked_key(LogGroup)
+    series = unchecked_key(LogSeries)
+    received_at = models.DateTimeField()
+    # When it happened: as claimed, else as received. Never more than MAX_CLOCK_LEAD after `received_at`.
+    timestamp = models.DateTimeField()
+    # Equal for logs that may be one operation.
+    fingerprint = models.UUIDField()
+    http_status = models.SmallIntegerField(null=True)
+    source = models.TextField(choices=Source)
+    # Empty when the request can be replayed.
+    no_replay = models.TextField(choices=NoReplay)
+    # The claimed time, when it was impossible or unreadable.
+    bad_timestamp = models.TextField()
+    service_name = models.TextField()
+    error_code = models.TextField()
+    route = models.TextField()
+    correlation_id = models.TextField()
+    user_id = models.TextField()
+    method = models.TextField()
+    endpoint = models.TextField()
+    content_type = models.TextField()
+    idempotency_key = models.TextField()
+    exception_class = models.TextField()
+    environment = models.TextField()
+    release = models.TextField()
+    screen = models.TextField()
+    event_id = models.TextField()
+    trace_id = models.TextField()
+    replay_id = models.TextField()
+    # These two have no limit but the request's: cut them in SQL for lists.
+    message = models.TextField()
+    stack_trace = models.TextField()
+    # JSON objects as text, or "". `extra` has the unknown fields, spelled as they came.
+    headers = models.TextField()
+    extra = models.TextField()
+    payload = models.BinaryField(null=True)
+    # Present when the clear columns are not the exact request.
+    original = SealedField(null=True)
+
+    class Meta:
+        db_table = "fact_error_logs"
+        indexes = [
+            models.Index(fields=["application", "timestamp", "id"], name="log_by_time"),
+            models.Index(fields=["series", "timestamp"], name="log_by_series"),
+            models.Index(fields=["correlation_id"], name="log_by_correlation"),
+            models.Index(fields=["user_id", "timestamp"], name="log_by_user"),
+        ]
+
+
+class Rollup(models.Model):
+    """Each log counts once per span, in the bucket where it happened. Select rows with `rollups.covering`."""
+
+    pk = models.CompositePrimaryKey("application", "span_seconds", "bucket", "series")
+    application = unchecked_key(Application)
+    span_seconds = models.IntegerField()
+    bucket = models.DateTimeField()
+    series = unchecked_key(LogSeries)
+    logs = models.BigIntegerField()
+
+    class Meta:
+        db_table = "log_rollup"
+
+
+class RecoveryState(models.TextChoices):
+    UNRECOVERED = "unrecovered", _("Unrecovered")
+    IN_DOUBT = "in_doubt", _("In doubt")
+    RECOVERED = "recovered", _("Recovered")
+    DISMISSED = "dismissed", _("Dismissed")
+    NOT_REPLAYABLE = "not_replayable", _("Not replayable")
+
+
+class LogRecovery(models.Model):
+    """Which operation a log belongs to, and what became of it. Write it only through `recovery`.
+
+    The replay package adds the row moments after ingest. It lasts as long as the operation does.
+    """
+
+    log = models.OneToOneField(
+        ErrorLog, models.DO_NOTHING, primary_key=True, related_name="recovery", db_constraint=False
+    )
+    application = unchecked_key(Application)
+    series = unchecked_key(LogSeries)
+    operation_id = models.BigIntegerField(db_index=True)
+    received_at = models.DateTimeField()
+    timestamp = models.DateTimeField()
+    # When it became recovered or dismissed.
+    settled_at = models.DateTimeField(null=True)
+    # True for exactly one log of each operation, so that operations can be counted.
+    is_first = models.BooleanField()
+    state = models.TextField(choices=RecoveryState)
+
+    class Meta:
+        db_table = "log_recovery"
+        indexes = [models.Index(fields=["application", "state", "timestamp"], name="recovery_by_state")]
+
+
+class RecoveryRollup(models.Model):
+    """Like Rollup, split by recovery state and with operations as well as logs."""
+
+    pk = models.CompositePrimaryKey("application", "span_seconds", "bucket", "series", "state")
+    application = unchecked_key(Application)
+    span_seconds = models.IntegerField()
+    bucket = models.DateTimeField()
+    series = unchecked_key(LogSeries)
+    logs = models.BigIntegerField()
+    operations = models.BigIntegerField()
+    state = models.TextField(choices=RecoveryState)
+
+    class Meta:
+        db_table = "log_recovery_rollup"
+
+
+class FeedEntry(models.Model):
+    """New logs that one reader has yet to see; see `feeds`."""
+
+    feed = models.TextField()
+    # These name the partitions to look in.
+    received_from = models.DateTimeField()
+    received_to = models.DateTimeField()
+    log_ids = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        db_table = "log_feed"
+        indexes = [models.Index(fields=["feed", "id"], name="feed_in_order")]

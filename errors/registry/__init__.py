@@ -1,0 +1,1 @@
+"""Error codes, their releases, and the directory that phones fetch."""
