@@ -1,0 +1,1 @@
+"""Business metrics: what failures cost."""

@@ -1,0 +1,1 @@
+"""Logs from phones, and their likely cause."""

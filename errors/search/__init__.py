@@ -1,0 +1,1 @@
+"""Finds logs: filters, the search language and its index."""

@@ -1,0 +1,1 @@
+"""One request or one user across phone, services and replays."""

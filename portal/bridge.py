@@ -1,0 +1,58 @@
+"""Runs Django as WSGI behind the ASGI front.
+
+That is several times faster than Django's own ASGI handler, and streams ordinary iterators. The body is
+read before a thread is taken, so a slow sender holds none, and a chunked request gets a length.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from tempfile import SpooledTemporaryFile
+from typing import Any, cast
+from urllib.parse import quote_from_bytes
+
+from a2wsgi import WSGIMiddleware
+from django.conf import settings
+
+from errors.web.fast import FastRequest, Receive, Scope, Send
+
+PRINTABLE = bytes(range(0x21, 0x7F))
+IN_MEMORY_BYTES = 1024 * 1024
+
+
+class WsgiBridge:
+    def __init__(self, django: Callable[..., Iterable[bytes]]) -> None:
+        self.django = django
+        self.threads = WSGIMiddleware(cast(Any, self._run), workers=settings.WEB_THREADS)
+
+    async def __call__(self, request: FastRequest, send: Send) -> None:
+        is_upload = request.header(b"content-type").startswith("multipart/form-data")
+        limit = settings.MAX_UPLOAD_BYTES if is_upload else settings.MAX_REQUEST_BYTES
+        with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
+            await request.read_body(body.write, limit=limit)
+            scope = {
+                **request.scope,
+                "query_string": quote_from_bytes(request.scope["query_string"], PRINTABLE).encode(),
+                "errata.environ": {"wsgi.input": body, "CONTENT_LENGTH": str(body.tell())},
+            }
+            body.seek(0)
+            await self._respond(scope, request.receive, send)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_while_connected(message: dict[str, Any]) -> None:
+            # a2wsgi's thread would wait for ever behind a send that raised.
+            try:
+                await send(message)
+            except (OSError, RuntimeError):
+                scope["errata.disconnected"] = True
+
+        await self.threads(cast(Any, scope), cast(Any, receive), cast(Any, send_while_connected))
+
+    def _run(self, environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterator[bytes]:
+        scope = environ["asgi.scope"]
+        response: Any = self.django(environ | scope["errata.environ"], start_response)
+        try:
+            for chunk in response:
+                if "errata.disconnected" in scope:
+                    break
+                yield chunk
+        finally:
+            response.close()

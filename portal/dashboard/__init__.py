@@ -1,0 +1,1 @@
+"""The first page: what is failing, and what needs a person."""

@@ -1,0 +1,51 @@
+import json
+import shlex
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.core.management.base import BaseCommand, CommandParser
+from django.db import transaction
+
+from errors.access.actors import system_actor
+from errors.access.keys import create_key
+from errors.access.models import Application
+from errors.access.people import new_password
+from errors.access.roles import Role
+
+FIRST_LOG = {
+    "service_name": "food_fastapi",
+    "error_code": "ERR-702",
+    "message": "My first log",
+    "request_context": {"user_id": "usr_1", "method": "POST", "endpoint": "/api/v1/fridge/add-by-text"},
+    "raw_payload": {"products": ["milk"]},
+}
+
+
+class Command(BaseCommand):
+    help = "Migrates. On the first run, also creates the admin account and an ingest key, and prints them."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="fill an empty instance with sample failures")
+
+    def handle(self, *, demo: bool, **_: Any) -> None:
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if not User.objects.exists():
+            self.welcome()
+
+    @transaction.atomic
+    def welcome(self) -> None:
+        password = new_password()
+        User.objects.create_superuser("admin", password=password)
+        actor = system_actor(Application.objects.get(slug=Application.DEFAULT))
+        _, key = create_key(actor, role=Role.INGEST, name="First key")
+        curl = [
+            *("curl", f"{settings.PUBLIC_URL}/api/v1/error-logs"),
+            *("-H", f"Authorization: Bearer {key}", "-d", json.dumps(FIRST_LOG)),
+        ]
+        self.stdout.write(
+            f"\nUsername: admin\nPassword: {password}\n"
+            "It is shown once. `errata changepassword admin` sets a new one.\n\n"
+            f"Send a first log:\n{shlex.join(curl)}\n"
+        )

@@ -1,0 +1,20 @@
+import warnings
+from typing import Any
+
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+
+from portal.celery import app
+from portal.management.role import RoleCommand
+
+
+class Command(RoleCommand):
+    help = "Runs a Celery worker: replay and upkeep."
+
+    def handle(self, **_: Any) -> None:
+        app.loader.import_default_modules()
+        self.preflight()
+        # Celery warns about root because of pickled messages, which this application never accepts.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
+        alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+        app.worker_main(["--quiet", "worker", f"--concurrency={settings.WORKER_PROCESSES}", *alone])

@@ -1,0 +1,41 @@
+"""The sidebar, built from every package's `menu`, and the application switcher above it."""
+
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+
+from errors.access.actors import applications_of
+from errors.core.contributions import contributed_items
+from errors.web.menu import MenuItem, Section
+from errors.web.scope import page_prefix, viewer
+
+
+def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
+    actor = viewer(request)
+    items: list[MenuItem] = sorted(contributed_items("urls", "menu"), key=lambda item: item.order)
+    links = {item: reverse(item.url_name) for item in items if actor and actor.can(item.needs)}
+    current = max((link for link in links.values() if request.path.startswith(link)), key=len, default=None)
+    return [
+        {
+            "title": section.label,
+            "items": [
+                {"title": item.title, "icon": item.icon, "link": link, "active": link == current}
+                for item, link in links.items()
+                if item.section == section
+            ],
+        }
+        for section in Section
+    ]
+
+
+def applications(request: HttpRequest) -> list[dict[str, str]]:
+    choices = applications_of(request.user)
+    if len(choices) < 2:
+        return []
+    return [{"title": each.name, "link": f"{page_prefix(each)}admin/", "icon": "apps"} for each in choices]
+
+
+def application_name(request: HttpRequest) -> str:
+    actor = viewer(request)
+    return actor.application.name if actor and len(applications_of(request.user)) > 1 else ""

@@ -1,0 +1,20 @@
+"""The admin site. Roles decide who sees what; Django's staff flag and permissions play no part."""
+
+from typing import Any, cast
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from unfold.sites import UnfoldAdminSite
+
+
+class PortalSite(UnfoldAdminSite):
+    def has_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active
+
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        from portal.dashboard.pages import dashboard  # The site is built before the models load.
+
+        return cast(HttpResponse, dashboard(request))
+
+    def app_index(self, request: HttpRequest, app_label: str, **_: Any) -> HttpResponse:
+        return redirect("admin:index")

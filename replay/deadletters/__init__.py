@@ -1,0 +1,1 @@
+"""Reads Kafka dead letters into logs."""

@@ -1,0 +1,60 @@
+"""Points Django at a private PostgreSQL and Redis, which start when the first test needs them."""
+
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+
+import django
+import pytest
+from hypothesis import HealthCheck, settings
+
+from portal.datadir import DataDir
+from portal.stack import servers
+
+pytest_plugins = ["tests.support.browser", "tests.support.people", "tests.support.processes"]
+
+settings.register_profile(
+    "errata", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("errata")
+
+LOCK = pytest.StashKey[int]()
+
+
+def pytest_configure(config):
+    for name in list(os.environ):
+        if name in ("DATABASE_URL", "REDIS_URL") or (name.startswith("ERRATA_") and "_TEST_" not in name):
+            del os.environ[name]
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    folder = tempfile.mkdtemp(prefix="errata-tests-")
+    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    os.environ.update(
+        ERRATA_DATA_DIR=folder,
+        DJANGO_SETTINGS_MODULE="portal.settings",
+        # Playwright keeps an event loop on the thread that the tests run on.
+        DJANGO_ALLOW_ASYNC_UNSAFE="1",
+    )
+    config.stash[LOCK] = cleanup.enter_context(servers.claimed(DataDir.configured()))
+    django.setup()
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("CI") and reporter.stats.get("skipped"):
+        reporter.write_line("A skipped test fails the run in CI.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def services(pytestconfig):
+    from tests.support.processes import Services
+
+    with ExitStack() as cleanup:
+        yield Services(DataDir.configured(), pytestconfig.stash[LOCK], cleanup)
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(services):
+    """Makes pytest-django wait for the servers."""
