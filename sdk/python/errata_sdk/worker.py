@@ -122,5 +122,7 @@ class Worker:
             raise
 
     def _send_all(self) -> None:
+        # A long backlog must not starve the other chores.
         while self.outbox.send_batch():
+            self._refreshing.run_if_due()
             self._counting.run_if_due()
