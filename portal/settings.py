@@ -138,6 +138,7 @@ INSTALLED_APPS = [
     "errors.sources",
     "errors.insights",
     "errors.monitoring",
+    "errors.loki",
     "errors.alerts",
     "errors.privacy",
     "replay",

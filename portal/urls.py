@@ -1,4 +1,4 @@
-"""Mounts what each package's `urls` module offers: `api`, `pages` and `root`."""
+"""Mounts what each package's `urls` module offers: `api`, `pages`, `root` and `documented`."""
 
 from django.contrib import admin
 from django.urls import include, path
@@ -28,6 +28,7 @@ urlpatterns = [
     path("admin/", include(contributed_items("urls", "pages"))),
     path("admin/", admin.site.urls),
     *contributed_items("urls", "root"),
+    *contributed_items("urls", "documented"),
 ]
 
 handler400 = "errors.web.responses.bad_request"

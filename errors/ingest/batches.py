@@ -51,7 +51,7 @@ class Batch:
             except Refused as refusal:
                 self.refused.append((index, str(refusal), raw))
             except Exception as error:
-                # A bug of ours must cost neither this record nor its neighbours. Its message may quote a secret.
+                # A bug of ours must cost no record. Its message may quote a secret, so only its type shows.
                 logger.error("Reading a %s record raised %s", kind.name, type(error).__name__)
                 self.refused.append(
                     (index, f"Errata could not read the record ({type(error).__name__}).", raw)
@@ -104,7 +104,7 @@ def store(batches: Sequence[Batch]) -> list[Summary]:
 
 
 def _claim_keys(batches: Sequence[Batch]) -> set[bytes | None]:
-    """The keys that no earlier commit has stored. A concurrent holder of one makes this wait for its outcome."""
+    """The keys that no earlier commit has stored. Waits for the outcome of a commit that holds one."""
     keys = {row.key for batch in batches for row in batch.rows if row.key}
     if not keys:
         return set()

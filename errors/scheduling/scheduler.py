@@ -3,18 +3,21 @@
 import logging
 import time
 from datetime import datetime
+from threading import Thread
 from typing import NoReturn
 
-from django.db import Error, connection
+from django.db import Error, close_old_connections, connection
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from errors.core.contributions import contributed
 from errors.scheduling.models import Heartbeat, Schedule
 from errors.scheduling.tasks import JOBS, run_periodic
 from errors.scheduling.wake import wake
 
 TICK_SECONDS = 0.25
 REMIND_SECONDS = 3
+WATCH_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +46,20 @@ class Scheduler:
         Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": now})
 
 
+def _watch() -> NoReturn:
+    """Runs each package's `watch`: the checks that must go on when no worker does."""
+    while True:
+        time.sleep(WATCH_SECONDS)
+        for watch in contributed("watch", "watch"):
+            try:
+                close_old_connections()
+                watch()
+            except Exception:
+                logger.exception("%s failed", watch.__module__)
+
+
 def run_scheduler() -> NoReturn:
+    Thread(target=_watch, daemon=True).start()
     scheduler = Scheduler()
     while True:
         try:

@@ -13,14 +13,7 @@ from errors.access.keys import create_key
 from errors.access.models import Application
 from errors.access.people import new_password
 from errors.access.roles import Role
-
-FIRST_LOG = {
-    "service_name": "food_fastapi",
-    "error_code": "ERR-702",
-    "message": "My first log",
-    "request_context": {"user_id": "usr_1", "method": "POST", "endpoint": "/api/v1/fridge/add-by-text"},
-    "raw_payload": {"products": ["milk"]},
-}
+from errors.ingest.schema import EXAMPLE_LOG
 
 
 class Command(BaseCommand):
@@ -42,7 +35,7 @@ class Command(BaseCommand):
         _, key = create_key(actor, role=Role.INGEST, name="First key")
         curl = [
             *("curl", f"{settings.PUBLIC_URL}/api/v1/error-logs"),
-            *("-H", f"Authorization: Bearer {key}", "-d", json.dumps(FIRST_LOG)),
+            *("-H", f"Authorization: Bearer {key}", "-d", json.dumps(EXAMPLE_LOG)),
         ]
         self.stdout.write(
             f"\nUsername: admin\nPassword: {password}\n"

@@ -1,0 +1,103 @@
+"""Reading, resubmitting and discarding quarantined records."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Unusable
+from errors.ingest.batches import Batch, store
+from errors.ingest.intake import Arrival, kind_named
+from errors.ingest.models import QuarantinedRecord
+from errors.ingest.rules import Rules
+from errors.vault.keyring import unseal
+
+# One call reads at most this much, so that it answers within seconds.
+RECORDS_PER_CALL = 5000
+BYTES_PER_CALL = 64 * 1024 * 1024
+
+
+@dataclass
+class Resubmission:
+    stored: int
+    still_refused: int
+    # To go on, resubmit again with this as `before`.
+    next_before: int | None
+
+
+def quarantined(actor: Actor) -> QuerySet[QuarantinedRecord]:
+    actor.require(Permission.READ_LOGS)
+    return QuarantinedRecord.objects.filter(application=actor.application).defer("content")
+
+
+@transaction.atomic
+def reveal(actor: Actor, record_id: int) -> bytes:
+    actor.require(Permission.REVEAL)
+    record = actor.get(QuarantinedRecord.objects.all(), pk=record_id)
+    audit(actor, "quarantine.reveal", record_id)
+    return unseal(record.content)
+
+
+@transaction.atomic
+def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = None) -> Resubmission:
+    """Reads records again as they are, newest first, such as after a limit was raised. None means all."""
+    actor.require(Permission.REPLAY)
+    chosen = _chosen(actor, ids).order_by("-id")
+    candidates = list(
+        (chosen.filter(id__lt=before) if before else chosen).values_list("id", "size")[: RECORDS_PER_CALL + 1]
+    )
+    taken, size = [], 0
+    for record_id, record_size in candidates[:RECORDS_PER_CALL]:
+        if size < BYTES_PER_CALL:
+            taken.append(record_id)
+            size += record_size
+    rules = Rules(actor.application)
+    records = QuarantinedRecord.objects.select_for_update().filter(id__in=taken).order_by("id")
+    batches = {record: _read(record, unseal(record.content), rules) for record in records}
+    usable = {record.pk: batch for record, batch in batches.items() if not batch.refused}
+    refused = [record for record in batches if record.pk not in usable]
+    for record in refused:
+        record.reason = batches[record].refused[0][1]
+    QuarantinedRecord.objects.bulk_update(refused, ["reason"], batch_size=200)
+    QuarantinedRecord.objects.filter(id__in=usable).delete()
+    store(list(usable.values()))
+    audit(actor, "quarantine.resubmit", f"{len(taken)} records", after={"stored": len(usable)})
+    return Resubmission(len(usable), len(refused), taken[-1] if len(taken) < len(candidates) else None)
+
+
+@transaction.atomic
+def correct(actor: Actor, record_id: int, content: bytes) -> None:
+    """Stores a corrected record in place of the quarantined one, which stays if this is refused too."""
+    actor.require(Permission.REVEAL)
+    record = actor.get(QuarantinedRecord.objects.select_for_update().defer("content"), pk=record_id)
+    batch = _read(record, content, Rules(actor.application))
+    if batch.refused:
+        raise Unusable(batch.refused[0][1])
+    if batch.ignored:
+        raise Unusable(_("This reads as an ordinary log line, not as a failure."))
+    record.delete()
+    store([batch])
+    audit(actor, "quarantine.correct", record_id)
+
+
+@transaction.atomic
+def discard(actor: Actor, ids: Collection[int] | None) -> int:
+    """For good. None means all."""
+    actor.require(Permission.ERASE)
+    count, _by_model = _chosen(actor, ids).delete()
+    audit(actor, "quarantine.discard", f"{count} records", before={"ids": None if ids is None else list(ids)})
+    return count
+
+
+def _chosen(actor: Actor, ids: Collection[int] | None) -> QuerySet[QuarantinedRecord]:
+    return quarantined(actor) if ids is None else quarantined(actor).filter(id__in=ids)
+
+
+def _read(record: QuarantinedRecord, content: bytes, rules: Rules) -> Batch:
+    return Batch([content], kind_named(record.kind), Arrival(rules, record.source, timezone.now()))

@@ -1,0 +1,1 @@
+"""Forwards masked logs to Loki."""
