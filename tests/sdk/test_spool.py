@@ -17,6 +17,7 @@ from errata_sdk.report import Request
 
 errata = Errata("food")
 errata.start()
+Context(None)
 for worker in range(4):
     if os.fork() == 0:
         for number in range(50):
@@ -49,6 +50,7 @@ def test_reports_of_forked_workers_survive_an_outage_and_kill_9(portal, make_err
     until(lambda: len(restarted.spool) == 0)
     expected = [b"%d-%d" % (worker, number) for worker in range(4) for number in range(50)]
     assert sorted(map(payload, portal.logs)) == sorted(expected)
+    assert len({log["correlation_id"] for log in portal.logs}) == len(expected)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,29 @@
 """What is known about the request or record being handled."""
 
+import os
+import random
 import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 
 from errata_sdk.replay import Replay
 
 CORRELATION_HEADER = "X-Correlation-ID"
 _FITS_A_HEADER = re.compile(r"[!-~]([ -~]{0,198}[!-~])?")
+
+
+@cache
+def _generator(pid: int) -> random.Random:
+    """One per process, so that forked workers draw different ids."""
+    return random.Random()
+
+
+def _new_id() -> str:
+    # An id is no secret, and `uuid4` would ask the kernel and give up the GIL on every request.
+    return str(uuid.UUID(int=_generator(os.getpid()).getrandbits(128), version=4))
 
 
 class Context:
@@ -19,7 +33,7 @@ class Context:
 
     def __init__(self, offered_id: str | None) -> None:
         usable = offered_id if offered_id and _FITS_A_HEADER.fullmatch(offered_id) else None
-        self.correlation_id = usable or str(uuid.uuid4())
+        self.correlation_id = usable or _new_id()
         self.user: str | None = None
         self.replay: Replay | None = None
 

@@ -34,7 +34,6 @@ class ErrataMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
         self.errata = Errata(**getattr(settings, "ERRATA", {}))
-        self.errata.start()
         self._is_async = iscoroutinefunction(get_response)
         if self._is_async:
             markcoroutinefunction(self)
@@ -66,6 +65,8 @@ class ErrataMiddleware:
 
 class _Exchange:
     def __init__(self, errata: Errata, request: HttpRequest) -> None:
+        # Not at load time: uWSGI forks after loading, without the hooks that make a running thread safe.
+        errata.start()
         self._errata = errata
         self._request = request
         self._context = Context(request.META.get("HTTP_X_CORRELATION_ID"))
