@@ -61,14 +61,15 @@ class Services:
 class Roles:
     """Starts `errata ROLE` processes and kills them afterwards. Their output is in `process.log`."""
 
-    def __init__(self, services, folder):
+    def __init__(self, services, folder, database="test_errata"):
         self.services = services
+        self.database = database
         self.folder = folder
         self.started = []
 
     def environment(self, **settings):
         """For running any `errata` command against the test database."""
-        database = self.services.data.private_database_url("test_errata")
+        database = self.services.data.private_database_url(self.database)
         return os.environ | {"DATABASE_URL": database, "ERRATA_WEB_PROCESSES": "1"} | settings
 
     def start(self, *arguments, **settings):
@@ -93,7 +94,8 @@ class Roles:
     def __exit__(self, *_):
         for process in self.started:
             process.kill()
-            print(f"--- {process.log.name}\n{process.log.read_text()[-6000:]}")
+            if output := process.log.read_text(errors="replace"):
+                print(f"--- {process.log.name}\n{output[-6000:]}")
 
 
 @pytest.fixture

@@ -1,0 +1,149 @@
+"""Ingest through HTTP, with authentication, masking, deduplication and fsync on; and what it costs to keep."""
+
+import random
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+from django.db import connection, transaction
+from django.utils import timezone
+
+from benchmarks.data import log_record
+from benchmarks.harness import Bench, Row, group_memory_mb, stopwatch
+from benchmarks.loading import wait_for_feeds
+from benchmarks.wrk import Load, wrk
+from errors.logs.models import ErrorLog
+from errors.logs.partitions import create_partitions
+
+PATH = "/api/v1/error-logs"
+BATCH = 1000
+# Each request is one of the sample records under a correlation id of its own, so none is a duplicate.
+SINGLE_LOGS = """
+local records, sent = {{}}, 0
+for line in io.lines("{file}") do records[#records + 1] = line end
+function request()
+  sent = sent + 1
+  local id = string.format('%08x-{run}', math.random(2^31))
+  return wrk.format("POST", nil, nil, (records[sent % #records + 1]:gsub("CORRELATION", id .. sent, 1)))
+end
+"""
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    yield from _single_logs(bench)
+    yield from _batches(bench)
+    yield from _with_background_work(bench)
+
+
+def _records(count: int) -> list[bytes]:
+    chance, now = random.Random(), timezone.now()
+    return [log_record(chance, now) for _ in range(count)]
+
+
+def _post_singly(bench: Bench, url: str) -> Load:
+    samples = bench.folder / "samples.ndjson"
+    marked = (
+        record.replace(b'"correlation_id": "', b'"correlation_id": "CORRELATION') for record in _records(5000)
+    )
+    samples.write_bytes(b"\n".join(marked))
+    headers = {"Authorization": f"Bearer {bench.key('ingest')}", "Content-Type": "application/json"}
+    before = ErrorLog.objects.count()
+    script = SINGLE_LOGS.format(file=samples, run=before)
+    load = wrk(url + PATH, seconds=bench.sized(2, 10), headers=headers, script=script)
+    assert ErrorLog.objects.count() - before >= load.requests, "An acknowledged log is missing."
+    return load
+
+
+def _single_logs(bench: Bench) -> Iterator[Row]:
+    bench.database()
+    create_partitions([timezone.now().date()])
+    plain = _post_singly(bench, bench.plain_web("benchmarks.plain_ingest"))
+    bench.database()
+    url = bench.web()
+    ours = _post_singly(bench, url)
+    work = "One 1 KB log a request, 32 connections"
+    yield Row(work, ours.per_second, "logs/s", plain.per_second, "plain DRF", at_least=4)
+    yield Row(f"{work}, p99", ours.p99_ms, "ms", at_most=50)
+    with ThreadPoolExecutor(1) as thread:
+        directory = thread.submit(
+            wrk, f"{url}/api/v1/auth/error-directory", seconds=bench.sized(2, 10), connections=2
+        )
+        _post_singly(bench, url)
+    yield Row("The directory while ingest runs flat out, p99", directory.result().p99_ms, "ms", at_most=50)
+
+
+def _post_batches(bench: Bench, url: str, count: int) -> float:
+    bodies = [b"\n".join(_records(BATCH)) for _ in range(count // BATCH)]
+    headers = {"Authorization": f"Bearer {bench.key('ingest')}"}
+    with (
+        httpx.Client(headers=headers, timeout=120) as client,
+        ThreadPoolExecutor(4) as threads,
+        stopwatch() as seconds,
+    ):
+        answers = list(threads.map(lambda body: client.post(url + PATH, content=body).json(), bodies))
+    assert sum(answer["accepted"] for answer in answers) == count
+    return count / seconds()
+
+
+def _batches(bench: Bench) -> Iterator[Row]:
+    count = bench.sized(5000, 100_000)
+    bench.database()
+    ours = _post_batches(bench, bench.web(), count)
+    yield Row("Batches of 1,000", ours, "logs/s", _bare_copy(count), "bare COPY", at_least=0.25)
+    logs = bench.sized(20_000, 1_000_000, 10_000_000)
+    bench.database(logs=logs)
+    yield Row(
+        f"Disk per log at {logs:,} logs, every table and index",
+        _database_bytes() / ErrorLog.objects.count(),
+        "B",
+        at_most=2048,
+    )
+    loaded = _post_batches(bench, bench.web(), count // 2000 * BATCH)
+    yield Row(f"Batches of 1,000 at {logs:,} logs", loaded, "logs/s", ours, "empty table", at_least=0.7)
+    bench.start("worker")
+    bench.start("scheduler")
+    wait_for_feeds()
+
+
+def _bare_copy(count: int) -> float:
+    """The same rows, already in COPY's binary form, into the emptied table with its indexes."""
+    with connection.cursor() as cursor:
+        chunks = []
+        for first in range(1, count, BATCH):
+            rows = f"SELECT * FROM fact_error_logs WHERE id >= {first} AND id < {first + BATCH}"
+            with cursor.copy(f"COPY ({rows}) TO STDOUT (FORMAT binary)") as copy:
+                chunks.append(b"".join(map(bytes, copy)))
+        cursor.execute("TRUNCATE fact_error_logs")
+        with stopwatch() as seconds:
+            for chunk in chunks:
+                with (
+                    transaction.atomic(),
+                    cursor.copy("COPY fact_error_logs FROM STDIN (FORMAT binary)") as copy,
+                ):
+                    copy.write(chunk)
+    return ErrorLog.objects.count() / seconds()
+
+
+def _database_bytes() -> int:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_database_size(current_database())")
+        return int(cursor.fetchone()[0])
+
+
+def _with_background_work(bench: Bench) -> Iterator[Row]:
+    """The rows above leave the cores to ingest. Here the workers fold and index on the same ones."""
+    bench.database()
+    url = bench.web()
+    bench.start("worker")
+    bench.start("scheduler")
+    time.sleep(8)
+    processes = [*bench.roles.started, bench.services.redis]
+    yield Row(
+        "Idle web, worker, scheduler and Redis (PSS)", sum(map(group_memory_mb, processes)), "MB", at_most=500
+    )
+    with stopwatch() as seconds:
+        load = _post_singly(bench, url)
+        wait_for_feeds()
+    yield Row("One log a request while the workers run", load.per_second, "logs/s")
+    yield Row("The same, until every log is folded and indexed", load.requests / seconds(), "logs/s")
