@@ -1,4 +1,4 @@
-"""Ingest through HTTP, with authentication, masking, deduplication and fsync on; and what it costs to keep."""
+"""Ingest through HTTP, with authentication, masking, deduplication and fsync on."""
 
 import random
 import time

@@ -2,11 +2,13 @@
 
 import os
 import re
+from itertools import chain, repeat
 from uuid import UUID
 
-from errors.ingest.records import Record
+from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import DIGEST_BYTES, Rules
 
+_NAMED = (*TEXT_FIELDS, "route", "timestamp")
 _BOUNDARY = re.compile(r'boundary=(?:"([^"]+)"|([^\s;]+))', re.IGNORECASE)
 
 
@@ -17,7 +19,7 @@ def receipt_key(record: Record, rules: Rules) -> bytes | None:
         return rules.digest("event", event_id)
     if not fields.get("timestamp"):
         return None
-    pairs = [part for items in (fields, record.headers) for pair in sorted(items.items()) for part in pair]
+    pairs = [*map(fields.get, _NAMED, repeat("")), *chain.from_iterable(sorted(record.headers.items()))]
     sizes = f"{record.http_status} {len(record.extra)} {record.body is None}"
     return rules.digest("content", sizes, *pairs, data=record.extra + (record.body or b""))
 

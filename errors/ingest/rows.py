@@ -1,6 +1,7 @@
 """Turns a record into its row: masks it, cleans it, and decides whether it may be replayed."""
 
 import json
+from operator import itemgetter
 
 from django.conf import settings
 
@@ -13,7 +14,7 @@ from errors.logs import originals
 from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, group_and_series_ids, title_of
 from errors.logs.models import NoReplay
-from errors.logs.routes import is_listed, route_of
+from errors.logs.routes import route_of
 from errors.logs.writing import LogColumns, LogRow
 from errors.masking import Report, drop_credentials
 from errors.registry.codes import canonical_code
@@ -22,6 +23,8 @@ from errors.registry.codes import canonical_code
 ID_LENGTH = 512
 _LENGTHS = {"endpoint": 8192, "message": None, "stack_trace": None}
 _BLANK = dict.fromkeys((*TEXT_FIELDS, "route", "timestamp"), "")
+_text_columns = itemgetter(*TEXT_FIELDS)
+_request_text = itemgetter(*originals.TEXT_FIELDS)
 
 
 def log_row(record: Record, arrival: Arrival) -> LogRow:
@@ -40,8 +43,17 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     code = rules.codes.get(shown["error_code"])
     status = record.http_status or (code.http_status if code else None)
     series = Series(
-        *(rules.application_id, shown["service_name"], shown["error_code"], shown["exception_class"], route),
-        *(title_of(shown["message"]), shown["environment"], shown["release"], shown["screen"], status),
+        rules.application_id,
+        shown["service_name"],
+        shown["error_code"],
+        shown["exception_class"],
+        route,
+        title_of(shown["message"]),
+        shown["environment"],
+        shown["release"],
+        shown["screen"],
+        status,
+        bool(shown["replay_id"]),
     )
 
     no_replay = _why_not_replayable(record, series, rules)
@@ -50,7 +62,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         record.envelope
         or masked.body != record.body
         or masked.headers != headers
-        or any(shown[name] != exact[name] for name in originals.TEXT_FIELDS)
+        or _request_text(shown) != _request_text(exact)
     ):
         text = {name: exact[name] for name in originals.TEXT_FIELDS}
         original = originals.seal_original(
@@ -73,7 +85,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             clean(masked.extra.decode(errors="replace")),
             masked.body,
             original,
-            *[shown[name] for name in TEXT_FIELDS],
+            *_text_columns(shown),
         ]
     )
     return LogRow(receipt_key(record, rules), series, columns)
@@ -105,14 +117,11 @@ def _storable(fields: dict[str, str]) -> dict[str, str]:
 def _why_not_replayable(record: Record, series: Series, rules: Rules) -> str:
     code = rules.codes.get(series.error_code)
     endpoint = record.fields.get("endpoint", "")
-    application = rules.application
     if code and code.replay_policy == "never":
         return NoReplay.POLICY.value
     if series.http_status in (401, 403):
         return NoReplay.REFUSED.value
-    if is_listed(
-        application.never_replay_routes, route=series.route, endpoint=endpoint, prefix=application.path_prefix
-    ):
+    if rules.never_replay.holds(route=series.route, endpoint=endpoint):
         return NoReplay.ROUTE.value
     if record.body is None:
         return NoReplay.NO_PAYLOAD.value

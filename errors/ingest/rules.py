@@ -3,6 +3,7 @@
 import hashlib
 
 from errors.access.models import Application
+from errors.logs.routes import RouteList
 from errors.registry.live import live_codes
 from errors.vault.keyring import unseal
 
@@ -14,6 +15,7 @@ class Rules:
         self.application = application
         self.application_id: int = application.pk
         self.masker = application.masker()
+        self.never_replay = RouteList(application.never_replay_routes, prefix=application.path_prefix)
         self.codes = live_codes(application.pk)
         self._hash = hashlib.blake2b(key=unseal(application.hash_key), digest_size=DIGEST_BYTES)
 

@@ -35,6 +35,7 @@ class Series(NamedTuple):
     release: str
     screen: str
     http_status: int | None
+    from_replay: bool = False
 
 
 def title_of(message: str) -> str:

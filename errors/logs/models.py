@@ -46,6 +46,8 @@ class LogSeries(models.Model):
     screen = models.TextField()
     # As reported, else the code's.
     http_status = models.SmallIntegerField(null=True)
+    # Caused by our own replays, which services do not count as attempts.
+    from_replay = models.BooleanField(db_default=False)
     # Every log ever stored. Nothing lowers it.
     logs = models.BigIntegerField()
 
@@ -177,7 +179,15 @@ class LogRecovery(models.Model):
 
     class Meta:
         db_table = "log_recovery"
-        indexes = [models.Index(fields=["application", "state", "timestamp"], name="recovery_by_state")]
+        indexes = [
+            models.Index(fields=["application", "state", "timestamp"], name="recovery_by_state"),
+            models.Index(
+                fields=["application", "settled_at"],
+                include=["series", "timestamp"],
+                condition=models.Q(is_first=True, state="recovered"),
+                name="recovery_by_settling",
+            ),
+        ]
 
 
 class RecoveryRollup(models.Model):

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import lru_cache
 from urllib.parse import unquote
 
 MAX_LENGTH = 200
@@ -22,10 +23,15 @@ def path_of(endpoint: str) -> str:
 
 
 def route_of(endpoint: str, *, prefix: str, reported: str = "") -> str:
-    path = (reported or path_of(endpoint))[: MAX_LENGTH * 2]
-    if not reported and "/" in path:
-        path = "/".join(["{id}" if _ID.search(segment) else segment for segment in path.split("/")])
+    path = reported or _without_ids(path_of(endpoint)[: MAX_LENGTH * 2])
     return without_prefix(path, prefix)[:MAX_LENGTH]
+
+
+@lru_cache(maxsize=4096)
+def _without_ids(path: str) -> str:
+    if "/" not in path:
+        return path  # A Kafka topic.
+    return "/".join(["{id}" if _ID.search(segment) else segment for segment in path.split("/")])
 
 
 def without_prefix(path: str, prefix: str) -> str:
@@ -34,8 +40,17 @@ def without_prefix(path: str, prefix: str) -> str:
     return path.rstrip("/") or path[:1]
 
 
-def is_listed(patterns: Iterable[str], *, route: str, endpoint: str, prefix: str) -> bool:
-    """Whether the route matches, or the path as a server might read it. `/API/v1//x/../auth/login` does."""
-    resolved = posixpath.normpath("/" + unquote(path_of(endpoint)).lstrip("/")).casefold()
-    candidates = (route.casefold(), resolved, without_prefix(resolved, prefix.casefold()))
-    return any(fnmatchcase(path, pattern.casefold()) for pattern in patterns for path in candidates)
+class RouteList:
+    """Patterns in which an asterisk matches anything, in any letter case."""
+
+    def __init__(self, patterns: Iterable[str], *, prefix: str) -> None:
+        self._prefix = prefix.casefold()
+        self._matches = re.compile(
+            "|".join([*(translate(each.casefold()) for each in patterns), "(?!)"])
+        ).match
+
+    def holds(self, *, route: str, endpoint: str) -> bool:
+        """By the route, or by the path as a server might read it, such as `/API/v1//x/../auth/login`."""
+        path = posixpath.normpath("/" + unquote(path_of(endpoint)).lstrip("/")).casefold()
+        matches = self._matches
+        return bool(matches(route.casefold()) or matches(path) or matches(without_prefix(path, self._prefix)))

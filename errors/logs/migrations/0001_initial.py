@@ -90,6 +90,7 @@ class Migration(migrations.Migration):
                 ("release", models.TextField()),
                 ("screen", models.TextField()),
                 ("http_status", models.SmallIntegerField(null=True)),
+                ("from_replay", models.BooleanField(db_default=False)),
                 ("logs", models.BigIntegerField()),
                 (
                     "application",
@@ -385,5 +386,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="logrecovery",
             index=models.Index(fields=["application", "state", "timestamp"], name="recovery_by_state"),
+        ),
+        migrations.AddIndex(
+            model_name="logrecovery",
+            index=models.Index(
+                condition=models.Q(("is_first", True), ("state", "recovered")),
+                fields=["application", "settled_at"],
+                include=("series", "timestamp"),
+                name="recovery_by_settling",
+            ),
         ),
     ]

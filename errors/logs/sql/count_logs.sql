@@ -4,7 +4,8 @@ WITH counted AS (
     SELECT * FROM json_to_recordset(%(series)s) AS counted (
         id bigint, group_id bigint, application_id bigint, service_name text, error_code text,
         exception_class text, route text, title text, environment text, release text, screen text,
-        http_status smallint, logs bigint, first_seen timestamptz, last_seen timestamptz, minutes json
+        http_status smallint, from_replay boolean, logs bigint, first_seen timestamptz, last_seen timestamptz,
+        minutes json
     )
 ), groups AS (
     INSERT INTO log_group AS known (
@@ -22,10 +23,10 @@ WITH counted AS (
 ), series AS (
     INSERT INTO log_series AS known (
         id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        http_status, logs
+        http_status, from_replay, logs
     )
     SELECT id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        http_status, logs
+        http_status, from_replay, logs
     FROM counted
     ON CONFLICT (id) DO UPDATE SET logs = known.logs + excluded.logs
 ), rollups AS (
