@@ -1,0 +1,70 @@
+"""How long things took. Each counts in the period in which it ended, so a long wait is never out of view."""
+
+from typing import NamedTuple
+
+from django.db.models import Aggregate, Avg, Count, DateTimeField, F, FloatField, Func, QuerySet, Sum, Value
+from django.utils.translation import gettext as _
+
+from errors.core.times import EPOCH
+from errors.insights.readings import Reading, Unit, bar_starts
+from errors.insights.selection import Selection
+from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
+from errors.logs.rollups import Bars, covering
+
+
+class Percentile(Aggregate):
+    template = "percentile_cont(%(share)s) WITHIN GROUP (ORDER BY %(expressions)s)"
+    output_field = FloatField()
+
+
+class Spread(NamedTuple):
+    ended: int
+    # In seconds: mean, median and p95.
+    averages: dict[str, float | None]
+    chart: list[float | None]
+
+
+def recovery_delay(selection: Selection, bars: Bars) -> Reading:
+    failures = selection.failures()
+    chosen = {"application_id": selection.metric.application_id, "series__in": failures}
+    recovered = LogRecovery.objects.filter(**chosen, is_first=True, state=RecoveryState.RECOVERED)
+    rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
+    spread = _spread(rows, bars, charted="median")
+    waiting = RecoveryRollup.objects.filter(
+        covering(until=bars.until), **chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
+    ).aggregate(all=Sum("operations", default=0))
+    return Reading(
+        value=spread.averages["median"],
+        unit=Unit.SECONDS,
+        bars=bars,
+        figures={
+            **spread.averages,
+            "operations_recovered": spread.ended,
+            "operations_waiting": waiting["all"],
+        },
+        chart=spread.chart,
+        chart_unit=Unit.SECONDS,
+        amounts={failures[key]: count for key, count in rows.values_list("series").annotate(Count("series"))},
+        split_by="operations_recovered",
+        notes=[] if spread.ended else [_("Nothing was recovered in this period.")],
+    )
+
+
+def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QuerySet:
+    # A sender's clock may run a few minutes ahead of ours.
+    template = "greatest(date_part('epoch', %(expressions)s), 0)"
+    return rows.filter(**{f"{end}__gte": bars.since, f"{end}__lt": bars.until}).annotate(
+        seconds=Func(F(end) - F(start), template=template, output_field=FloatField()),
+        bar=Func(Value(bars.step), F(end), Value(EPOCH), function="date_bin", output_field=DateTimeField()),
+    )
+
+
+def _spread(rows: QuerySet, bars: Bars, *, charted: str) -> Spread:
+    averages = {
+        "median": Percentile("seconds", share=0.5),
+        "p95": Percentile("seconds", share=0.95),
+        "mean": Avg("seconds"),
+    }
+    whole = rows.aggregate(ended=Count("*"), **averages)
+    by_bar = dict(rows.values_list("bar").annotate(average=averages[charted]))
+    return Spread(whole.pop("ended"), whole, [by_bar.get(start) for start in bar_starts(bars)])

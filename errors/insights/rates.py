@@ -1,0 +1,137 @@
+"""Failures set against attempts: success rates, failure rates and counts."""
+
+from collections import Counter
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import connection, transaction
+from django.db.models import Sum
+from django.utils.translation import gettext as _
+
+from errors.core.sql import run_sql
+from errors.insights.attempts import series_id
+from errors.insights.models import AttemptRollup
+from errors.insights.readings import Reading, Unit, bar_starts
+from errors.insights.selection import Failure, Selection
+from errors.insights.standard import MetricKind
+from errors.logs.rollups import Bars, covering
+
+
+class Tally(NamedTuple):
+    logs: int = 0
+    # Those on a route and in an hour that have attempts, and how many of them were recovered.
+    matched: int = 0
+    recovered: int = 0
+
+
+def rate(selection: Selection, bars: Bars) -> Reading:
+    metric = selection.metric
+    failures = selection.failures(bars)
+    tried_at = {
+        failure: series_id(metric.application_id, failure.service_name, failure.route)
+        for failure in failures.values()
+    }
+    attempt_rows = AttemptRollup.objects.filter(
+        application_id=metric.application_id, series__in=selection.attempt_series()
+    )
+    in_window = attempt_rows.filter(covering(bars.since, bars.until))
+    attempts = Counter(dict(in_window.values_list("series").annotate(total=Sum("attempts"))))
+    by_bar, by_series = _tallies(selection, bars, tried_at)
+    tallies = {failures[key]: tally for key, tally in by_series.items()}
+    if not attempts:
+        return _count_alone(selection, bars, by_bar, tallies)
+
+    failed: Counter[int] = Counter()
+    unrecovered: Counter[int] = Counter()
+    for failure, tally in tallies.items():
+        failed[tried_at[failure]] += tally.matched
+        unrecovered[tried_at[failure]] += tally.matched - tally.recovered
+    # An attempt fails once at most, however many logs it leaves.
+    lost, still_lost = (failed & attempts).total(), (unrecovered & attempts).total()
+    unmatched = sum(tally.logs - tally.matched for tally in tallies.values())
+    figures: dict[str, float | None] = {"attempts": attempts.total(), "failures": lost}
+    if metric.kind != MetricKind.COUNT:
+        figures["recovered"] = lost - still_lost
+        figures["value_with_recovered"] = _share(metric.kind, still_lost, attempts.total())
+    figures["failures_without_attempts"] = unmatched
+    [attempts_by_bar] = bars.sums(attempt_rows, "attempts", by="application").values()
+    unit = Unit.PER_THOUSAND if metric.kind == MetricKind.COUNT else Unit.PERCENT
+    return Reading(
+        value=_share(metric.kind, lost, attempts.total()),
+        unit=unit,
+        bars=bars,
+        figures=figures,
+        chart=[
+            _share(metric.kind, bar.matched, tried)
+            for bar, tried in zip(by_bar, attempts_by_bar, strict=True)
+        ],
+        chart_unit=unit,
+        amounts={failure: tally.matched for failure, tally in tallies.items()},
+        split_by="failures",
+        notes=_caveats(unmatched=unmatched, excess=failed.total() - lost),
+    )
+
+
+def _share(kind: str, failures: int, attempts: int) -> float | None:
+    if not attempts:
+        return None
+    failures = min(failures, attempts)
+    if kind == MetricKind.SUCCESS:
+        return 100 * (attempts - failures) / attempts
+    return (1000 if kind == MetricKind.COUNT else 100) * failures / attempts
+
+
+def _count_alone(
+    selection: Selection, bars: Bars, by_bar: list[Tally], tallies: dict[Failure, Tally]
+) -> Reading:
+    logs = sum(bar.logs for bar in by_bar)
+    is_count = selection.metric.kind == MetricKind.COUNT
+    return Reading(
+        value=logs if is_count else None,
+        unit=Unit.FAILURES if is_count else Unit.PERCENT,
+        bars=bars,
+        figures={"attempts": None, "failures": logs},
+        chart=[bar.logs for bar in by_bar],
+        chart_unit=Unit.FAILURES,
+        amounts={failure: tally.logs for failure, tally in tallies.items()},
+        split_by="failures",
+        notes=[_("No service reported attempts on these routes in this period, so only the count is known.")],
+    )
+
+
+def _caveats(*, unmatched: int, excess: int) -> list[str]:
+    notes = []
+    if unmatched:
+        left_out = _(
+            "Failures left out, because no attempts were reported for their route and hour: %(count)s."
+        )
+        notes.append(left_out % {"count": unmatched})
+    if excess:
+        too_many = _("Failures left out, because their route has more of them than attempts: %(count)s.")
+        notes.append(too_many % {"count": excess})
+    return notes
+
+
+@transaction.atomic
+def _tallies(
+    selection: Selection, bars: Bars, tried_at: dict[Failure, int]
+) -> tuple[list[Tally], dict[int, Tally]]:
+    window: Any = covering(bars.since, bars.until, step=bars.step)
+    pieces = [piece for child in window.children if "bucket__lt" in (piece := dict(child.children))]
+    parameters = {
+        "application": selection.metric.application_id,
+        "spans": [piece["span_seconds"] for piece in pieces],
+        "starts": [piece["bucket__gte"] for piece in pieces],
+        "ends": [piece["bucket__lt"] for piece in pieces],
+        "step": bars.step,
+        "series": [failure.id for failure in tried_at],
+        "attempt_series": list(tried_at.values()),
+        "with_recovered": selection.metric.kind != MetricKind.COUNT,
+    }
+    with connection.cursor() as cursor:
+        # The planner expects a look-up for every row, and would spend longer compiling than running.
+        cursor.execute("SET LOCAL jit = off")
+    rows = run_sql(__package__, "failures_among_attempts", parameters)
+    by_start: dict[datetime, Tally] = {start: Tally(*counts) for start, _series, *counts in rows if start}
+    by_series = {series: Tally(*counts) for start, series, *counts in rows if not start}
+    return [by_start.get(start, Tally()) for start in bar_starts(bars)], by_series

@@ -1,0 +1,54 @@
+"""What evaluating a metric gives."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from django.db import models
+
+from errors.insights.selection import Failure
+from errors.logs.rollups import Bars
+
+DIMENSIONS = ("error_code", "route", "screen", "service_name")
+
+
+class Unit(models.TextChoices):
+    PERCENT = "percent"
+    PER_THOUSAND = "per_1000_attempts"
+    FAILURES = "failures"
+    OPERATIONS = "operations"
+    MONEY = "money"
+    SECONDS = "seconds"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    # None when it is not known. `notes` then says why.
+    value: float | None
+    unit: Unit
+    bars: Bars
+    # What the value was worked out from, by name.
+    figures: Mapping[str, float | None] = field(default_factory=dict)
+    # One for each bar, in `chart_unit`.
+    chart: list[float | None] = field(default_factory=list)
+    # Differs from `unit` when a rate is unknown and the chart shows the count instead.
+    chart_unit: Unit
+    # How much of the figure named `split_by` each series has.
+    amounts: Mapping[Failure, int] = field(default_factory=dict)
+    split_by: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def breakdown(self, dimension: str) -> list[tuple[str, int]]:
+        """Largest first."""
+        sums: Counter[str] = Counter()
+        for failure, amount in self.amounts.items():
+            sums[getattr(failure, dimension)] += amount
+        return sorted((+sums).items(), key=lambda item: (-item[1], item[0]))
+
+    def starts(self) -> list[datetime]:
+        return bar_starts(self.bars)
+
+
+def bar_starts(bars: Bars) -> list[datetime]:
+    return [bars.start + bars.step * index for index in range(len(bars))]

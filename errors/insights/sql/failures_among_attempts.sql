@@ -1,0 +1,49 @@
+-- Failures for each bar, then for each series. One is "matched" if its route has attempts in its hour.
+-- A day's row serves as it is when all 24 hours have attempts. Otherwise the silent hours are looked up and
+-- taken off, which is rare on a busy route and cheap on a quiet one.
+WITH piece AS (
+    SELECT * FROM unnest(%(spans)s::integer[], %(starts)s::timestamptz[], %(ends)s::timestamptz[])
+        AS piece (span, since, until)
+), chosen AS (
+    SELECT * FROM unnest(%(series)s::bigint[], %(attempt_series)s::bigint[]) AS chosen (series_id, attempt_series_id)
+), tried AS MATERIALIZED (
+    SELECT series_id, date_trunc('hour', bucket, 'UTC') AS cell, bit_or(hours) AS hours
+    FROM piece, LATERAL (
+        SELECT * FROM attempt_rollup
+        WHERE application_id = %(application)s AND span_seconds = span AND bucket >= since AND bucket < until
+        OFFSET 0
+    ) AS inside
+    GROUP BY 1, 2
+), rollup AS NOT MATERIALIZED (
+    SELECT application_id, span_seconds, bucket, series_id, logs, false AS recovered FROM log_rollup
+    UNION ALL
+    SELECT application_id, span_seconds, bucket, series_id, logs, true FROM log_recovery_rollup
+    WHERE state = 'recovered' AND %(with_recovered)s
+), failed AS MATERIALIZED (
+    SELECT bucket, inside.series_id, recovered, logs, CASE
+        WHEN hours IS NULL THEN 0
+        WHEN span < 86400 OR hours = (1 << 24) - 1 THEN logs
+        ELSE logs - (
+            SELECT coalesce(sum(silent.logs), 0)::bigint FROM rollup AS silent
+            WHERE silent.application_id = %(application)s AND silent.span_seconds = 3600
+                AND silent.series_id = inside.series_id AND silent.recovered = inside.recovered
+                AND silent.bucket = ANY (ARRAY(
+                    SELECT cell + hour * interval '1 hour' FROM generate_series(0, 23) AS hour
+                    WHERE hours & (1 << hour) = 0
+                ))
+        )
+    END AS matched
+    FROM piece CROSS JOIN LATERAL (
+        SELECT * FROM rollup
+        WHERE application_id = %(application)s AND span_seconds = span AND bucket >= since AND bucket < until
+        OFFSET 0
+    ) AS inside
+    JOIN chosen USING (series_id)
+    LEFT JOIN tried ON tried.series_id = attempt_series_id AND cell = date_trunc('hour', bucket, 'UTC')
+)
+SELECT date_bin(%(step)s, bucket, 'epoch'), series_id,
+    coalesce(sum(logs) FILTER (WHERE NOT recovered), 0)::bigint,
+    coalesce(sum(matched) FILTER (WHERE NOT recovered), 0)::bigint,
+    coalesce(sum(matched) FILTER (WHERE recovered), 0)::bigint
+FROM failed
+GROUP BY GROUPING SETS (1, 2);
