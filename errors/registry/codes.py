@@ -2,7 +2,13 @@
 
 import re
 
+from django.utils.translation import gettext as _
+
+from errors.core.problems import Invalid
+
 _SPELLINGS = re.compile(r"(?:ERR[-_ ]?)?([0-9]{3})", re.IGNORECASE)
+_SCHEME = re.compile(r"ERR-([0-9])([0-9])[0-9]")
+_REGISTRABLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}")
 
 
 def canonical_code(text: str) -> str:
@@ -10,3 +16,20 @@ def canonical_code(text: str) -> str:
     text = text.strip()
     spelled = _SPELLINGS.fullmatch(text)
     return f"ERR-{spelled[1]}" if spelled else text
+
+
+def is_registrable(code: str) -> bool:
+    return bool(_REGISTRABLE.fullmatch(code))
+
+
+def valid_code(text: str) -> str:
+    code = canonical_code(text)
+    if not is_registrable(code):
+        raise Invalid(_("A code looks like ERR-702: up to 64 Latin letters, digits and the signs - _ . :"))
+    return code
+
+
+def digits_of(code: str) -> tuple[int, int] | tuple[None, None]:
+    """The domain and the layer that the code's number stands for."""
+    scheme = _SCHEME.fullmatch(code)
+    return (int(scheme[1]), int(scheme[2])) if scheme else (None, None)

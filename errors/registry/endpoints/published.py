@@ -1,0 +1,97 @@
+"""What phones and services fetch."""
+
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from errors.access.roles import Permission
+from errors.registry.caching import Header, for_django
+from errors.registry.directory import CORS, PREFLIGHT, Shelf, directory_document
+from errors.registry.drafts import draft_of
+from errors.registry.languages import choose_language
+from errors.registry.live import Published
+from errors.registry.mappings import mappings_of
+from errors.registry.publishing import Plan
+from errors.web.api import ApiView, PublicApiView
+
+LANG = OpenApiParameter("lang", description="Wins over `Accept-Language`.")
+APP = OpenApiParameter("app", description="The application's short name. Wins over the host name.")
+
+
+class DirectoryEntrySerializer(serializers.Serializer):
+    ui_component = serializers.CharField()
+    title = serializers.CharField(allow_blank=True)
+    message = serializers.CharField(allow_blank=True)
+    allow_retry = serializers.BooleanField()
+
+
+class DirectorySerializer(serializers.Serializer):
+    version = serializers.CharField()
+    synced_at = serializers.DateTimeField(help_text="When the release was published.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        # A serializer already has an attribute of this name.
+        return super().get_fields() | {"errors": serializers.DictField(child=DirectoryEntrySerializer())}
+
+
+class ErrorMappingSerializer(serializers.Serializer):
+    error_code = serializers.CharField()
+    http_status = serializers.IntegerField()
+    exception_classes = serializers.ListField(child=serializers.CharField())
+    endpoints = serializers.ListField(child=serializers.CharField(), help_text="Empty means any.")
+
+
+class ErrorMappingsSerializer(serializers.Serializer):
+    version = serializers.CharField()
+    path_prefix = serializers.CharField(allow_blank=True)
+    mappings = ErrorMappingSerializer(many=True)
+
+
+def header_of(request: Request) -> Header:
+    return lambda name: request.headers.get(name.decode(), "")
+
+
+class ErrorDirectory(PublicApiView):
+    @extend_schema(
+        summary="The error directory", parameters=[APP, LANG], responses={200: DirectorySerializer, 304: None}
+    )
+    def get(self, request: Request) -> HttpResponse:
+        """The live release, for phones. Needs no key. Honours `If-None-Match` and `Accept-Encoding`."""
+        shelf = Shelf({}, {}).refreshed()
+        return for_django(
+            shelf.answer(request.method, request.META.get("QUERY_STRING", ""), header_of(request))
+        )
+
+    def options(self, request: Request) -> HttpResponse:  # type: ignore[override]
+        return for_django(PREFLIGHT)
+
+
+class DraftDirectory(ApiView):
+    needs = Permission.VIEW
+
+    @extend_schema(summary="The draft as a directory", parameters=[LANG], responses=DirectorySerializer)
+    def get(self, request: Request) -> Response:
+        """For testers' builds: what phones would get if the draft were published now."""
+        application = self.actor.application
+        draft = draft_of(application)
+        plan = Plan.of(application, draft)
+        language = choose_language(
+            application.languages,
+            asked=request.query_params.get("lang", ""),
+            accepted=request.headers.get("Accept-Language", ""),
+        )
+        release = Published(f"{plan.version}-draft", draft.changed_at, plan.content)
+        headers = {**CORS, "cache-control": "no-store", "content-language": language}
+        return Response(directory_document(release, language, application.languages), headers=headers)
+
+
+class ErrorMappings(ApiView):
+    needs = Permission.READ_MAPPINGS
+
+    @extend_schema(summary="Exceptions and their codes", responses={200: ErrorMappingsSerializer, 304: None})
+    def get(self, request: Request) -> HttpResponse:
+        """Every published code, for services. Honours `If-None-Match` and `Accept-Encoding`."""
+        self.query(serializers.Serializer)
+        return for_django(mappings_of(self.actor.application).answer(request.method, header_of(request)))

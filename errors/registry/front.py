@@ -1,0 +1,69 @@
+"""Answers for the directory from memory, ahead of Django.
+
+A thread keeps the shelf fresh. Requests never wait for it once it has loaded, so a database that is down
+or hangs changes nothing for phones. Redis plays no part.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+
+from django.db import connection
+
+from errors.core.problems import Unavailable
+from errors.registry.directory import PREFLIGHT, Shelf
+from errors.web.fast import FastRequest, FastResponse
+
+REFRESH_SECONDS = 0.2
+FIRST_LOAD_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+class Front:
+    def __init__(self) -> None:
+        self.shelf: Shelf | None = None
+        self.keeper: threading.Thread | None = None
+
+    def start(self) -> None:
+        """Call it in the worker: a thread does not survive a fork."""
+        if self.keeper is None:
+            self.keeper = threading.Thread(target=self._keep_fresh, name="directory", daemon=True)
+            self.keeper.start()
+
+    async def warm_up(self, request: FastRequest) -> None:
+        """Loads the shelf at the first health check, so that it is there before any outage."""
+        self.start()
+
+    async def answer(self, request: FastRequest) -> FastResponse:
+        method = request.scope["method"]
+        if method == "OPTIONS":
+            return PREFLIGHT
+        shelf = self.shelf or await self._first_shelf()
+        return shelf.answer(method, request.scope["query_string"].decode("latin-1"), request.header)
+
+    async def _first_shelf(self) -> Shelf:
+        self.start()
+        deadline = time.monotonic() + FIRST_LOAD_SECONDS
+        while self.shelf is None:
+            if time.monotonic() > deadline:
+                raise Unavailable("This process has not been able to read the database since it started.")
+            await asyncio.sleep(0.01)
+        return self.shelf
+
+    def _keep_fresh(self) -> None:
+        failing = False
+        while True:
+            try:
+                self.shelf = (self.shelf or Shelf({}, {})).refreshed()
+                failing = False
+            except Exception as error:
+                if not failing:
+                    logger.warning("The directory cannot be refreshed; the last one is served: %r", error)
+                failing = True
+                connection.close()
+            time.sleep(REFRESH_SECONDS)
+
+
+front = Front()

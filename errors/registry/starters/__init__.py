@@ -1,0 +1,48 @@
+"""Ready-made registries, kept beside this file in the import format."""
+
+import json
+from importlib.resources import files
+
+from django.db import transaction
+
+from errors.access.actors import Actor
+from errors.access.models import Application
+from errors.registry.content import Content
+from errors.registry.diffs import diff, summary_of
+from errors.registry.drafts import locked_draft, store
+from errors.registry.models import Draft, Release
+from errors.registry.publishing import publish
+
+STARTERS = ("default", "field")
+NOTE = "The starter registry"
+
+
+def starter_file(name: str) -> bytes:
+    return files(__name__).joinpath(f"{name}.json").read_bytes()
+
+
+def starter_content(name: str) -> Content:
+    return Content.load(json.loads(starter_file(name)))
+
+
+@transaction.atomic
+def publish_starter(actor: Actor, name: str) -> Release | None:
+    """Replaces the application's draft with a starter and publishes it. Repeating it is harmless."""
+    store(actor, locked_draft(actor), starter_content(name), "registry.import", name)
+    return publish(actor, note=NOTE)
+
+
+@transaction.atomic
+def seed_default_application() -> None:
+    """Acts once. The draft row outlives any edit, so later migrations leave the registry alone."""
+    application = Application.objects.get(slug=Application.DEFAULT)
+    content = starter_content("default")
+    if Draft.objects.get_or_create(application=application, defaults={"content": content.dump()})[1]:
+        Release.objects.create(
+            application=application,
+            version="1.0.0",
+            content=content.dump(),
+            summary=summary_of(diff(Content(), content)),
+            note=NOTE,
+            published_by="system",
+        )
