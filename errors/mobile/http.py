@@ -1,0 +1,69 @@
+"""POST /api/v1/client-logs. Its key is public, so it shares no queue or thread with the server logs."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from django.utils import timezone
+
+from errors.access.roles import Permission
+from errors.ingest.batches import Batch
+from errors.ingest.committer import Committer
+from errors.ingest.encodings import inflate
+from errors.ingest.http import REQUEST_OVERHEAD_BYTES, answer, authorised_sender, json_records
+from errors.ingest.intake import Arrival
+from errors.logs.models import Source
+from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance
+from errors.mobile.kinds import MOBILE_LOG
+from errors.web.clients import client_address
+from errors.web.fast import FastRequest, FastResponse, response_to
+from errors.web.threads import in_thread
+
+# No cookie counts here, so any page may post.
+CORS = [
+    (b"access-control-allow-origin", b"*"),
+    (b"access-control-expose-headers", b"Retry-After, X-Correlation-ID"),
+]
+PREFLIGHT = [
+    (b"access-control-allow-methods", b"POST"),
+    # The wildcard does not cover Authorization.
+    (b"access-control-allow-headers", b"Authorization, *"),
+    (b"access-control-max-age", b"86400"),
+]
+
+_committer = Committer()
+_reader = ThreadPoolExecutor(1, "read-mobile")
+
+
+async def preflight(request: FastRequest) -> FastResponse:
+    return FastResponse(204, CORS + PREFLIGHT, b"")
+
+
+async def client_logs(request: FastRequest) -> FastResponse:
+    try:
+        response = await _store(request)
+    except Exception as error:
+        # Without the CORS headers, a browser could not tell a refusal from being offline.
+        response = response_to(error)
+    return response._replace(headers=[*response.headers, *CORS])
+
+
+async def _store(request: FastRequest) -> FastResponse:
+    rules = (await authorised_sender(request, Permission.INGEST_MOBILE)).rules
+    peer = (request.scope.get("client") or [""])[0]
+    address = client_address(peer, request.header(b"x-forwarded-for"))
+    body = bytearray()
+
+    def prepare() -> Batch:
+        plain = inflate(bytes(body), request.header(b"content-encoding"), limit=MAX_REQUEST_BYTES)
+        records = json_records(plain)
+        spend_allowance(rules.application_id, address, logs=len(records), size=len(plain))
+        return Batch(records, MOBILE_LOG, Arrival(rules, Source.HTTP, timezone.now()))
+
+    with _committer.admission() as hold:
+
+        def keep(chunk: bytes) -> None:
+            hold(len(chunk))
+            body.extend(chunk)
+
+        hold(REQUEST_OVERHEAD_BYTES)
+        await request.read_body(keep, limit=MAX_REQUEST_BYTES)
+        return answer(await _committer.commit(await in_thread(prepare, _reader)))

@@ -1,0 +1,59 @@
+"""Keeps the roll-ups equal to the stored logs. Hold `lock_mobile_logs` while calling these."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import date
+
+import msgspec
+from django.db.models import Count
+
+from errors.core.sql import run_sql
+from errors.logs.rollups import SPAN_SECONDS
+from errors.mobile.models import FACETS, FacetValue, MobileLog
+
+# Anyone may hold the mobile key. The room is renewed daily, so a flood of invented values spoils one day.
+VALUES_PER_DAY = 500
+OTHER = "(other)"
+
+
+def mark_overflow(logs: Sequence[MobileLog]) -> None:
+    by_day: dict[tuple[int, date], list[MobileLog]] = defaultdict(list)
+    for log in logs:
+        by_day[log.application_id, log.received_at.date()].append(log)
+    for (application_id, day), members in by_day.items():
+        offered = dict.fromkeys((facet, getattr(log, facet)) for log in members for facet in FACETS)
+        refused = _admit(application_id, day, list(offered))
+        for log in members:
+            log.overflowed = [facet for facet in FACETS if (facet, getattr(log, facet)) in refused]
+
+
+def _admit(application_id: int, day: date, offered: list[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Returns the (facet, value) pairs for which the day has no room."""
+    today = FacetValue.objects.filter(application_id=application_id, day=day)
+    known = set(today.filter(value__in={value for _, value in offered}).values_list("facet", "value"))
+    new = [pair for pair in offered if pair not in known]
+    if not new:
+        return set()
+    used = Counter(dict(today.values_list("facet").annotate(Count("value"))))
+    admitted, refused = [], set()
+    for facet, value in new:
+        used[facet] += 1
+        if used[facet] > VALUES_PER_DAY:
+            refused.add((facet, value))
+        else:
+            admitted.append(FacetValue(application_id=application_id, day=day, facet=facet, value=value))
+    FacetValue.objects.bulk_create(admitted)
+    return refused
+
+
+def roll_up(*, added: Sequence[MobileLog] = (), removed: Sequence[MobileLog] = ()) -> None:
+    changes: Counter[tuple[int, int, str, str, str]] = Counter()
+    for sign, logs in ((1, added), (-1, removed)):
+        for log in logs:
+            minute = int(log.timestamp.timestamp() // 60)
+            for facet in FACETS:
+                value = OTHER if facet in log.overflowed else getattr(log, facet)
+                changes[log.application_id, minute, facet, value, str(log.cause)] += sign
+    if changes:
+        encoded = msgspec.json.encode([(*key, change) for key, change in changes.items()]).decode()
+        run_sql(__package__, "roll_up", {"changes": encoded, "spans": SPAN_SECONDS})

@@ -1,0 +1,34 @@
+"""Which users each group has affected. `Triage.users` is kept equal to a group's rows."""
+
+from collections import Counter
+from collections.abc import Iterable
+from datetime import date
+
+import msgspec
+from django.db import transaction
+from django.db.models import QuerySet
+
+from errors.core.sql import lock_until_commit, run_sql
+from errors.triage.feeds import TRIAGE_FEED
+from errors.triage.models import AffectedUser
+from errors.triage.rows import locked_rows, save_rows
+
+
+def count_users(logs: Iterable[tuple[int, int, str, date]]) -> Counter[int]:
+    """Takes (application id, group id, user id, day of receipt). Counts each group's new users."""
+    rows = run_sql(__package__, "count_users", {"logs": msgspec.json.encode(list(logs)).decode()})
+    return Counter(dict(rows))
+
+
+@transaction.atomic
+def forget_users(users: QuerySet[AffectedUser]) -> int:
+    # The feed may be holding logs that it read before they were erased.
+    lock_until_commit(f"feed {TRIAGE_FEED.name}")
+    found = list(users)
+    gone = Counter(user.group_id for user in found)
+    rows = locked_rows({user.group_id: user.application_id for user in found})
+    for triage in rows:
+        triage.users -= gone[triage.pk]
+    save_rows(rows, "users")
+    AffectedUser.objects.filter(pk__in=[user.pk for user in found]).delete()
+    return len(found)

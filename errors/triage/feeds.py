@@ -1,0 +1,5 @@
+from errors.logs.feeds import Feed
+
+TRIAGE_FEED = Feed("triage")
+
+FEEDS = [TRIAGE_FEED]
