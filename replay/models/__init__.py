@@ -1,0 +1,22 @@
+from replay.models.books import BooksAudit, OutcomeTotal, SenderSeat
+from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause
+from replay.models.operations import KeptRequest, Operation, State
+from replay.models.targets import Kind, Target
+
+__all__ = [
+    "Attempt",
+    "AttemptOutcome",
+    "BooksAudit",
+    "Item",
+    "ItemState",
+    "Job",
+    "JobState",
+    "KeptRequest",
+    "Kind",
+    "Operation",
+    "OutcomeTotal",
+    "Pause",
+    "SenderSeat",
+    "State",
+    "Target",
+]

@@ -1,0 +1,38 @@
+from django.db import models
+
+from errors.access.models import Application
+
+
+class OutcomeTotal(models.Model):
+    """Every attempt that ever ended with one AttemptOutcome. Nothing lowers it."""
+
+    pk = models.CompositePrimaryKey("application", "outcome")
+    application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
+    outcome = models.TextField()
+    attempts = models.BigIntegerField()
+
+    class Meta:
+        db_table = "replay_outcome_total"
+
+
+class BooksAudit(models.Model):
+    """The last audit of one application's books."""
+
+    application = models.OneToOneField(Application, models.CASCADE, primary_key=True, related_name="+")
+    checked_at = models.DateTimeField()
+    # A list of `overview.Finding`s.
+    findings = models.JSONField()
+
+    class Meta:
+        db_table = "replay_books_audit"
+
+
+class SenderSeat(models.Model):
+    """Which worker process is sending. It only keeps the others free for upkeep: claims are safe without it."""
+
+    id = models.SmallIntegerField(primary_key=True)
+    holder = models.UUIDField()
+    until = models.DateTimeField()
+
+    class Meta:
+        db_table = "replay_sender_seat"

@@ -1,0 +1,145 @@
+from django.contrib.postgres.fields import ArrayField
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from errors.access.models import Application
+from errors.vault.fields import SealedField
+from replay.kafka.config import PARTITIONERS
+from replay.transport.target import DEFAULT_METHODS, DEFAULT_PATHS
+
+LONGEST_TIMEOUT_SECONDS = 120
+
+
+class Kind(models.TextChoices):
+    HTTP = "http", _("HTTP")
+    KAFKA = "kafka", _("Kafka")
+
+
+def between(least: float, most: float) -> list[MinValueValidator | MaxValueValidator]:
+    return [MinValueValidator(least), MaxValueValidator(most)]
+
+
+def default_paths() -> list[str]:
+    return list(DEFAULT_PATHS)
+
+
+def default_methods() -> list[str]:
+    return list(DEFAULT_METHODS)
+
+
+class Target(models.Model):
+    """Where one service's requests, or its dead letters, are sent again."""
+
+    application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.HTTP)
+    service_name = models.CharField(
+        _("service"), max_length=512, help_text=_("Exactly as the service names itself in its logs.")
+    )
+
+    base_url = models.CharField(
+        _("base URL"), max_length=2000, blank=True, help_text=_("The logged path and query are added to it.")
+    )
+    allowed_paths = ArrayField(
+        models.CharField(max_length=500),
+        verbose_name=_("allowed paths"),
+        size=200,
+        default=default_paths,
+        help_text=_("Relative to the base URL. An asterisk matches anything."),
+    )
+    allowed_methods = ArrayField(
+        models.CharField(max_length=10), verbose_name=_("allowed methods"), size=10, default=default_methods
+    )
+    health_path = models.CharField(
+        _("health path"),
+        max_length=500,
+        blank=True,
+        help_text=_("Such as /healthz. Without it, a check only opens a connection."),
+    )
+    idempotent = models.BooleanField(
+        _("honours Idempotency-Key"),
+        default=False,
+        help_text=_("Only then is a request with an unknown outcome sent again without asking a person."),
+    )
+    idempotency_window_hours = models.FloatField(
+        _("hours it remembers a key"), default=24, validators=between(0.001, 87_600)
+    )
+
+    # Shown in lists. The connection itself is among the secrets.
+    bootstrap_servers = models.TextField(blank=True)
+    allowed_topics = ArrayField(
+        models.CharField(max_length=249),
+        verbose_name=_("allowed topics"),
+        size=200,
+        default=list,
+        blank=True,
+        help_text=_("A record goes back to its topic only if it is listed. An asterisk matches anything."),
+    )
+    partitioner = models.CharField(
+        _("partitioner"),
+        max_length=30,
+        default=PARTITIONERS[0],
+        choices=[(name, name) for name in PARTITIONERS],
+        help_text=_("The one that the topic's producers use. The default is Java's."),
+    )
+
+    timeout_seconds = models.FloatField(
+        _("timeout, seconds"), default=15, validators=between(0.05, LONGEST_TIMEOUT_SECONDS)
+    )
+    rate_per_second = models.FloatField(
+        _("requests per second"),
+        default=50,
+        null=True,
+        blank=True,
+        validators=between(0.001, 1_000_000),
+        help_text=_("Empty for no limit."),
+    )
+    concurrency = models.IntegerField(_("requests at once"), default=8, validators=between(1, 256))
+    max_attempts = models.IntegerField(_("attempts"), default=5, validators=between(1, 100))
+
+    automatic = models.BooleanField(
+        _("allow automatic replay"),
+        default=False,
+        help_text=_("For codes whose policy is automatic, and requests with the client's own key."),
+    )
+    automatic_every_minutes = models.IntegerField(
+        _("minutes between automatic runs"), default=60, validators=between(1, 10_080)
+    )
+    automatic_max_age_hours = models.IntegerField(
+        _("oldest request to replay automatically, hours"), default=24, validators=between(1, 87_600)
+    )
+    waived_codes = ArrayField(
+        models.CharField(max_length=100),
+        verbose_name=_("codes that need no idempotency key"),
+        size=1000,
+        default=list,
+        blank=True,
+        help_text=_("These are replayed automatically even though the user may have repeated the action."),
+    )
+
+    # JSON: signing secrets, `auth` and the Kafka connection.
+    secrets = SealedField()
+
+    # The rest is written by the portal.
+    automatic_ran_at = models.DateTimeField(null=True, blank=True)
+    # Why automatic replay waits for an admin, or empty.
+    automatic_paused = models.TextField(blank=True)
+    checked_at = models.DateTimeField(null=True, blank=True)
+    healthy = models.BooleanField(null=True, blank=True)
+    health_detail = models.TextField(blank=True)
+    # The rate allows no send before this.
+    next_send_at = models.DateTimeField(null=True, blank=True)
+    failures_in_a_row = models.IntegerField(default=0)
+
+    class Meta:
+        db_table = "replay_target"
+        constraints = [
+            models.UniqueConstraint(fields=["application", "service_name", "kind"], name="target_per_service")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.service_name} ({self.kind})"
+
+    @property
+    def is_kafka(self) -> bool:
+        return self.kind == Kind.KAFKA

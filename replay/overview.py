@@ -1,0 +1,85 @@
+"""Cheap figures about replay, for the dashboard, alerts and Prometheus."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Sum
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from errors.access.models import Application
+from errors.logs.models import RecoveryRollup, RecoveryState
+from errors.logs.rollups import covering
+from replay.models import BooksAudit, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State
+
+UNSETTLED = (State.OPEN, State.PENDING, State.SENDING, State.IN_DOUBT, State.REJECTED, State.FAILED)
+
+CHECKS = {
+    "missing_attempt": _("Operations whose sends and attempt rows differ"),
+    "wrong_counts": _("Jobs whose counts do not add up"),
+    "overdue": _("Operations that are still sending long after their lease"),
+    "unreserved": _("Operations that wait for a job that does not hold them"),
+    "delivered_twice": _("Operations that were delivered twice"),
+}
+
+
+class Finding(NamedTuple):
+    """`check` is a key of CHECKS. `examples` are ids of jobs or operations, as its text says."""
+
+    check: str
+    total: int
+    examples: list[int]
+
+    def __str__(self) -> str:
+        return f"{CHECKS[self.check]}: {self.total} ({', '.join(map(str, self.examples))})"
+
+
+@dataclass(frozen=True)
+class Overview:
+    running_jobs: list[Job]
+    # Each has `pause` (a Pause value) and `pause_reason` (a sentence).
+    paused_jobs: list[Job]
+    in_doubt: int
+    # Replayable operations that are neither recovered, dismissed nor in doubt.
+    unrecovered: int
+    # Unsettled operations whose logs have expired.
+    held: int
+    # How long work that could be sent has seen no movement.
+    oldest_due: timedelta
+    # Attempts by AttemptOutcome since the installation began.
+    outcomes: dict[str, int]
+    audited_at: datetime | None
+    findings: list[Finding]
+
+
+def overview(application: Application) -> Overview:
+    live = Job.objects.filter(application=application, state__in=[JobState.RUNNING, JobState.PAUSED])
+    jobs = list(live.defer("selection", "patch").order_by("id"))
+    running = [job for job in jobs if job.state == JobState.RUNNING]
+    operations = Operation.objects.filter(application=application)
+    rollups = RecoveryRollup.objects.filter(covering(), application=application)
+    audited = BooksAudit.objects.filter(application=application).first()
+    return Overview(
+        running_jobs=running,
+        paused_jobs=[job for job in jobs if job.state == JobState.PAUSED],
+        in_doubt=operations.filter(state=State.IN_DOUBT).count(),
+        unrecovered=rollups.filter(state=RecoveryState.UNRECOVERED).aggregate(n=Sum("operations"))["n"] or 0,
+        held=operations.filter(held=True, state__in=UNSETTLED).count(),
+        oldest_due=max(map(_stalled_for, running), default=timedelta()),
+        outcomes=dict(
+            OutcomeTotal.objects.filter(application=application).values_list("outcome", "attempts")
+        ),
+        audited_at=audited.checked_at if audited else None,
+        findings=[Finding(**finding) for finding in audited.findings] if audited else [],
+    )
+
+
+def _stalled_for(job: Job) -> timedelta:
+    """A long queue behind a rate limit is not late, so this counts from the job's last movement."""
+    now = timezone.now()
+    pending = Item.objects.filter(job=job, state=ItemState.PENDING, due_at__lte=now)
+    due_at = pending.order_by("target_id", "happened_at").values_list("due_at", flat=True).first()
+    if due_at is None:
+        return timedelta()
+    return max(now - max(filter(None, (due_at, job.moved_at, job.started_at))), timedelta())
