@@ -1,0 +1,88 @@
+"""Which logs someone asked for: the parameters that the list, the API, exports and replay share."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from errors.core.problems import Invalid
+from errors.core.text import clean
+from errors.core.times import EPOCH, parse_time
+from errors.search.conditions import Condition, Text, values_of
+from errors.search.query import parse_query
+
+FIELDS = (
+    *("error_code", "service_name", "endpoint", "user_id", "correlation_id", "group", "environment"),
+    *("release", "screen", "http_status", "domain", "layer", "replay_state"),
+)
+PARAMETERS = ("q", *FIELDS, "since", "until")
+LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+
+_AGO = re.compile(r"-?([0-9]{1,5})([mhd])")
+_UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1)}
+# An address that was not encoded turns the plus of "+03:00" into a space.
+_LOST_PLUS = re.compile(r"(T[0-9:.]+) (?=[0-9]{2}:?[0-9]{2}$)")
+
+
+@dataclass(frozen=True)
+class LogFilter:
+    # As they were given.
+    parameters: Mapping[str, str]
+    conditions: tuple[Condition, ...]
+    texts: tuple[Text, ...]
+    # What was typed in the search box; each is also among the conditions or the texts.
+    terms: tuple[Condition | Text, ...]
+    # By when logs happened. The window includes `since` and stops short of `until`.
+    since: datetime | None
+    until: datetime | None
+
+    @classmethod
+    def parse(cls, parameters: Mapping[str, str]) -> "LogFilter":
+        """Raises Invalid for a name or a value that it cannot use. A time such as `24h` counts back from now."""
+        given = {name: parameters[name] for name in parameters}
+        for name, value in given.items():
+            if name not in PARAMETERS:
+                details = {"name": clean(name, 60), "known": ", ".join(PARAMETERS)}
+                raise Invalid(_("There is no filter “%(name)s”. Use: %(known)s.") % details)
+            if not isinstance(value, str) or not value.strip():
+                raise Invalid(_("The filter “%(name)s” needs text as its value.") % {"name": name})
+        terms = tuple(parse_query(given.get("q", "")))
+        conditions = [_condition(name, given[name]) for name in FIELDS if name in given]
+        since, until = (_moment(name, given[name]) if name in given else None for name in ("since", "until"))
+        if since and until and since > until:
+            raise Invalid(_("The time window ends before it starts."))
+        return cls(
+            given,
+            (*conditions, *(term for term in terms if isinstance(term, Condition))),
+            tuple(term for term in terms if isinstance(term, Text)),
+            terms,
+            since,
+            until,
+        )
+
+    def pinned(self) -> dict[str, str]:
+        """Parameters that will mean the same window later, and in any time zone."""
+        window = {"since": self.since, "until": self.until}
+        return {**self.parameters, **{name: moment.isoformat() for name, moment in window.items() if moment}}
+
+
+def _condition(name: str, value: str) -> Condition:
+    try:
+        return Condition(name, values_of(name, value))
+    except Invalid as mistake:
+        raise Invalid(f"{name}: {mistake}") from None
+
+
+def _moment(name: str, text: str) -> datetime:
+    if ago := _AGO.fullmatch(text.strip()):
+        # The roll-ups count whole minutes, so a window that starts on one is counted exactly.
+        return max(timezone.now().replace(second=0, microsecond=0) - int(ago[1]) * _UNITS[ago[2]], EPOCH)
+    try:
+        moment = parse_time(_LOST_PLUS.sub(r"\1+", text), zone=timezone.get_current_timezone())
+    except ValueError:
+        advice = _("Write a time such as 2027-01-04T09:00:00Z, or an age such as 15m, 24h or 7d.")
+        raise Invalid(f"{name}: {advice}") from None
+    return min(max(moment, EPOCH), LATEST)

@@ -1,0 +1,65 @@
+"""Finds the logs that match a filter, newest first."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from django.conf import settings
+
+from errors.access.models import Application
+from errors.search.documents import COLUMNS, Checker
+from errors.search.filters import LogFilter
+from errors.search.positions import LARGEST_CHUNK, Position, at, newest_first
+from errors.search.selection import Selection
+
+# A step's matches, and the position down to which everything has now been looked at.
+Step = tuple[list[Position], Position]
+
+
+@dataclass(frozen=True)
+class Found:
+    positions: list[Position]
+    # Where to go on from. None when nothing is left to look at.
+    next: Position | None
+    # The time budget ended the search before the page was full.
+    stopped_early: bool = False
+
+
+def find(
+    selection: Selection, *, limit: int, after: Position | None = None, budget_ms: int | None = None
+) -> Found:
+    deadline = time.monotonic() + (settings.SEARCH_BUDGET_MS if budget_ms is None else budget_ms) / 1000
+    found: list[Position] = []
+    reached = None
+    for matches, position in steps(selection, after, limit + 1):
+        found += matches
+        if len(found) > limit:
+            return Found(found[:limit], found[limit - 1])
+        # Stopping one step late means that a search is never called unfinished when nothing is left.
+        if reached:
+            return Found(found, position, stopped_early=len(found) < limit)
+        if time.monotonic() > deadline:
+            reached = position
+    return Found(found, None)
+
+
+def steps(selection: Selection, after: Position | None, first_chunk: int) -> Iterator[Step]:
+    positions = newest_first(selection.rows(), after, first_chunk)
+    checker = Checker(selection.texts)
+    while chunk := list(islice(positions, first_chunk)):
+        if not selection.texts:
+            yield chunk, chunk[-1]
+            continue
+        documents = selection.rows().filter(at(chunk)).values_list(*COLUMNS)
+        accepted = {document[0] for document in documents if checker.accepts(document)}
+        yield [position for position in chunk if position.id in accepted], chunk[-1]
+
+
+def id_batches(
+    application: Application, log_filter: LogFilter, *, up_to_id: int | None = None
+) -> Iterator[list[int]]:
+    """The id of every match, with no time budget and in constant memory. No batch is empty."""
+    for matches, _ in steps(Selection(application, log_filter), None, LARGEST_CHUNK):
+        if ids := [position.id for position in matches if up_to_id is None or position.id <= up_to_id]:
+            yield ids

@@ -1,0 +1,63 @@
+"""A log's place in the newest-first order, which is also what a page's cursor holds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from errors.core.problems import Invalid
+from errors.core.times import EPOCH
+
+MICROSECOND = timedelta(microseconds=1)
+LARGEST_CHUNK = 2000
+_CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
+
+
+class Position(NamedTuple):
+    timestamp: datetime
+    id: int
+    # Names the partition.
+    received_at: datetime
+
+    def cursor(self) -> str:
+        return f"{(self.timestamp - EPOCH) // MICROSECOND}_{self.id}"
+
+    @classmethod
+    def of_cursor(cls, cursor: str | None) -> "Position | None":
+        if cursor is None:
+            return None
+        if not (parts := _CURSOR.fullmatch(cursor)):
+            raise Invalid(_("The page cursor is not valid."))
+        return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]), EPOCH)
+
+
+def older_than(position: Position | None) -> Q:
+    if position is None:
+        return Q()
+    return Q(timestamp__lte=position.timestamp) & (
+        Q(timestamp__lt=position.timestamp) | Q(pk__lt=position.id)
+    )
+
+
+def at(positions: Sequence[Position]) -> Q:
+    if not positions:
+        return Q(pk__in=[])
+    received = [position.received_at for position in positions]
+    return Q(
+        pk__in=[position.id for position in positions], received_at__range=(min(received), max(received))
+    )
+
+
+def newest_first(rows: QuerySet, after: Position | None, first_chunk: int) -> Iterator[Position]:
+    """Reads in growing chunks, each a query of its own."""
+    ordered = rows.order_by("-timestamp", "-pk").values_list("timestamp", "pk", "received_at")
+    size = first_chunk
+    while True:
+        chunk = [Position(*row) for row in ordered.filter(older_than(after))[:size]]
+        yield from chunk
+        if len(chunk) < size:
+            return
+        after, size = chunk[-1], min(size * 4, LARGEST_CHUNK)

@@ -1,0 +1,96 @@
+"""A filter, resolved against one application's data."""
+
+from django.db.models import Q, QuerySet
+
+from errors.access.models import Application
+from errors.core.text import clean
+from errors.ingest.rows import ID_LENGTH
+from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.models import ErrorLog, RecoveryState
+from errors.search import series
+from errors.search.conditions import Condition, Text
+from errors.search.filters import LogFilter
+
+
+class Selection:
+    def __init__(self, application: Application, log_filter: LogFilter) -> None:
+        self.application = application
+        self.filter = log_filter
+        self.texts = log_filter.texts
+        has_window = bool(log_filter.since or log_filter.until)
+        self.ignores_window = has_window and _is_for_an_id(application, log_filter)
+        self.since = None if self.ignores_window else log_filter.since
+        self.until = None if self.ignores_window else log_filter.until
+        # What each log must pass besides its series, its replay state and its text.
+        self.row_test = Q()
+        # The replay states that are wanted, unless all are.
+        self.states: set[str] | None = None
+        self.series_test = Q()
+        for condition in log_filter.conditions:
+            self._add(condition)
+        # None stands for every series.
+        self.series_ids = self._series_ids(self.series_test) if self.series_test else None
+
+    def _add(self, condition: Condition) -> None:
+        def signed(test: Q) -> Q:
+            return ~test if condition.negated else test
+
+        if condition.field in series.FIELDS:
+            self.series_test &= signed(series.series_test(self.application, condition))
+        elif condition.field == "replay_state":
+            before = set(RecoveryState.values) if self.states is None else self.states
+            self.states = {state for state in before if (state in condition.values) != condition.negated}
+        elif condition.field == "endpoint":
+            named, possible, logged = series.endpoint_tests(self.application, condition)
+            if possible is None:
+                self.series_test &= signed(named)
+                return
+            by_path = Q(series_id__in=self._series_ids(possible)) & logged
+            self.row_test &= signed(Q(series_id__in=self._series_ids(named)) | by_path)
+            if not condition.negated:
+                self.series_test &= named | possible
+        else:
+            starred = condition.loose and "*" in condition.values[0]
+            self.row_test &= signed(series.any_of(condition.field, condition.values, loose=starred))
+
+    def _series_ids(self, test: Q) -> list[int]:
+        return list(series.series_of(self.application).filter(test).values_list("id", flat=True))
+
+    def window(self) -> Q:
+        """For any table with both of a log's times. The bound on receipt prunes partitions."""
+        test = Q(application=self.application)
+        if self.since:
+            test &= Q(timestamp__gte=self.since, received_at__gte=self.since - MAX_CLOCK_LEAD)
+        return test & Q(timestamp__lt=self.until) if self.until else test
+
+    def in_series(self) -> Q:
+        return Q() if self.series_ids is None else Q(series_id__in=self.series_ids)
+
+    def rows(self) -> QuerySet[ErrorLog]:
+        """Everything but the texts, which a Checker decides."""
+        return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
+
+    def _in_states(self) -> Q:
+        if self.states is None:
+            return Q()
+        test = Q(recovery__state__in=sorted(self.states))
+        if RecoveryState.UNRECOVERED in self.states:
+            test |= Q(recovery__isnull=True, no_replay="")
+        if RecoveryState.NOT_REPLAYABLE in self.states:
+            test |= Q(recovery__isnull=True) & ~Q(no_replay="")
+        return test
+
+
+def _is_for_an_id(application: Application, log_filter: LogFilter) -> bool:
+    """Whether the search box holds one id and nothing else."""
+    match log_filter.terms:
+        case [Condition(field="id" | "correlation_id", negated=False, values=values)]:
+            return "*" not in values[0]
+        case [Text(negated=False, place="", spelling=spelling)]:
+            value = clean(spelling, ID_LENGTH)
+            tests = [Q(correlation_id=value), Q(user_id=value)]
+            # Three digits are more likely a status or a code.
+            if value.isascii() and value.isdigit() and len(value) != 3:
+                tests.append(Q(id=int(value)))
+            return any(ErrorLog.objects.filter(test, application=application).exists() for test in tests)
+    return False
