@@ -1,1 +1,1 @@
-"""Forwards masked logs to Loki."""
+"""Forwards masked logs to Loki, when it is configured."""

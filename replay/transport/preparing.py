@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
+from errors.core.webhooks import signature_headers
 from replay.transport.exceptions import RefusedError
 from replay.transport.request import SavedRequest
-from replay.transport.signing import signature_headers, webhook_id
+from replay.transport.signing import webhook_id
 from replay.transport.target import HttpTarget
 from replay.transport.wire import header_value, is_plain, user_value
 

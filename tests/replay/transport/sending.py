@@ -1,9 +1,9 @@
 import asyncio
 import math
 
+from errors.core.webhooks import generate_secret
 from replay.transport.http import HttpSender
 from replay.transport.request import SavedRequest
-from replay.transport.signing import generate_secret
 from replay.transport.target import HttpTarget
 
 SECRET = generate_secret()

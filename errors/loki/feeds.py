@@ -1,0 +1,7 @@
+from django.conf import settings
+
+from errors.logs.feeds import Feed
+
+LOKI = Feed("loki")
+
+FEEDS = [LOKI] if settings.LOKI_URL else []
