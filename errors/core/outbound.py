@@ -16,7 +16,7 @@ MAX_RETRY_AFTER_SECONDS = 3600.0
 
 
 class UnreachableError(Exception):
-    """Its text is only the kind of failure: the client's own errors quote the address, which may be secret."""
+    """Names only the kind of failure: the client's own errors quote the address, which may be secret."""
 
 
 @dataclass(frozen=True)
