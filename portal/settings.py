@@ -105,7 +105,11 @@ EMAIL_USE_SSL = _smtp.scheme == "smtps"
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.text("ERRATA_EMAIL_FROM", f"errata@{_public.hostname}")
 
-OIDC_RP_CLIENT_ID = env.text("ERRATA_OIDC_CLIENT_ID")
+OIDC_ISSUER = env.url("ERRATA_OIDC_ISSUER", "https", "http")
+OIDC_CLIENT_ID = env.text("ERRATA_OIDC_CLIENT_ID")
+OIDC_CLIENT_SECRET = env.text("ERRATA_OIDC_CLIENT_SECRET")
+if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
+    raise env.StartupError("ERRATA_OIDC_ISSUER needs ERRATA_OIDC_CLIENT_ID and ERRATA_OIDC_CLIENT_SECRET.")
 
 # Django
 

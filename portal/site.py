@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from unfold.sites import UnfoldAdminSite
@@ -15,6 +16,9 @@ class PortalSite(UnfoldAdminSite):
         from portal.dashboard.pages import dashboard  # The site is built before the models load.
 
         return cast(HttpResponse, dashboard(request))
+
+    def login(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        return cast(HttpResponse, super().login(request, {"single_sign_on": bool(settings.OIDC_ISSUER)}))
 
     def app_index(self, request: HttpRequest, app_label: str, **_: Any) -> HttpResponse:
         return redirect("admin:index")

@@ -62,7 +62,7 @@ def people_list(request: PageRequest) -> HttpResponse:
 @page(Permission.MANAGE)
 def person_add(request: PageRequest) -> HttpResponse:
     form = PersonForm(posted(request))
-    if not settings.OIDC_RP_CLIENT_ID:
+    if not settings.OIDC_ISSUER:
         del form.fields["email"]
     parent = (_("People"), reverse("people"))
     if form.is_valid():

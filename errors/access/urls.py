@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 
 from errors.access import api as endpoints
 from errors.access import pages as views
+from errors.access import sso
 from errors.access.roles import Permission
 from errors.web.menu import MenuItem, Section
 
@@ -25,6 +26,8 @@ pages = [
     path("application/", views.application_settings, name="application"),
     path("application/add/", views.application_add, name="application-add"),
     path("audit/", views.audit_list, name="audit"),
+    path("sso/", sso.start, name="sso-start"),
+    path("sso/callback/", sso.callback),
 ]
 
 menu = [
