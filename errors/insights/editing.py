@@ -61,6 +61,5 @@ def delete_metric(actor: Actor, slug: str) -> None:
 def _save(metric: Metric, fields: Mapping[str, Any]) -> None:
     for name in fields.keys() & EDITABLE:
         setattr(metric, name, fields[name])
-    metric.currency = metric.currency.upper()
     metric.full_clean()
     metric.save()

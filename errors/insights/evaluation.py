@@ -32,5 +32,12 @@ def read(selection: Selection, since: datetime, until: datetime, *, most_bars: i
     bars = Bars.over(since, until, at_most=most_bars)
     if selection.is_empty:
         note = _("No published code is linked to this metric, and it names no codes or statuses itself.")
-        return Reading(value=None, unit=Unit.FAILURES, bars=bars, chart_unit=Unit.FAILURES, notes=[note])
+        return Reading(
+            value=None,
+            unit=Unit.FAILURES,
+            bars=bars,
+            chart=[None] * len(bars),
+            chart_unit=Unit.FAILURES,
+            notes=[note],
+        )
     return _READERS[selection.metric.kind](selection, bars)

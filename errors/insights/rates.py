@@ -50,12 +50,15 @@ def rate(selection: Selection, bars: Bars) -> Reading:
     lost, still_lost = (failed & attempts).total(), (unrecovered & attempts).total()
     unmatched = sum(tally.logs - tally.matched for tally in tallies.values())
     figures: dict[str, float | None] = {"attempts": attempts.total(), "failures": lost}
-    if metric.kind != MetricKind.COUNT:
+    is_count = metric.kind == MetricKind.COUNT
+    if is_count:
+        figures["all_failures"] = sum(tally.logs for tally in tallies.values())
+    else:
         figures["recovered"] = lost - still_lost
         figures["value_with_recovered"] = _share(metric.kind, still_lost, attempts.total())
     figures["failures_without_attempts"] = unmatched
     [attempts_by_bar] = bars.sums(attempt_rows, "attempts", by="application").values()
-    unit = Unit.PER_THOUSAND if metric.kind == MetricKind.COUNT else Unit.PERCENT
+    unit = Unit.PER_THOUSAND if is_count else Unit.PERCENT
     return Reading(
         value=_share(metric.kind, lost, attempts.total()),
         unit=unit,
@@ -66,8 +69,8 @@ def rate(selection: Selection, bars: Bars) -> Reading:
             for bar, tried in zip(by_bar, attempts_by_bar, strict=True)
         ],
         chart_unit=unit,
-        amounts={failure: tally.matched for failure, tally in tallies.items()},
-        split_by="failures",
+        amounts={failure: tally.logs if is_count else tally.matched for failure, tally in tallies.items()},
+        split_by="all_failures" if is_count else "failures",
         notes=_caveats(unmatched=unmatched, excess=failed.total() - lost),
     )
 

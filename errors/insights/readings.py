@@ -31,7 +31,7 @@ class Reading:
     # What the value was worked out from, by name.
     figures: Mapping[str, float | None] = field(default_factory=dict)
     # One for each bar, in `chart_unit`.
-    chart: list[float | None] = field(default_factory=list)
+    chart: list[float | None]
     # Differs from `unit` when a rate is unknown and the chart shows the count instead.
     chart_unit: Unit
     # How much of the figure named `split_by` each series has.
@@ -45,9 +45,6 @@ class Reading:
         for failure, amount in self.amounts.items():
             sums[getattr(failure, dimension)] += amount
         return sorted((+sums).items(), key=lambda item: (-item[1], item[0]))
-
-    def starts(self) -> list[datetime]:
-        return bar_starts(self.bars)
 
 
 def bar_starts(bars: Bars) -> list[datetime]:

@@ -1,0 +1,75 @@
+"""The period that a page or a request asks about."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from errors.core.problems import Invalid
+from errors.core.times import parse_time
+from errors.logs.clocks import EARLIEST_BELIEVABLE
+from errors.logs.rollups import DAY, HOUR, MINUTE, ceiling_to, floor_to
+
+PRESETS = {
+    "1h": (HOUR, gettext_lazy("1 hour")),
+    "24h": (DAY, gettext_lazy("24 hours")),
+    "7d": (7 * DAY, gettext_lazy("7 days")),
+    "30d": (30 * DAY, gettext_lazy("30 days")),
+    "90d": (90 * DAY, gettext_lazy("90 days")),
+}
+DEFAULT_PRESET = "7d"
+LATEST = datetime(2200, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole minutes."""
+
+    since: datetime
+    until: datetime
+    # Empty for chosen dates.
+    preset: str = ""
+
+    @classmethod
+    def parse(cls, parameters: Mapping[str, str]) -> "Period":
+        """`since` wins over `period`, and `until` is now unless given. Raises Invalid."""
+        preset = parameters.get("period") or DEFAULT_PRESET
+        if preset not in PRESETS:
+            raise Invalid(_("The period must be one of: %(periods)s.") % {"periods": ", ".join(PRESETS)})
+        since, until = (_moment(parameters, name) for name in ("since", "until"))
+        end = ceiling_to(until or timezone.now(), MINUTE)
+        start = floor_to(since, MINUTE) if since else end - PRESETS[preset][0]
+        if start >= end:
+            raise Invalid(_("The period must start before it ends."))
+        return cls(start, end, "" if since or until else preset)
+
+    @property
+    def length(self) -> timedelta:
+        return self.until - self.since
+
+    @property
+    def most_bars(self) -> int:
+        """Past a few days, bars are whole days, which read 24 times fewer rows than any shorter step."""
+        return 60 if self.length <= 3 * DAY else min(math.ceil(self.length / DAY), 100)
+
+    def previous(self) -> "Period | None":
+        """None when retention may have removed part of it, which would look like a trend."""
+        since = self.since - self.length
+        return Period(since, self.since) if since >= timezone.now() - settings.RETENTION_DAYS * DAY else None
+
+
+def _moment(parameters: Mapping[str, str], name: str) -> datetime | None:
+    if not parameters.get(name):
+        return None
+    try:
+        moment = parse_time(parameters[name], zone=timezone.get_current_timezone())
+        if EARLIEST_BELIEVABLE <= moment < LATEST:
+            return moment
+    except ValueError:
+        pass
+    raise Invalid(_("`%(name)s` must be a time such as 2027-01-04T09:00:00Z, from 2002 on.") % {"name": name})

@@ -1,0 +1,95 @@
+"""A metric over a period, beside the period before. The pages, the API and the CSV all show this."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core import spreadsheets
+from errors.core.times import format_time
+from errors.insights.evaluation import read
+from errors.insights.models import Metric
+from errors.insights.periods import Period
+from errors.insights.readings import DIMENSIONS, Reading, bar_starts
+from errors.insights.selection import Selection
+from errors.insights.wording import FIGURES
+from errors.registry.live import live_codes
+
+
+@dataclass(frozen=True)
+class Report:
+    selection: Selection
+    period: Period
+    reading: Reading
+    # None when it is unknown, or in another unit.
+    previous_value: float | None
+
+    @property
+    def metric(self) -> Metric:
+        return self.selection.metric
+
+    @property
+    def change(self) -> float | None:
+        if self.reading.value is None or self.previous_value is None:
+            return None
+        return self.reading.value - self.previous_value
+
+
+def report_on(actor: Actor, slug: str, period: Period) -> Report:
+    actor.require(Permission.VIEW)
+    return _report(Selection(actor.get(Metric.objects.select_related("application"), slug=slug)), period)
+
+
+def all_reports(actor: Actor, period: Period) -> list[Report]:
+    actor.require(Permission.VIEW)
+    published = live_codes(actor.application.pk)
+    return [_report(Selection(metric, published), period) for metric in actor.application.metrics.all()]
+
+
+def _report(selection: Selection, period: Period) -> Report:
+    reading = read(selection, period.since, period.until, most_bars=period.most_bars)
+    previous_value = None
+    if reading.value is not None and (before := period.previous()):
+        previous = read(selection, before.since, before.until, most_bars=1)
+        previous_value = previous.value if previous.unit == reading.unit else None
+    return Report(selection, period, reading, previous_value)
+
+
+def export(actor: Actor, slug: str, period: Period) -> HttpResponse:
+    """One table: the totals, the chart's bars, then each breakdown."""
+    report = report_on(actor, slug, period)
+    audit(actor, "metric.export", slug, after={"since": period.since, "until": period.until})
+    chunks = spreadsheets.csv_chunks(("section", "name", "since", "until", "value", "unit"), _rows(report))
+    disposition = content_disposition_header(True, f"{slug}-{period.since:%Y%m%d}-{period.until:%Y%m%d}.csv")
+    return HttpResponse(chunks, spreadsheets.CONTENT_TYPE, headers={"Content-Disposition": disposition})
+
+
+def _rows(report: Report) -> Iterator[tuple[object, ...]]:
+    reading, period = report.reading, report.period
+    whole = format_time(period.since), format_time(period.until)
+
+    def unit(name: str | None) -> str:
+        return report.metric.currency if name == "money" else str(name or "count")
+
+    yield "total", "value", *whole, reading.value, unit(reading.unit)
+    if before := period.previous():
+        yield (
+            "previous",
+            "value",
+            format_time(before.since),
+            whole[0],
+            report.previous_value,
+            unit(reading.unit),
+        )
+    for name, figure in reading.figures.items():
+        yield "total", name, *whole, figure, unit(FIGURES[name][1] if name in FIGURES else None)
+    for start, value in zip(bar_starts(reading.bars), reading.chart, strict=True):
+        ends = max(start, period.since), min(start + reading.bars.step, period.until)
+        yield "bar", "value", *map(format_time, ends), value, unit(reading.chart_unit)
+    for dimension in DIMENSIONS:
+        for name, amount in reading.breakdown(dimension):
+            yield dimension, name, *whole, amount, reading.split_by
