@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 
+from errors.monitoring.process_files import shared_counters
 from portal.datadir import DataDir
 from portal.env import StartupError
 
@@ -20,6 +21,9 @@ def main() -> None:
     try:
         if arguments[:1] == ["up"]:
             _up(common, arguments[1:])
+        elif arguments[:1] == ["web"]:
+            with shared_counters():
+                _manage(arguments)
         else:
             _manage(arguments or ["help"])
     except StartupError as error:

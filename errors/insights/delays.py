@@ -10,6 +10,7 @@ from errors.insights.readings import Reading, Unit, bar_starts
 from errors.insights.selection import Selection
 from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
 from errors.logs.rollups import Bars, covering
+from errors.triage.models import EventKind, GroupEvent
 
 
 class Percentile(Aggregate):
@@ -47,6 +48,30 @@ def recovery_delay(selection: Selection, bars: Bars) -> Reading:
         amounts={failures[key]: count for key, count in rows.values_list("series").annotate(Count("series"))},
         split_by="operations_recovered",
         notes=[] if spread.ended else [_("Nothing was recovered in this period.")],
+    )
+
+
+def resolution_delay(selection: Selection, bars: Bars) -> Reading:
+    # A group has one code, route and service, so any of its series stands for it. It has many screens.
+    groups = {failure.group_id: failure._replace(screen="") for failure in selection.failures().values()}
+    resolutions = GroupEvent.objects.filter(
+        application_id=selection.metric.application_id,
+        kind=EventKind.RESOLVED,
+        opened_at__isnull=False,
+        group__in=groups,
+    )
+    rows = _ended_during(bars, resolutions, start="opened_at", end="at")
+    spread = _spread(rows, bars, charted="mean")
+    return Reading(
+        value=spread.averages["mean"],
+        unit=Unit.SECONDS,
+        bars=bars,
+        figures={**spread.averages, "resolutions": spread.ended},
+        chart=spread.chart,
+        chart_unit=Unit.SECONDS,
+        amounts={groups[key]: count for key, count in rows.values_list("group").annotate(Count("group"))},
+        split_by="resolutions",
+        notes=[] if spread.ended else [_("No group was resolved in this period.")],
     )
 
 

@@ -15,6 +15,7 @@ from errors.insights.wording import FIGURES, TIME_UNITS, UNIT_CAPTIONS, in_unit
 from errors.web.charts import Chart, Series
 
 BREAKDOWN_ROWS = 10
+MOST_CODES_IN_A_LINK = 50
 _HEADINGS = {
     "error_code": gettext_lazy("By code"),
     "route": gettext_lazy("By route"),
@@ -148,8 +149,11 @@ class Display:
             [name for name, _amount in report.reading.breakdown(dimension)]
             for dimension in ("error_code", "route", "service_name")
         )
-        if not report.metric.all_failures and all(codes):
-            filters["error_code"] = ",".join(codes or report.selection.codes)
+        codes = [narrower["error_code"]] if "error_code" in narrower else codes or report.selection.codes
+        if not report.metric.all_failures and all(codes) and len(codes) <= MOST_CODES_IN_A_LINK:
+            filters["error_code"] = ",".join(codes)
+        if set(codes).isdisjoint(report.selection.codes):
+            filters["http_status"] = ",".join(map(str, report.selection.statuses))
         if report.selection.routes and len(routes) == 1:
             filters["endpoint"] = routes[0]
         if report.metric.services and len(services) == 1:

@@ -18,7 +18,7 @@ _READERS: dict[str, Callable[[Selection, Bars], Reading]] = {
     MetricKind.COUNT: rates.rate,
     MetricKind.COST: costs.cost,
     MetricKind.DELAY: delays.recovery_delay,
-    MetricKind.RESOLUTION: delays.recovery_delay,
+    MetricKind.RESOLUTION: delays.resolution_delay,
 }
 
 

@@ -14,10 +14,9 @@ from errors.core.times import format_time
 from errors.insights.evaluation import read
 from errors.insights.models import Metric
 from errors.insights.periods import Period
-from errors.insights.readings import DIMENSIONS, Reading, bar_starts
+from errors.insights.readings import DIMENSIONS, Reading, Unit, bar_starts
 from errors.insights.selection import Selection
 from errors.insights.wording import FIGURES
-from errors.registry.live import live_codes
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,7 @@ def report_on(actor: Actor, slug: str, period: Period) -> Report:
 
 def all_reports(actor: Actor, period: Period) -> list[Report]:
     actor.require(Permission.VIEW)
-    published = live_codes(actor.application.pk)
-    return [_report(Selection(metric, published), period) for metric in actor.application.metrics.all()]
+    return [_report(Selection(metric), period) for metric in actor.application.metrics.all()]
 
 
 def _report(selection: Selection, period: Period) -> Report:
@@ -73,7 +71,7 @@ def _rows(report: Report) -> Iterator[tuple[object, ...]]:
     whole = format_time(period.since), format_time(period.until)
 
     def unit(name: str | None) -> str:
-        return report.metric.currency if name == "money" else str(name or "count")
+        return report.metric.currency if name == Unit.MONEY else str(name or "count")
 
     yield "total", "value", *whole, reading.value, unit(reading.unit)
     if before := period.previous():

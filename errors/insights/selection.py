@@ -27,8 +27,8 @@ class Failure(NamedTuple):
 
 
 class Selection:
-    def __init__(self, metric: Metric, published: Mapping[str, PublishedCode] | None = None) -> None:
-        published = live_codes(metric.application_id) if published is None else published
+    def __init__(self, metric: Metric) -> None:
+        published = live_codes(metric.application_id)
         self.metric = metric
         linked = {name for name, code in published.items() if metric.slug in code.metrics}
         self.codes = [] if metric.all_failures else sorted(linked.union(metric.codes))

@@ -50,7 +50,7 @@ _FORMULAS = {
         "Operations that failed, less those recovered, times the cost of one. Retries are one operation."
     ),
     MetricKind.DELAY: gettext_lazy(
-        "The median time from an operation's first failure to its recovery, for those recovered in the period."
+        "The median time from an operation's first failure to its recovery in the period."
     ),
     MetricKind.RESOLUTION: gettext_lazy(
         "The mean time from a group's first log, or its regression, to its resolution in the period."

@@ -1,1 +1,1 @@
-"""Prometheus metrics and Loki forwarding."""
+"""`/metrics` for Prometheus. Business figures come from PostgreSQL, so every replica gives the same ones."""

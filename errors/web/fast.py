@@ -8,9 +8,11 @@ import logging
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from django.conf import settings
+from prometheus_client import Counter
 
 from errors.core.correlation import adopt_correlation_id
 from errors.core.problems import Invalid, Problem, TooLarge, TooSlow
@@ -22,6 +24,12 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 # A sender earns another second for each of these.
 SLOWEST_BYTES_PER_SECOND = 64 * 1024
+
+RESPONSES = Counter(
+    "errata_front_responses", "Responses that never reached Django's middleware.", ["route", "status"]
+)
+# Finding a label set costs more than counting in it.
+_responses = cache(RESPONSES.labels)
 
 logger = logging.getLogger(__name__)
 
@@ -91,25 +99,25 @@ class FastRouter:
     def __init__(
         self, routes: Iterable[FastRoute], *, otherwise: Callable[[FastRequest, Send], Awaitable[None]]
     ) -> None:
-        self.routes = [
-            (route.methods, re.compile(f"{route.path}/?").fullmatch, route.handler) for route in routes
-        ]
+        self.routes = [(route.methods, re.compile(f"{route.path}/?").fullmatch, route) for route in routes]
         self.otherwise = otherwise
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = FastRequest(scope, receive)
         correlation_id = adopt_correlation_id(request.header(b"x-correlation-id"))
-        response = None
+        response, label = None, "other"
         try:
-            for methods, matches, handler in self.routes:
+            for methods, matches, route in self.routes:
                 if scope["method"] in methods and matches(scope["path"]):
-                    response = await handler(request)
+                    label = route.path
+                    response = await route.handler(request)
                     break
             if response is None:
                 await self.otherwise(request, send)
                 return
         except Exception as error:
             response = response_to(error)
+        _responses(label, response.status).inc()
         headers = [*response.headers, (b"x-correlation-id", correlation_id.encode("latin-1"))]
         await send({"type": "http.response.start", "status": response.status, "headers": headers})
         await send({"type": "http.response.body", "body": response.body})

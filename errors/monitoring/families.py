@@ -1,0 +1,27 @@
+"""Builds metric families. A package lists what yields them as `COLLECTORS` in its `collectors` module."""
+
+from collections.abc import Mapping, Sequence
+
+from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from errors.access.models import Application
+
+# By label values: a string for one label, a tuple for several.
+Values = float | Mapping[str, float] | Mapping[tuple[str, ...], float]
+
+
+def counter(application: Application, name: str, meaning: str, values: Values, *labels: str) -> Metric:
+    return _filled(CounterMetricFamily(name, meaning, labels=["application", *labels]), application, values)
+
+
+def gauge(application: Application, name: str, meaning: str, values: Values, *labels: str) -> Metric:
+    return _filled(GaugeMetricFamily(name, meaning, labels=["application", *labels]), application, values)
+
+
+def _filled(
+    family: CounterMetricFamily | GaugeMetricFamily, application: Application, values: Values
+) -> Metric:
+    for key, value in sorted(values.items()) if isinstance(values, Mapping) else [((), values)]:
+        labels: Sequence[str] = [key] if isinstance(key, str) else key
+        family.add_metric([application.slug, *labels], value)
+    return family
