@@ -1,0 +1,97 @@
+from collections import Counter
+from itertools import islice, product
+from string import ascii_lowercase
+
+from django.db import transaction
+from django.test import override_settings
+from hypothesis import given
+from hypothesis import settings as examples
+from hypothesis import strategies as st
+
+from errors.ingest.batches import ingest
+from errors.insights.kinds import OPERATION_COUNT
+from errors.monitoring.capping import OTHER, capped
+from errors.registry.drafts import register_code
+from errors.registry.publishing import publish
+from tests.errors.insights.scenario import count, fail
+from tests.errors.monitoring.series import events, values
+from tests.support.logs import record
+
+
+def words(number):
+    """They do not look like ids, so each stays a route of its own."""
+    return ["".join(letters) for letters in islice(product(ascii_lowercase, repeat=3), number)]
+
+
+def test_ten_thousand_invented_urls_and_codes_leave_the_series_capped(application, api, settings):
+    scraper = api("metrics")
+    ingest(application, [record(endpoint=f"/api/v1/{word}") for word in words(5000)])
+    ingest(application, [record(error_code=word) for word in words(5000)])
+    flooded = events(scraper)
+
+    fail(application, "ERR-924", "/fridge/shadow-cook", 2)
+    fail(application, "ERR-904", "/never/seen", 3)
+    after = events(scraper)
+
+    assert sum(flooded.values()) == 10_000
+    assert len(after) <= settings.METRICS_MAX_SERIES
+    assert Counter(after) - Counter(flooded) == {
+        ("ERR-924", "/fridge/shadow-cook"): 2,
+        ("ERR-904", "other"): 3,
+    }
+
+
+def test_a_code_registered_after_it_overflowed_gets_a_series_and_other_keeps_its_past(
+    application, actor, api, settings
+):
+    settings.METRICS_MAX_SERIES = 40
+    scraper = api("metrics")
+    fail(application, "ERR-555", "/new", 7)
+    assert events(scraper)["other", "other"] == 7
+
+    register_code(actor, "ERR-555")
+    publish(actor)
+    fail(application, "ERR-555", "/new", 2)
+    after = events(scraper)
+
+    assert (after["other", "other"], after["ERR-555", "/new"]) == (7, 2)
+    assert events(scraper) == after
+
+
+def test_attempts_are_capped_too(application, api, settings):
+    settings.METRICS_MAX_SERIES = 20
+    counts = [count(f"/{word}", 2, service_name=word[-1]) for word in words(200)]
+    ingest(application, counts, kind=OPERATION_COUNT)
+
+    found = values(api("metrics").get("/metrics"), "errata_attempts_total", "service_name", "endpoint")
+
+    assert (len(found), sum(found.values())) == (20, 400)
+
+
+pairs = st.tuples(st.sampled_from(["a", "b", "c", "other", ""]), st.sampled_from(["/x", "/y", "other", ""]))
+scrapes = st.lists(
+    st.tuples(st.lists(pairs, max_size=8), st.sets(st.sampled_from("abc")), st.integers(1, 12))
+)
+
+
+@examples(max_examples=60)
+@given(scrapes=scrapes)
+def test_whatever_happens_no_series_falls_or_vanishes_and_the_sum_is_exact(application, scrapes):
+    stored, last, highest_cap = Counter(), {}, 0
+    with transaction.atomic():
+        for logs, registered, cap in scrapes:
+            stored.update(logs)
+            highest_cap = max(cap, highest_cap)
+
+            def room(pair, registered=registered):
+                return 0.5 if pair.name not in registered else 1 if pair.endpoint == OTHER else 0.75
+
+            with override_settings(METRICS_MAX_SERIES=cap):
+                now = capped(application, "test", [(*pair, n) for pair, n in stored.items()], room=room)
+
+            assert all(now[pair] >= value for pair, value in last.items())
+            assert min(now.values()) >= 0
+            assert sum(now.values()) == stored.total()
+            assert len(now) <= highest_cap
+            last = now
+        transaction.set_rollback(True)
