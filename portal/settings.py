@@ -115,6 +115,7 @@ if OIDC_ISSUER and not (OIDC_CLIENT_ID and OIDC_CLIENT_SECRET):
 
 INSTALLED_APPS = [
     "portal",
+    "portal.dashboard",
     "unfold.apps.BasicAppConfig",
     "portal.apps.PortalAdminConfig",
     "django.contrib.auth",

@@ -70,7 +70,10 @@ class NoReplay(models.TextChoices):
     REFUSED = "refused", _("The service refused it with 401 or 403.")
     NO_PAYLOAD = "no_payload", _("The request body was not captured.")
     NO_ENDPOINT = "no_endpoint", _("The log names no endpoint.")
-    ALTERED = "altered", _("Sentry SDKs alter request bodies without saying so.")
+    ALTERED = (
+        "altered",
+        _("The body may not be what was sent: it came through a Sentry SDK or a masked export."),
+    )
     ERASED = "erased", _("The user's data was erased.")
 
 

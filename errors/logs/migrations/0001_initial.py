@@ -144,7 +144,10 @@ class Migration(migrations.Migration):
                             ("refused", "The service refused it with 401 or 403."),
                             ("no_payload", "The request body was not captured."),
                             ("no_endpoint", "The log names no endpoint."),
-                            ("altered", "Sentry SDKs alter request bodies without saying so."),
+                            (
+                                "altered",
+                                "The body may not be what was sent: it came through a Sentry SDK or a masked export.",
+                            ),
                             ("erased", "The user's data was erased."),
                         ]
                     ),
