@@ -87,6 +87,7 @@ class Content(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def load(cls, stored: Any) -> "Content":
         content = msgspec.convert(stored, cls)
+        # jsonb keeps no order.
         return content.with_codes(content.codes)
 
     def dump(self) -> Any:

@@ -3,12 +3,28 @@
 import re
 from collections.abc import Sequence
 
+from django.utils.translation import gettext as _
+
+from errors.access.models import Application
+from errors.core.problems import Invalid
+
 MAX_RANGES = 32
 _RANGE = re.compile(r"\s*([a-z0-9*-]{1,40})\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]{0,20})?)\s*)?")
 
 
 def language_tag(text: str) -> str:
     return text.strip().lower().replace("_", "-")
+
+
+def served_language(application: Application, asked: str) -> str:
+    """For files, where a wrong language is a mistake to report."""
+    language = language_tag(asked) or application.default_language
+    if language not in application.languages:
+        raise Invalid(
+            _("Choose one of the application's languages: %(names)s.")
+            % {"names": ", ".join(application.languages)}
+        )
+    return language
 
 
 def choose_language(offered: Sequence[str], *, asked: str, accepted: str) -> str:

@@ -96,11 +96,13 @@ def opened(release: Release) -> Published:
     return published(release.pk, release.published_at)
 
 
-def content_at(application: Application, version: str) -> Content:
-    """Of a release, of `live` or of `draft`."""
-    if version == "draft":
-        return Content.load(draft_of(application).content)
-    return opened(find_release(application, version)).content
+def release_at(application: Application, version: str) -> Published:
+    """Also takes `live`, and `draft` for the draft as if it were published."""
+    if version != "draft":
+        return opened(find_release(application, version))
+    draft = draft_of(application)
+    plan = Plan.of(application, draft)
+    return Published(f"{plan.version}-draft", draft.changed_at, plan.content)
 
 
 @transaction.atomic

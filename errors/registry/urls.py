@@ -1,9 +1,27 @@
-from django.urls import path
+from django.urls import path, register_converter
+from django.urls.converters import StringConverter
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
+from errors.access.roles import Permission
 from errors.registry.directory import PATH
-from errors.registry.endpoints import codes, published, releases
+from errors.registry.endpoints import codes, files, published, releases
 from errors.registry.front import front
+from errors.registry.pages import codes as code_pages
+from errors.registry.pages import editor
+from errors.registry.pages import files as file_pages
+from errors.registry.pages import releases as release_pages
 from errors.web.fast import FastRoute
+from errors.web.menu import MenuItem, Section
+
+
+class AnyText(StringConverter):
+    """A log's code may be any text, and a page must still be able to link to it."""
+
+    regex = r"[\s\S]+"
+
+
+register_converter(AnyText, "anytext")
 
 api = [
     path(PATH, published.ErrorDirectory.as_view()),
@@ -15,10 +33,45 @@ api = [
     path("error-codes/<str:code>/revert", codes.CodeReversal.as_view()),
     path("registry/settings", codes.RegistrySettings.as_view()),
     path("registry/inbox", codes.CodeInbox.as_view()),
+    path("registry/import", files.RegistryImport.as_view()),
+    path("registry/export", files.RegistryExport.as_view()),
     path("releases", releases.Releases.as_view()),
     path("releases/next", releases.NextRelease.as_view()),
     path("releases/<str:version>", releases.OneRelease.as_view()),
     path("releases/<str:version>/diff/<str:other>", releases.ReleaseDiff.as_view()),
+]
+
+# No code is spelled "-", so these pages never hide one.
+pages = [
+    path("codes/", code_pages.code_list, name="codes"),
+    path("codes/-/map/", code_pages.code_map, name="code-map"),
+    path("codes/-/inbox/", code_pages.code_inbox, name="code-inbox"),
+    path("codes/-/settings/", code_pages.registry_settings, name="code-settings"),
+    path("codes/-/import/", file_pages.import_page, name="code-import"),
+    path("codes/-/import/confirm/", file_pages.import_confirm, name="code-import-confirm"),
+    path("codes/-/export/", file_pages.download, name="code-export"),
+    path("codes/-/add/", editor.code_add, name="code-add"),
+    path("codes/-/register/", editor.code_register, name="code-register"),
+    path("codes/-/remove/", editor.code_remove, name="code-remove"),
+    path("codes/-/revert/", editor.code_revert, name="code-revert"),
+    path("codes/<anytext:code>/", editor.code_page, name="code"),
+    path("releases/", release_pages.release_list, name="releases"),
+    path("releases/publish/", release_pages.release_publish, name="release-publish"),
+    path("releases/compare/", release_pages.release_compare, name="release-compare"),
+    path("releases/<str:version>/", release_pages.release_page, name="release"),
+    path("releases/<str:version>/restore/", release_pages.release_restore, name="release-restore"),
+]
+
+menu = [
+    MenuItem(Section.REGISTRY, 10, _("Codes"), "tag", "codes", Permission.VIEW),
+    MenuItem(
+        Section.REGISTRY,
+        20,
+        pgettext_lazy("registry", "Releases"),
+        "rocket_launch",
+        "releases",
+        Permission.VIEW,
+    ),
 ]
 
 fast = [

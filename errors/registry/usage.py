@@ -2,13 +2,16 @@
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Max, Sum
+from django.db.models import Max, OuterRef, Subquery, Sum
+from django.db.models.functions import Left
 from django.utils import timezone
 
+from errors.access.actors import Actor
 from errors.access.models import Application
-from errors.logs.models import LogGroup, LogSeries, Rollup
+from errors.access.roles import Permission
+from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup
 from errors.logs.rollups import DAY, Bars, floor_to
 from errors.registry.live import live_codes
 
@@ -61,3 +64,14 @@ def usual_sources(application: Application, code: str) -> list[tuple[str, str, i
     """The commonest routes and exception classes of a code, with their counts."""
     groups = LogGroup.objects.filter(application=application, error_code=code)
     return list(groups.values_list("route", "exception_class").annotate(n=Sum("logs")).order_by("-n")[:5])
+
+
+def example_logs(actor: Actor, code: str) -> list[Any]:
+    """The newest log of each of the code's largest series; none for those who may not read logs."""
+    if not actor.can(Permission.READ_LOGS):
+        return []
+    series = LogSeries.objects.filter(application=actor.application, error_code=code).order_by("-logs")
+    newest = ErrorLog.objects.filter(series=OuterRef("pk")).order_by("-timestamp").values("id")[:1]
+    ids = list(series.annotate(log=Subquery(newest)).values_list("log", flat=True)[:5])
+    logs = ErrorLog.objects.filter(id__in=ids).order_by("-timestamp")
+    return list(logs.values("id", "timestamp", "exception_class", excerpt=Left("message", 200)))

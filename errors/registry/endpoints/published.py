@@ -9,11 +9,9 @@ from rest_framework.response import Response
 from errors.access.roles import Permission
 from errors.registry.caching import Header, for_django
 from errors.registry.directory import CORS, PREFLIGHT, Shelf, directory_document
-from errors.registry.drafts import draft_of
 from errors.registry.languages import choose_language
-from errors.registry.live import Published
 from errors.registry.mappings import mappings_of
-from errors.registry.publishing import Plan
+from errors.registry.publishing import release_at
 from errors.web.api import ApiView, PublicApiView
 
 LANG = OpenApiParameter("lang", description="Wins over `Accept-Language`.")
@@ -75,14 +73,12 @@ class DraftDirectory(ApiView):
     def get(self, request: Request) -> Response:
         """For testers' builds: what phones would get if the draft were published now."""
         application = self.actor.application
-        draft = draft_of(application)
-        plan = Plan.of(application, draft)
         language = choose_language(
             application.languages,
             asked=request.query_params.get("lang", ""),
             accepted=request.headers.get("Accept-Language", ""),
         )
-        release = Published(f"{plan.version}-draft", draft.changed_at, plan.content)
+        release = release_at(application, "draft")
         headers = {**CORS, "cache-control": "no-store", "content-language": language}
         return Response(directory_document(release, language, application.languages), headers=headers)
 

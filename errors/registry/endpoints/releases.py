@@ -106,5 +106,5 @@ class ReleaseDiff(RegistryView):
     @extend_schema(summary="Compare two releases", responses=RegistryDiffSerializer)
     def get(self, request: Request, version: str, other: str) -> Response:
         """What changes from `version` to `other`. Either may be `live` or `draft`."""
-        old, new = (publishing.content_at(self.actor.application, each) for each in (version, other))
+        old, new = (publishing.release_at(self.actor.application, each).content for each in (version, other))
         return Response(RegistryDiffSerializer({"changes": diff(old, new)}).data)

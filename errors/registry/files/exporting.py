@@ -1,0 +1,91 @@
+"""Files made from a release or the draft."""
+
+import json
+from typing import NamedTuple
+
+from django.http import HttpResponse
+from django.template.loader import render_to_string
+from django.utils import translation
+from django.utils.http import content_disposition_header
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.models import Application
+from errors.access.roles import Permission
+from errors.core import spreadsheets
+from errors.registry.directory import directory_document
+from errors.registry.files import constants
+from errors.registry.files.sheets import write_csv
+from errors.registry.languages import served_language
+from errors.registry.live import Published
+from errors.registry.publishing import release_at
+from errors.registry.taxonomy import Taxonomy
+
+# By kind: the file's name and its type.
+KINDS = {
+    "json": ("{app}-registry.json", "application/json"),
+    "csv": ("{app}-registry.csv", spreadsheets.CONTENT_TYPE),
+    "typescript": ("errorCodes.ts", "text/plain; charset=utf-8"),
+    "python": ("error_codes.py", "text/plain; charset=utf-8"),
+    "directory": ("error-directory.{language}.json", "application/json"),
+    "catalogue": ("{app}-catalogue.{language}.html", "text/html; charset=utf-8"),
+}
+
+
+class Export(NamedTuple):
+    name: str
+    content_type: str
+    text: str
+
+    def response(self, *, download: bool = True) -> HttpResponse:
+        response = HttpResponse(self.text, self.content_type)
+        response["Content-Disposition"] = content_disposition_header(download, self.name) or ""
+        return response
+
+
+def export(actor: Actor, kind: str = "json", *, version: str = "", lang: str = "") -> Export:
+    """By default the files that can be imported again hold the draft, and the others the live release."""
+    actor.require(Permission.VIEW)
+    application = actor.application
+    release = release_at(application, version or ("draft" if kind in ("json", "csv") else "live"))
+    language = served_language(application, lang)
+    audit(actor, "registry.export", release.version, after={"as": kind})
+    name, content_type = KINDS[kind]
+    text = _text(kind, release, language, application)
+    return Export(name.format(app=application.slug, language=language), content_type, text)
+
+
+def _text(kind: str, release: Published, language: str, application: Application) -> str:
+    match kind:
+        case "csv":
+            return write_csv(release.content, application.languages)
+        case "typescript":
+            return constants.typescript(release)
+        case "python":
+            return constants.python(release)
+        case "directory":
+            return _as_json(directory_document(release, language, application.languages))
+        case "catalogue":
+            return _catalogue(release, language, application)
+    return _as_json(release.content.dump())
+
+
+def _as_json(document: object) -> str:
+    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+
+
+def _catalogue(release: Published, language: str, application: Application) -> str:
+    taxonomy = Taxonomy(release.content)
+    with translation.override(language):
+        rows = [
+            {
+                "code": code,
+                "entry": entry,
+                "text": entry.text_in(language, application.languages),
+                "domain": taxonomy.domain_name(taxonomy.domain(code)),
+                "team": taxonomy.team(code),
+            }
+            for code, entry in release.content.codes.items()
+        ]
+        context = {"application": application, "release": release, "language": language, "rows": rows}
+        return render_to_string("registry/catalogue.html", context)

@@ -1,0 +1,126 @@
+"""Reads and writes CSV, one code to a row."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from errors.core.problems import Invalid, TooLarge
+from errors.core.spreadsheets import csv_chunks, unguarded
+from errors.registry.content import BLANK_TEXT, TEXT_PARTS, Content
+from errors.registry.files.columns import FIELDS, LISTS, Column, cell_value, column_named, resembles_a_column
+from errors.registry.files.upload import Upload
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 30
+MAX_COLUMNS = 200
+MAX_ROWS = 100_000
+
+
+def write_csv(content: Content, languages: Sequence[str]) -> str:
+    written = sorted({language for entry in content.codes.values() for language in entry.texts})
+    texts = [(language, part) for language in dict.fromkeys([*languages, *written]) for part in TEXT_PARTS]
+    rows = (
+        [
+            code,
+            *(entry.texts.get(language, BLANK_TEXT)[part] for language, part in texts),
+            *(" ".join(getattr(entry, name)) if name in LISTS else getattr(entry, name) for name in FIELDS),
+        ]
+        for code, entry in content.codes.items()
+    )
+    return "".join(csv_chunks(["code", *(f"{part}_{language}" for language, part in texts), *FIELDS], rows))
+
+
+def read_csv(text: str, language: str, draft: Content) -> Upload:
+    """An empty cell says nothing, so that an unfinished translation erases none."""
+    upload = Upload()
+    separator, header_row, headings = _find_header(text, language)
+    columns = _columns(upload, _place(header_row), headings, language)
+    upload.raise_problems()
+    for number, cells in islice(_rows(text, separator), header_row, None):
+        if any(cells) and cells != headings:
+            try:
+                _add_row(upload, number, cells, headings, columns, draft)
+            except Invalid as problem:
+                upload.refuse(_place(number), problem)
+    return upload
+
+
+def _place(row: int) -> str:
+    return _("row %(n)s") % {"n": row}
+
+
+def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    """Numbered as a spreadsheet numbers them."""
+    number = 0
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    try:
+        for number, cells in enumerate(reader, 1):
+            if number > MAX_ROWS:
+                raise TooLarge(_("The file has more than %(n)s rows.") % {"n": MAX_ROWS})
+            yield number, [unguarded(cell).strip() for cell in cells]
+    except csv.Error as error:
+        if strict:
+            cause = _("A quotation mark is not closed properly, or a cell is too long.")
+            raise Invalid(f"{_place(number + 1)}: {cause}") from error
+
+
+def _find_header(text: str, language: str) -> tuple[str, int, list[str]]:
+    for separator in SEPARATORS:
+        for number, cells in islice(_rows(text, separator, strict=False), HEADER_WITHIN_ROWS):
+            known = {column_named(cell, language) for cell in cells[:MAX_COLUMNS]} - {None}
+            if Column("code") in known and len(known) > 1:
+                return separator, number, cells
+    raise Invalid(_("No header row was found. It needs a column “code” and another, such as “message_ru”."))
+
+
+def _columns(upload: Upload, place: str, headings: list[str], language: str) -> dict[int, Column]:
+    if any(headings[MAX_COLUMNS:]):
+        raise TooLarge(_("The file has more than %(n)s columns.") % {"n": MAX_COLUMNS})
+    columns: dict[int, Column] = {}
+    for index, heading in enumerate(headings[:MAX_COLUMNS]):
+        column = column_named(heading, language)
+        if column in columns.values():
+            upload.refuse(place, _("The column “%(name)s” is given twice.") % {"name": heading})
+        elif column:
+            columns[index] = column
+        elif resembles_a_column(heading):
+            cause = _("The column “%(name)s” looks misspelt. Use: %(names)s.")
+            names = ", ".join([f"title_{language}", f"message_{language}", *FIELDS])
+            upload.refuse(place, cause % {"name": heading[:80], "names": names})
+        elif heading:
+            upload.note(_("“%(name)s” is ignored.") % {"name": heading})
+    return columns
+
+
+def _add_row(
+    upload: Upload,
+    number: int,
+    cells: list[str],
+    headings: list[str],
+    columns: dict[int, Column],
+    draft: Content,
+) -> None:
+    last_heading = max(index for index, heading in enumerate(headings[:MAX_COLUMNS]) if heading)
+    if any(cells[last_heading + 1 :]):
+        raise Invalid(
+            _("It has more cells than the header. Put quotation marks around text that holds the separator.")
+        )
+    values: dict[str, Any] = {}
+    for index, (name, language) in columns.items():
+        if index < len(cells) and cells[index]:
+            target = values.setdefault("texts", {}).setdefault(language, {}) if language else values
+            target[name] = cell_value(name, cells[index], draft.ui_components)
+    code = values.pop("code", "")
+    if not values:
+        # A section's heading or a footnote.
+        upload.note(_("Row %(n)s sets nothing and is skipped.") % {"n": number})
+    elif not code:
+        raise Invalid(_("The code is missing."))
+    else:
+        upload.add(_place(number), code, values)

@@ -1,0 +1,108 @@
+from argparse import FileType
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from errors.access.actors import Actor, command_line_actor
+from errors.access.models import Application
+from errors.core.problems import Invalid
+from errors.core.text import clean
+from errors.registry import publishing
+from errors.registry.checks import Finding
+from errors.registry.diffs import Change
+from errors.registry.files.exporting import KINDS, export
+from errors.registry.files.importing import ENCODINGS, MAX_FILE_BYTES, Source, import_file, preview_import
+from errors.registry.starters import STARTERS, starter_file
+
+
+class Command(BaseCommand):
+    help = "Imports, exports, checks and publishes the error registry."
+    requires_system_checks: list[str] = []
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        load = actions.add_parser("import", help="bring a file into the draft")
+        load.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+        check = actions.add_parser("check", help="check the draft, as it is or with a file imported")
+        check.add_argument("--strict", action="store_true", help="fail on warnings too")
+        for action in (load, check):
+            action.add_argument(
+                "file", nargs="?", type=FileType("rb"), help="JSON or CSV; - is standard input"
+            )
+            action.add_argument("--starter", choices=STARTERS, help="use a starter registry as the file")
+            action.add_argument("--replace", action="store_true", help="the draft becomes exactly the file")
+            action.add_argument("--encoding", choices=ENCODINGS, default="utf-8")
+        write = actions.add_parser("export", help="print the registry, or a file generated from it")
+        write.add_argument("--as", dest="kind", choices=KINDS, default="json")
+        write.add_argument("--release", default="", help="a version, live or draft")
+        publish = actions.add_parser("publish", help="publish the draft, or roll back")
+        publish.add_argument("--release", default="", help="the new version, if not the proposed one")
+        publish.add_argument("--note", default="")
+        publish.add_argument("--restore", metavar="VERSION", help="the version to roll back to")
+        for action in (load, check, write):
+            action.add_argument("--lang", default="")
+        for action in (load, check, write, publish):
+            action.add_argument("--app", default=Application.DEFAULT, metavar="SLUG")
+
+    def handle(self, *, action: str, app: str, **options: Any) -> None:
+        getattr(self, f"_{action}")(command_line_actor(app), options)
+
+    def _import(self, actor: Actor, options: dict[str, Any]) -> None:
+        source = _source(options)
+        if source is None:
+            raise Invalid("Name a file or a --starter.")
+        result = (preview_import if options["dry_run"] else import_file)(actor, source)
+        self._report(result.changes, result.plan.findings, result.notes)
+        if result.changes:
+            self.stdout.write("Nothing was saved." if options["dry_run"] else "Saved to the draft.")
+
+    def _check(self, actor: Actor, options: dict[str, Any]) -> None:
+        source = _source(options)
+        result = preview_import(actor, source) if source else None
+        plan = result.plan if result else publishing.Plan.of(actor.application)
+        self._report(plan.changes, plan.findings, result.notes if result else [])
+        if plan.blockers or (options["strict"] and plan.findings):
+            raise CommandError("The registry did not pass its checks.")
+        if plan.changes:
+            self.stdout.write(f"Ready to publish as {plan.version}.")
+
+    def _export(self, actor: Actor, options: dict[str, Any]) -> None:
+        made = export(actor, options["kind"], version=options["release"], lang=options["lang"])
+        self.stdout.write(made.text, ending="")
+
+    def _publish(self, actor: Actor, options: dict[str, Any]) -> None:
+        chosen = {"version": options["release"], "note": clean(options["note"], publishing.MAX_NOTE)}
+        if options["restore"]:
+            release = publishing.restore(actor, clean(options["restore"]), **chosen)
+        else:
+            release = publishing.publish(actor, **chosen)
+        self.stdout.write(
+            f"Published {release}." if release else "Nothing has changed, so no release was made."
+        )
+
+    def _report(self, changes: list[Change], findings: list[Finding], notes: list[str]) -> None:
+        for change in changes:
+            self.stdout.write(f"{change.kind} {change.subject}")
+            for field in change.fields if change.kind == "changed" else []:
+                self.stdout.write(f"  {field.field}: {field.before!r} -> {field.after!r}")
+        if not changes:
+            self.stdout.write("No changes.")
+        for note in notes:
+            self.stdout.write(f"note: {note}")
+        for finding in findings:
+            self.stdout.write(
+                f"{'error' if finding.blocking else 'warning'}: {finding.code}: {finding.detail}"
+            )
+
+
+def _source(options: dict[str, Any]) -> Source | None:
+    if options["file"] and options["starter"]:
+        raise Invalid("Name a file or a --starter, not both.")
+    if options["file"]:
+        with options["file"] as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    elif options["starter"]:
+        data = starter_file(options["starter"])
+    else:
+        return None
+    return Source(data, options["replace"], options["lang"], options["encoding"])

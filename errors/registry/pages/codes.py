@@ -1,0 +1,128 @@
+"""The list of codes, the map, the inbox and the names."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.utils.translation import gettext as _
+
+from errors.access.roles import Permission
+from errors.registry import drafts, usage
+from errors.registry.codes import is_registrable
+from errors.registry.content import Content, PublishedCode, etag_of
+from errors.registry.diffs import diff
+from errors.registry.pages.forms import SettingsForm
+from errors.registry.publishing import Plan
+from errors.registry.taxonomy import DOMAINS, LAYERS, Taxonomy
+from errors.web.forms import posted
+from errors.web.pages import PageRequest, page, render_page
+
+PAGE_SIZE = 100
+
+
+def _render(request: PageRequest, tab: str, plan: Plan, **context: Any) -> HttpResponse:
+    return render_page(request, f"registry/{tab}.html", title=_("Codes"), tab=tab, plan=plan, **context)
+
+
+def _searchable(code: str, entry: PublishedCode) -> str:
+    texts = (part for text in entry.texts.values() for part in text.values())
+    words = [code, entry.description, entry.owner, *entry.endpoints, *entry.exception_classes, *texts]
+    return "\n".join(words).casefold()
+
+
+@page(Permission.VIEW)
+def code_list(request: PageRequest) -> HttpResponse:
+    application, q = request.actor.application, request.GET.get("q", "").strip()
+    plan = Plan.of(application)
+    live, drafted = plan.live_content.codes, plan.content.codes
+    entries = live | drafted
+    after = request.GET.get("cursor", "")
+    found = [
+        code for code in sorted(entries) if code > after and q.casefold() in _searchable(code, entries[code])
+    ]
+    shown = found[:PAGE_SIZE]
+    daily = usage.daily_logs(application, shown)
+    items = [
+        {
+            "code": code,
+            "entry": entries[code],
+            "text": entries[code].text_in(request.LANGUAGE_CODE, application.languages),
+            "state": drafts.state_of(drafted.get(code), live.get(code)),
+            "daily": daily.get(code),
+            "logs": sum(daily.get(code, [])),
+        }
+        for code in shown
+    ]
+    rows = {"next_cursor": shown[-1] if found != shown else None}
+    return _render(request, "codes", plan, items=items, rows=rows, q=q)
+
+
+@page(Permission.VIEW)
+def code_map(request: PageRequest) -> HttpResponse:
+    application = request.actor.application
+    plan = Plan.of(application)
+    content, taxonomy = plan.content, Taxonomy(plan.content)
+    placed = defaultdict(list)
+    for code, entry in content.codes.items():
+        domain = taxonomy.domain(code)
+        placed[domain, None if domain is None else taxonomy.layer(code)].append((code, entry))
+    others = placed.pop((None, None), [])
+    domains = sorted({*DOMAINS, *map(int, content.domains), *(int(str(domain)) for domain, _layer in placed)})
+    layers = sorted({*LAYERS, *map(int, content.layers), *(int(str(layer)) for _domain, layer in placed)})
+    # A number that occurs in logs already means something to someone.
+    taken = {
+        *content.codes,
+        *plan.live_content.codes,
+        *(seen.code for seen in usage.unregistered_codes(application)),
+    }
+    grid = [
+        {
+            "number": domain,
+            "name": taxonomy.domain_name(domain),
+            "team": taxonomy.domain_area(domain).team,
+            "cells": [(placed[domain, layer], _next_free(domain, layer, taken)) for layer in layers],
+        }
+        for domain in domains
+    ]
+    columns = [(layer, taxonomy.layer_name(layer), taxonomy.layer_area(layer).team) for layer in layers]
+    return _render(request, "map", plan, grid=grid, columns=columns, others=others)
+
+
+def _next_free(domain: int, layer: int, taken: set[str]) -> str | None:
+    return next(
+        (code for serial in range(1, 10) if (code := f"ERR-{domain}{layer}{serial}") not in taken), None
+    )
+
+
+@page(Permission.VIEW)
+def code_inbox(request: PageRequest) -> HttpResponse:
+    application = request.actor.application
+    plan = Plan.of(application)
+    sightings = [
+        each._asdict()
+        | {"in_draft": each.code in plan.content.codes, "registrable": is_registrable(each.code)}
+        for each in usage.unregistered_codes(application)
+    ]
+    unseen = [(code, plan.live_content.codes.get(code)) for code in usage.unseen_codes(application)]
+    return _render(request, "inbox", plan, sightings=sightings, unseen=unseen)
+
+
+@page(Permission.EDIT_REGISTRY)
+def registry_settings(request: PageRequest) -> HttpResponse:
+    plan = Plan.of(request.actor.application)
+    form = SettingsForm(posted(request), plan.content)
+    overwritten = None
+    if form.is_valid():
+        with form.refusals():
+            try:
+                drafts.save_settings(request.actor, form.values(), if_match=form.cleaned_data["etag"])
+            except drafts.Stale:
+                current: Content = drafts.draft_content(request.actor.application).without_codes()
+                overwritten = diff(current, drafts.with_settings(current, form.values()))
+                form.accept(etag_of(current))
+                raise
+            messages.success(request, _("Saved to the draft."))
+            return redirect("code-map")
+    return _render(request, "settings", plan, form=form, overwritten=overwritten)

@@ -1,0 +1,137 @@
+"""One code: its form, the phone preview, and how it occurs."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from errors.access.roles import Permission
+from errors.core.problems import Invalid, NotFound
+from errors.registry import drafts, usage
+from errors.registry.codes import canonical_code, is_registrable, valid_code
+from errors.registry.content import Content, PublishedCode, etag_of
+from errors.registry.diffs import change_of
+from errors.registry.pages.forms import CodeForm
+from errors.registry.publishing import Plan
+from errors.registry.taxonomy import Taxonomy
+from errors.web.charts import Chart, Series
+from errors.web.forms import posted
+from errors.web.pages import PageRequest, page, render_page
+
+
+@page(Permission.VIEW)
+def code_page(request: PageRequest, code: str) -> HttpResponse:
+    application, code = request.actor.application, canonical_code(code)
+    plan = Plan.of(application)
+    entry, published = plan.content.codes.get(code), plan.live_content.codes.get(code)
+    form = CodeForm(posted(request), code, plan.content, application)
+    del form.fields["code"]
+    overwritten = None
+    if request.method == "POST":
+        request.actor.require(Permission.EDIT_REGISTRY)
+    if form.is_valid():
+        with form.refusals():
+            try:
+                # Someone may have removed the code while this page was open.
+                drafts.save_code(
+                    request.actor, code, form.values(), replace=not entry, if_match=form.cleaned_data["etag"]
+                )
+            except drafts.Stale:
+                current = drafts.draft_content(application).codes.get(code)
+                mine = drafts.edited(current or PublishedCode(), form.values(), application)
+                overwritten = [change_of(code, current, mine)]
+                form.accept(etag_of(current))
+                raise
+            return _saved(request, code)
+    occurrences = _occurrences(request, code)
+    if not (entry or published or occurrences["sources"] or form.is_bound):
+        raise NotFound(_("The draft has no code %(code)s.") % {"code": code[:80]})
+    taxonomy = Taxonomy(plan.content)
+    return _render(
+        request,
+        code[:80],
+        plan=plan,
+        code=code,
+        form=form if entry or form.is_bound else None,
+        entry=entry or published or PublishedCode(),
+        etag=etag_of(entry),
+        state=drafts.state_of(entry, published) if entry or published else "unregistered",
+        registrable=is_registrable(code),
+        place=f"{taxonomy.domain_name(taxonomy.domain(code))} · {taxonomy.layer_name(taxonomy.layer(code))}",
+        team=taxonomy.team(code),
+        findings=[finding for finding in plan.findings if finding.code == code],
+        overwritten=overwritten,
+        **occurrences,
+    )
+
+
+@page(Permission.EDIT_REGISTRY)
+def code_add(request: PageRequest) -> HttpResponse:
+    content = drafts.draft_content(request.actor.application)
+    blank: Content = content.without_codes()
+    form = CodeForm(posted(request), request.GET.get("code", ""), blank, request.actor.application)
+    if form.is_valid():
+        with form.refusals():
+            code = valid_code(form.cleaned_data["code"])
+            try:
+                drafts.save_code(request.actor, code, form.values(), replace=True, if_match=etag_of(None))
+            except drafts.Stale as error:
+                raise Invalid(
+                    _("%(code)s already exists. Choose another number.") % {"code": code}
+                ) from error
+            return _saved(request, code)
+    return _render(request, _("New code"), form=form, entry=PublishedCode())
+
+
+@page(Permission.EDIT_REGISTRY)
+@require_POST
+def code_register(request: PageRequest) -> HttpResponse:
+    code = valid_code(request.POST.get("code", ""))
+    drafts.register_code(request.actor, code)
+    messages.success(
+        request, _("%(code)s is in the draft. Give it a text of its own, then publish.") % {"code": code}
+    )
+    return redirect("code", code)
+
+
+@page(Permission.EDIT_REGISTRY)
+@require_POST
+def code_remove(request: PageRequest) -> HttpResponse:
+    code = valid_code(request.POST.get("code", ""))
+    drafts.remove_code(request.actor, code, if_match=request.POST.get("etag", ""))
+    messages.success(request, _("%(code)s is removed from the draft.") % {"code": code})
+    return redirect("codes")
+
+
+@page(Permission.EDIT_REGISTRY)
+@require_POST
+def code_revert(request: PageRequest) -> HttpResponse:
+    code = valid_code(request.POST.get("code", ""))
+    drafts.revert_code(request.actor, code, if_match=request.POST.get("etag", ""))
+    return _saved(request, code)
+
+
+def _saved(request: PageRequest, code: str) -> HttpResponse:
+    messages.success(request, _("Saved to the draft."))
+    return redirect("code", code)
+
+
+def _render(request: PageRequest, title: str, **context: Any) -> HttpResponse:
+    return render_page(
+        request, "registry/code.html", title=title, parent=(_("Codes"), reverse("codes")), **context
+    )
+
+
+def _occurrences(request: PageRequest, code: str) -> dict[str, Any]:
+    application, days = request.actor.application, usage.recent_days()
+    daily = usage.daily_logs(application, [code]).get(code, [])
+    return {
+        "logs": sum(daily),
+        "volume": Chart(days.start, days.step, [Series(code, daily)]),
+        "sources": usage.usual_sources(application, code),
+        "examples": usage.example_logs(request.actor, code),
+    }
