@@ -90,7 +90,8 @@ def _prepared(actor: Actor, draft: Draft, source: Source) -> Import:
         if kept.keys() & codes.keys():
             upload.note(
                 _(
-                    "Existing codes keep their other languages and replay settings. If yours mean something else, replace the draft."
+                    "Existing codes keep their other languages and replay settings. "
+                    "If yours mean something else, replace the draft."
                 )
             )
     version = max(filter(None, (draft.imported_version, upload.version)), key=Version.parse, default="")

@@ -70,7 +70,8 @@ def code_map(request: PageRequest) -> HttpResponse:
         placed[domain, None if domain is None else taxonomy.layer(code)].append((code, entry))
     others = placed.pop((None, None), [])
     domains = sorted({*DOMAINS, *map(int, content.domains), *(int(str(domain)) for domain, _layer in placed)})
-    layers = sorted({*LAYERS, *map(int, content.layers), *(int(str(layer)) for _domain, layer in placed)})
+    named_layers = {*LAYERS, *map(int, content.layers)}
+    layers = sorted({*named_layers, *(int(str(layer)) for _domain, layer in placed)})
     # A number that occurs in logs already means something to someone.
     taken = {
         *content.codes,
@@ -82,7 +83,10 @@ def code_map(request: PageRequest) -> HttpResponse:
             "number": domain,
             "name": taxonomy.domain_name(domain),
             "team": taxonomy.domain_area(domain).team,
-            "cells": [(placed[domain, layer], _next_free(domain, layer, taken)) for layer in layers],
+            "cells": [
+                (placed[domain, layer], _next_free(domain, layer, taken) if layer in named_layers else None)
+                for layer in layers
+            ],
         }
         for domain in domains
     ]

@@ -1,7 +1,6 @@
 """`{% load registry %}`: the phone preview and the cells of a diff."""
 
 import re
-from os.path import commonprefix
 from typing import Any
 
 from django import template
@@ -32,8 +31,8 @@ def diff_row(change: FieldChange) -> dict[str, Any]:
     before, after = (
         re.findall(r"\w+|\W", _shown(change.field, side)) for side in (change.before, change.after)
     )
-    start = len(commonprefix([before, after]))
-    end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
+    start = _shared(before, after)
+    end = _shared(before[start:][::-1], after[start:][::-1])
     return {
         "label": label_of(change.field),
         "start": "".join(before[:start]),
@@ -41,6 +40,11 @@ def diff_row(change: FieldChange) -> dict[str, Any]:
         "after": "".join(after[start : len(after) - end]),
         "end": "".join(before[len(before) - end :]),
     }
+
+
+def _shared(one: list[str], other: list[str]) -> int:
+    differing = (index for index, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 def _shown(field: str, value: Any) -> str:
