@@ -3,8 +3,8 @@
 from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
-from errors.insights.readings import Reading, Unit
-from errors.insights.selection import Selection
+from errors.insights.readings import Reading, Unit, bar_totals, summed
+from errors.insights.selection import Selection, among
 from errors.logs.models import RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import Bars, covering
 
@@ -12,7 +12,7 @@ from errors.logs.rollups import Bars, covering
 def cost(selection: Selection, bars: Bars) -> Reading:
     metric = selection.metric
     failures = selection.failures(bars)
-    chosen = Q(application_id=metric.application_id, series__in=failures)
+    chosen = Q(among(failures), application_id=metric.application_id)
     window = covering(bars.since, bars.until)
     rows = RecoveryRollup.objects.filter(chosen)
     lost = ~Q(state=RecoveryState.RECOVERED)
@@ -25,7 +25,6 @@ def cost(selection: Selection, bars: Bars) -> Reading:
     )
     folded, failed, still_lost = (sum(row[name] for row in sums) for name in ("folded", "failed", "lost"))
     waiting = Rollup.objects.filter(chosen, window).aggregate(all=Sum("logs", default=0))["all"] - folded
-    by_bar = bars.sums(rows.filter(lost), "operations", by="application").get(metric.application_id)
 
     price = metric.cost_per_operation
     unit = Unit.OPERATIONS if price is None else Unit.MONEY
@@ -52,9 +51,9 @@ def cost(selection: Selection, bars: Bars) -> Reading:
         unit=unit,
         bars=bars,
         figures=figures,
-        chart=[priced(operations) for operations in by_bar or [0] * len(bars)],
+        chart=[priced(operations) for operations in bar_totals(bars, rows.filter(lost), "operations")],
         chart_unit=unit,
-        amounts={failures[row["series"]]: row["lost"] for row in sums},
+        amounts=summed(((row["series"], row["lost"]) for row in sums), failures),
         split_by="operations_lost",
         notes=notes,
     )

@@ -2,12 +2,24 @@
 
 from typing import NamedTuple
 
-from django.db.models import Aggregate, Avg, Count, DateTimeField, F, FloatField, Func, QuerySet, Sum, Value
+from django.db.models import (
+    Aggregate,
+    Avg,
+    Count,
+    DateTimeField,
+    F,
+    FloatField,
+    Func,
+    Q,
+    QuerySet,
+    Sum,
+    Value,
+)
 from django.utils.translation import gettext as _
 
 from errors.core.times import EPOCH
-from errors.insights.readings import Reading, Unit, bar_starts
-from errors.insights.selection import Selection
+from errors.insights.readings import Reading, Unit, bar_starts, summed
+from errors.insights.selection import Selection, among
 from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
 from errors.logs.rollups import Bars, covering
 from errors.triage.models import EventKind, GroupEvent
@@ -27,12 +39,12 @@ class Spread(NamedTuple):
 
 def recovery_delay(selection: Selection, bars: Bars) -> Reading:
     failures = selection.failures()
-    chosen = {"application_id": selection.metric.application_id, "series__in": failures}
-    recovered = LogRecovery.objects.filter(**chosen, is_first=True, state=RecoveryState.RECOVERED)
+    chosen = Q(among(failures), application_id=selection.metric.application_id)
+    recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
     rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
     spread = _spread(rows, bars, charted="median")
     waiting = RecoveryRollup.objects.filter(
-        covering(until=bars.until), **chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
+        covering(until=bars.until), chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
     ).aggregate(all=Sum("operations", default=0))
     return Reading(
         value=spread.averages["median"],
@@ -45,15 +57,15 @@ def recovery_delay(selection: Selection, bars: Bars) -> Reading:
         },
         chart=spread.chart,
         chart_unit=Unit.SECONDS,
-        amounts={failures[key]: count for key, count in rows.values_list("series").annotate(Count("series"))},
+        amounts=summed(rows.values_list("series").annotate(Count("series")), failures),
         split_by="operations_recovered",
         notes=[] if spread.ended else [_("Nothing was recovered in this period.")],
     )
 
 
 def resolution_delay(selection: Selection, bars: Bars) -> Reading:
-    # A group has one code, route and service, so any of its series stands for it. It has many screens.
-    groups = {failure.group_id: failure._replace(screen="") for failure in selection.failures().values()}
+    # A group has one code, route and service, but any number of screens.
+    groups = {key: each._replace(screen="") for key, each in selection.failures(by="group_id").items()}
     resolutions = GroupEvent.objects.filter(
         application_id=selection.metric.application_id,
         kind=EventKind.RESOLVED,
@@ -69,7 +81,7 @@ def resolution_delay(selection: Selection, bars: Bars) -> Reading:
         figures={**spread.averages, "resolutions": spread.ended},
         chart=spread.chart,
         chart_unit=Unit.SECONDS,
-        amounts={groups[key]: count for key, count in rows.values_list("group").annotate(Count("group"))},
+        amounts=summed(rows.values_list("group").annotate(Count("group")), groups),
         split_by="resolutions",
         notes=[] if spread.ended else [_("No group was resolved in this period.")],
     )

@@ -31,7 +31,12 @@ class Metric(models.Model):
         help_text=_("Otherwise: the codes linked to this metric in the registry, and those chosen below."),
     )
     codes = ArrayField(
-        models.CharField(max_length=100), verbose_name=_("more codes"), size=200, default=list, blank=True
+        models.CharField(max_length=100),
+        verbose_name=_("more codes"),
+        size=200,
+        default=list,
+        blank=True,
+        help_text=_("One to a line, here and below."),
     )
     http_statuses = ArrayField(
         models.SmallIntegerField(validators=[MinValueValidator(100), MaxValueValidator(599)]),

@@ -1,17 +1,17 @@
 """Failures set against attempts: success rates, failure rates and counts."""
 
 from collections import Counter
-from datetime import datetime
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from errors.core.sql import run_sql
 from errors.insights.attempts import series_id
 from errors.insights.models import AttemptRollup
-from errors.insights.readings import Reading, Unit, bar_starts
+from errors.insights.readings import Reading, Unit, bar_starts, bar_totals
 from errors.insights.selection import Failure, Selection
 from errors.insights.standard import MetricKind
 from errors.logs.rollups import Bars, covering
@@ -29,15 +29,14 @@ def rate(selection: Selection, bars: Bars) -> Reading:
     failures = selection.failures(bars)
     tried_at = {
         failure: series_id(metric.application_id, failure.service_name, failure.route)
-        for failure in failures.values()
+        for failure in set(failures.values())
     }
     attempt_rows = AttemptRollup.objects.filter(
         application_id=metric.application_id, series__in=selection.attempt_series()
     )
-    in_window = attempt_rows.filter(covering(bars.since, bars.until))
+    in_window = attempt_rows.filter(covering(bars.since, bars.until, step=bars.step))
     attempts = Counter(dict(in_window.values_list("series").annotate(total=Sum("attempts"))))
-    by_bar, by_series = _tallies(selection, bars, tried_at)
-    tallies = {failures[key]: tally for key, tally in by_series.items()}
+    by_bar, tallies = _tallies(selection, bars, failures, tried_at)
     if not attempts:
         return _count_alone(selection, bars, by_bar, tallies)
 
@@ -57,7 +56,7 @@ def rate(selection: Selection, bars: Bars) -> Reading:
         figures["recovered"] = lost - still_lost
         figures["value_with_recovered"] = _share(metric.kind, still_lost, attempts.total())
     figures["failures_without_attempts"] = unmatched
-    [attempts_by_bar] = bars.sums(attempt_rows, "attempts", by="application").values()
+    attempts_by_bar = bar_totals(bars, attempt_rows, "attempts")
     unit = Unit.PER_THOUSAND if is_count else Unit.PERCENT
     return Reading(
         value=_share(metric.kind, lost, attempts.total()),
@@ -115,10 +114,10 @@ def _caveats(*, unmatched: int, excess: int) -> list[str]:
     return notes
 
 
-@transaction.atomic
 def _tallies(
-    selection: Selection, bars: Bars, tried_at: dict[Failure, int]
-) -> tuple[list[Tally], dict[int, Tally]]:
+    selection: Selection, bars: Bars, failures: dict[int, Failure], tried_at: dict[Failure, int]
+) -> tuple[list[Tally], dict[Failure, Tally]]:
+    numbers = {failure: number for number, failure in enumerate(tried_at)}
     window: Any = covering(bars.since, bars.until, step=bars.step)
     pieces = [piece for child in window.children if "bucket__lt" in (piece := dict(child.children))]
     parameters = {
@@ -127,14 +126,23 @@ def _tallies(
         "starts": [piece["bucket__gte"] for piece in pieces],
         "ends": [piece["bucket__lt"] for piece in pieces],
         "step": bars.step,
-        "series": [failure.id for failure in tried_at],
-        "attempt_series": list(tried_at.values()),
+        "series": _array(failures),
+        "failures": _array(numbers[failure] for failure in failures.values()),
+        "attempt_series": _array(tried_at[failure] for failure in failures.values()),
         "with_recovered": selection.metric.kind != MetricKind.COUNT,
     }
-    with connection.cursor() as cursor:
-        # The planner expects a look-up for every row, and would spend longer compiling than running.
-        cursor.execute("SET LOCAL jit = off")
-    rows = run_sql(__package__, "failures_among_attempts", parameters)
-    by_start: dict[datetime, Tally] = {start: Tally(*counts) for start, _series, *counts in rows if start}
-    by_series = {series: Tally(*counts) for start, series, *counts in rows if not start}
-    return [by_start.get(start, Tally()) for start in bar_starts(bars)], by_series
+    with transaction.atomic():
+        run_sql(__package__, "hash_joins_only")
+        rows = run_sql(__package__, "failures_among_attempts", parameters)
+        # Gives a caller's transaction its planner back.
+        transaction.set_rollback(True)
+    sums = {(start, number): Tally(*counts) for start, number, *counts in rows}
+    return (
+        [sums.get((start, None), Tally()) for start in bar_starts(bars)],
+        {failure: sums.get((None, number), Tally()) for failure, number in numbers.items()},
+    )
+
+
+def _array(numbers: Iterable[int]) -> str:
+    """Several times quicker than letting the driver adapt each number."""
+    return f"{{{','.join(map(str, numbers))}}}"

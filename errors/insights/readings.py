@@ -1,7 +1,7 @@
 """What evaluating a metric gives."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,7 +10,7 @@ from django.db import models
 from errors.insights.selection import Failure
 from errors.logs.rollups import Bars
 
-DIMENSIONS = ("error_code", "route", "screen", "service_name")
+DIMENSIONS = Failure._fields
 
 
 class Unit(models.TextChoices):
@@ -34,7 +34,7 @@ class Reading:
     chart: list[float | None]
     # Differs from `unit` when a rate is unknown and the chart shows the count instead.
     chart_unit: Unit
-    # How much of the figure named `split_by` each series has.
+    # How much of the figure named `split_by` each kind of failure has.
     amounts: Mapping[Failure, int] = field(default_factory=dict)
     split_by: str = ""
     notes: list[str] = field(default_factory=list)
@@ -49,3 +49,16 @@ class Reading:
 
 def bar_starts(bars: Bars) -> list[datetime]:
     return [bars.start + bars.step * index for index in range(len(bars))]
+
+
+def bar_totals(bars: Bars, rows: models.QuerySet, column: str) -> list[int]:
+    """Of one application's rows."""
+    return next(iter(bars.sums(rows, column, by="application").values()), [0] * len(bars))
+
+
+def summed(amounts: Iterable[tuple[int, int]], failures: Mapping[int, Failure]) -> Counter[Failure]:
+    """From amounts by the keys of `failures`."""
+    sums: Counter[Failure] = Counter()
+    for key, amount in amounts:
+        sums[failures[key]] += amount
+    return sums

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import F, Q
+from django.db.models.lookups import In
 
 from errors.insights.attempts import route_shape
 from errors.insights.models import AttemptSeries, Metric
@@ -18,12 +20,15 @@ from errors.registry.live import PublishedCode, live_codes
 class Failure(NamedTuple):
     """The columns of a LogSeries that a metric is broken down by."""
 
-    id: int
-    group_id: int
-    service_name: str
     error_code: str
     route: str
     screen: str
+    service_name: str
+
+
+def among(series_ids: Iterable[int]) -> In:
+    """Filters a roll-up. Adding 0 keeps the list out of the index scan, which would walk it for every row."""
+    return In(F("series") + 0, list(series_ids))
 
 
 class Selection:
@@ -40,15 +45,19 @@ class Selection:
     def is_empty(self) -> bool:
         return not (self.metric.all_failures or self.codes or self.statuses)
 
-    def failures(self, during: Bars | None = None) -> dict[int, Failure]:
-        """By series id. Leaves out what our own replays caused: no user made those attempts."""
+    def failures(self, during: Bars | None = None, *, by: str = "id") -> dict[int, Failure]:
+        """By series id, or another column. Leaves out what our own replays caused: no user tried that."""
         rows = LogSeries.objects.filter(self._scope(), self._causes(), from_replay=False)
         if during:
             days = covering(floor_to(during.since, DAY), ceiling_to(during.until, DAY))
             active = Rollup.objects.filter(days, application_id=self.metric.application_id)
             rows = rows.filter(id__in=active.values("series"))
-        found = map(Failure._make, rows.values_list(*Failure._fields))
-        return {failure.id: failure for failure in found if self._has_route(failure.route)}
+        found: dict[int, Failure] = {}
+        for *columns, keys in rows.values_list(*Failure._fields).annotate(keys=ArrayAgg(by)):
+            failure = Failure(*columns)
+            if self._has_route(failure.route):
+                found |= dict.fromkeys(keys, failure)
+        return found
 
     def attempt_series(self) -> list[int]:
         rows = AttemptSeries.objects.filter(self._scope()).values_list("id", "route")

@@ -144,6 +144,7 @@ class Migration(migrations.Migration):
                         blank=True,
                         default=list,
                         size=200,
+                        help_text="One to a line, here and below.",
                         verbose_name="more codes",
                     ),
                 ),

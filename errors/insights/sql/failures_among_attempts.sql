@@ -1,13 +1,14 @@
--- Failures for each bar, then for each series. One is "matched" if its route has attempts in its hour.
+-- Failures for each bar, then for each kind of failure. One is "matched" if its route has attempts in its hour.
 -- A day's row serves as it is when all 24 hours have attempts. Otherwise the silent hours are looked up and
 -- taken off, which is rare on a busy route and cheap on a quiet one.
 WITH piece AS (
     SELECT * FROM unnest(%(spans)s::integer[], %(starts)s::timestamptz[], %(ends)s::timestamptz[])
         AS piece (span, since, until)
 ), chosen AS (
-    SELECT * FROM unnest(%(series)s::bigint[], %(attempt_series)s::bigint[]) AS chosen (series_id, attempt_series_id)
+    SELECT * FROM unnest(%(series)s::bigint[], %(failures)s::integer[], %(attempt_series)s::bigint[])
+        AS chosen (series_id, failure, attempt_series_id)
 ), tried AS MATERIALIZED (
-    SELECT series_id, date_trunc('hour', bucket, 'UTC') AS cell, bit_or(hours) AS hours
+    SELECT series_id, date_bin('1 hour', bucket, 'epoch') AS cell, bit_or(hours) AS hours
     FROM piece, LATERAL (
         SELECT * FROM attempt_rollup
         WHERE application_id = %(application)s AND span_seconds = span AND bucket >= since AND bucket < until
@@ -20,7 +21,7 @@ WITH piece AS (
     SELECT application_id, span_seconds, bucket, series_id, logs, true FROM log_recovery_rollup
     WHERE state = 'recovered' AND %(with_recovered)s
 ), failed AS MATERIALIZED (
-    SELECT bucket, inside.series_id, recovered, logs, CASE
+    SELECT bucket, failure, recovered, logs, CASE
         WHEN hours IS NULL THEN 0
         WHEN span < 86400 OR hours = (1 << 24) - 1 THEN logs
         ELSE logs - (
@@ -39,9 +40,9 @@ WITH piece AS (
         OFFSET 0
     ) AS inside
     JOIN chosen USING (series_id)
-    LEFT JOIN tried ON tried.series_id = attempt_series_id AND cell = date_trunc('hour', bucket, 'UTC')
+    LEFT JOIN tried ON tried.series_id = attempt_series_id AND cell = date_bin('1 hour', bucket, 'epoch')
 )
-SELECT date_bin(%(step)s, bucket, 'epoch'), series_id,
+SELECT date_bin(%(step)s, bucket, 'epoch'), failure,
     coalesce(sum(logs) FILTER (WHERE NOT recovered), 0)::bigint,
     coalesce(sum(matched) FILTER (WHERE NOT recovered), 0)::bigint,
     coalesce(sum(matched) FILTER (WHERE recovered), 0)::bigint
