@@ -2,7 +2,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -146,3 +146,11 @@ def test_failures_that_our_own_replays_caused_are_nobodys_attempts(application):
     fail(application, "ERR-801", "/voice-note", 5, replay_id="rpl_1")
 
     assert reading(application, SUCCESS).value == 90
+
+
+def test_a_callers_transaction_keeps_its_planner_settings(application):
+    reading(application, SUCCESS)
+
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW enable_nestloop")
+        assert cursor.fetchone() == ("on",)
