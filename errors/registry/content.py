@@ -53,7 +53,7 @@ class PublishedCode(msgspec.Struct, frozen=True, kw_only=True):
         texts = dict(self.texts)
         for language, text in changes.get("texts", {}).items():
             texts[language] = BLANK_TEXT if text is None else BLANK_TEXT | texts.get(language, {}) | text
-        kept = {language: text for language, text in texts.items() if any(text.values())}
+        kept = {language: text for language, text in sorted(texts.items()) if any(text.values())}
         return msgspec.structs.replace(self, **{**changes, "texts": kept})
 
     def is_written_in(self, language: str, default_language: str) -> bool:

@@ -32,10 +32,6 @@ class Front:
             self.keeper = threading.Thread(target=self._keep_fresh, name="directory", daemon=True)
             self.keeper.start()
 
-    async def warm_up(self, request: FastRequest) -> None:
-        """Loads the shelf at the first health check, so that it is there before any outage."""
-        self.start()
-
     async def answer(self, request: FastRequest) -> FastResponse:
         method = request.scope["method"]
         if method == "OPTIONS":

@@ -16,7 +16,7 @@ class Published(NamedTuple):
     content: Content
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=32)
 def published(release_id: int, published_at: datetime) -> Published:
     """A release never changes. The time is in the key because a restored database gives out ids again."""
     version, content = Release.objects.values_list("version", "content").get(pk=release_id)

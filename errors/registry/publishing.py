@@ -74,7 +74,7 @@ class Plan:
     @property
     def etag(self) -> str:
         """Covers both sides of the diff."""
-        return etag_of(self.live_version, self.content)
+        return etag_of(self.live_version, self.content, self.imported_version)
 
 
 def history(application: Application) -> QuerySet[Release]:

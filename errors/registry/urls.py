@@ -76,5 +76,5 @@ menu = [
 
 fast = [
     FastRoute(("GET", "HEAD", "OPTIONS"), f"/api/v1/{PATH}", front.answer),
-    FastRoute(("GET", "HEAD"), "/(healthz|readyz)", front.warm_up),
+    FastRoute(("OPTIONS",), f"/api/v1/{PATH}/draft", front.answer),
 ]

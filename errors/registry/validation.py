@@ -32,7 +32,7 @@ class Strict(serializers.Serializer):
 
 class Prose(serializers.CharField):
     def __init__(self, max_length: int, **options: Any) -> None:
-        super().__init__(max_length=max_length, **{"required": False, "allow_blank": True} | options)
+        super().__init__(max_length=max_length, required=False, allow_blank=True, **options)
 
     def to_internal_value(self, data: Any) -> str:
         # Browsers and spreadsheets change line ends, which must not count as an edit.

@@ -76,11 +76,11 @@ class Releases(RegistryView):
     )
     def post(self, request: Request) -> Response:
         """With nothing to publish, the answer is 200 and the live release. A blocking check gives 422."""
-        options = self.body(NewReleaseSerializer) | {"if_match": self.if_match}
+        options = self.body(NewReleaseSerializer)
         if old_version := options.pop("restore", ""):
-            made = publishing.restore(self.actor, old_version, **options)
+            made = publishing.restore(self.actor, old_version, if_match=self.if_match, **options)
         else:
-            made = publishing.publish(self.actor, **options)
+            made = publishing.publish(self.actor, if_match=self.if_match, **options)
         release = made or publishing.find_release(self.actor.application, "live")
         detail = "Published." if made else "Nothing has changed, so no release was made."
         answer = {**ReleaseSerializer(release).data, "created": bool(made), "detail": detail}

@@ -28,7 +28,7 @@ _YES = ("true", "yes", "y", "t", "1", "+", "x", "✓", "да", "д", "истин
 _NO = ("false", "no", "n", "f", "0", "-", "нет", "н", "ложь")
 _FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _POLICIES = {"никогда": "never", "вручную": "manual", "автоматически": "automatic"}
-_WHOLE_NUMBER = re.compile(r"([0-9]{1,9})[.,]0+")
+_FORMATTED_NUMBER = re.compile(r"[0-9]{1,9}[.,][0-9]{1,9}(?:[eE]\+?0?[0-9])?")
 
 
 class Column(NamedTuple):
@@ -44,7 +44,7 @@ def column_named(heading: str, default_language: str) -> Column | None:
         return Column(name, default_language if name in TEXT_PARTS else "")
     for word, rest in ((words[:1], words[1:]), (words[-1:], words[:-1])):
         name, language = _NAMES.get("".join(word)), "-".join(rest)
-        if name in TEXT_PARTS and LANGUAGE_TAG.regex.match(language):
+        if name in TEXT_PARTS and re.match(LANGUAGE_TAG.regex, language):
             return Column(str(name), language)
     return None
 
@@ -72,6 +72,7 @@ def cell_value(name: str, cell: str, components: Sequence[str]) -> Any:
             if cell in components
             else {each.casefold(): each for each in components}.get(cell.casefold(), cell)
         )
-    if name in ("code", "http_status", "layer") and (number := _WHOLE_NUMBER.fullmatch(cell)):
-        return number[1]
+    if name in ("code", "http_status", "layer") and _FORMATTED_NUMBER.fullmatch(cell):
+        number = float(cell.replace(",", "."))
+        return str(int(number)) if number.is_integer() else cell
     return cell

@@ -20,7 +20,6 @@ from errors.registry.languages import served_language
 from errors.registry.live import live_release
 from errors.registry.models import Draft
 from errors.registry.publishing import Plan
-from errors.registry.versions import Version
 
 MAX_FILE_MB = 10
 MAX_FILE_BYTES = MAX_FILE_MB * 1024 * 1024
@@ -82,11 +81,7 @@ def _prepared(actor: Actor, draft: Draft, source: Source) -> Import:
     base = Content() if source.replace and upload.settings is not None else before
     content = with_settings(base, upload.settings or {}).with_codes(kept | codes)
     if upload.is_directory:
-        # Phones are already being sent these components.
-        components = dict.fromkeys(
-            [*content.ui_components, *(entry.ui_component for entry in codes.values())]
-        )
-        content = with_settings(content, {"ui_components": list(components)})
+        content = _with_directory_components(content, upload)
         if kept.keys() & codes.keys():
             upload.note(
                 _(
@@ -94,8 +89,16 @@ def _prepared(actor: Actor, draft: Draft, source: Source) -> Import:
                     "If yours mean something else, replace the draft."
                 )
             )
-    version = max(filter(None, (draft.imported_version, upload.version)), key=Version.parse, default="")
+    version = upload.version or draft.imported_version
     return Import(before, Plan(application, live_release(application.pk), content, version), upload.notes)
+
+
+def _with_directory_components(content: Content, upload: Upload) -> Content:
+    """Phones are already being sent these."""
+    used = {content.codes[code].ui_component for code in upload.codes}
+    if new := sorted(used.difference(content.ui_components)):
+        upload.note(_("These become known UI components: %(names)s.") % {"names": ", ".join(new)})
+    return with_settings(content, {"ui_components": [*content.ui_components, *new]})
 
 
 def _read(source: Source, language: str, draft: Content) -> Upload:

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from errors.access.roles import Permission
 from errors.registry import drafts, usage
 from errors.registry.codes import is_registrable
-from errors.registry.content import Content, PublishedCode, etag_of
+from errors.registry.content import PublishedCode, etag_of
 from errors.registry.diffs import diff
 from errors.registry.pages.forms import SettingsForm
 from errors.registry.publishing import Plan
@@ -123,7 +123,7 @@ def registry_settings(request: PageRequest) -> HttpResponse:
             try:
                 drafts.save_settings(request.actor, form.values(), if_match=form.cleaned_data["etag"])
             except drafts.Stale:
-                current: Content = drafts.draft_content(request.actor.application).without_codes()
+                current = drafts.draft_content(request.actor.application).without_codes()
                 overwritten = diff(current, drafts.with_settings(current, form.values()))
                 form.accept(etag_of(current))
                 raise

@@ -13,7 +13,7 @@ from errors.access.roles import Permission
 from errors.core.problems import Invalid, NotFound
 from errors.registry import drafts, usage
 from errors.registry.codes import canonical_code, is_registrable, valid_code
-from errors.registry.content import Content, PublishedCode, etag_of
+from errors.registry.content import PublishedCode, etag_of
 from errors.registry.diffs import change_of
 from errors.registry.pages.forms import CodeForm
 from errors.registry.publishing import Plan
@@ -71,8 +71,7 @@ def code_page(request: PageRequest, code: str) -> HttpResponse:
 
 @page(Permission.EDIT_REGISTRY)
 def code_add(request: PageRequest) -> HttpResponse:
-    content = drafts.draft_content(request.actor.application)
-    blank: Content = content.without_codes()
+    blank = drafts.draft_content(request.actor.application).without_codes()
     form = CodeForm(posted(request), request.GET.get("code", ""), blank, request.actor.application)
     if form.is_valid():
         with form.refusals():

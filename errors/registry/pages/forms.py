@@ -3,7 +3,7 @@
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from django import forms
@@ -40,7 +40,7 @@ class GuardedForm(forms.Form):
     def accept(self, etag: str) -> None:
         """Once the newer state has been shown, saving again is a decision."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data["etag"] = etag  # type: ignore[index]
+        self.data["etag"] = etag
 
     @contextmanager
     def refusals(self) -> Iterator[None]:
@@ -48,7 +48,7 @@ class GuardedForm(forms.Form):
             with problems_on(self):
                 yield
         except ValidationError as error:
-            for name, detail in dict(error.detail).items():  # type: ignore[arg-type]
+            for name, detail in cast(dict[str, Any], error.detail).items():
                 while isinstance(detail, dict):
                     detail = next(iter(detail.values()))
                 self.add_error(

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 from django.db import connection, transaction
+from django.utils import timezone
 
 from errors.access.actors import system_actor
 from errors.registry.drafts import save_code
@@ -114,17 +116,44 @@ def test_a_page_from_another_origin_reads_the_etag_and_revalidates(nginx, served
     assert seen == [200, True, 304]
 
 
-def test_every_worker_serves_through_an_outage_and_follows_the_next_publish(
+def test_a_web_build_for_testers_may_send_its_key_for_the_draft(served, phone):
+    preflight = phone.options(f"{served}{PATH}/draft")
+
+    assert (preflight.status_code, "Authorization" in preflight.headers["Access-Control-Allow-Headers"]) == (
+        204,
+        True,
+    )
+
+
+def wait_for_second_refresh(*, workers, since):
+    """Shows that each worker has loaded the directory, without sending any a request."""
+    refreshes = defaultdict(set)
+
+    def all_loaded():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT pid, query_start FROM pg_stat_activity WHERE backend_start > %s AND query LIKE %s",
+                [since, 'SELECT "access_application"%'],
+            )
+            for pid, at in cursor.fetchall():
+                refreshes[pid].add(at)
+        return sum(len(times) > 1 for times in refreshes.values()) == workers
+
+    eventually(all_loaded)
+
+
+def test_workers_never_asked_before_serve_through_an_outage_and_follows_the_next_publish(
     roles, services, actor, other_application, phone
 ):
     publish_starter(system_actor(other_application), "field")
+    started = timezone.now()
     url = roles.web(ERRATA_WEB_PROCESSES="2").url + PATH
 
     def versions(**query):
         with ThreadPoolExecutor(8) as threads:
             return set(threads.map(lambda _: phone.get(url, params=query).json()["version"], range(24)))
 
-    assert versions() == {"1.0.0"}
+    wait_for_second_refresh(workers=2, since=started)
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("LOCK registry_release")
         eventually(lambda: cursor.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())

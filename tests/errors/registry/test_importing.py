@@ -23,7 +23,7 @@ SAVED = {
     "err-702;Ёж;One, two;нет;422\r\n703;;Three;ДА;\r\n",
     "title, section and empty rows": "sep=;\nКоды, январь;;;\n;;;\n\n"
     "Код;Заголовок (EN);Message EN;Allow retry;HTTP status\n"
-    "Ingestion;;;;\n 702 ; Ёж ;One, two;FALSE;422,0\n;;;;\n703.0;;Three;TRUE\n\n",
+    "Ingestion;;;;\n 702 ; Ёж ;One, two;FALSE;4,22E+02\n;;;;\n703.0;;Three;TRUE\n\n",
     "tabs and other columns": "\ten.message\tError code\tComment\thttp_status\tallow_retry\ten_title\t\r"
     "\tOne, two\tERR_702\task\t422\t0\tЁж\t\r\tThree\tERR 703\t\t\t1\t\t\r",
 }
@@ -143,8 +143,10 @@ def test_a_preview_saves_nothing_and_guards_the_import(editor, actor):
 
 
 def test_a_hand_made_directory_moves_in_and_its_version_keeps_rising(editor, directory):
-    assert send(editor, json.dumps(OWN_DIRECTORY), "replace=true").status_code == 200
+    send(editor, json.dumps(OWN_DIRECTORY | {"version": 900, "errors": {"702": {}}}))
+    notes = send(editor, json.dumps(OWN_DIRECTORY), "replace=true").json()["notes"]
 
+    assert "These become known UI components: BottomSheet." in notes
     assert editor.post("/api/v1/releases", {"version": "3.4.0"}).status_code == 409
     assert editor.post("/api/v1/releases").json()["version"] == "4.0.0"
     assert directory()["errors"] == directory(lang="en")["errors"] == OWN_DIRECTORY["errors"]
