@@ -90,10 +90,11 @@ def resolution_delay(selection: Selection, bars: Bars) -> Reading:
 def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QuerySet:
     # A sender's clock may run a few minutes ahead of ours.
     template = "greatest(date_part('epoch', %(expressions)s), 0)"
-    return rows.filter(**{f"{end}__gte": bars.since, f"{end}__lt": bars.until}).annotate(
+    ended: QuerySet = rows.filter(**{f"{end}__gte": bars.since, f"{end}__lt": bars.until}).annotate(
         seconds=Func(F(end) - F(start), template=template, output_field=FloatField()),
         bar=Func(Value(bars.step), F(end), Value(EPOCH), function="date_bin", output_field=DateTimeField()),
     )
+    return ended
 
 
 def _spread(rows: QuerySet, bars: Bars, *, charted: str) -> Spread:

@@ -17,7 +17,7 @@ FIGURES = {
     "failures": (pgettext_lazy("metric figure", "Failures"), None),
     "recovered": (pgettext_lazy("metric figure", "Of them recovered"), None),
     "value_with_recovered": (gettext_lazy("With recovered ones"), Unit.PERCENT),
-    "all_failures": (gettext_lazy("Failures on all routes"), None),
+    "all_failures": (gettext_lazy("Failures, with those left out"), None),
     "operations_failed": (gettext_lazy("Operations failed"), None),
     "operations_recovered": (gettext_lazy("Operations recovered"), None),
     "operations_lost": (gettext_lazy("Operations lost"), None),
@@ -74,7 +74,8 @@ def in_unit(value: float | None, unit: str | None, currency: str = "") -> str:
 
 def _duration(seconds: float) -> str:
     """The two largest units."""
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts: list[str] = []
     for size, name in TIME_UNITS:
         amount, left = divmod(left, size)
         if amount or parts:

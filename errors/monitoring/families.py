@@ -1,13 +1,14 @@
 """Builds metric families. A package lists what yields them as `COLLECTORS` in its `collectors` module."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from errors.access.models import Application
 
 # By label values: a string for one label, a tuple for several.
-Values = float | Mapping[str, float] | Mapping[tuple[str, ...], float]
+Values = float | Mapping[Any, float]
 
 
 def counter(application: Application, name: str, meaning: str, values: Values, *labels: str) -> Metric:
