@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext_lazy as _
 
-from errors.mobile.models import Cause, MobileLog
+from errors.mobile.models import TONES, Cause, MobileLog
 
 WEAK_CELLULAR_DBM = -105
 WEAK_WIFI_DBM = -85
@@ -28,6 +28,10 @@ class Evidence(NamedTuple):
     @property
     def cause(self) -> Cause:
         return _SIGNS[self.sign][0]
+
+    @property
+    def tone(self) -> str:
+        return TONES[self.cause]
 
     @property
     def text(self) -> str:

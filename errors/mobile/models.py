@@ -16,6 +16,8 @@ class Cause(models.TextChoices):
     APP = "app", pgettext_lazy("cause", "App")
 
 
+TONES: dict[str, str] = {Cause.NETWORK: "info", Cause.DEVICE: "muted", Cause.BACKEND: "bad", Cause.APP: "warn"}
+
 # The columns that the list is split by.
 FACETS = {
     "version": _("App version"),
@@ -80,6 +82,10 @@ class MobileLog(models.Model):
             models.Index(fields=["correlation_id"], name="mobile_by_correlation"),
             models.Index(fields=["received_at"], condition=models.Q(counted=False), name="mobile_uncounted"),
         ]
+
+    @property
+    def tone(self) -> str:
+        return TONES[self.cause]
 
 
 class CauseTotal(models.Model):

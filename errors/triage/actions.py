@@ -1,4 +1,4 @@
-"""What people do to groups. Each takes one group or many, and repeating it changes nothing."""
+"""What people do to groups. Each returns an event for every group that it changed."""
 
 from collections.abc import Callable, Collection
 from datetime import datetime
@@ -28,7 +28,7 @@ _CHANGEABLE = ("status", "resolved_at", "muted_until", "assignee_id", "late_logs
 Step = Callable[[Triage, LogGroup], dict[str, Any] | None]
 
 
-def resolve(actor: Actor, group_ids: Collection[int], *, at: datetime | None = None) -> int:
+def resolve(actor: Actor, group_ids: Collection[int], *, at: datetime | None = None) -> list[GroupEvent]:
     """`at` is when the fix took effect, by default now. Only a failure after it is a regression."""
     if at and at > timezone.now():
         raise Invalid(_("A group cannot be resolved in the future."))
@@ -46,7 +46,7 @@ def resolve(actor: Actor, group_ids: Collection[int], *, at: datetime | None = N
     return _change(actor, group_ids, EventKind.RESOLVED, step)
 
 
-def reopen(actor: Actor, group_ids: Collection[int]) -> int:
+def reopen(actor: Actor, group_ids: Collection[int]) -> list[GroupEvent]:
     """Takes a resolution back, so it no longer counts towards the time to resolve."""
 
     def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
@@ -60,7 +60,7 @@ def reopen(actor: Actor, group_ids: Collection[int]) -> int:
     return _change(actor, group_ids, EventKind.REOPENED, step)
 
 
-def mute(actor: Actor, group_ids: Collection[int], until: datetime | None) -> int:
+def mute(actor: Actor, group_ids: Collection[int], until: datetime | None) -> list[GroupEvent]:
     """None ends the mute."""
     if until and until <= timezone.now():
         raise Invalid(_("A mute must end in the future."))
@@ -74,7 +74,7 @@ def mute(actor: Actor, group_ids: Collection[int], until: datetime | None) -> in
     return _change(actor, group_ids, EventKind.MUTED if until else EventKind.UNMUTED, step)
 
 
-def assign(actor: Actor, group_ids: Collection[int], username: str | None) -> int:
+def assign(actor: Actor, group_ids: Collection[int], username: str | None) -> list[GroupEvent]:
     person = assignable(actor.application).filter(username=clean(username)).first() if username else None
     if username and person is None:
         raise Invalid(_("The assignee must be an engineer, operator or admin of this application."))
@@ -88,12 +88,12 @@ def assign(actor: Actor, group_ids: Collection[int], username: str | None) -> in
     return _change(actor, group_ids, EventKind.ASSIGNED if person else EventKind.UNASSIGNED, step)
 
 
-def add_note(actor: Actor, group_id: int, text: str) -> None:
+def add_note(actor: Actor, group_id: int, text: str) -> GroupEvent:
     text = text.replace("\r\n", "\n").strip()
     if not 0 < len(text) <= MAX_NOTE_LENGTH:
         raise Invalid(_("A note must have from 1 to %(most)s characters.") % {"most": MAX_NOTE_LENGTH})
     masked = clean(actor.application.masker().mask_text(text))
-    _change(actor, [group_id], EventKind.NOTE, lambda triage, group: {"text": masked})
+    return _change(actor, [group_id], EventKind.NOTE, lambda triage, group: {"text": masked})[0]
 
 
 def assignable(application: Application) -> QuerySet[User]:
@@ -103,8 +103,7 @@ def assignable(application: Application) -> QuerySet[User]:
 
 
 @transaction.atomic
-def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Step) -> int:
-    """Returns how many groups it changed."""
+def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Step) -> list[GroupEvent]:
     actor.require(Permission.TRIAGE)
     if not 0 < len(group_ids) <= MAX_GROUPS:
         raise Invalid(_("Choose from 1 to %(most)s groups.") % {"most": MAX_GROUPS})
@@ -125,8 +124,7 @@ def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Ste
             )
             audit(actor, f"group.{kind}", f"group {triage.pk}", before=before, after=_audited(triage))
     save_rows(rows, *_CHANGEABLE)
-    GroupEvent.objects.bulk_create(events)
-    return len(events)
+    return GroupEvent.objects.bulk_create(events)
 
 
 def _audited(triage: Triage) -> dict[str, Any]:

@@ -1,0 +1,34 @@
+"""The stretches of time that the charts offer."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from errors.core.problems import Invalid
+from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.rollups import Bars
+
+PERIODS = {
+    "1h": (_("1 hour"), timedelta(hours=1)),
+    "24h": (_("24 hours"), timedelta(days=1)),
+    "7d": (_("7 days"), timedelta(days=7)),
+    "30d": (_("30 days"), timedelta(days=30)),
+    "90d": (_("90 days"), timedelta(days=90)),
+}
+PERIOD_CHOICES = [(name, label) for name, (label, length) in PERIODS.items()]
+MOST_BARS = 70
+
+
+def chosen_period(parameters: Mapping[str, object], default: str) -> str:
+    period = str(parameters.get("period") or default)
+    if period not in PERIODS:
+        raise Invalid(_("The period must be one of: %(periods)s.") % {"periods": ", ".join(PERIODS)})
+    return period
+
+
+def bars_of(period: str, *, at_most: int = MOST_BARS) -> Bars:
+    """They reach a little past now, for logs from clocks that run ahead."""
+    now = timezone.now()
+    return Bars.over(now - PERIODS[period][1], now + MAX_CLOCK_LEAD, at_most=at_most)
