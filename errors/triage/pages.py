@@ -14,8 +14,9 @@ from django.views.decorators.http import require_POST
 from errors.access.actors import Actor
 from errors.access.roles import Permission
 from errors.core.problems import Invalid
+from errors.core.times import format_time
 from errors.logs.models import LogGroup
-from errors.logs.rollups import Bars
+from errors.logs.rollups import HOUR, Bars, floor_to
 from errors.registry.taxonomy import Taxonomy
 from errors.triage import actions
 from errors.triage.details import ENDPOINT_SAMPLE, group_details, logs_by_release
@@ -69,6 +70,7 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
         triage=details.summary.triage,
         summary=details.summary,
         details=details,
+        logs_query=f"?group={group.pk}&since={format_time(floor_to(group.first_seen, HOUR))}",
         chart=_chart(group, bars_of(period)),
         period=period,
         periods=PERIOD_CHOICES,

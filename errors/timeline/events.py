@@ -1,0 +1,27 @@
+"""One line of a timeline, whoever tells it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    # client, server or replay
+    kind: str
+    id: int
+    timestamp: datetime
+    correlation_id: str
+    # Its further members in the API.
+    members: dict[str, Any]
+
+    # The rest is for the page.
+    heading: str
+    # A badge's text and tone.
+    verdict: tuple[str, str]
+    text: str = ""
+    facts: list[str] = field(default_factory=list)
+    # The URL name and the argument of the page that says more.
+    page: tuple[str, int]
+    # Why its clock cannot be trusted, or empty.
+    clock_warning: str = ""

@@ -1,0 +1,11 @@
+from django.urls import path
+
+from errors.timeline import api as endpoints
+from errors.timeline.pages import timeline_page
+
+api = [
+    path("traces", endpoints.Traces.as_view()),
+    path("traces/<path:correlation_id>", endpoints.Trace.as_view()),
+]
+
+pages = [path("timeline/", timeline_page, name="timeline")]
