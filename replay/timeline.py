@@ -20,7 +20,9 @@ def events(logs: Sequence[ErrorLog], *, limit: int) -> list[Event]:
     """The newest attempts at the logs' operations, whichever of an operation's logs gave the request."""
     correlation_ids = {log.pk: log.correlation_id for log in logs}
     joined = LogRecovery.objects.filter(log_id__in=correlation_ids).order_by("timestamp")
-    operations = {each: correlation_ids[log_id] for each, log_id in joined.values_list("operation_id", "log_id")}
+    operations = {
+        each: correlation_ids[log_id] for each, log_id in joined.values_list("operation_id", "log_id")
+    }
     attempts = Attempt.objects.filter(operation_id__in=operations).defer("answer").order_by("-started_at")
     return [_event(attempt, operations[attempt.operation_id]) for attempt in attempts[:limit]]
 

@@ -13,7 +13,9 @@ from errors.web.api import ApiView, page_of
 class MobileLogs(ApiView):
     needs = Permission.READ_LOGS
 
-    @extend_schema(summary="List mobile logs", parameters=[MobileQuery], responses=page_of(MobileLogSerializer))
+    @extend_schema(
+        summary="List mobile logs", parameters=[MobileQuery], responses=page_of(MobileLogSerializer)
+    )
     def get(self, request: Request) -> Response:
         """Newest first, with no time limit unless one is given."""
         rows = newest_logs(self.actor, with_id_recognised(self.actor, self.query(MobileQuery)))
@@ -28,7 +30,9 @@ class MobileFacets(ApiView):
         """By cause, app version, device, network, screen and platform. By default, over 7 days."""
         query = with_id_recognised(self.actor, self.query(MobileQuery))
         bars = window_of(query)
-        return Response(MobileFacetsSerializer(facets_of(self.actor, query | {"since": bars.since}, bars)).data)
+        return Response(
+            MobileFacetsSerializer(facets_of(self.actor, query | {"since": bars.since}, bars)).data
+        )
 
 
 class OneMobileLog(ApiView):

@@ -16,7 +16,12 @@ class Cause(models.TextChoices):
     APP = "app", pgettext_lazy("cause", "App")
 
 
-TONES: dict[str, str] = {Cause.NETWORK: "info", Cause.DEVICE: "muted", Cause.BACKEND: "bad", Cause.APP: "warn"}
+TONES: dict[str, str] = {
+    Cause.NETWORK: "info",
+    Cause.DEVICE: "muted",
+    Cause.BACKEND: "bad",
+    Cause.APP: "warn",
+}
 
 # The columns that the list is split by.
 FACETS = {

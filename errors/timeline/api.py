@@ -40,7 +40,9 @@ class TraceQuery(serializers.Serializer):
 class Traces(ApiView):
     needs = Permission.READ_LOGS
 
-    @extend_schema(summary="A user's or a request's timeline", parameters=[TraceQuery], responses=TraceSerializer)
+    @extend_schema(
+        summary="A user's or a request's timeline", parameters=[TraceQuery], responses=TraceSerializer
+    )
     def get(self, request: Request) -> Response:
         """Give one of the two."""
         return Response(TraceSerializer(timeline_of(self.actor, **self.query(TraceQuery))).data)
@@ -54,7 +56,11 @@ class Trace(ApiView):
         """The id may hold slashes. An unknown one has no events."""
         self.query(serializers.Serializer)
         # Routing drops a trailing slash, which here may belong to the id.
-        found = timeline_of(self.actor, correlation_id=f"{correlation_id}/") if request.path.endswith("/") else None
+        found = (
+            timeline_of(self.actor, correlation_id=f"{correlation_id}/")
+            if request.path.endswith("/")
+            else None
+        )
         if not (found and found.events):
             found = timeline_of(self.actor, correlation_id=correlation_id)
         return Response(TraceSerializer(found).data)

@@ -32,9 +32,13 @@ def phone_clock_warning(log: MobileLog, server_logs: Sequence[ErrorLog]) -> str:
     if not failed_at or (log.cause != Cause.BACKEND and not answered):
         return ""
     if (lag := min(failed_at) - log.timestamp) > (TOLERANCE if answered else LONGEST_REQUEST):
-        return _("Its clock seems slow: it is dated %(span)s before the service failed.") % {"span": span(lag)}
+        return _("Its clock seems slow: it is dated %(span)s before the service failed.") % {
+            "span": span(lag)
+        }
     if (lead := log.timestamp - max(failed_at)) > LONGEST_REQUEST and _quotes(log, server_logs):
-        return _("Its clock seems fast: it is dated %(span)s after the service failed.") % {"span": span(lead)}
+        return _("Its clock seems fast: it is dated %(span)s after the service failed.") % {
+            "span": span(lead)
+        }
     return ""
 
 

@@ -52,7 +52,9 @@ def client_events(logs: Sequence[MobileLog], server_logs: Sequence[ErrorLog]) ->
             heading=log.device_model or _("Phone"),
             verdict=(f"{_('Likely cause')}: {log.get_cause_display().lower()}", log.tone),
             text=": ".join(
-                filter(None, (log.error_code or log.local_error_code, clean(log.system_message, MESSAGE_LENGTH)))
+                filter(
+                    None, (log.error_code or log.local_error_code, clean(log.system_message, MESSAGE_LENGTH))
+                )
             ),
             facts=[*filter(None, (log.screen, log.version)), *(each.text for each in evidence_of(log))],
             page=("mobile-log", log.pk),

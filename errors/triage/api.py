@@ -80,7 +80,9 @@ class GroupHistory(GroupView):
 
 class GroupNotes(GroupView):
     @extend_schema(
-        summary="Add a note", request=schemas.GroupNoteSerializer, responses={201: schemas.GroupEventSerializer}
+        summary="Add a note",
+        request=schemas.GroupNoteSerializer,
+        responses={201: schemas.GroupEventSerializer},
     )
     def post(self, request: Request, group_id: int) -> Response:
         group = find_group(self.actor, group_id)

@@ -21,7 +21,9 @@ class CursorField(serializers.RegexField):
         return int(key), int(row_id)
 
 
-def rows_after(rows: QuerySet[Row], key: Expression | F, cursor: tuple[int, int] | None, limit: int) -> Rows[Row]:
+def rows_after(
+    rows: QuerySet[Row], key: Expression | F, cursor: tuple[int, int] | None, limit: int
+) -> Rows[Row]:
     keyed = rows.annotate(sort_key=key).order_by("-sort_key", "-pk")
     if cursor:
         is_time = isinstance(keyed.query.annotations["sort_key"].output_field, DateTimeField)

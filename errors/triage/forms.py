@@ -5,7 +5,13 @@ from django.utils.translation import gettext_lazy as _
 
 from errors.triage.actions import MAX_GROUPS
 
-MUTES = {1: _("For an hour"), 8: _("For 8 hours"), 24: _("For a day"), 168: _("For a week"), 720: _("For 30 days")}
+MUTES = {
+    1: _("For an hour"),
+    8: _("For 8 hours"),
+    24: _("For a day"),
+    168: _("For a week"),
+    720: _("For 30 days"),
+}
 ACTIONS = ("resolve", "reopen", "mute", "unmute", "unassign")
 
 

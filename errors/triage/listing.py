@@ -14,11 +14,11 @@ from errors.access.actors import Actor
 from errors.access.models import Application
 from errors.access.roles import Permission
 from errors.logs.models import LogGroup
+from errors.triage.cursors import CursorField, rows_after
 from errors.triage.models import Status, Triage
 from errors.triage.naming import ids_shortened_to
 from errors.web.api import PageQuery
 from errors.web.paging import Rows
-from errors.triage.cursors import CursorField, rows_after
 
 NEW_FOR = timedelta(days=1)
 _SEARCHED = ("title", "exception_class", "error_code", "route", "service_name")
@@ -56,7 +56,14 @@ class GroupQuery(PageQuery):
 
 
 def find_groups(
-    actor: Actor, *, state: str, sort: str, q: str, assignee: str, limit: int, cursor: tuple[int, int] | None = None
+    actor: Actor,
+    *,
+    state: str,
+    sort: str,
+    q: str,
+    assignee: str,
+    limit: int,
+    cursor: tuple[int, int] | None = None,
 ) -> Rows[LogGroup]:
     """Takes a validated GroupQuery."""
     actor.require(Permission.READ_LOGS)
@@ -64,7 +71,9 @@ def find_groups(
     if assignee:
         groups = groups.filter(triage__assignee__username=assignee)
     # The sort runs over every group, so it carries two numbers each. The page's rows are fetched after it.
-    key = Coalesce("triage__users", 0, output_field=models.BigIntegerField()) if sort == Sort.USERS else F(sort)
+    key = (
+        Coalesce("triage__users", 0, output_field=models.BigIntegerField()) if sort == Sort.USERS else F(sort)
+    )
     page = rows_after(groups.only("id"), key, cursor, limit)
     whole = LogGroup.objects.select_related("triage__assignee").in_bulk([group.pk for group in page])
     return Rows([whole[group.pk] for group in page if group.pk in whole], page.next_cursor)
@@ -80,7 +89,9 @@ def groups_in(application: Application, state: str) -> QuerySet[LogGroup]:
     rows = Triage.objects.filter(application=application)
     conditions = _conditions(timezone.now())
     if state == State.OPEN:
-        shelved = rows.filter(conditions[State.MUTED] | conditions[State.RESOLVED], group=models.OuterRef("pk"))
+        shelved = rows.filter(
+            conditions[State.MUTED] | conditions[State.RESOLVED], group=models.OuterRef("pk")
+        )
         return groups.filter(~models.Exists(shelved))
     return groups if state == State.ALL else groups.filter(pk__in=rows.filter(conditions[state]).values("pk"))
 

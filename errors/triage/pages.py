@@ -91,7 +91,9 @@ def change_groups(request: PageRequest) -> HttpResponse:
     done = ngettext("%(count)s group changed.", "%(count)s groups changed.", count) % {"count": count}
     messages.success(request, done if count else _("Nothing needed changing."))
     back = request.POST.get("back", "")
-    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "groups")
+    return redirect(
+        back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "groups"
+    )
 
 
 @page(Permission.TRIAGE)

@@ -18,7 +18,8 @@ PERIODS = {
     "90d": (_("90 days"), timedelta(days=90)),
 }
 PERIOD_CHOICES = [(name, label) for name, (label, length) in PERIODS.items()]
-MOST_BARS = 70
+# With this many, a day is drawn in hours, which have far fewer roll-up rows than minutes.
+MOST_BARS = 47
 
 
 def chosen_period(parameters: Mapping[str, object], default: str) -> str:
@@ -28,7 +29,7 @@ def chosen_period(parameters: Mapping[str, object], default: str) -> str:
     return period
 
 
-def bars_of(period: str, *, at_most: int = MOST_BARS) -> Bars:
+def bars_of(period: str) -> Bars:
     """They reach a little past now, for logs from clocks that run ahead."""
     now = timezone.now()
-    return Bars.over(now - PERIODS[period][1], now + MAX_CLOCK_LEAD, at_most=at_most)
+    return Bars.over(now - PERIODS[period][1], now + MAX_CLOCK_LEAD, at_most=MOST_BARS)

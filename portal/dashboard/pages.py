@@ -1,10 +1,81 @@
+import json
+import shlex
+from datetime import timedelta
+
+from django.conf import settings
 from django.http import HttpResponse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from errors.access.roles import Permission
+from errors.core.times import format_time
+from errors.ingest.schema import EXAMPLE_LOG
+from errors.mobile.models import TONES, Cause
+from errors.registry.usage import INBOX_SIZE
+from errors.triage.periods import PERIOD_CHOICES, chosen_period
+from errors.web.charts import Chart, Series
 from errors.web.pages import PageRequest, page, render_page
+from portal.dashboard.figures import DEFAULT_PERIOD, Figures, figures_of
+from portal.dashboard.traffic import MOST_LATE_LOGS, Traffic
+from replay.models import Job
+
+JOBS_SHOWN = 6
+# A domain keeps its colour whichever others are failing.
+DOMAIN_TONES = {7: "c0", 9: "c1", 8: "c2", 6: "c3", 4: "c4", None: "c7"}
 
 
 @page(Permission.VIEW)
 def dashboard(request: PageRequest) -> HttpResponse:
-    return render_page(request, "web/page.html", title=_("Dashboard"))
+    period = chosen_period(request.GET, DEFAULT_PERIOD)
+    figures = figures_of(request.actor, period)
+    jobs = [*figures.replay.paused_jobs, *figures.replay.running_jobs]
+    chart = _chart(figures.traffic)
+    return render_page(
+        request,
+        "dashboard/dashboard.html",
+        title=_("Dashboard"),
+        figures=figures,
+        traffic=figures.traffic,
+        replay=figures.replay,
+        chart=chart,
+        legend=[
+            (each, series.tone) for each, series in zip(figures.traffic.domains, chart.series, strict=True)
+        ],
+        since=format_time(figures.traffic.since),
+        period=period,
+        periods=PERIOD_CHOICES,
+        jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
+        causes=_causes(figures),
+        more_late_logs=figures.traffic.late_logs >= MOST_LATE_LOGS,
+        more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
+        curl=_first_log_command(),
+        now=timezone.now(),
+    )
+
+
+def _chart(traffic: Traffic) -> Chart:
+    series = [
+        Series(each.name, each.values, DOMAIN_TONES.get(each.domain) or f"c{5 + (each.domain or 0) % 2}")
+        for each in traffic.domains
+    ]
+    return Chart(traffic.start, timedelta(seconds=traffic.step_seconds), series)
+
+
+def _progress(job: Job) -> int:
+    return 100 * (job.total - job.remaining) // max(job.total, 1)
+
+
+def _causes(figures: Figures) -> list[tuple[Cause, int, int, str]]:
+    """Each with its count, its percentage and its tone; none when no phone has reported."""
+    total = sum(figures.mobile_logs.values())
+    counts = [(cause, figures.mobile_logs[cause]) for cause in Cause if total]
+    return [(cause, count, round(100 * count / total), TONES[cause]) for cause, count in counts]
+
+
+def _first_log_command() -> str:
+    lines = [
+        f"curl {shlex.quote(f'{settings.PUBLIC_URL}/api/v1/error-logs')}",
+        '-H "Authorization: Bearer $KEY"',
+        f"-d {shlex.quote(json.dumps(EXAMPLE_LOG))}",
+    ]
+    return " \\\n  ".join(lines)

@@ -1,0 +1,89 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from errors.access.roles import Permission
+from errors.registry.usage import INBOX_SIZE
+from errors.triage.periods import PERIODS
+from errors.triage.serializers import GroupBriefSerializer
+from errors.web.api import ApiView
+from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
+from portal.dashboard.traffic import MOST_LATE_LOGS
+
+
+class DashboardQuery(serializers.Serializer):
+    period = serializers.ChoiceField(list(PERIODS), default=DEFAULT_PERIOD)
+
+
+class DashboardDomainSerializer(serializers.Serializer):
+    domain = serializers.IntegerField(allow_null=True)
+    name = serializers.CharField()
+    logs = serializers.IntegerField()
+    values = serializers.ListField(child=serializers.IntegerField(), help_text="For each step from `start`.")
+
+
+class DashboardTrafficSerializer(serializers.Serializer):
+    since = serializers.DateTimeField()
+    start = serializers.DateTimeField()
+    step_seconds = serializers.IntegerField()
+    logs = serializers.IntegerField()
+    logs_before = serializers.IntegerField(help_text="In the period before this one.")
+    late_logs = serializers.IntegerField(
+        help_text=f"Received in the last 24 hours and dated before the period, up to {MOST_LATE_LOGS}."
+    )
+    domains = DashboardDomainSerializer(many=True)
+
+
+class DashboardHealthSerializer(serializers.Serializer):
+    scheduler_stalled = serializers.BooleanField()
+    worker_stalled = serializers.BooleanField()
+    scheduler_seen_at = serializers.DateTimeField(allow_null=True)
+    failing_jobs = serializers.ListField(child=serializers.CharField())
+
+
+class DashboardJobSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    counts = serializers.DictField(child=serializers.IntegerField())
+    pause = serializers.CharField(help_text="Why it is paused, or empty.")
+
+
+class DashboardReplaySerializer(serializers.Serializer):
+    unrecovered = serializers.IntegerField()
+    in_doubt = serializers.IntegerField()
+    held = serializers.IntegerField()
+    running_jobs = DashboardJobSerializer(many=True)
+    paused_jobs = DashboardJobSerializer(many=True)
+    findings = serializers.ListField(
+        child=serializers.CharField(), help_text="Where the books do not add up."
+    )
+
+
+class BusyGroupSerializer(serializers.Serializer):
+    group = GroupBriefSerializer(source="summary")
+    logs = serializers.IntegerField(help_text="In the period.")
+
+
+class DashboardSerializer(serializers.Serializer):
+    health = DashboardHealthSerializer()
+    traffic = DashboardTrafficSerializer()
+    group_counts = serializers.DictField(child=serializers.IntegerField(), help_text="By state.")
+    fresh_groups = GroupBriefSerializer(many=True, help_text="The latest regressed and new groups.")
+    busiest_groups = BusyGroupSerializer(many=True)
+    replay = DashboardReplaySerializer()
+    mobile_logs = serializers.DictField(child=serializers.IntegerField(), help_text="By cause.")
+    quarantined = serializers.IntegerField()
+    unregistered_codes = serializers.ListField(
+        child=serializers.CharField(), help_text=f"The {INBOX_SIZE} most frequent."
+    )
+
+
+class Dashboard(ApiView):
+    needs = Permission.VIEW
+
+    @extend_schema(
+        summary="The dashboard's figures", parameters=[DashboardQuery], responses=DashboardSerializer
+    )
+    def get(self, request: Request) -> Response:
+        """Holds no messages or user ids."""
+        return Response(DashboardSerializer(figures_of(self.actor, **self.query(DashboardQuery))).data)

@@ -1,0 +1,89 @@
+"""Everything that the dashboard shows, for the page and the API."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from django.db.models import Sum
+
+from errors.access.actors import Actor
+from errors.access.models import Application
+from errors.access.roles import Permission
+from errors.ingest.models import QuarantinedRecord
+from errors.logs.models import LogGroup, Rollup
+from errors.logs.rollups import Bars, covering
+from errors.mobile.facets import causes_over_time
+from errors.mobile.models import Cause, MobileLog
+from errors.registry.usage import unregistered_codes
+from errors.scheduling.health import BackgroundHealth, background_health
+from errors.triage.listing import State, groups_in, state_counts
+from errors.triage.periods import bars_of
+from errors.triage.summaries import GroupSummary, summarise
+from portal.dashboard.traffic import Traffic, traffic_of
+from replay.overview import Overview, overview
+
+DEFAULT_PERIOD = "24h"
+GROUPS_SHOWN = 6
+
+
+class BusyGroup(NamedTuple):
+    summary: GroupSummary
+    # In the period.
+    logs: int
+
+
+@dataclass(frozen=True)
+class Figures:
+    # No log of any kind has arrived yet.
+    empty: bool
+    health: BackgroundHealth
+    traffic: Traffic
+    # By listing.State.
+    group_counts: dict[str, int]
+    # Regressed groups, then new ones.
+    fresh_groups: list[GroupSummary]
+    busiest_groups: list[BusyGroup]
+    replay: Overview
+    mobile_logs: dict[str, int]
+    quarantined: int
+    unregistered_codes: list[str]
+
+
+def figures_of(actor: Actor, period: str) -> Figures:
+    actor.require(Permission.VIEW)
+    application = actor.application
+    bars = bars_of(period)
+    counts = state_counts(application)
+    fresh, busiest = _fresh_ids(application), _busiest(application, bars)
+    groups = LogGroup.objects.filter(pk__in=[*fresh, *busiest]).select_related("triage__assignee")
+    summaries = {summary.group.pk: summary for summary in summarise(application, groups)}
+    phones = causes_over_time(application, bars)
+    return Figures(
+        empty=not counts[State.ALL] and not MobileLog.objects.filter(application=application).exists(),
+        health=background_health(),
+        traffic=traffic_of(application, bars),
+        group_counts=counts,
+        fresh_groups=[summaries[pk] for pk in fresh if pk in summaries],
+        busiest_groups=[
+            BusyGroup(summaries[pk], int(logs)) for pk, logs in busiest.items() if pk in summaries
+        ],
+        replay=overview(application),
+        mobile_logs={cause: sum(phones.get(cause, [])) for cause in Cause.values},
+        quarantined=QuarantinedRecord.objects.filter(application=application).count(),
+        unregistered_codes=[sighting.code for sighting in unregistered_codes(application)],
+    )
+
+
+def _fresh_ids(application: Application) -> list[int]:
+    """The two kinds share the room, so that old regressions cannot crowd out every new group."""
+    regressed, new = (
+        list(groups_in(application, state).order_by("-last_seen").values_list("pk", flat=True)[:GROUPS_SHOWN])
+        for state in (State.REGRESSED, State.NEW)
+    )
+    room = max(GROUPS_SHOWN - len(new), GROUPS_SHOWN // 2)
+    return [*regressed[:room], *new][:GROUPS_SHOWN]
+
+
+def _busiest(application: Application, bars: Bars) -> dict[int, int]:
+    rows = Rollup.objects.filter(covering(bars.since, bars.until), application=application)
+    totals = rows.values_list("series__group_id").annotate(total=Sum("logs"))
+    return dict(totals.order_by("-total", "series__group_id")[:GROUPS_SHOWN])

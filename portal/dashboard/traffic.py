@@ -1,0 +1,67 @@
+"""How many errors there were, by domain and against the period before."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Sum
+from django.utils import timezone
+
+from errors.access.models import Application
+from errors.logs.models import ErrorLog, Rollup
+from errors.logs.rollups import DAY, Bars, covering
+from errors.registry.taxonomy import Taxonomy
+
+# Counting further would only make an import of history slow the page down.
+MOST_LATE_LOGS = 10_000
+
+
+class DomainErrors(NamedTuple):
+    domain: int | None
+    name: str
+    logs: int
+    # One for each bar.
+    values: list[int]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    since: datetime
+    start: datetime
+    step_seconds: int
+    domains: list[DomainErrors]
+    logs: int
+    logs_before: int
+    # Received within a day, but dated before the window.
+    late_logs: int
+
+    @property
+    def change_percent(self) -> int | None:
+        return round(100 * (self.logs / self.logs_before - 1)) if self.logs_before else None
+
+
+def traffic_of(application: Application, bars: Bars) -> Traffic:
+    now = timezone.now()
+    taxonomy = Taxonomy.of(application)
+    rollups = Rollup.objects.filter(application=application)
+    by_domain = defaultdict(list)
+    for code, values in bars.sums(rollups, by="series__error_code").items():
+        by_domain[taxonomy.domain(code)].append(values)
+    domains = []
+    for domain in sorted(by_domain, key=lambda domain: (domain is None, domain)):
+        values = list(map(sum, zip(*by_domain[domain], strict=True)))
+        domains.append(DomainErrors(domain, taxonomy.domain_name(domain), sum(values), values))
+
+    edge = bars.since.replace(second=0, microsecond=0)
+    before = rollups.filter(covering(edge - (now - bars.since), edge)).aggregate(total=Sum("logs"))["total"]
+    late = ErrorLog.objects.filter(application=application, received_at__gte=now - DAY, timestamp__lt=edge)
+    return Traffic(
+        since=edge,
+        start=bars.start,
+        step_seconds=int(bars.step.total_seconds()),
+        domains=domains,
+        logs=sum(each.logs for each in domains),
+        logs_before=int(before or 0),
+        late_logs=late[:MOST_LATE_LOGS].count(),
+    )
