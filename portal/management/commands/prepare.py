@@ -14,6 +14,7 @@ from errors.access.models import Application
 from errors.access.people import new_password
 from errors.access.roles import Role
 from errors.ingest.schema import EXAMPLE_LOG
+from portal.demo.history import fill_demo
 
 
 class Command(BaseCommand):
@@ -24,6 +25,8 @@ class Command(BaseCommand):
 
     def handle(self, *, demo: bool, **_: Any) -> None:
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        if demo:
+            fill_demo()
         if not User.objects.exists():
             self.welcome()
 
