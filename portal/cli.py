@@ -9,6 +9,7 @@ from portal.datadir import DataDir
 from portal.env import StartupError
 
 NEED_NO_INSTANCE = {"help", "--help", "-h", "version", "--version"}
+NEED_NO_SECRETS = {"doctor", "restore"}
 
 
 def main() -> None:
@@ -50,7 +51,7 @@ def _manage(arguments: list[str]) -> None:
 
     if arguments[0] in NEED_NO_INSTANCE:
         print("errata up [--port PORT] [--data-dir DIR] [--demo] runs the whole portal.")
-    elif not settings.SECRETS_FOUND:
+    elif not settings.SECRETS_FOUND and arguments[0] not in NEED_NO_SECRETS:
         raise StartupError(
             f"No secrets in {DataDir.configured().path}. Run `errata up` first, pass its --data-dir, "
             "or set ERRATA_SECRET_KEY and ERRATA_ENCRYPTION_KEYS."

@@ -53,11 +53,12 @@ class PrivatePostgres:
                 "pass_fds": (handle,),
             }
 
-    def process(self) -> Process:
+    def process(self, major: int | None = None) -> Process:
+        """`major` chooses the version of a new cluster. An existing one keeps its own."""
         cluster = self.data.postgres / "data"
-        major = int((cluster / "PG_VERSION").read_text()) if cluster.exists() else None
+        major = int((cluster / "PG_VERSION").read_text()) if cluster.exists() else major
         folder = programs.postgres_folder(major, user=self.account.pw_name if self.account else None)
-        if major is None:
+        if not cluster.exists():
             self._initialise(folder)
 
         def forget_last_run() -> None:

@@ -63,9 +63,9 @@ def is_listening(path: Path) -> bool:
         return probe.connect_ex(str(path)) == 0
 
 
-def start_postgres(data: DataDir, lock: int) -> Process:
+def start_postgres(data: DataDir, lock: int, major: int | None = None) -> Process:
     server = PrivatePostgres(data)
-    process = server.process()
+    process = server.process(major)
     process.lock = lock
     process.start()
     # Crash recovery can take minutes.
