@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Iterator
+from statistics import median
 
 import httpx
 
@@ -19,7 +20,7 @@ ANSWERS_IN_A_ROW = 20
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    seconds = bench.sized(2, 10)
+    seconds = bench.sized(1, 4)
     for count in (25, 1000):
         bench.database()
         import_file(bench.actor, Source(_registry_of(count), replace=True))
@@ -27,10 +28,14 @@ def run(bench: Bench) -> Iterator[Row]:
         plain_url = f"{bench.plain_web('benchmarks.plain_directory')}/api/v1/{PATH}"
         url = f"{bench.web()}/api/v1/{PATH}"
         assert httpx.get(url, headers=PHONE).content == httpx.get(plain_url).content
-        plain = wrk(plain_url, seconds=seconds, headers=PHONE)
-        ours = wrk(url, seconds=seconds, headers=PHONE)
+        # In turns, so that a busy moment on the machine falls on both sides.
+        rounds = [
+            [wrk(each, seconds=seconds, headers=PHONE).per_second for each in (plain_url, url)]
+            for _ in range(3)
+        ]
+        plain, ours = map(median, zip(*rounds, strict=True))
         work = f"The directory of {count:,} codes"
-        yield Row(work, ours.per_second, "requests/s", plain.per_second, "plain DRF, ready bytes", at_least=5)
+        yield Row(work, ours, "requests/s", plain, "plain DRF, ready bytes", at_least=5)
         slowest = max(_publish_delay_ms(bench, url, attempt) for attempt in range(5))
         yield Row(f"{work}, from a publish to both processes, worst of 5", slowest, "ms", at_most=1000)
 
