@@ -3,12 +3,14 @@
 import base64
 import re
 from collections.abc import Mapping
+from urllib.parse import quote
 
 import msgspec
 from django.conf import settings
 
 from errors.ingest.intake import Refused
 from errors.jsontext import MalformedJson, members, text, too_deep
+from errors.masking import MASK
 
 # The same names as the columns, in their order.
 TEXT_FIELDS = (
@@ -26,6 +28,10 @@ FROM_HEADERS = {
     "x-replay-id": "replay_id",
 }
 _STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
+_NO = (b"false", b'"false"')
+# Ours and Sentry's, as they stand or percent-encoded.
+_MASKS = [spelling for mask in (MASK, "[Filtered]") for spelling in (mask, quote(mask))]
+_find_mask = re.compile("|".join(map(re.escape, _MASKS)).encode()).search
 
 
 class Record(msgspec.Struct, kw_only=True):
@@ -78,8 +84,10 @@ def json_object(items: Mapping[str, bytes]) -> bytes:
     return b"{%b}" % b",".join(pairs) if pairs else b""
 
 
-def parse_record(raw: bytes) -> Record:
-    return record_from(record_members(raw))
+def holds_mask(body: bytes | None, endpoint: str = "") -> bool:
+    """Whether we or a Sentry SDK have hidden a part of this request, as in an export. It must not be sent."""
+    request = endpoint.encode(errors="replace") + (body or b"")
+    return _find_mask(request) is not None
 
 
 def record_from(top: dict[str, bytes]) -> Record:
@@ -108,6 +116,9 @@ def record_from(top: dict[str, bytes]) -> Record:
         headers=headers,
         extra=json_object(top),
         body=body,
+        # An export says `"replayable": false` of a request that is not exact, or was already sent.
+        body_altered=holds_mask(body, fields.get("endpoint", ""))
+        or top.get("replayable", b"").lower() in _NO,
     )
 
 

@@ -1,0 +1,131 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from errors.ingest.batches import ingest
+from errors.logs.models import ErrorLog, NoReplay
+from tests.support.logs import add_log, add_logs, record
+
+BODY = b'{"price": 1.10, "b": 1, "a": 12345678901234567890}'
+HAPPENED = datetime(2026, 1, 4, 9, 15, 2, tzinfo=UTC)
+SHIPPED = datetime(2026, 1, 4, 9, 20, 0, 500_000, tzinfo=UTC)
+
+WRAPPERS = {
+    "vector": lambda line: {"message": line, "timestamp": SHIPPED.isoformat(), "source_type": "docker_logs"},
+    "fluent bit": lambda line: {"log": line + "\n", "date": SHIPPED.timestamp()},
+    "fluent bit cri": lambda line: {"message": line, "date": SHIPPED.timestamp(), "logtag": "F"},
+    "docker": lambda line: {"log": line + "\n", "stream": "stderr", "time": SHIPPED.isoformat()},
+}
+
+
+def dumped(value):
+    return json.dumps(value).encode()
+
+
+@pytest.fixture(params=WRAPPERS)
+def shipped(request):
+    return lambda line: dumped(WRAPPERS[request.param](line))
+
+
+def test_a_shipped_record_keeps_its_own_time_and_exact_payload(application, shipped):
+    [log] = add_logs(application, [shipped(record(timestamp=HAPPENED, raw_payload=BODY).decode())])
+
+    assert (log.timestamp, bytes(log.payload), log.no_replay) == (HAPPENED, BODY, "")
+    assert log.message == "argument $2 must be text, not an array"
+    assert "price" not in log.extra
+
+
+def test_a_line_without_a_time_takes_the_shippers_so_a_retried_batch_is_stored_once(application, shipped):
+    line = shipped('{"error_code": "ERR-702"}')
+
+    [log] = add_logs(application, [line])
+
+    assert log.timestamp == SHIPPED
+    assert ingest(application, [line]).duplicates == 1
+
+
+def test_ordinary_lines_are_counted_and_ignored(application, shipped):
+    lines = [
+        "",
+        'INFO:     10.0.0.1 - "GET /healthz HTTP/1.1" 200 OK',
+        "WARN retrying after ERROR from upstream",
+        "0 errors found",
+        '{"level": "info", "message": "up", "service_name": "a", "correlation_id": 1, "error_code": null}',
+        '{"level": 30, "msg": "request completed"}',
+        '{"message": "request handled", "status": 200}',
+        '{"half a line',
+        "[1, 2]",
+    ]
+
+    summary = ingest(application, map(shipped, lines))
+
+    assert (summary.accepted, summary.quarantined, summary.ignored) == (0, 0, len(lines))
+
+
+def test_error_lines_become_logs(application, shipped):
+    lines = [
+        "2026-01-04 09:15:02 ERROR the disk is full",
+        'ts=1 level=error msg="no route"',
+        '{"level": "ERROR", "message": "boom"}',
+        '{"level": 50, "msg": "pino"}',
+    ]
+
+    logs = add_logs(application, map(shipped, lines))
+
+    assert [log.message.strip() for log in logs] == [*lines[:2], "boom", "pino"]
+
+
+def test_a_record_that_was_cut_is_quarantined_rather_than_ignored(application, shipped):
+    summary = ingest(application, [shipped(record().decode()[:-20])])
+
+    assert "cut or split" in summary.errors[0]["reason"]
+
+
+def test_the_kept_line_beats_the_fields_that_fluent_bit_parsed_from_it(application):
+    line = record(raw_payload=BODY)
+    merged = json.loads(line) | {"log": line.decode(), "date": SHIPPED.timestamp()}
+
+    [log] = add_logs(application, [dumped(merged)])
+
+    assert bytes(log.payload) == BODY
+
+
+def test_a_line_that_names_no_service_gets_its_containers_name(application):
+    wrapper = WRAPPERS["vector"]("FATAL out of memory") | {"kubernetes": {"container_name": "orders"}}
+
+    assert add_logs(application, [dumped(wrapper)])[0].service_name == "orders"
+
+
+def test_a_record_in_a_wrapper_with_no_shippers_mark_is_unwrapped_too(application):
+    wrapper = {"message": record().decode(), "timestamp": SHIPPED.isoformat()}
+
+    assert add_logs(application, [dumped(wrapper)])[0].error_code == "ERR-702"
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {},
+        {"timestamp": "2026-01-04T09:15:02Z", "level": "info"},
+        {"date": "2026-01-04", "stream": "video", "host": "a", "source_type": "partner", "log": "see above"},
+    ],
+)
+@pytest.mark.parametrize("message", ["all is well", '{"detail": "upstream said no"}'])
+def test_a_plain_record_with_only_a_message_is_a_log(application, message, others):
+    ingest(application, [dumped({"message": message} | others)])
+
+    assert ErrorLog.objects.get().message == message
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"raw_payload": {"password": "[masked]"}},
+        {"raw_payload": "pin=%5BFiltered%5D"},
+        {"endpoint": "/pay?token=[masked]"},
+        {"replayable": False},
+    ],
+)
+def test_a_request_that_holds_a_mask_or_was_exported_as_inexact_is_never_replayed(application, fields):
+    assert add_log(application, **fields).no_replay == NoReplay.ALTERED
