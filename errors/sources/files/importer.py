@@ -1,0 +1,103 @@
+"""Stores a file's batches: at once for the command line, and in a worker for an upload."""
+
+import logging
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.db import InterfaceError, OperationalError, transaction
+from django.utils import timezone
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Invalid
+from errors.core.sql import lock_until_commit
+from errors.ingest.batches import Batch, store
+from errors.sources.files.reading import file_batches
+from errors.sources.files.streams import JoinedChunks
+from errors.sources.files.uploads import end_upload, open_uploads
+from errors.sources.models import Upload, UploadState
+from errors.vault.keyring import unseal
+
+REFUSALS_KEPT = 20
+# A worker renews its claim at each part that it reads and each batch that it stores.
+CLAIM = timedelta(seconds=60)
+# Well within a task's time limit. The next turn reads the file again, up to where this one stopped.
+TURN_SECONDS = 180
+
+logger = logging.getLogger(__name__)
+
+
+def import_file(actor: Actor, name: str, file: JoinedChunks) -> Iterator[Upload]:
+    """Yields the totals after each commit. Raises Invalid; what was stored until then stays."""
+    actor.require(Permission.MANAGE)
+    audit(actor, "file.import", name)
+    totals = Upload(name=name)
+    for batch in file_batches(actor.application, file):
+        _store_and_count(batch, totals)
+        yield totals
+
+
+def import_next_upload() -> bool:
+    """Works on the oldest open upload, so that imports never take more than one worker."""
+    upload = _claim()
+    if upload is None:
+        return False
+    try:
+        _take_turn(upload)
+    except Invalid as problem:
+        end_upload(upload.pk, UploadState.STOPPED, str(problem))
+    except (OperationalError, InterfaceError):
+        raise  # The claim runs out, and the import goes on from its last commit.
+    except Exception as error:
+        logger.exception("An import failed")
+        end_upload(upload.pk, UploadState.STOPPED, f"Errata failed ({type(error).__name__}). See its log.")
+    return True
+
+
+@transaction.atomic
+def _claim() -> Upload | None:
+    lock_until_commit("uploads")
+    upload = open_uploads().order_by("id").first()
+    if upload is None or (upload.claimed_until and upload.claimed_until > timezone.now()):
+        return None
+    upload.state = UploadState.RUNNING
+    open_uploads().filter(pk=upload.pk).update(state=upload.state, claimed_until=timezone.now() + CLAIM)
+    return upload
+
+
+def _take_turn(upload: Upload) -> None:
+    file = JoinedChunks(_parts(upload))
+    deadline = None
+    for batch in file_batches(upload.application, file, skip=upload.records):
+        deadline = deadline or time.monotonic() + TURN_SECONDS
+        with transaction.atomic():
+            current = open_uploads().select_for_update().filter(pk=upload.pk).first()
+            if current is None or current.records != upload.records:
+                return  # It was stopped, or another worker took over.
+            _store_and_count(batch, upload)
+            upload.bytes_read = file.bytes_read
+            upload.claimed_until = timezone.now() + CLAIM if time.monotonic() < deadline else None
+            upload.save()
+        if upload.claimed_until is None:
+            return
+    end_upload(upload.pk, UploadState.FINISHED)
+
+
+def _parts(upload: Upload) -> Iterator[bytes]:
+    last = 0
+    while part := upload.parts.filter(id__gt=last).order_by("id").first():
+        open_uploads().filter(pk=upload.pk).update(claimed_until=timezone.now() + CLAIM)
+        last = part.pk
+        yield unseal(part.content)
+
+
+def _store_and_count(batch: Batch, totals: Upload) -> None:
+    [summary] = store([batch])
+    for error in summary.errors[: REFUSALS_KEPT - len(totals.refusals)]:
+        totals.refusals.append(error | {"index": totals.records + error["index"]})
+    totals.accepted += summary.accepted
+    totals.duplicates += summary.duplicates
+    totals.quarantined += summary.quarantined
+    totals.ignored += summary.ignored

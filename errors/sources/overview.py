@@ -1,0 +1,30 @@
+"""Every way in, for the Sources page. A package lists its own as `ROADS` in its `roads` module."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from errors.access.actors import Actor
+from errors.access.roles import Permission
+from errors.core.contributions import contributed_items
+
+
+@dataclass(frozen=True, kw_only=True)
+class Road:
+    name: str
+    # A Material Symbols name.
+    icon: str
+    title: str
+    summary: str
+    # What to paste, with KEY where a key goes.
+    snippet: str
+    status: str = ""
+    tone: str = "muted"
+    # The page that sets it up, and its button.
+    url_name: str
+    action: str
+
+
+def roads(actor: Actor) -> list[Road]:
+    actor.require(Permission.MANAGE)
+    describers: list[Callable[[Actor], Road]] = contributed_items("roads", "ROADS")
+    return [describe(actor) for describe in describers]

@@ -1,0 +1,1 @@
+"""Takes the envelopes that Sentry SDKs send."""
