@@ -14,6 +14,7 @@ from portal.datadir import DataDir
 from portal.env import StartupError
 from portal.ports import require_free_port
 from portal.stack import servers
+from portal.stack.consumer import SourceWatch
 from portal.stack.process import Process
 
 HOST = "127.0.0.1"
@@ -51,7 +52,9 @@ def up(*, port: int, demo: bool) -> None:
         print(
             f"\nErrata is ready at http://{HOST}:{port}/\nData directory: {data.path}\n{welcome}", flush=True
         )
-        _keep_alive([*running, *roles])
+        consumer = Process("consume", _command("consume"), lock=lock)
+        stack.callback(consumer.stop)
+        _keep_alive([*running, *roles], consumer, SourceWatch(data.database_url()))
 
 
 def _leave(*_: object) -> NoReturn:
@@ -94,8 +97,11 @@ def _ready(port: int) -> bool:
         connection.close()
 
 
-def _keep_alive(processes: list[Process]) -> NoReturn:
+def _keep_alive(processes: list[Process], consumer: Process, sources: SourceWatch) -> NoReturn:
     while True:
+        if sources.consumer_is_due():
+            consumer.start()
+            processes.append(consumer)
         time.sleep(RESTART_PAUSE_SECONDS)
         for process in processes:
             if not process.alive:

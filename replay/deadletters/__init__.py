@@ -1,1 +1,1 @@
-"""Reads Kafka dead letters into logs."""
+"""Reads Kafka dead-letter topics into logs. Only `reader` and `consumer` need the `kafka` extra."""

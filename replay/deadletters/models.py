@@ -1,13 +1,30 @@
 from dataclasses import asdict
+from datetime import timedelta
 
 import msgspec
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from errors.access.models import Application
 from errors.vault.fields import SealedField
 from errors.vault.keyring import seal, unseal
 from replay.kafka.config import KafkaConnection
+
+# A consumer reports every few seconds.
+SILENT_AFTER = timedelta(seconds=60)
+
+
+class SourceState(models.TextChoices):
+    READING = "reading", _("Reading")
+    FAILING = "failing", _("Cannot read")
+    UNATTENDED = "unattended", _("Waiting for a consumer")
+    OFF = "off", pgettext_lazy("source", "Off")
+
+
+_TONES = {SourceState.READING: "good", SourceState.FAILING: "bad", SourceState.UNATTENDED: "warn"}
 
 
 class DeadLetterSource(models.Model):
@@ -38,6 +55,18 @@ class DeadLetterSource(models.Model):
 
     def __str__(self) -> str:
         return self.service_name
+
+    @property
+    def state(self) -> SourceState:
+        if not self.enabled:
+            return SourceState.OFF
+        if self.checked_at is None or timezone.now() - self.checked_at > SILENT_AFTER:
+            return SourceState.UNATTENDED
+        return SourceState.FAILING if self.last_error else SourceState.READING
+
+    @property
+    def tone(self) -> str:
+        return _TONES.get(self.state, "muted")
 
     @property
     def connection(self) -> KafkaConnection:

@@ -1,7 +1,8 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
-import errors.vault.fields
 from django.db import migrations, models
+
+import errors.vault.fields
 
 
 class Migration(migrations.Migration):

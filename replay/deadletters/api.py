@@ -1,0 +1,82 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from errors.access.roles import Permission
+from errors.web.api import ApiView, PageQuery, page_of
+from replay.deadletters import sources
+from replay.deadletters.connections import KafkaConnectionSerializer
+from replay.deadletters.models import DeadLetterSource, SourceState
+
+_PROGRESS = ("id", "state", "last_error", "last_record_at", "checked_at")
+
+
+class DeadLetterSourceSerializer(KafkaConnectionSerializer):
+    id = serializers.IntegerField(read_only=True)
+    service_name = serializers.CharField(max_length=200)
+    topics = serializers.ListField(
+        child=serializers.CharField(max_length=249), min_length=1, max_length=sources.MAX_TOPICS
+    )
+    origin_topic = serializers.CharField(
+        required=False, allow_blank=True, max_length=249, help_text="For records whose headers name none."
+    )
+    group_id = serializers.CharField(required=False, allow_blank=True, max_length=249)
+    enabled = serializers.BooleanField(required=False, help_text="True by default.")
+    redrive = serializers.BooleanField(required=False, help_text="Automatic re-drive. False by default.")
+    state = serializers.ChoiceField(SourceState.values, read_only=True)
+    last_error = serializers.CharField(read_only=True)
+    last_record_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    checked_at = serializers.DateTimeField(read_only=True, allow_null=True)
+
+    def to_representation(self, instance: DeadLetterSource) -> dict[str, Any]:
+        progress = {name: getattr(instance, name) for name in _PROGRESS}
+        return super().to_representation(sources.settings_of(instance) | progress)
+
+
+class Sources(ApiView):
+    needs = Permission.MANAGE
+
+    @extend_schema(
+        summary="List dead-letter sources",
+        parameters=[PageQuery],
+        responses=page_of(DeadLetterSourceSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        return self.newest_first(
+            sources.sources_of(self.actor), DeadLetterSourceSerializer, self.query(PageQuery)
+        )
+
+    @extend_schema(
+        summary="Add a dead-letter source",
+        request=DeadLetterSourceSerializer,
+        responses={201: DeadLetterSourceSerializer},
+    )
+    def post(self, request: Request) -> Response:
+        source = sources.save_source(self.actor, None, self.body(DeadLetterSourceSerializer))
+        return Response(DeadLetterSourceSerializer(source).data, status=201)
+
+
+class Source(ApiView):
+    needs = Permission.MANAGE
+
+    @extend_schema(summary="A dead-letter source", responses=DeadLetterSourceSerializer)
+    def get(self, request: Request, source_id: int) -> Response:
+        source = self.actor.get(sources.sources_of(self.actor), pk=source_id)
+        return Response(DeadLetterSourceSerializer(source).data)
+
+    @extend_schema(
+        summary="Change a dead-letter source",
+        request=DeadLetterSourceSerializer,
+        responses=DeadLetterSourceSerializer,
+    )
+    def patch(self, request: Request, source_id: int) -> Response:
+        changes = self.body(DeadLetterSourceSerializer, partial=True)
+        return Response(DeadLetterSourceSerializer(sources.save_source(self.actor, source_id, changes)).data)
+
+    @extend_schema(summary="Delete a dead-letter source", responses={204: None})
+    def delete(self, request: Request, source_id: int) -> Response:
+        sources.delete_source(self.actor, source_id)
+        return Response(status=204)
