@@ -18,7 +18,8 @@ FIELDS = (
     *("error_code", "service_name", "endpoint", "user_id", "correlation_id", "group", "environment"),
     *("release", "screen", "http_status", "domain", "layer", "replay_state"),
 )
-PARAMETERS = ("q", *FIELDS, "since", "until")
+TIMES = ("since", "until", "received_since")
+PARAMETERS = ("q", *FIELDS, *TIMES)
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 
 _AGO = re.compile(r"-?([0-9]{1,5})([mhd])")
@@ -38,6 +39,7 @@ class LogFilter:
     # By when logs happened. The window includes `since` and stops short of `until`.
     since: datetime | None
     until: datetime | None
+    received_since: datetime | None
 
     @classmethod
     def parse(cls, parameters: Mapping[str, str]) -> "LogFilter":
@@ -51,7 +53,9 @@ class LogFilter:
                 raise Invalid(_("The filter “%(name)s” needs text as its value.") % {"name": name})
         terms = tuple(parse_query(given.get("q", "")))
         conditions = [_condition(name, given[name]) for name in FIELDS if name in given]
-        since, until = (_moment(name, given[name]) if name in given else None for name in ("since", "until"))
+        since, until, received_since = (
+            _moment(name, given[name]) if name in given else None for name in TIMES
+        )
         if since and until and since > until:
             raise Invalid(_("The time window ends before it starts."))
         return cls(
@@ -61,11 +65,12 @@ class LogFilter:
             terms,
             since,
             until,
+            received_since,
         )
 
     def pinned(self) -> dict[str, str]:
         """Parameters that will mean the same window later, and in any time zone."""
-        window = {"since": self.since, "until": self.until}
+        window = {name: getattr(self, name) for name in TIMES}
         return {**self.parameters, **{name: moment.isoformat() for name, moment in window.items() if moment}}
 
 

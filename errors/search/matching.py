@@ -56,10 +56,15 @@ def steps(selection: Selection, after: Position | None, first_chunk: int) -> Ite
         yield [position for position in chunk if position.id in accepted], chunk[-1]
 
 
+def position_batches(selection: Selection) -> Iterator[list[Position]]:
+    """Every match, with no time budget and in constant memory."""
+    return (matches for matches, _ in steps(selection, None, LARGEST_CHUNK) if matches)
+
+
 def id_batches(
     application: Application, log_filter: LogFilter, *, up_to_id: int | None = None
 ) -> Iterator[list[int]]:
-    """The id of every match, with no time budget and in constant memory. No batch is empty."""
-    for matches, _ in steps(Selection(application, log_filter), None, LARGEST_CHUNK):
+    """The id of every match, newest first, with no time budget and in constant memory. No batch is empty."""
+    for matches in position_batches(Selection(application, log_filter)):
         if ids := [position.id for position in matches if up_to_id is None or position.id <= up_to_id]:
             yield ids

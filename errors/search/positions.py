@@ -3,16 +3,22 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import reduce
+from operator import add
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Func, IntegerField, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from errors.core.problems import Invalid
 from errors.core.times import EPOCH
+from errors.logs.models import ErrorLog
 
 MICROSECOND = timedelta(microseconds=1)
 LARGEST_CHUNK = 2000
+BATCH_BYTES = 8 * 1024 * 1024
+_UNBOUNDED = ("payload", "message", "stack_trace", "extra", "headers")
 _CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
 
 
@@ -47,7 +53,7 @@ def at(positions: Sequence[Position]) -> Q:
         return Q(pk__in=[])
     received = [position.received_at for position in positions]
     return Q(
-        pk__in=[position.id for position in positions], received_at__range=(min(received), max(received))
+        pk__any=[position.id for position in positions], received_at__range=(min(received), max(received))
     )
 
 
@@ -61,3 +67,24 @@ def newest_first(rows: QuerySet, after: Position | None, first_chunk: int) -> It
         if len(chunk) < size:
             return
         after, size = chunk[-1], min(size * 4, LARGEST_CHUNK)
+
+
+def light_batches(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
+    """Those of the positions that are among `rows`, in order, a few megabytes at a time."""
+    lengths = [
+        Coalesce(Func(column, function="octet_length", output_field=IntegerField()), 0)
+        for column in _UNBOUNDED
+    ]
+    sizes = dict(rows.filter(at(positions)).values_list("id", reduce(add, lengths)))
+    batch: list[Position] = []
+    weight = 0
+    for position in positions:
+        if position.id not in sizes:
+            continue
+        if batch and weight + sizes[position.id] > BATCH_BYTES:
+            yield ErrorLog.objects.filter(at(batch))
+            batch, weight = [], 0
+        batch.append(position)
+        weight += sizes[position.id]
+    if batch:
+        yield ErrorLog.objects.filter(at(batch))

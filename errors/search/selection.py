@@ -22,7 +22,7 @@ class Selection:
         self.since = None if self.ignores_window else log_filter.since
         self.until = None if self.ignores_window else log_filter.until
         # What each log must pass besides its series, its replay state and its text.
-        self.row_test = Q()
+        self.row_test = Q(received_at__gte=log_filter.received_since) if log_filter.received_since else Q()
         # The replay states that are wanted, unless all are.
         self.states: set[str] | None = None
         self.series_test = Q()
@@ -45,8 +45,8 @@ class Selection:
             if possible is None:
                 self.series_test &= signed(named)
                 return
-            by_path = Q(series_id__in=self._series_ids(possible)) & logged
-            self.row_test &= signed(Q(series_id__in=self._series_ids(named)) | by_path)
+            by_path = Q(series__any=self._series_ids(possible)) & logged
+            self.row_test &= signed(Q(series__any=self._series_ids(named)) | by_path)
             if not condition.negated:
                 self.series_test &= named | possible
         else:
@@ -64,11 +64,17 @@ class Selection:
         return test & Q(timestamp__lt=self.until) if self.until else test
 
     def in_series(self) -> Q:
-        return Q() if self.series_ids is None else Q(series_id__in=self.series_ids)
+        return Q() if self.series_ids is None else Q(series__any=self.series_ids)
 
     def rows(self) -> QuerySet[ErrorLog]:
         """Everything but the texts, which a Checker decides."""
         return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
+
+    def wants_unjoined(self) -> bool:
+        """Whether a log that has not joined its operation yet may be in a wanted state."""
+        return self.states is None or not self.states.isdisjoint(
+            {RecoveryState.UNRECOVERED, RecoveryState.NOT_REPLAYABLE}
+        )
 
     def _in_states(self) -> Q:
         if self.states is None:
@@ -79,6 +85,10 @@ class Selection:
         if RecoveryState.NOT_REPLAYABLE in self.states:
             test |= Q(recovery__isnull=True) & ~Q(no_replay="")
         return test
+
+
+def state_before_joining(no_replay: str) -> str:
+    return (RecoveryState.NOT_REPLAYABLE if no_replay else RecoveryState.UNRECOVERED).value
 
 
 def _is_for_an_id(application: Application, log_filter: LogFilter) -> bool:
