@@ -10,8 +10,12 @@ from django.conf import settings
 from errors.access.models import Application
 from errors.search.documents import COLUMNS, Checker
 from errors.search.filters import LogFilter
-from errors.search.positions import LARGEST_CHUNK, Position, at, newest_first
+from errors.search.positions import LARGEST_CHUNK, Position, at, light_batches
 from errors.search.selection import Selection
+from errors.search.sources import source_for
+
+FIRST_CHECKED = 128
+MOST_CHECKED = 1000
 
 # A step's matches, and the position down to which everything has now been looked at.
 Step = tuple[list[Position], Position]
@@ -44,16 +48,23 @@ def find(
     return Found(found, None)
 
 
-def steps(selection: Selection, after: Position | None, first_chunk: int) -> Iterator[Step]:
-    positions = newest_first(selection.rows(), after, first_chunk)
+def steps(selection: Selection, after: Position | None, wanted: int) -> Iterator[Step]:
+    source = source_for(selection, after, wanted)
     checker = Checker(selection.texts)
-    while chunk := list(islice(positions, first_chunk)):
-        if not selection.texts:
+    size = wanted if source.is_exact else min(wanted, FIRST_CHECKED)
+    while chunk := list(islice(source.positions, size)):
+        if source.is_exact:
             yield chunk, chunk[-1]
             continue
-        documents = selection.rows().filter(at(chunk)).values_list(*COLUMNS)
-        accepted = {document[0] for document in documents if checker.accepts(document)}
+        if selection.texts:
+            documents = (
+                row for rows in light_batches(selection.rows(), chunk) for row in rows.values_list(*COLUMNS)
+            )
+            accepted = {document[0] for document in documents if checker.accepts(document)}
+        else:
+            accepted = set(selection.rows().filter(at(chunk)).values_list("id", flat=True))
         yield [position for position in chunk if position.id in accepted], chunk[-1]
+        size = min(size * 2, MOST_CHECKED)
 
 
 def position_batches(selection: Selection) -> Iterator[list[Position]]:

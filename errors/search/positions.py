@@ -1,13 +1,15 @@
 """A log's place in the newest-first order, which is also what a page's cursor holds."""
 
 import re
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import reduce
+from itertools import accumulate, pairwise
 from operator import add
 from typing import NamedTuple
 
-from django.db.models import Func, IntegerField, Q, QuerySet
+from django.db.models import F, Func, IntegerField, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
@@ -19,6 +21,7 @@ MICROSECOND = timedelta(microseconds=1)
 LARGEST_CHUNK = 2000
 BATCH_BYTES = 8 * 1024 * 1024
 _UNBOUNDED = ("payload", "message", "stack_trace", "extra", "headers")
+PACKED = struct.Struct("<qqq")
 _CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
 
 
@@ -40,6 +43,25 @@ class Position(NamedTuple):
         return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]), EPOCH)
 
 
+def packed(positions: Iterable[Position]) -> bytes:
+    return b"".join(
+        PACKED.pack((timestamp - EPOCH) // MICROSECOND, log_id, (received_at - EPOCH) // MICROSECOND)
+        for timestamp, log_id, received_at in positions
+    )
+
+
+def unpacked(data: bytes | memoryview) -> list[Position]:
+    return [
+        Position(EPOCH + timestamp * MICROSECOND, log_id, EPOCH + received_at * MICROSECOND)
+        for timestamp, log_id, received_at in PACKED.iter_unpack(data)
+    ]
+
+
+def packed_lanes(data: bytes | memoryview, sizes: Sequence[int]) -> list[bytes | memoryview]:
+    bounds = accumulate((size * PACKED.size for size in sizes), initial=0)
+    return [data[start:end] for start, end in pairwise(bounds)]
+
+
 def older_than(position: Position | None) -> Q:
     if position is None:
         return Q()
@@ -57,9 +79,16 @@ def at(positions: Sequence[Position]) -> Q:
     )
 
 
-def newest_first(rows: QuerySet, after: Position | None, first_chunk: int) -> Iterator[Position]:
-    """Reads in growing chunks, each a query of its own."""
-    ordered = rows.order_by("-timestamp", "-pk").values_list("timestamp", "pk", "received_at")
+def newest_first(
+    rows: QuerySet, after: Position | None, first_chunk: int, *, few: bool = False
+) -> Iterator[Position]:
+    """Reads in growing chunks, each a query of its own.
+
+    With `few`, PostgreSQL finds all the rows and sorts them. Otherwise it may walk the time index, which is
+    slow when the rows are scarce and old.
+    """
+    time = F("timestamp") + timedelta() if few else F("timestamp")
+    ordered = rows.order_by(time.desc(), "-pk").values_list("timestamp", "pk", "received_at")
     size = first_chunk
     while True:
         chunk = [Position(*row) for row in ordered.filter(older_than(after))[:size]]

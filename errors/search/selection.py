@@ -7,9 +7,11 @@ from errors.core.text import clean
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, RecoveryState
+from errors.logs.routes import path_of, without_prefix
 from errors.search import series
 from errors.search.conditions import Condition, Text
 from errors.search.filters import LogFilter
+from errors.search.words import Phrase, fold
 
 
 class Selection:
@@ -26,6 +28,10 @@ class Selection:
         # The replay states that are wanted, unless all are.
         self.states: set[str] | None = None
         self.series_test = Q()
+        # Every match holds these, which lets the index rule logs out.
+        self.phrases = [text.phrase for text in self.texts if not text.negated]
+        # An index of the table itself leads straight to the few logs of an id.
+        self.is_narrow = False
         for condition in log_filter.conditions:
             self._add(condition)
         # None stands for every series.
@@ -49,9 +55,12 @@ class Selection:
             self.row_test &= signed(Q(series__any=self._series_ids(named)) | by_path)
             if not condition.negated:
                 self.series_test &= named | possible
+                path = without_prefix(path_of(condition.values[0]), self.application.path_prefix)
+                self.phrases.append(Phrase(fold(path), open_start=True))
         else:
             starred = condition.loose and "*" in condition.values[0]
             self.row_test &= signed(series.any_of(condition.field, condition.values, loose=starred))
+            self.is_narrow |= not (starred or condition.negated)
 
     def _series_ids(self, test: Q) -> list[int]:
         return list(series.series_of(self.application).filter(test).values_list("id", flat=True))

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import reduce
-from operator import or_
 
 from django.db.models import Q, QuerySet
 
@@ -63,12 +61,10 @@ def endpoint_tests(application: Application, condition: Condition) -> tuple[Q, Q
         return named, None, Q()
     routes = series_of(application).exclude(named).values_list("route", flat=True).distinct()
     possible = [route for route in routes if route == route_of(path, prefix=prefix) or _may_have(route, path)]
-    spellings = [f"{start}{path}{end}" for start in {"", prefix} for end in ("", "/")]
-    if "?" in value:
-        logged = Q(endpoint__in=[value, *(f"{start}?{value.partition('?')[2]}" for start in spellings)])
-    else:
-        logged = reduce(or_, (Q(endpoint=start) | Q(endpoint__startswith=f"{start}?") for start in spellings))
-        logged |= Q(endpoint=value)
+    query = re.escape(value[value.index("?") :]) if "?" in value else r"([?#].*)?"
+    logged = Q(
+        endpoint__regex=rf"^([a-zA-Z0-9+.-]+://[^/]*)?({re.escape(prefix)})?{re.escape(path)}/?{query}$"
+    )
     return named, Q(route__in=possible) if possible else None, logged
 
 

@@ -1,0 +1,79 @@
+"""Reads the index: the positions of logs that may hold some keys, newest first."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from errors.core.sql import run_sql
+from errors.search.bloom import BLOCK_BYTES, Probe
+from errors.search.models import Segment
+from errors.search.positions import Position, packed_lanes, unpacked
+
+MOST_KEYS = 12
+FIRST_SEGMENTS, MOST_SEGMENTS = 4, 1024
+OPENED_AT_ONCE = 16
+
+
+class _Hit(NamedTuple):
+    segment_id: int
+    newest: datetime
+    lanes: Sequence[int]
+
+
+def candidates(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[Position]:
+    """Segments overlap in time, so a position waits until no segment that is still unread could come first."""
+    waiting: list[Position] = []
+    for newest, lanes in _opened(segments, keys):
+        waiting.sort()
+        while waiting and waiting[-1].timestamp > newest:
+            yield waiting.pop()
+        waiting += unpacked(lanes)
+    yield from sorted(waiting, reverse=True)
+
+
+def _opened(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[tuple[datetime, bytes]]:
+    for hits in _hits(segments, keys):
+        for start in range(0, len(hits), OPENED_AT_ONCE):
+            batch = hits[start : start + OPENED_AT_ONCE]
+            rows = Segment.objects.filter(id__in=[hit.segment_id for hit in batch])
+            stored = {row[0]: packed_lanes(*row[1:]) for row in rows.values_list("id", "positions", "lanes")}
+            # Retention may have deleted one meanwhile.
+            for hit in batch:
+                if lanes := stored.get(hit.segment_id):
+                    yield hit.newest, b"".join(lanes[lane] for lane in hit.lanes)
+
+
+def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hit]]:
+    # The share of lanes that each key last let through. The strictest is tried first.
+    passing = {Probe(key): 0.5 for key in keys[:MOST_KEYS]}
+    ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "lanes__len")
+    size, rest = FIRST_SEGMENTS, Q()
+    while True:
+        rows = list(ordered.filter(rest)[:size])
+        hits = [_Hit(segment_id, newest, range(lanes)) for segment_id, newest, lanes in rows]
+        for probe in sorted(passing, key=passing.__getitem__):
+            if before := _lane_count(hits):
+                hits = _narrowed(hits, probe)
+                passing[probe] = _lane_count(hits) / before
+        yield hits
+        if len(rows) < size:
+            return
+        last_id, last_time, _ = rows[-1]
+        rest = Q(newest__lte=last_time) & (Q(newest__lt=last_time) | Q(id__lt=last_id))
+        size = min(size * 4, MOST_SEGMENTS)
+
+
+def _narrowed(hits: list[_Hit], probe: Probe) -> list[_Hit]:
+    parameters = {"ids": [hit.segment_id for hit in hits], "key": probe.key, "block_bytes": BLOCK_BYTES}
+    pages = dict(run_sql(__package__, "read_pages", parameters))
+    return [
+        hit._replace(lanes=lanes)
+        for hit in hits
+        if hit.segment_id in pages and (lanes := probe.narrow(hit.lanes, pages[hit.segment_id]))
+    ]
+
+
+def _lane_count(hits: list[_Hit]) -> int:
+    return sum(len(hit.lanes) for hit in hits)

@@ -1,0 +1,56 @@
+"""A filter holds no text, but it can confirm a guess. So the lanes of erased logs are built again."""
+
+from functools import reduce
+from operator import or_
+
+from django.db.models import Q
+
+from errors.access.models import Application
+from errors.core.sql import lock_until_commit
+from errors.logs.models import ErrorLog
+from errors.search import bloom
+from errors.search.documents import COLUMNS, searchable_text
+from errors.search.feeds import SEARCH_FEED
+from errors.search.keys import keys_of, pieces_of
+from errors.search.models import Segment
+from errors.search.positions import PACKED, at, packed_lanes, unpacked
+
+# What an erased log still says.
+_KEPT = {
+    "id",
+    "http_status",
+    "service_name",
+    "error_code",
+    "route",
+    "method",
+    "exception_class",
+    "environment",
+    "release",
+    "screen",
+}
+
+
+def erase_logs(application: Application, logs: list[ErrorLog]) -> None:
+    if not logs:
+        return
+    lock_until_commit(f"feed {SEARCH_FEED.name}")
+    erased = {log.id for log in logs}
+    spanning = reduce(or_, (Q(oldest__lte=log.timestamp, newest__gte=log.timestamp) for log in logs))
+    for segment_id in Segment.objects.filter(spanning, application=application).values_list("id", flat=True):
+        for segment in Segment.objects.filter(id=segment_id).defer("bits"):
+            _rebuild(segment, erased)
+
+
+def _rebuild(segment: Segment, erased: set[int]) -> None:
+    changed = False
+    for number, lane in enumerate(packed_lanes(segment.positions, segment.lanes)):
+        if erased.isdisjoint(log_id for _, log_id, _ in PACKED.iter_unpack(lane)):
+            continue
+        pieces: set[bytes] = set()
+        for document in ErrorLog.objects.filter(at(unpacked(lane))).values_list(*COLUMNS):
+            kept = [value if name in _KEPT else "" for name, value in zip(COLUMNS, document, strict=True)]
+            pieces.update(pieces_of(searchable_text(kept if document[0] in erased else document)))
+        segment.bits = bloom.replace_lane(bytes(segment.bits), number, keys_of(pieces), segment.pages)
+        changed = True
+    if changed:
+        Segment.objects.filter(id=segment.id).update(bits=segment.bits)

@@ -1,0 +1,4 @@
+from errors.logs.feeds import Feed
+
+SEARCH_FEED = Feed("search")
+FEEDS = [SEARCH_FEED]

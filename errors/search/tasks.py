@@ -1,0 +1,10 @@
+from errors.scheduling.tasks import periodic
+from errors.search.feeds import SEARCH_FEED
+from errors.search.indexing import index_logs
+
+LOGS_PER_RUN = 4000
+
+
+@periodic(seconds=2)
+def index_new_logs() -> bool:
+    return SEARCH_FEED.read(index_logs, limit=LOGS_PER_RUN)

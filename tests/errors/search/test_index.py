@@ -1,0 +1,66 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from errors.search import erasure, indexing, retention
+from errors.search.candidates import candidates
+from errors.search.keys import keys_required_by
+from errors.search.models import Segment
+from errors.search.tasks import index_new_logs
+from errors.search.words import Phrase
+from tests.support.logs import add_logs, record
+
+
+def may_hold(word):
+    return [
+        position.id for position in candidates(Segment.objects.all(), keys_required_by(Phrase.loose(word)))
+    ]
+
+
+def test_the_index_rules_out_all_but_the_lane_that_holds_a_value(application, search):
+    logs = add_logs(application, [record(raw_payload={"order": f"ord{n}x"}) for n in range(1200)])
+    index_new_logs()
+
+    assert logs[700].id in may_hold("ord700x")
+    assert len(may_hold("ord700x")) <= 2 * indexing.LANE_LOGS
+    assert may_hold("unheard") == []
+    assert search("ord700x") == [logs[700].id]
+
+
+def test_a_search_reaches_past_many_segments(application, other_application, search, small_index):
+    wanted = []
+    for _ in range(9):
+        wanted += add_logs(application, [record(message="needle"), record(), record()])[:1]
+        add_logs(other_application, [record(message="needle")])
+        small_index()
+
+    assert search("needle") == [log.id for log in reversed(wanted)]
+
+
+def test_erasure_takes_a_users_words_out_and_leaves_their_neighbours(application, small_index, monkeypatch):
+    monkeypatch.setattr(indexing, "LANE_LOGS", 3)
+    gone, kept, _ = add_logs(
+        application, [record(message="Иванова", service_name="clinic"), record(message="Петров"), record()]
+    )
+    small_index()
+    assert gone.id in may_hold("иванова")
+
+    erasure.erase_logs(application, [gone])
+
+    assert may_hold("иванова") == []
+    assert kept.id in may_hold("петров")
+    assert gone.id in may_hold("clinic")
+
+
+def test_retention_drops_a_segment_only_once_all_its_logs_are_due(application, search, small_index):
+    now = timezone.now()
+    add_logs(application, [record() for _ in range(4)], received_at=now - timedelta(days=9))
+    small_index()
+    add_logs(application, [record()], received_at=now - timedelta(days=9))
+    _, recent = add_logs(application, [record(), record(message="needle")])
+    small_index()
+
+    assert retention.expire(now - timedelta(days=1)) is False
+
+    assert Segment.objects.count() == 1
+    assert search("needle") == [recent.id]
