@@ -23,7 +23,7 @@ class _Hit(NamedTuple):
 
 
 def candidates(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[Position]:
-    """Segments overlap in time, so a position waits until no segment that is still unread could come first."""
+    """Segments overlap in time, so a position waits until no unread segment could come first."""
     waiting: list[Position] = []
     for newest, lanes in _opened(segments, keys):
         waiting.sort()

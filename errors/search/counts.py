@@ -1,14 +1,16 @@
-"""How many logs match, split by facet and over time: from the roll-ups where they can say, else from a sample."""
+"""How many logs match, split by facet and over time: from the roll-ups, or else from a sample."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.conf import settings
 from django.db.models import Min, QuerySet, Sum
 from django.utils import timezone
 
+from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, LogSeries, RecoveryRollup, RecoveryState, Rollup
-from errors.logs.rollups import HOUR, MINUTE, Bars, covering, floor_to
+from errors.logs.rollups import DAY, HOUR, MINUTE, Bars, covering, floor_to
 from errors.registry.taxonomy import Taxonomy
 from errors.search.matching import Found, find
 from errors.search.positions import at
@@ -24,7 +26,7 @@ FACETS = ("replay_state", "error_code", "service_name", "endpoint", "domain", "l
 @dataclass
 class Counts:
     bars: Bars
-    # The figures may be off: they come from a sample, or from whole minutes around the window's ends.
+    # The figures may be off: they come from a sample, or from roll-ups that reach past the window or the logs.
     estimate: bool = False
     # When only the newest matches were counted, the time that they reach back to. There may be many more.
     sampled_since: datetime | None = None
@@ -80,16 +82,15 @@ def count(selection: Selection, first_page: Found | None = None) -> Counts:
     return _from_sample(selection, sample)
 
 
-def _bars(selection: Selection, oldest: datetime | None, newest: datetime | None = None) -> Bars:
-    now = timezone.now()
+def _bars(since: datetime | None, until: datetime | None, oldest: datetime | None) -> Bars:
     # A sender's clock may run a little ahead of ours.
-    until = selection.until or max(now, newest or now) + MINUTE
-    return Bars.over(selection.since or min(oldest or until, until - HOUR), until, at_most=MOST_BARS)
+    until = until or timezone.now() + MAX_CLOCK_LEAD
+    return Bars.over(since or min(oldest or until, until - HOUR), until, at_most=MOST_BARS)
 
 
 def _from_sample(selection: Selection, sample: Found) -> Counts:
-    times = [position.timestamp for position in sample.positions]
-    counts = Counts(_bars(selection, min(times, default=None), max(times, default=None)))
+    oldest = sample.positions[-1].timestamp if sample.positions else None
+    counts = Counts(_bars(selection.since, selection.until, oldest))
     if sample.next:
         counts.estimate, counts.sampled_since = True, sample.next.timestamp
     columns = ("series_id", "error_code", "timestamp", "recovery__state", "no_replay")
@@ -107,9 +108,16 @@ def _from_rollups(selection: Selection) -> Counts:
     own = {"application": selection.application}
     logs = Rollup.objects.filter(selection.in_series(), **own)
     recoveries = RecoveryRollup.objects.filter(selection.in_series(), **own)
-    window = covering(selection.since, selection.until)
-    counts = Counts(_bars(selection, None if selection.since else _first_bucket(logs)))
-    counts.estimate = any(end and end != floor_to(end, MINUTE) for end in (selection.since, selection.until))
+    since, until = selection.since, selection.until
+    may_be_off = any(end and end != floor_to(end, MINUTE) for end in (since, until))
+    # The roll-ups outlive the logs, so they are read only as far back as there are logs.
+    kept_from = floor_to(timezone.now(), DAY) - settings.RETENTION_DAYS * DAY
+    if since is None or since < kept_from:
+        oldest = ErrorLog.objects.filter(**own).aggregate(at=Min("timestamp"))["at"] or timezone.now()
+        since = max(since or oldest, floor_to(oldest, MINUTE))
+        may_be_off |= since < kept_from
+    window = covering(since, until)
+    counts = Counts(_bars(selection.since and since, until, since), may_be_off)
     counts.by_series = _sums(logs.filter(window), "series")
     counts.by_state = _sums(recoveries.filter(window), "state")
     # A log joins its operation moments after it arrives. Until then it counts as unrecovered.
@@ -124,14 +132,6 @@ def _from_rollups(selection: Selection) -> Counts:
     counts.over_time = _over_time(counts.bars, wanted)
     counts.estimate |= bool(unjoined and selection.wants_unjoined())
     return counts
-
-
-def _first_bucket(logs: QuerySet[Rollup]) -> datetime | None:
-    """To the hour, so that a new installation's chart is not mostly empty."""
-    first: datetime | None = logs.filter(span_seconds=HOUR.total_seconds()).aggregate(first=Min("bucket"))[
-        "first"
-    ]
-    return first
 
 
 def _sums(rows: QuerySet, column: str) -> Counter:

@@ -43,7 +43,7 @@ class LogFilter:
 
     @classmethod
     def parse(cls, parameters: Mapping[str, str]) -> "LogFilter":
-        """Raises Invalid for a name or a value that it cannot use. A time such as `24h` counts back from now."""
+        """Raises Invalid for a name or value that it cannot use. An age such as `24h` counts from now."""
         given = {name: parameters[name] for name in parameters}
         for name, value in given.items():
             if name not in PARAMETERS:

@@ -17,7 +17,7 @@ _LONGEST_CACHED = 40
 
 
 def pieces_of(folded: str) -> list[bytes]:
-    """Cut at ASCII punctuation only, which is fast. `keys_of` finishes the job, once for each distinct piece."""
+    """Cut at ASCII punctuation only, which is fast. `keys_of` does the rest on distinct pieces."""
     return folded.encode(errors="replace").translate(_SEPARATORS).split()
 
 

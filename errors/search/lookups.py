@@ -1,4 +1,4 @@
-"""`column__any=[...]`: like `__in` for whole numbers, but as one parameter, so thousands of them stay cheap."""
+"""`column__any=[...]`: like `__in` for whole numbers, but as one parameter, so thousands stay cheap."""
 
 from typing import Any
 

@@ -1,24 +1,23 @@
 import pytest
 
-from errors.search import indexing, sources, stretches
-from errors.search.filters import LogFilter
-from errors.search.matching import id_batches
-from errors.search.tasks import index_new_logs
-
 
 @pytest.fixture
 def small_index(monkeypatch):
     """Makes a handful of logs take the paths that millions do. Call it to index what has arrived."""
-    monkeypatch.setattr(indexing, "FEWEST_LOGS", 3)
-    monkeypatch.setattr(indexing, "LANE_LOGS", 1)
-    monkeypatch.setattr(sources, "WORTH_INDEXING", 0)
-    monkeypatch.setattr(stretches, "FEW", 2)
+    from errors.search.tasks import index_new_logs
+
+    monkeypatch.setattr("errors.search.indexing.FEWEST_LOGS", 3)
+    monkeypatch.setattr("errors.search.indexing.LANE_LOGS", 1)
+    monkeypatch.setattr("errors.search.sources.WORTH_INDEXING", 0)
+    monkeypatch.setattr("errors.search.stretches.FEW", 2)
     return index_new_logs
 
 
 @pytest.fixture
 def search(application):
     """search("word", since="1h") gives the ids of every match."""
+    from errors.search.filters import LogFilter
+    from errors.search.matching import id_batches
 
     def ids(q=None, **parameters):
         log_filter = LogFilter.parse(parameters if q is None else {"q": q, **parameters})

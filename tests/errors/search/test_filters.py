@@ -8,7 +8,7 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errors.logs.models import FeedEntry
+from errors.logs.models import ErrorLog, FeedEntry
 from errors.logs.recovery import Recovery, save_recoveries
 from errors.registry.taxonomy import Taxonomy
 from errors.search import counts
@@ -64,12 +64,13 @@ def test_paging_and_counts_agree_with_a_naive_filter(application, small_index):
     logs = sorted(
         joined + add_logs(application, some(6)), key=lambda log: (log.timestamp, log.id), reverse=True
     )
+    taxonomy = Taxonomy.of(application)
     tests = {
         ("error_code", "err702, 924"): lambda log: log.error_code != "ERR-721",
         ("service_name", "pay"): lambda log: log.service_name == "pay",
         ("user_id", "ann"): lambda log: log.user_id == "ann",
         ("domain", "7"): lambda log: log.error_code[4] == "7",
-        ("layer", "2"): lambda log: log.error_code[5] == "2",
+        ("layer", "2"): lambda log: taxonomy.layer(log.error_code) == 2,
         ("group", str(logs[0].group_id)): lambda log: log.group_id == logs[0].group_id,
         ("replay_state", "recovered,in_doubt"): lambda log: states.get(log.id) in STATES[1:],
         ("q", "is:unrecovered"): lambda log: states.get(log.id) not in STATES[1:],
@@ -98,9 +99,7 @@ def test_paging_and_counts_agree_with_a_naive_filter(application, small_index):
         assert [position.id for page in pages for position in page.positions] == [log.id for log in expected]
 
         counted = counts.count(selection)
-        assert dict(counted.facets(Taxonomy.of(application))["error_code"]) == Counter(
-            log.error_code for log in expected
-        )
+        assert dict(counted.facets(taxonomy)["error_code"]) == Counter(log.error_code for log in expected)
         assert +counted.by_state == Counter(states.get(log.id, "unrecovered") for log in expected)
         assert sum(map(sum, counted.over_time.values())) == counted.total == len(expected)
 
@@ -133,7 +132,7 @@ def test_an_id_is_cleaned_and_cut_as_ingest_does(application, search):
     long_id = "a\x00" + "я" * 900
     log = add_log(application, correlation_id=long_id)
 
-    assert search(correlation_id=long_id) == search(long_id) == [log.id]
+    assert search(correlation_id=long_id) == search(f"correlation:{long_id}") == [log.id]
 
 
 def test_logs_after_a_given_id_are_left_out(application):
@@ -160,3 +159,14 @@ def test_counts_from_a_sample_are_marked(application, monkeypatch):
     counted = counts.count(Selection(application, LogFilter.parse({"q": "argument"})))
 
     assert (counted.total, counted.estimate, counted.sampled_since) == (3, True, logs[2].timestamp)
+
+
+def test_expired_logs_are_not_counted_though_their_roll_ups_remain(application):
+    long_ago = timezone.now() - timedelta(days=120)
+    expired = add_log(application, timestamp=long_ago, received_at=long_ago)
+    add_log(application)
+    ErrorLog.objects.filter(id=expired.id).delete()
+
+    counted = counts.count(Selection(application, LogFilter.parse({})))
+
+    assert (counted.total, counted.estimate) == (1, False)

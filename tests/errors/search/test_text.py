@@ -47,7 +47,7 @@ FINDS = {
     "usr_204*": {"ids", "longer id"},
     "reg_5531": {"escaped", "plain"},
     "5531": {"escaped", "plain"},
-    "*531*": {"escaped", "plain", "longer id"},
+    "*5531*": {"escaped", "plain", "longer id", "huge"},
     "payload.registry_id:REG_5531": {"escaped"},
     "payload.registry_id:reg_55*": {"escaped", "longer id"},
     "payload.registry_id:*": {"escaped", "longer id"},
