@@ -32,6 +32,10 @@ _placeholder = re.compile(
     rb"(?:\$\{[A-Za-z_][\w.]*+\}|%s|%\(\w++\)s|\$\d|\?|\*++|\.\.\.)(?![^\s\"',;&)])"
 ).match
 _format_field = re.compile(rb"\{[A-Za-z_][\w.]*+\}").match
+_complaining_class = re.compile(
+    rb"(?:[\w.]*\.)?(?:Invalid|Wrong|Bad|Expired|Missing|Incorrect|Weak|Revoked|Malformed|Unknown|No)[A-Z]\w*+"
+).fullmatch
+_sentence = re.compile(rb"[A-Z]?[a-z\x80-\xff']++,? [a-zA-Z\x80-\xff]").match
 _NOT_VALUES = frozenset(
     b"null none nil undefined true false str string bytes int optional required missing expired invalid "
     b"empty not".split()
@@ -88,6 +92,9 @@ def value_after(assignment: re.Match[bytes], source: SourceLines) -> Span | None
 def _is_code(assignment: re.Match[bytes], start: int, source: SourceLines) -> bool:
     text, sign = assignment.string, assignment["sign"]
     if sign == b":" and not assignment["previous"] and text.endswith(b"/", 0, assignment.start()):
+        return True
+    # The last line of a traceback, such as `auth.WrongPassword: The login failed`.
+    if sign == b":" and _complaining_class(assignment["name"] or b"") and _sentence(text, start):
         return True
     if text.endswith(b" = ", 0, start) and _call(text, start):
         return True

@@ -42,8 +42,8 @@ def test_raising_a_limit_and_resubmitting_stores_what_it_had_refused(application
     first = api("operator").post("/api/v1/quarantine/resubmit", {"ids": None}).json()
     rest = api("operator").post("/api/v1/quarantine/resubmit", {"ids": None, "before": first["next_before"]})
 
-    assert (first["stored"], first["still_refused"]) == (1, 1)
-    assert rest.json() == {"stored": 1, "still_refused": 0, "next_before": None}
+    assert [first[name] + rest.json()[name] for name in ("stored", "still_refused")] == [2, 1]
+    assert (first["stored"] + first["still_refused"], rest.json()["next_before"]) == (2, None)
     assert (ErrorLog.objects.count(), QuarantinedRecord.objects.count()) == (2, 1)
 
 

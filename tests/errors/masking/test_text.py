@@ -49,6 +49,8 @@ FRAME = 'Traceback (most recent call last):\n  File "/app/auth/password.py", lin
         (FRAME + 'login(password="§")', "hunter2"),
         (FRAME + 'connect("host=db password=§")', "hunter2"),
         (FRAME + "go()\nValueError: token=§", "abcdef"),
+        ("auth.InvalidToken: §", "abcdef"),
+        ("NewPassword: §", "correct horse battery"),
     ],
 )
 def test_a_secret_in_free_text_is_masked_and_nothing_else(template, secret):
@@ -67,6 +69,9 @@ def test_a_secret_in_free_text_is_masked_and_nothing_else(template, secret):
         "4111111111111112 41111111-4111-1111-1111-111111111111",
         "Bearer authentication and Basic validation failed",
         "jwt.InvalidTokenError: Signature has expired",
+        "app.auth.WrongPassword: Неверный логин или пароль",
+        "rest_framework_simplejwt.exceptions.InvalidToken: Given token not valid for any token type",
+        "BadCredentials: The user is locked",
         "POST /auth/token: 500 from http://auth:8000/users/a@b.ru",
         "at com.x.PasswordService.check(PasswordService.java:42)",
         "UPDATE users SET password = $1, token = %s",

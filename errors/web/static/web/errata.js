@@ -18,6 +18,9 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// Unfold listens to every file field, and fails on one that is not its own widget.
+document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
+
 // data-submit on a field sends its form; data-select-all="name" on a checkbox ticks the others.
 document.addEventListener("change", ({ target }) => {
   if ("submit" in target.dataset) target.form.requestSubmit();
