@@ -6,7 +6,8 @@ import os
 from functools import cache
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from django.conf import settings
+
+from errors.vault.sources import configured_keys
 
 KEY_BYTES = 32
 FINGERPRINT_BYTES = 8
@@ -19,7 +20,11 @@ class WrongKeyError(Exception):
 
 def keyring() -> dict[bytes, AESGCM]:
     """The configured keys by fingerprint, the current one first."""
-    return _ciphers(tuple(settings.ENCRYPTION_KEYS))
+    return _ciphers(configured_keys())
+
+
+def current_fingerprint() -> bytes:
+    return next(iter(keyring()))
 
 
 @cache
