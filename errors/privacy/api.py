@@ -1,0 +1,91 @@
+"""Data care through the API."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from errors.access.roles import Permission
+from errors.ingest.rows import ID_LENGTH
+from errors.privacy.erasing import erase_user, preview_erasure
+from errors.privacy.models import Erasure
+from errors.privacy.status import care_status
+from errors.web.api import ApiView, PageQuery, page_of
+
+
+class UserToEraseSerializer(serializers.Serializer):
+    user_id = serializers.CharField(max_length=ID_LENGTH, trim_whitespace=False)
+
+
+class NewErasureSerializer(UserToEraseSerializer):
+    reason = serializers.CharField(max_length=500, required=False, allow_blank=True)
+
+
+class ErasurePreviewSerializer(serializers.Serializer):
+    logs = serializers.IntegerField()
+    first_at = serializers.DateTimeField(allow_null=True)
+    last_at = serializers.DateTimeField(allow_null=True)
+    unrecovered = serializers.IntegerField(help_text="Operations that can never be replayed afterwards.")
+    quarantined_records = serializers.IntegerField(help_text="How many will be searched.")
+    audit_rows = serializers.IntegerField(help_text="How many will be searched.")
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="When this user was last erased.")
+
+
+class ErasureSerializer(serializers.ModelSerializer):
+    percent = serializers.IntegerField(read_only=True)
+
+    class Meta:
+        model = Erasure
+        fields = ["id", "stage", "percent", "logs", "requested_by", "requested_at", "finished_at"]
+
+
+class CareStatusSerializer(serializers.Serializer):
+    retention_days = serializers.IntegerField()
+    oldest_day = serializers.DateField(allow_null=True)
+    overdue_days = serializers.IntegerField(help_text="Days of logs past retention and still stored.")
+    waiting_for = serializers.ListField(child=serializers.CharField(), help_text="Readers that hold them up.")
+    database_bytes = serializers.IntegerField()
+    key_fingerprint = serializers.CharField()
+    older_keys = serializers.ListField(child=serializers.CharField(), help_text="Not yet retired.")
+
+
+class DataCare(ApiView):
+    needs = Permission.ERASE
+
+    @extend_schema(summary="The state of retention and of the encryption key", responses=CareStatusSerializer)
+    def get(self, request: Request) -> Response:
+        return Response(CareStatusSerializer(care_status()).data)
+
+
+class ErasurePreview(ApiView):
+    needs = Permission.ERASE
+
+    @extend_schema(
+        summary="Preview an erasure", request=UserToEraseSerializer, responses=ErasurePreviewSerializer
+    )
+    def post(self, request: Request) -> Response:
+        found = preview_erasure(self.actor, **self.body(UserToEraseSerializer))
+        return Response(ErasurePreviewSerializer(found).data)
+
+
+class Erasures(ApiView):
+    needs = Permission.ERASE
+
+    @extend_schema(summary="List erasures", parameters=[PageQuery], responses=page_of(ErasureSerializer))
+    def get(self, request: Request) -> Response:
+        rows = Erasure.objects.filter(application=self.actor.application)
+        return self.newest_first(rows, ErasureSerializer, self.query(PageQuery))
+
+    @extend_schema(summary="Erase a user", request=NewErasureSerializer, responses={201: ErasureSerializer})
+    def post(self, request: Request) -> Response:
+        """Cannot be undone. A large erasure goes on in the background until its `stage` is `done`."""
+        erasure = erase_user(self.actor, **self.body(NewErasureSerializer))
+        return Response(ErasureSerializer(erasure).data, status=201)
+
+
+class OneErasure(ApiView):
+    needs = Permission.ERASE
+
+    @extend_schema(summary="An erasure's progress", responses=ErasureSerializer)
+    def get(self, request: Request, erasure_id: int) -> Response:
+        return Response(ErasureSerializer(self.actor.get(Erasure.objects.all(), pk=erasure_id)).data)

@@ -1,0 +1,114 @@
+"""Previews, starts and carries on the erasure of one user."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Max, Min
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.models import Application, AuditEntry
+from errors.access.roles import Permission
+from errors.core.mentions import Mentions
+from errors.core.problems import Invalid
+from errors.core.sql import lock_until_commit
+from errors.core.text import is_storable
+from errors.ingest.models import QuarantinedRecord
+from errors.ingest.rows import ID_LENGTH
+from errors.ingest.rules import Rules
+from errors.logs.models import ErrorLog, RecoveryState
+from errors.masking import MASK
+from errors.privacy.blanking import ERASED, STAGES
+from errors.privacy.models import Erasure, Stage
+from errors.vault.keyring import seal, unseal
+
+# An ordinary erasure is over before its request is answered.
+FOREGROUND_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Preview:
+    logs: int
+    first_at: datetime | None
+    last_at: datetime | None
+    # Operations that can never be replayed afterwards.
+    unrecovered: int
+    # How many will be searched, since the id may be anywhere in them.
+    quarantined_records: int
+    audit_rows: int
+    erased_at: datetime | None
+
+
+def preview_erasure(actor: Actor, user_id: str) -> Preview:
+    actor.require(Permission.ERASE)
+    application = actor.application
+    _check(application, user_id)
+    logs = ErrorLog.objects.filter(application=application, user_id=user_id)
+    owed = logs.filter(recovery__state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT])
+    earlier = Erasure.objects.filter(application=application, digest=_digest(application, user_id))
+    return Preview(
+        **logs.aggregate(logs=Count("*"), first_at=Min("timestamp"), last_at=Max("timestamp")),
+        unrecovered=owed.values("recovery__operation_id").distinct().count(),
+        quarantined_records=QuarantinedRecord.objects.filter(application=application).count(),
+        audit_rows=AuditEntry.objects.filter(application=application).count(),
+        erased_at=earlier.aggregate(at=Max("finished_at"))["at"],
+    )
+
+
+def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
+    """A worker finishes what is left when this returns. Asking again meanwhile gives the same erasure."""
+    found = preview_erasure(actor, user_id)
+    digest = _digest(actor.application, user_id)
+    with transaction.atomic():
+        lock_until_commit(f"erasure {digest}")
+        erasure, created = Erasure.objects.get_or_create(
+            application=actor.application,
+            digest=digest,
+            finished_at=None,
+            defaults={
+                "user_id": seal(user_id.encode()),
+                "requested_by": actor.name,
+                "rows_expected": found.logs + found.quarantined_records + found.audit_rows,
+            },
+        )
+        if created:
+            reason = Mentions(user_id).replace(reason, ERASED)
+            audit(actor, "user.erase", erasure, after={"logs": found.logs}, reason=reason)
+    return carry_on(erasure, seconds=FOREGROUND_SECONDS)
+
+
+def carry_on(erasure: Erasure, *, seconds: float) -> Erasure:
+    """Does at least one batch, and returns the erasure as it then stands."""
+    deadline = time.monotonic() + seconds
+    while not (erasure := _step(erasure.pk)).finished_at and time.monotonic() < deadline:
+        pass
+    return erasure
+
+
+@transaction.atomic
+def _step(erasure_id: int) -> Erasure:
+    erasure = Erasure.objects.select_for_update().get(pk=erasure_id)
+    if erasure.user_id is None:
+        return erasure
+    if not STAGES[erasure.stage](erasure, Mentions(unseal(erasure.user_id).decode())):
+        erasure.stage = Stage.values[Stage.values.index(erasure.stage) + 1]
+    if erasure.stage == Stage.DONE:
+        erasure.user_id, erasure.finished_at = None, timezone.now()
+    erasure.save()
+    return erasure
+
+
+def _check(application: Application, user_id: str) -> None:
+    if not user_id.strip() or len(user_id) > ID_LENGTH or not is_storable(user_id):
+        raise Invalid(_("Give a user id of 1 to %(most)s characters.") % {"most": ID_LENGTH})
+    if MASK in application.masker().mask_text(user_id):
+        raise Invalid(_("This id is masked at ingest, so one user's logs cannot be told from another's."))
+
+
+def _digest(application: Application, user_id: str) -> UUID:
+    return UUID(bytes=Rules(application).digest("erasure", user_id))

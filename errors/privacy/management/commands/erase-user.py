@@ -1,0 +1,32 @@
+# ruff: noqa: N999  The file gives the command its name.
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from tqdm import tqdm
+
+from errors.access.actors import command_line_actor
+from errors.access.models import Application
+from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+
+
+class Command(BaseCommand):
+    help = "Erases one user's data for good. Without --yes it only shows what would go."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("user_id")
+        parser.add_argument("--app", default=Application.DEFAULT, help="the application's short name")
+        parser.add_argument("--reason", default="", help="for the audit log")
+        parser.add_argument("--yes", action="store_true", help="erase")
+
+    def handle(self, *, user_id: str, app: str, reason: str, yes: bool, **_: Any) -> None:
+        actor = command_line_actor(app)
+        if not yes:
+            found = preview_erasure(actor, user_id)
+            self.stdout.write(f"Logs: {found.logs}. Operations not yet recovered: {found.unrecovered}.")
+            raise CommandError("Nothing was erased. Add --yes to erase.")
+        erasure = erase_user(actor, user_id, reason=reason)
+        with tqdm(total=erasure.rows_expected, unit=" rows", disable=None) as bar:
+            while not erasure.finished_at:
+                erasure = carry_on(erasure, seconds=0)
+                bar.update(erasure.rows_done - bar.n)
+        self.stdout.write(f"Erased. Logs blanked: {erasure.logs}.")

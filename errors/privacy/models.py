@@ -1,0 +1,44 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.utils.translation import pgettext_lazy
+
+from errors.access.models import Application
+from errors.vault.fields import SealedField
+
+
+class Stage(models.TextChoices):
+    """In order."""
+
+    LOGS = "logs", pgettext_lazy("erasure", "Blanking logs")
+    GROUPS = "groups", pgettext_lazy("erasure", "Cleaning groups")
+    QUARANTINE = "quarantine", pgettext_lazy("erasure", "Searching quarantine")
+    AUDIT = "audit", pgettext_lazy("erasure", "Searching the audit log")
+    REST = "rest", pgettext_lazy("erasure", "Finishing")
+    DONE = "done", pgettext_lazy("erasure", "Done")
+
+
+class Erasure(models.Model):
+    application = models.ForeignKey(Application, models.CASCADE, related_name="+")
+    # Only until the work is done.
+    user_id = SealedField(null=True)
+    # Keyed. It lets a later preview say that this user was erased.
+    digest = models.UUIDField(db_index=True)
+    requested_by = models.TextField()
+    requested_at = models.DateTimeField(auto_now_add=True)
+    finished_at = models.DateTimeField(null=True)
+    stage = models.CharField(max_length=20, choices=Stage, default=Stage.LOGS)
+    # The last id that the stage has searched.
+    after_id = models.BigIntegerField(default=0)
+    # Groups that had logs of the user, until their stage has cleaned them.
+    group_ids = ArrayField(models.BigIntegerField(), default=list)
+    logs = models.BigIntegerField(default=0)
+    # Logs, quarantined records and audit rows, for the progress bar.
+    rows_done = models.BigIntegerField(default=0)
+    rows_expected = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"erasure {self.pk}"
+
+    @property
+    def percent(self) -> int:
+        return 100 if self.finished_at else min(100 * self.rows_done // max(self.rows_expected, 1), 99)

@@ -1,0 +1,18 @@
+from errors.privacy.erasing import carry_on
+from errors.privacy.expiry import RUN_SECONDS, apply_retention
+from errors.privacy.models import Erasure
+from errors.scheduling.tasks import periodic
+
+
+@periodic(seconds=300)
+def expire_old_data() -> bool:
+    return apply_retention()
+
+
+@periodic(seconds=5)
+def continue_erasures() -> bool:
+    # Chosen at random, so that one that keeps failing does not hold up the rest.
+    erasure = Erasure.objects.filter(finished_at=None).order_by("?").first()
+    if erasure:
+        carry_on(erasure, seconds=RUN_SECONDS)
+    return erasure is not None

@@ -1,0 +1,153 @@
+import json
+
+import pytest
+from django.core.management import CommandError, call_command
+from hypothesis import given
+from hypothesis import strategies as st
+
+from errors.access.audit import audit
+from errors.access.models import AuditEntry
+from errors.core.mentions import Mentions
+from errors.ingest.batches import ingest
+from errors.ingest.models import QuarantinedRecord
+from errors.logs.models import ErrorLog, LogGroup
+from errors.mobile.kinds import MOBILE_LOG
+from errors.privacy import blanking, erasing
+from errors.privacy.erasing import erase_user
+from errors.privacy.models import Erasure
+from errors.privacy.tasks import continue_erasures
+from errors.triage.actions import add_note
+from tests.errors.privacy.dumps import tables_with
+from tests.errors.privacy.workers import read_feeds
+from tests.support.logs import add_log, add_logs, record
+
+USER = "zarathustra"
+
+
+def private_log(application, **fields):
+    return add_log(
+        application,
+        **{
+            "user_id": USER,
+            "correlation_id": "private-correlation",
+            "trace_id": "private-trace",
+            "idempotency_key": "private-key",
+            "endpoint": f"/api/v1/people/{USER}/fridge?note=private",
+            "headers": {"X-Name": "private"},
+            "message": "private words",
+            "stack_trace": "private frame",
+            "unknown_field": "private",
+            "raw_payload": {"address": "private street", "password": "private password"},
+        }
+        | fields,
+    )
+
+
+@pytest.mark.parametrize("read_first", [True, False])
+def test_no_table_keeps_the_user_or_their_data(actor, read_first):
+    application = actor.application
+    log = private_log(application)
+    private_log(
+        application, message=f"no fridge for {USER}", event_id="private-event", raw_payload={"a": "private"}
+    )
+    phone = {"correlation_id": "private-correlation", "error_details": {"system_message": "private"}}
+    ingest(application, [json.dumps(phone).encode()], kind=MOBILE_LOG)
+    ingest(application, [b'{"user_id": "%b", "private' % USER.encode()])
+    audit(actor, "logs.export", f"user:{USER}", after={"filter": {"user_id": USER}}, reason=f"{USER} asked")
+    if read_first:
+        read_feeds()
+        add_note(actor, log.group_id, f"Call {USER}.")
+    assert len(tables_with(USER)) >= 4
+
+    erasure = erase_user(actor, USER, reason=f"{USER} wrote to us")
+    read_feeds()
+
+    assert (erasure.stage, erasure.logs) == ("done", 2)
+    assert tables_with(USER) == tables_with("private") == set()
+    assert list(ErrorLog.objects.values_list("no_replay", flat=True)) == ["erased"] * 2
+    assert sum(LogGroup.objects.values_list("logs", flat=True)) == 2
+
+
+def test_other_users_and_applications_keep_everything(actor, other_application):
+    add_log(actor.application, user_id="usr_1")
+    others = [add_log(actor.application, user_id="usr_10"), add_log(other_application, user_id="usr_1")]
+    ingest(actor.application, [b'{"user_id": "usr_10"', b'{"user_id": "usr_1-b"'])
+    ingest(other_application, [b'{"user_id": "usr_1"'])
+    untouched = ErrorLog.objects.filter(pk__in=[log.pk for log in others]).order_by("id")
+    before = list(untouched.values())
+
+    erase_user(actor, "usr_1")
+
+    assert list(untouched.values()) == before
+    assert QuarantinedRecord.objects.count() == 3
+    assert LogGroup.objects.get(pk=others[0].group_id).title
+
+
+def test_a_numeric_id_is_not_confused_with_other_numbers(actor):
+    ingest(actor.application, [b'{"user_id": 42,', b'{"price": 42,', b"GET /?userId=42&a"])
+    audit(actor, "job.start", "job 42", after={"user_id": "42", "count": 42})
+
+    erase_user(actor, "42")
+
+    entry = AuditEntry.objects.get(action="job.start")
+    assert (entry.subject, entry.after) == ("job 42", {"user_id": "[erased]", "count": 42})
+    assert QuarantinedRecord.objects.get().size == len(b'{"price": 42,')
+
+
+@given(st.text(st.characters(codec="utf-8"), min_size=1, max_size=20), st.booleans())
+def test_any_id_is_found_in_json(user_id, ascii_only):
+    assert Mentions(user_id).found_in(json.dumps({"user_id": user_id}, ensure_ascii=ascii_only).encode())
+
+
+def test_a_large_erasure_goes_on_in_the_background(actor, monkeypatch, signed_in):
+    monkeypatch.setattr(erasing, "FOREGROUND_SECONDS", 0)
+    monkeypatch.setattr(blanking, "LOG_BATCH", 2)
+    add_logs(actor.application, [record(user_id=USER) for _ in range(10)])
+
+    erasure = erase_user(actor, USER)
+    assert "Blanking logs, 20%" in signed_in().get("/admin/data-care/").text
+    assert erase_user(actor, USER) == erasure
+    while continue_erasures():
+        pass
+
+    assert Erasure.objects.get().logs == 10
+    assert tables_with(USER) == set()
+
+
+def test_the_page_erases_only_after_a_preview_and_a_tick(application, signed_in):
+    private_log(application)
+    admin = signed_in()
+
+    assert "Erase for good" in admin.post("/admin/data-care/", {"user_id": USER}).text
+    admin.post("/admin/data-care/", {"user_id": USER, "reason": ""})
+    assert not Erasure.objects.exists()
+    admin.post("/admin/data-care/", {"user_id": USER, "reason": "", "confirmed": "on"})
+
+    assert tables_with(USER) == set()
+
+
+def test_the_api_previews_and_erases(application, api):
+    private_log(application)
+    admin = api()
+
+    assert admin.post("/api/v1/erasures/preview", {"user_id": USER}).json()["logs"] == 1
+    assert api("operator").post("/api/v1/erasures", {"user_id": USER}).status_code == 403
+    assert admin.post("/api/v1/erasures", {"user_id": USER}).json()["percent"] == 100
+    assert admin.post("/api/v1/erasures/preview", {"user_id": USER}).json()["erased_at"]
+
+
+@pytest.mark.parametrize("user_id", ["", " ", "[masked]", "4111 1111 1111 1111", "a\x00", "a" * 600, ["a"]])
+def test_an_id_that_could_name_many_users_or_none_is_refused(api, user_id):
+    assert api().post("/api/v1/erasures", {"user_id": user_id}).status_code == 400
+
+
+def test_the_command_needs_a_yes(application, capsys):
+    private_log(application)
+    with pytest.raises(CommandError, match="--yes"):
+        call_command("erase-user", USER)
+    assert tables_with(USER)
+
+    call_command("erase-user", USER, "--yes")
+
+    assert "Logs blanked: 1." in capsys.readouterr().out
+    assert tables_with(USER) == set()

@@ -1,0 +1,16 @@
+from errors.core.contributions import contributed
+from errors.logs.models import FeedEntry
+from errors.privacy.expiry import readers
+from errors.scheduling.tasks import JOBS
+
+
+def read_feeds():
+    """Runs the periodic jobs of the packages that read logs, until the feeds are empty."""
+    contributed("tasks", "periodic")
+    for _ in range(5):
+        for name, job in JOBS.items():
+            if not name.startswith(("errors.privacy", "errors.loki", "errors.sources")):
+                job.work()
+        if not FeedEntry.objects.filter(feed__in=readers()).exists():
+            return
+    raise AssertionError(f"Unread: {set(FeedEntry.objects.values_list('feed', flat=True))}")
