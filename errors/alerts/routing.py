@@ -1,0 +1,59 @@
+"""Decides which channels hear of an alert."""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from errors.access.models import Application
+from errors.alerts.kinds import AlertKind
+from errors.alerts.models import Alert, Channel, Notice
+
+
+def audience(alert: Alert, channels: Sequence[Channel]) -> list[Channel]:
+    """The owning team's channels, else the catch-alls, else everyone: no alert is lost to routing."""
+    willing = [channel for channel in channels if alert.kind in channel.kinds]
+    owners = [channel for channel in willing if alert.team.casefold() in map(str.casefold, channel.teams)]
+    if owners:
+        return owners
+    if any(not channel.teams for channel in channels):
+        return [channel for channel in willing if not channel.teams]
+    return willing
+
+
+def announce_due(application: Application, kind: AlertKind) -> None:
+    """Call it with the kind's lock held."""
+    now = timezone.now()
+    due = Alert.objects.filter(application=application, kind=kind, announce_at__lte=now, clear_since=None)
+    if alerts := list(due):
+        channels = _enabled(application)
+        Notice.objects.bulk_create(
+            Notice(channel=channel, alert=alert) for alert in alerts for channel in audience(alert, channels)
+        )
+        due.update(announce_at=None, announced_at=now)
+
+
+def announce_recoveries(alerts: Sequence[Alert]) -> None:
+    told = Notice.objects.filter(alert__in=alerts, channel__enabled=True)
+    Notice.objects.bulk_create(
+        Notice(channel_id=channel_id, alert_id=alert_id, recovered=True)
+        for channel_id, alert_id in told.values_list("channel_id", "alert_id").distinct()
+    )
+
+
+def catch_up(channel: Channel) -> None:
+    """Tells a channel what is wrong right now, and nothing of the past."""
+    channels = _enabled(channel.application)
+    unheard = Alert.objects.filter(
+        ~Exists(Notice.objects.filter(alert=OuterRef("pk"), channel=channel)),
+        application=channel.application,
+        closed_at=None,
+        announced_at__isnull=False,
+    )
+    Notice.objects.bulk_create(
+        Notice(channel=channel, alert=alert) for alert in unheard if channel in audience(alert, channels)
+    )
+
+
+def _enabled(application: Application) -> list[Channel]:
+    return list(Channel.objects.filter(application=application, enabled=True))

@@ -1,0 +1,18 @@
+"""Runs in the scheduler process, because a stalled worker cannot report itself."""
+
+from datetime import timedelta
+
+from errors.alerts.kinds import AlertKind, Condition
+from errors.alerts.machine import stalled_workers
+from errors.alerts.outbox import send_waiting
+from errors.alerts.raising import check_conditions
+from errors.scheduling.health import background_health
+
+# After a restart of everything, the work is overdue until the workers have started.
+STALLED_WORKERS = Condition(AlertKind.WORKER, stalled_workers, patience=timedelta(seconds=30))
+
+
+def watch() -> None:
+    check_conditions([STALLED_WORKERS])
+    if background_health().worker_stalled:
+        send_waiting()

@@ -1,0 +1,44 @@
+"""What replay raises alerts about."""
+
+from collections.abc import Iterator
+
+from django.utils import translation
+
+from errors.access.models import Application
+from errors.alerts.kinds import AlertKind, Condition, Finding
+from errors.web.scope import public_link
+from replay.models import Pause
+from replay.overview import overview
+
+
+def paused_jobs(application: Application) -> Iterator[Finding]:
+    """A person who pauses a job knows that they did."""
+    for job in overview(application).paused_jobs:
+        if job.pause not in (Pause.PERSON, Pause.EVERYTHING):
+            # In English: each channel translates it for itself.
+            with translation.override(None):
+                facts: dict[str, str | float] = {"job": f"#{job.pk}", "reason": str(Pause(job.pause).label)}
+            yield Finding(public_link(application, "replay-job", job.pk), facts, key=str(job.pk))
+
+
+def in_doubt(application: Application) -> Iterator[Finding]:
+    if count := overview(application).in_doubt:
+        yield Finding(public_link(application, "in-doubt"), {"count": count}, level=count)
+
+
+def held(application: Application) -> Iterator[Finding]:
+    if count := overview(application).held:
+        yield Finding(f"{public_link(application, 'operations')}?state=held", {"count": count}, level=count)
+
+
+def unbalanced_books(application: Application) -> Iterator[Finding]:
+    if count := sum(finding.total for finding in overview(application).findings):
+        yield Finding(public_link(application, "replay-jobs"), {"count": count}, level=count)
+
+
+CONDITIONS = [
+    Condition(AlertKind.JOB_PAUSED, paused_jobs),
+    Condition(AlertKind.IN_DOUBT, in_doubt),
+    Condition(AlertKind.HELD, held),
+    Condition(AlertKind.BOOKS, unbalanced_books),
+]
