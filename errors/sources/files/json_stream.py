@@ -11,8 +11,6 @@ from errors.core.problems import Invalid
 from errors.jsontext import split_records
 
 PIECE_BYTES = 1024 * 1024
-# A place to cut is first looked for this close to a piece's end.
-_NEAR_THE_END = 64 * 1024
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _array_start = re.compile(rb"\s*+\[(?=\s*+[{\]])").match
 _line_break = re.compile(rb"[^\s,\[][ \t\r]*+\n(?=\{)").search
@@ -44,14 +42,18 @@ def _split(piece: bytes) -> list[bytes]:
     return split_records(piece, limit=len(piece))
 
 
+def _near_the_end(data: bytes) -> int:
+    return len(data) * 7 // 8
+
+
 def _line_end(data: bytes) -> int | None:
-    found = _line_break(data, max(len(data) - _NEAR_THE_END, 0)) or _line_break(data)
+    found = _line_break(data, _near_the_end(data)) or _line_break(data)
     return found.end() if found else None
 
 
 def _record_end(data: bytes) -> int | None:
     """The end of an object that is in no other, and in no string."""
-    for start in (max(len(data) - _NEAR_THE_END, 0), 0):
+    for start in (_near_the_end(data), 0):
         depth = in_string = counted = 0
         for found in _between_objects(data, start):
             unescaped = data[counted : found.end()].replace(b"\\\\", b"").replace(b'\\"', b"")
