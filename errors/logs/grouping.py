@@ -14,14 +14,20 @@ TITLE_LENGTH = 300
 # Small enough for a JavaScript number.
 ID_BITS = 52
 
+# After these words, quotes hold a name from the code or the schema, and another name is another bug.
+_NAMING = ("column", "relation", "constraint", "table", "attribute", "argument", "named")
+_NAME = "(?:{}) [\\w.]+ [\"']".format("|".join(rf"(?<={word}\ .)" for word in _NAMING))
+# The line is cut first, so a quote or a bracket may end with it.
 _VARIABLE = re.compile(
-    r"""
-    "[^"]*" | (?<!\w)'[^']*' | «[^»]*» | \[[^\]]*\] | \{[^}]*\} | (?<==)\([^)]*\)
+    rf"""
+    " (?<!\w.) (?!{_NAME}) [^"]* "? | ' (?<!\w.) (?!{_NAME}) [^']* '? | « [^»]* »?
+    | \{{ (?:.*\}}(?![,\]])|.*) | \[ (?=[\[{{(]) (?:.*\](?!,)|.*) | \[ [^\]]* \]? | \( (?<==.) [^)]* \)?
     | \b[a-z]+://\S+
-    | (?<![\w$.+-]) [a-zA-Z_$.+-]* [\d@] (?:[\w@+-]|[.:](?=\w))*
+    | (?<![\w$.+-]) [a-zA-Z_$.+-]*+ [\d@] (?:[\w@+-]|[.:](?=\w))*
     """,
     re.VERBOSE,
 )
+_LIST = re.compile("…(?:, ?…)+")
 
 
 class Series(NamedTuple):
@@ -40,7 +46,8 @@ class Series(NamedTuple):
 
 def title_of(message: str) -> str:
     """The first line, with quoted text, lists, URLs and anything holding a digit replaced."""
-    return _VARIABLE.sub("…", message[:TITLE_LENGTH].strip().partition("\n")[0].rstrip())
+    title = _VARIABLE.sub("…", message[:TITLE_LENGTH].strip().partition("\n")[0].rstrip())
+    return _LIST.sub("…", title) if "…," in title else title
 
 
 @lru_cache(maxsize=8192)

@@ -20,7 +20,7 @@ TONES: dict[str, str] = {
     Cause.NETWORK: "info",
     Cause.DEVICE: "muted",
     Cause.BACKEND: "bad",
-    Cause.APP: "warn",
+    Cause.APP: "c6",
 }
 
 # The columns that the list is split by.

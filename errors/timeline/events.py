@@ -21,6 +21,7 @@ class Event:
     verdict: tuple[str, str]
     text: str = ""
     facts: list[str] = field(default_factory=list)
+    evidence: list[str] = field(default_factory=list)
     # The URL name and the argument of the page that says more.
     page: tuple[str, int]
     # Why its clock cannot be trusted, or empty.

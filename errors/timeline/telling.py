@@ -33,7 +33,7 @@ def server_event(log: ErrorLog, message: str) -> Event:
         correlation_id=log.correlation_id,
         members={name: getattr(log, name) for name in SERVER_MEMBERS} | {"message": message},
         heading=log.service_name or _("Service"),
-        verdict=(log.error_code or _("Failed"), "bad"),
+        verdict=(log.error_code or _("Failure"), "bad"),
         text=": ".join(filter(None, (log.exception_class, message))),
         facts=list(filter(None, facts)),
         page=("log", log.pk),
@@ -56,7 +56,8 @@ def client_events(logs: Sequence[MobileLog], server_logs: Sequence[ErrorLog]) ->
                     None, (log.error_code or log.local_error_code, clean(log.system_message, MESSAGE_LENGTH))
                 )
             ),
-            facts=[*filter(None, (log.screen, log.version)), *(each.text for each in evidence_of(log))],
+            facts=list(filter(None, (log.screen, log.action, log.version))),
+            evidence=[each.text for each in evidence_of(log)],
             page=("mobile-log", log.pk),
             clock_warning=phone_clock_warning(
                 log, [each for each in server_logs if each.correlation_id == log.correlation_id]
