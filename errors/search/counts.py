@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Min, QuerySet, Sum
+from django.db.models import Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from errors.logs.clocks import MAX_CLOCK_LEAD
@@ -26,7 +26,7 @@ FACETS = ("replay_state", "error_code", "service_name", "endpoint", "domain", "l
 @dataclass
 class Counts:
     bars: Bars
-    # The figures may be off: they come from a sample, or from roll-ups that reach past the window or the logs.
+    # The figures may be off: they are from a sample, or from roll-ups that cover more than the list.
     estimate: bool = False
     # When only the newest matches were counted, the time that they reach back to. There may be many more.
     sampled_since: datetime | None = None
@@ -90,53 +90,63 @@ def _bars(since: datetime | None, until: datetime | None, oldest: datetime | Non
 
 def _from_sample(selection: Selection, sample: Found) -> Counts:
     oldest = sample.positions[-1].timestamp if sample.positions else None
-    counts = Counts(_bars(selection.since, selection.until, oldest))
-    if sample.next:
-        counts.estimate, counts.sampled_since = True, sample.next.timestamp
-    columns = ("series_id", "error_code", "timestamp", "recovery__state", "no_replay")
-    bars = counts.bars
-    for series_id, code, timestamp, state, no_replay in ErrorLog.objects.filter(
-        at(sample.positions)
-    ).values_list(*columns):
-        counts.by_series[series_id] += 1
-        counts.by_state[state or state_before_joining(no_replay)] += 1
-        counts.over_time.setdefault(code, [0] * len(bars))[(timestamp - bars.start) // bars.step] += 1
+    bars = _bars(selection.since, selection.until, oldest)
+    counts = Counts(
+        bars, estimate=bool(sample.next), sampled_since=sample.next.timestamp if sample.next else None
+    )
+    rows = ErrorLog.objects.filter(at(sample.positions))
+    for log in rows.values_list(
+        "series_id", "error_code", "timestamp", "recovery__state", "no_replay", named=True
+    ):
+        counts.by_series[log.series_id] += 1
+        counts.by_state[log.recovery__state or state_before_joining(log.no_replay)] += 1
+        bar = min((log.timestamp - bars.start) // bars.step, len(bars) - 1)
+        counts.over_time.setdefault(log.error_code, [0] * len(bars))[bar] += 1
     return counts
 
 
 def _from_rollups(selection: Selection) -> Counts:
-    own = {"application": selection.application}
-    logs = Rollup.objects.filter(selection.in_series(), **own)
-    recoveries = RecoveryRollup.objects.filter(selection.in_series(), **own)
-    since, until = selection.since, selection.until
-    may_be_off = any(end and end != floor_to(end, MINUTE) for end in (since, until))
-    # The roll-ups outlive the logs, so they are read only as far back as there are logs.
+    since, may_be_off = _countable_since(selection)
+    counts = Counts(_bars(selection.since and since, selection.until, since), may_be_off)
+    window, wanted = covering(since, selection.until), selection.states
+    logs = Rollup.objects.filter(selection.in_series(), application=selection.application)
+    joined = RecoveryRollup.objects.filter(selection.in_series(), application=selection.application)
+    by_state = _sums(joined.filter(window), "state")
+    if wanted is not None and RecoveryState.UNRECOVERED not in wanted:
+        _add(counts, joined.filter(state__in=wanted), window, +1)
+    else:
+        _add(counts, logs, window, +1)
+        # A log joins its operation moments after it arrives. Until then it counts as unrecovered.
+        unjoined = max(counts.total - by_state.total(), 0)
+        by_state[RecoveryState.UNRECOVERED.value] += unjoined
+        if wanted is not None:
+            _add(counts, joined.exclude(state__in=wanted), window, -1)
+            counts.estimate |= unjoined > 0
+    counts.by_state.update({state: n for state, n in by_state.items() if wanted is None or state in wanted})
+    return counts
+
+
+def _countable_since(selection: Selection) -> tuple[datetime, bool]:
+    """Where to read the roll-ups from, and whether they may count logs that the list does not have."""
+    since = selection.since
+    splits_a_minute = any(end and end != floor_to(end, MINUTE) for end in (since, selection.until))
     kept_from = floor_to(timezone.now(), DAY) - settings.RETENTION_DAYS * DAY
     if since is None or since < kept_from:
-        oldest = ErrorLog.objects.filter(**own).aggregate(at=Min("timestamp"))["at"] or timezone.now()
-        since = max(since or oldest, floor_to(oldest, MINUTE))
-        may_be_off |= since < kept_from
-    window = covering(since, until)
-    counts = Counts(_bars(selection.since and since, until, since), may_be_off)
-    counts.by_series = _sums(logs.filter(window), "series")
-    counts.by_state = _sums(recoveries.filter(window), "state")
-    # A log joins its operation moments after it arrives. Until then it counts as unrecovered.
-    unjoined = max(counts.total - counts.by_state.total(), 0)
-    counts.by_state[RecoveryState.UNRECOVERED.value] += unjoined
-    if selection.states is None:
-        counts.over_time = _over_time(counts.bars, logs)
-        return counts
-    wanted = recoveries.filter(state__in=selection.states)
-    counts.by_series = _sums(wanted.filter(window), "series")
-    counts.by_state = _sums(wanted.filter(window), "state")
-    counts.over_time = _over_time(counts.bars, wanted)
-    counts.estimate |= bool(unjoined and selection.wants_unjoined())
-    return counts
+        # The roll-ups outlive the logs.
+        logs = ErrorLog.objects.filter(application=selection.application)
+        oldest = floor_to(logs.aggregate(at=Min("timestamp"))["at"] or timezone.now(), DAY)
+        since = max(since or oldest, oldest)
+    return since, splits_a_minute or since < kept_from
+
+
+def _add(counts: Counts, rows: QuerySet, window: Q, sign: int) -> None:
+    counts.by_series.update(
+        {series: sign * logs for series, logs in _sums(rows.filter(window), "series").items()}
+    )
+    for code, values in counts.bars.sums(rows, by="series__error_code").items():
+        before = counts.over_time.get(code, [0] * len(values))
+        counts.over_time[code] = [old + sign * new for old, new in zip(before, values, strict=True)]
 
 
 def _sums(rows: QuerySet, column: str) -> Counter:
     return Counter({key: int(logs) for key, logs in rows.values_list(column).annotate(total=Sum("logs"))})
-
-
-def _over_time(bars: Bars, rows: QuerySet) -> dict[str, list[int]]:
-    return bars.sums(rows, by="series__error_code")

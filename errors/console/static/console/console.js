@@ -34,3 +34,7 @@ document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
   if (new URL(detail.xhr.responseURL).pathname !== location.pathname) location.reload();
   else if (isInUse(target)) detail.shouldSwap = false;
 });
+document.addEventListener("visibilitychange", () => {
+  const results = document.querySelector("#results[hx-get]");
+  if (results) htmx.trigger(results, "refresh");
+});
