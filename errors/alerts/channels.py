@@ -41,19 +41,18 @@ def channels_of(application: Application) -> QuerySet[Channel]:
     )
 
 
-def default_language(application: Application) -> str:
-    return next((code for code in application.languages if code in dict(settings.LANGUAGES)), "en")
+def new_channel(application: Application, medium: str) -> Channel:
+    """With the defaults, and not saved."""
+    language = next((code for code in application.languages if code in dict(settings.LANGUAGES)), "en")
+    return Channel(application=application, medium=medium, name=str(Medium(medium).label), language=language)
 
 
 @transaction.atomic
 def add_channel(actor: Actor, values: Mapping[str, Any]) -> tuple[Channel, str]:
     """Also returns the signing secret if this call made one. It cannot be had again."""
     actor.require(Permission.MANAGE)
-    application = actor.application
     changes = dict(values)
-    channel = Channel(
-        application=application, medium=changes.pop("medium"), language=default_language(application)
-    )
+    channel = new_channel(actor.application, changes.pop("medium"))
     made = ""
     if channel.medium == Medium.WEBHOOK and not changes.get("signing_secret"):
         made = changes["signing_secret"] = generate_secret()

@@ -9,6 +9,7 @@ from errors.alerts.kinds import AlertKind
 from errors.alerts.models import AlertSettings, Channel, Threshold
 from errors.alerts.rules import SETTINGS, THRESHOLD_FIELDS
 from errors.insights.models import Metric
+from errors.registry.live import live_content
 from errors.web.forms import LinesField
 
 
@@ -38,6 +39,11 @@ class ChannelForm(forms.ModelForm):
 
     def __init__(self, data: Any, channel: Channel) -> None:
         super().__init__(data, instance=channel)
+        content = live_content(channel.application_id)
+        areas = (*content.domains.values(), *content.layers.values())
+        if teams := {*(code.owner for code in content.codes.values()), *(area.team for area in areas)} - {""}:
+            known = _("The registry has: %(teams)s.") % {"teams": ", ".join(sorted(teams))}
+            self.fields["teams"].help_text = f"{self.fields['teams'].help_text} {known}"
         own = OWN_FIELDS[channel.medium]
         for name in {name for names in OWN_FIELDS.values() for name in names} - set(own):
             del self.fields[name]

@@ -51,8 +51,7 @@ def channel_add(request: PageRequest) -> HttpResponse:
     if chosen not in Medium.values:
         raise NotFound(_("There is no such kind of channel."))
     medium = Medium(chosen)
-    language = channels.default_language(request.actor.application)
-    form = ChannelForm(posted(request), Channel(medium=medium, name=str(medium.label), language=language))
+    form = ChannelForm(posted(request), channels.new_channel(request.actor.application, medium))
     parent = (_("Channels"), reverse("alert-channels"))
     if form.is_valid():
         with problems_on(form):

@@ -51,6 +51,11 @@ def track(application: Application, condition: Condition) -> None:
         _follow(alert, findings.pop(alert.key, None), cool_down, now)
     changing = ["facts", "link", "level", "announce_at", "clear_since", "closed_at"]
     Alert.objects.bulk_update(alerts, changing, batch_size=200)
+    if condition.patience:
+        # It passed before it was worth telling, so it is not history either.
+        Alert.objects.filter(
+            pk__in=[each.pk for each in alerts if each.closed_at], announced_at=None
+        ).delete()
     announce_recoveries([alert for alert in alerts if alert.closed_at])
     _open(application, condition.kind, findings.values(), not_before=now + condition.patience)
     announce_due(application, condition.kind)

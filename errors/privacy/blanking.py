@@ -33,14 +33,14 @@ def _logs(erasure: Erasure, mentions: Mentions) -> bool:
     logs = list(theirs.defer("message", "stack_trace", "extra", "payload", "original")[:LOG_BATCH])
     if not logs:
         return False
-    for erase_logs in contributed("erasure", "erase_logs"):
-        erase_logs(erasure.application, logs)
     times = [log.received_at for log in logs]
     rows = ErrorLog.objects.filter(
         received_at__range=(min(times), max(times)), pk__in=[log.pk for log in logs]
     )
     for route in filter(mentions.found_in, {log.route for log in logs}):
         rows.filter(route=route).update(route=mentions.replace(route, "{id}"))
+    for erase_logs in contributed("erasure", "erase_logs"):
+        erase_logs(erasure.application, logs)
     # One shared blank fingerprint would fold the logs that are still waiting into one operation.
     rows.update(
         **dict.fromkeys(BLANKED, ""),
