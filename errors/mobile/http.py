@@ -1,11 +1,12 @@
 """POST /api/v1/client-logs. Its key is public, so it shares no queue or thread with the server logs."""
 
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from django.utils import timezone
 
 from errors.access.roles import Permission
-from errors.ingest.batches import Batch
+from errors.ingest.batches import Batch, Summary
 from errors.ingest.committer import Committer
 from errors.ingest.encodings import inflate
 from errors.ingest.http import REQUEST_OVERHEAD_BYTES, answer, authorised_sender, json_records
@@ -17,6 +18,8 @@ from errors.web.clients import client_address
 from errors.web.fast import FastRequest, FastResponse, response_to
 from errors.web.threads import in_thread
 
+Handler = Callable[[FastRequest], Awaitable[FastResponse]]
+
 # No cookie counts here, so any page may post.
 CORS = [
     (b"access-control-allow-origin", b"*"),
@@ -24,8 +27,10 @@ CORS = [
 ]
 PREFLIGHT = [
     (b"access-control-allow-methods", b"POST"),
-    # The wildcard does not cover Authorization.
-    (b"access-control-allow-headers", b"Authorization, *"),
+    (
+        b"access-control-allow-headers",
+        b"Authorization, Content-Type, Content-Encoding, Idempotency-Key, X-Correlation-ID, *",
+    ),
     (b"access-control-max-age", b"86400"),
 ]
 
@@ -37,26 +42,27 @@ async def preflight(request: FastRequest) -> FastResponse:
     return FastResponse(204, CORS + PREFLIGHT, b"")
 
 
-async def client_logs(request: FastRequest) -> FastResponse:
-    try:
-        response = await _store(request)
-    except Exception as error:
-        # Without the CORS headers, a browser could not tell a refusal from being offline.
-        response = response_to(error)
-    return response._replace(headers=[*response.headers, *CORS])
+def with_cors(handler: Handler) -> Handler:
+    async def handle(request: FastRequest) -> FastResponse:
+        try:
+            response = await handler(request)
+        except Exception as error:
+            # Without the CORS headers, a browser could not tell a refusal from being offline.
+            response = response_to(error)
+        return response._replace(headers=[*response.headers, *CORS])
+
+    return handle
 
 
-async def _store(request: FastRequest) -> FastResponse:
-    rules = (await authorised_sender(request, Permission.INGEST_MOBILE)).rules
+async def receive_public(request: FastRequest, read: Callable[[bytes, str], Batch]) -> Summary:
+    """`read` gets the inflated body and the sender's address. It runs in a thread, so it may query."""
     peer = (request.scope.get("client") or [""])[0]
     address = client_address(peer, request.header(b"x-forwarded-for"))
     body = bytearray()
 
     def prepare() -> Batch:
         plain = inflate(bytes(body), request.header(b"content-encoding"), limit=MAX_REQUEST_BYTES)
-        records = json_records(plain)
-        spend_allowance(rules.application_id, address, logs=len(records), size=len(plain))
-        return Batch(records, MOBILE_LOG, Arrival(rules, Source.HTTP, timezone.now()))
+        return read(plain, address)
 
     with _committer.admission() as hold:
 
@@ -66,4 +72,16 @@ async def _store(request: FastRequest) -> FastResponse:
 
         hold(REQUEST_OVERHEAD_BYTES)
         await request.read_body(keep, limit=MAX_REQUEST_BYTES)
-        return answer(await _committer.commit(await in_thread(prepare, _reader)))
+        return await _committer.commit(await in_thread(prepare, _reader))
+
+
+@with_cors
+async def client_logs(request: FastRequest) -> FastResponse:
+    rules = (await authorised_sender(request, Permission.INGEST_MOBILE)).rules
+
+    def read(body: bytes, address: str) -> Batch:
+        records = json_records(body)
+        spend_allowance(rules.application_id, address, logs=len(records), size=len(body))
+        return Batch(records, MOBILE_LOG, Arrival(rules, Source.HTTP, timezone.now()))
+
+    return answer(await receive_public(request, read))

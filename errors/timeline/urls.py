@@ -5,7 +5,8 @@ from errors.timeline.pages import timeline_page
 
 api = [
     path("traces", endpoints.Traces.as_view()),
-    path("traces/<path:correlation_id>", endpoints.Trace.as_view()),
+    # The registry's converter: unlike `path`, it also matches line breaks.
+    path("traces/<anytext:correlation_id>", endpoints.Trace.as_view()),
 ]
 
 pages = [path("timeline/", timeline_page, name="timeline")]

@@ -4,12 +4,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.access.roles import Permission
+from errors.console.reading import MOST_LATE_COUNTED
 from errors.registry.usage import INBOX_SIZE
 from errors.triage.periods import PERIODS
 from errors.triage.serializers import GroupBriefSerializer
 from errors.web.api import ApiView
 from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
-from portal.dashboard.traffic import MOST_LATE_LOGS
 
 
 class DashboardQuery(serializers.Serializer):
@@ -30,7 +30,7 @@ class DashboardTrafficSerializer(serializers.Serializer):
     logs = serializers.IntegerField()
     logs_before = serializers.IntegerField(help_text="In the period before this one.")
     late_logs = serializers.IntegerField(
-        help_text=f"Received in the last 24 hours and dated before the period, up to {MOST_LATE_LOGS}."
+        help_text=f"Received today and dated before the period, up to {MOST_LATE_COUNTED}."
     )
     domains = DashboardDomainSerializer(many=True)
 

@@ -5,10 +5,11 @@ from datetime import timedelta
 from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
+from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from errors.access.roles import Permission
-from errors.core.times import format_time
+from errors.console.reading import MOST_LATE_COUNTED
 from errors.ingest.schema import EXAMPLE_LOG
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
@@ -16,7 +17,7 @@ from errors.triage.periods import PERIOD_CHOICES, chosen_period
 from errors.web.charts import Chart, Series
 from errors.web.pages import PageRequest, page, render_page
 from portal.dashboard.figures import DEFAULT_PERIOD, Figures, figures_of
-from portal.dashboard.traffic import MOST_LATE_LOGS, Traffic
+from portal.dashboard.traffic import Traffic
 from replay.models import Job
 
 JOBS_SHOWN = 6
@@ -41,12 +42,12 @@ def dashboard(request: PageRequest) -> HttpResponse:
         legend=[
             (each, series.tone) for each, series in zip(figures.traffic.domains, chart.series, strict=True)
         ],
-        since=format_time(figures.traffic.since),
+        late_query=urlencode(figures.traffic.late.parameters) if figures.traffic.late else "",
         period=period,
         periods=PERIOD_CHOICES,
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
-        more_late_logs=figures.traffic.late_logs >= MOST_LATE_LOGS,
+        more_late_logs=figures.traffic.late_logs >= MOST_LATE_COUNTED,
         more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
         curl=_first_log_command(),
         now=timezone.now(),

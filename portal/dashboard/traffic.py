@@ -9,12 +9,12 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from errors.access.models import Application
-from errors.logs.models import ErrorLog, Rollup
-from errors.logs.rollups import DAY, Bars, covering
+from errors.console.reading import LateArrivals, late_arrivals
+from errors.logs.models import Rollup
+from errors.logs.rollups import Bars, covering
 from errors.registry.taxonomy import Taxonomy
-
-# Counting further would only make an import of history slow the page down.
-MOST_LATE_LOGS = 10_000
+from errors.search.filters import LogFilter
+from errors.search.selection import Selection
 
 
 class DomainErrors(NamedTuple):
@@ -33,8 +33,11 @@ class Traffic:
     domains: list[DomainErrors]
     logs: int
     logs_before: int
-    # Received within a day, but dated before the window.
-    late_logs: int
+    late: LateArrivals | None
+
+    @property
+    def late_logs(self) -> int:
+        return self.late.logs if self.late else 0
 
     @property
     def change_percent(self) -> int | None:
@@ -55,7 +58,6 @@ def traffic_of(application: Application, bars: Bars) -> Traffic:
 
     edge = bars.since.replace(second=0, microsecond=0)
     before = rollups.filter(covering(edge - (now - bars.since), edge)).aggregate(total=Sum("logs"))["total"]
-    late = ErrorLog.objects.filter(application=application, received_at__gte=now - DAY, timestamp__lt=edge)
     return Traffic(
         since=edge,
         start=bars.start,
@@ -63,5 +65,5 @@ def traffic_of(application: Application, bars: Bars) -> Traffic:
         domains=domains,
         logs=sum(each.logs for each in domains),
         logs_before=int(before or 0),
-        late_logs=late[:MOST_LATE_LOGS].count(),
+        late=late_arrivals(Selection(application, LogFilter.parse({"since": edge.isoformat()}))),
     )
