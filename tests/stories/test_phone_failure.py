@@ -9,8 +9,9 @@ from tests.support.phones import phone_record
 
 # The headers that the JavaScript client sends.
 POST = """async ([url, key, body]) => {
-  const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json", "Idempotency-Key": "1" };
-  return (await fetch(url, { method: "POST", headers: { ...headers, "X-Correlation-ID": "1" }, body })).json();
+  const headers = { Authorization: `Bearer ${key}`, "Content-Type": "application/json" };
+  Object.assign(headers, { "Idempotency-Key": "1", "X-Correlation-ID": "1" });
+  return (await fetch(url, { method: "POST", headers, body })).json();
 }"""
 
 

@@ -28,7 +28,7 @@ def test_a_spike_becomes_a_resolved_group_and_then_a_regression(roles, http, bro
             for n in range(count)
         ]
         assert service.post("/api/v1/error-logs", content=b"\n".join(timeouts)).json()["accepted"] == count
-        eventually(lambda: not FeedEntry.objects.filter(feed__in=["triage", "replay"]).exists())
+        eventually(lambda: not FeedEntry.objects.filter(feed__in=["triage", "operations"]).exists())
 
     service.post("/api/v1/error-logs", content=record())
     report(40, release="2.4.0")

@@ -52,10 +52,8 @@ def test_the_figures_are_this_applications_own(busy, api):
         (None, 1),
     ]
     assert [group["status"] for group in figures["fresh_groups"]] == ["regressed", "open", "open"]
-    assert [(each["group"]["error_code"], each["logs"]) for each in figures["busiest_groups"]][0] == (
-        "ERR-924",
-        2,
-    )
+    busiest = figures["busiest_groups"][0]
+    assert (busiest["group"]["error_code"], busiest["logs"]) == ("ERR-924", 2)
     assert (figures["quarantined"], figures["unregistered_codes"]) == (1, ["E_ODD"])
     assert figures["mobile_logs"] == {"network": 1, "device": 0, "backend": 0, "app": 0}
     assert [job["pause"] for job in figures["replay"]["paused_jobs"]] == ["failing"]
