@@ -11,6 +11,7 @@ from errors.core.contributions import contributed_items
 @dataclass(frozen=True, kw_only=True)
 class Road:
     name: str
+    order: int
     # A Material Symbols name.
     icon: str
     title: str
@@ -27,4 +28,4 @@ class Road:
 def roads(actor: Actor) -> list[Road]:
     actor.require(Permission.MANAGE)
     describers: list[Callable[[Actor], Road]] = contributed_items("roads", "ROADS")
-    return [describe(actor) for describe in describers]
+    return sorted((describe(actor) for describe in describers), key=lambda road: road.order)

@@ -33,21 +33,28 @@ _FLUENT_BIT = """\
     Header       Authorization Bearer KEY
     Retry_Limit  no_limits"""
 _INSERT = """\
-INSERT INTO fact_error_logs
-  (service_name, error_code, message, request_context, raw_payload)
-VALUES ($1, $2, $3, $4, $5)"""
+INSERT INTO fact_error_logs (
+  service_name, message, request_context, raw_payload
+) VALUES ($1, $2, $3, $4)"""
 
 
-def _keyed(name: str, icon: str, title: str, summary: str, snippet: str) -> Road:
+def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: str) -> Road:
     action = _("New key")
     return Road(
-        name=name, icon=icon, title=title, summary=summary, snippet=snippet, url_name="key-add", action=action
+        name=name,
+        order=order,
+        icon=icon,
+        title=title,
+        summary=summary,
+        snippet=snippet,
+        url_name="key-add",
+        action=action,
     )
 
 
 def http(actor: Actor) -> Road:
     summary = _("Post one record, an array or NDJSON with an ingest key. The Python SDK does this for you.")
-    return _keyed("http", "http", "HTTP", summary, _HTTP.format(url=settings.PUBLIC_URL))
+    return _keyed("http", 10, "http", "HTTP", summary, _HTTP.format(url=settings.PUBLIC_URL))
 
 
 def sentry(actor: Actor) -> Road:
@@ -57,12 +64,12 @@ def sentry(actor: Actor) -> Road:
         "These SDKs alter request bodies, so theirs are shown but not replayed."
     )
     dsn = f"{address.scheme}://KEY@{address.netloc}{address.path}/{actor.application.pk}"
-    return _keyed("sentry", "bug_report", _("Sentry SDK"), summary, f"SENTRY_DSN={dsn}")
+    return _keyed("sentry", 50, "bug_report", _("Sentry SDK"), summary, f"SENTRY_DSN={dsn}")
 
 
 def vector(actor: Actor) -> Road:
     return _keyed(
-        "vector", "conveyor_belt", "Vector", _shipper_summary(), _VECTOR.format(url=settings.PUBLIC_URL)
+        "vector", 60, "conveyor_belt", "Vector", _shipper_summary(), _VECTOR.format(url=settings.PUBLIC_URL)
     )
 
 
@@ -72,7 +79,7 @@ def fluent_bit(actor: Actor) -> Road:
     snippet = _FLUENT_BIT.format(
         host=address.hostname, port=address.port or (443 if tls else 80), tls="on" if tls else "off"
     )
-    return _keyed("fluent-bit", "conveyor_belt", "Fluent Bit", _shipper_summary(), snippet)
+    return _keyed("fluent-bit", 70, "conveyor_belt", "Fluent Bit", _shipper_summary(), snippet)
 
 
 def _shipper_summary() -> str:
@@ -83,6 +90,7 @@ def files(actor: Actor) -> Road:
     slug = actor.application.slug
     return Road(
         name="file",
+        order=40,
         icon="upload_file",
         title=_("File import"),
         summary=_(
@@ -98,6 +106,7 @@ def inbox(actor: Actor) -> Road:
     is_open = inbox_of(actor) is not None
     return Road(
         name="sql",
+        order=30,
         icon="database",
         title=_("SQL inbox"),
         summary=_(

@@ -12,13 +12,20 @@ from errors.web.pages import PageRequest, page, render_form, render_page
 from errors.web.paging import newest_first
 from replay.deadletters import sources
 from replay.deadletters.forms import SourceForm
+from replay.models.targets import Kind, Target
 
 
 @page(Permission.MANAGE)
 def source_list(request: PageRequest) -> HttpResponse:
     rows = newest_first(request, sources.sources_of(request.actor))
+    targets = Target.objects.filter(application=request.actor.application, kind=Kind.KAFKA)
     return render_page(
-        request, "deadletters/sources.html", title=_("Kafka dead letters"), parent=sources_parent(), rows=rows
+        request,
+        "deadletters/sources.html",
+        title=_("Kafka dead letters"),
+        parent=sources_parent(),
+        rows=rows,
+        with_target=set(targets.values_list("service_name", flat=True)),
     )
 
 

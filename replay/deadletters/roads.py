@@ -16,6 +16,7 @@ def kafka(actor: Actor) -> Road:
     worst = min(sources_of(actor), key=lambda source: _WORST_FIRST.index(source.state), default=None)
     return Road(
         name="kafka",
+        order=20,
         icon="stream",
         title=_("Kafka dead letters"),
         summary=_(

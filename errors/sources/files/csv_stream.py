@@ -2,9 +2,10 @@
 
 import csv
 import io
+import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO
 
@@ -24,7 +25,6 @@ _KNOWN |= {"request_context", "raw_payload", "raw_payload_base64"}
 _BY_LETTERS = {name.replace("_", ""): name for name in _KNOWN}
 # CSV has no null. These are how database tools write one.
 _NULLS = frozenset({"", "\\N", "NULL"})
-# Only there is a leading apostrophe known to be a guard against formulas.
 _OUR_EXPORT = frozenset({"id", "received_at", "replayable"})
 _EXACT = frozenset({"raw_payload", "stack_trace", "message"})
 
@@ -55,8 +55,9 @@ def csv_records(file: IO[bytes]) -> Iterator[bytes]:
     csv.field_size_limit(settings.MAX_REQUEST_BYTES)
     lines = _Lines(file)
     separator, names = _header(lines)
-    ours = _OUR_EXPORT.issubset(names)
-    rows = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=not ours)
+    cells_of = _exported_cells if _OUR_EXPORT.issubset(names) else _cells
+    padded = f"{separator} " in lines.of_row[-1]
+    rows = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=padded)
     while True:
         lines.of_row.clear()
         try:
@@ -68,10 +69,19 @@ def csv_records(file: IO[bytes]) -> Iterator[bytes]:
         if row is None or "".join(row[len(names) :]).strip():
             yield "".join(lines.of_row).encode(errors="surrogateescape")
         elif "".join(row).strip() and not _repeats_header(row, names):
-            cells = zip(names, map(unguarded, row) if ours else row, strict=False)
-            yield packed_row(
-                {name: cell if name in _EXACT else cell.strip() for name, cell in cells if cell not in _NULLS}
-            )
+            yield packed_row(cells_of(zip(names, row, strict=False)))
+
+
+def _cells(row: Iterable[tuple[str, str]]) -> dict[str, str]:
+    return {name: cell if name in _EXACT else cell.strip() for name, cell in row if cell not in _NULLS}
+
+
+def _exported_cells(row: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Only here is a leading apostrophe known to be a guard, and a payload known to be the body itself."""
+    cells = {name: unguarded(cell) for name, cell in row if cell}
+    if "raw_payload" in cells:
+        cells["raw_payload"] = json.dumps(cells["raw_payload"], ensure_ascii=False)
+    return cells
 
 
 def _header(lines: _Lines) -> tuple[str, list[str]]:

@@ -11,6 +11,9 @@ _spreadsheet_date = re.compile(
     r"\s*(?P<half>[AP]M)?\s*(?P<zone>Z|UTC|[+-][\d:]+)?)?",
     re.ASCII | re.IGNORECASE,
 ).fullmatch
+_day_then_month = re.compile(r"(?P<day>\d\d?)[ -](?P<month>[A-Za-z]{3,9})[ -](?P<year>\d{4})", re.ASCII).match
+_month_then_day = re.compile(r"(?P<month>[A-Za-z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})", re.ASCII).match
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ADVICE = "Write it as 2027-01-04 09:15:02, or as epoch seconds or milliseconds."
 # Excel's count of days, or an epoch that it has rounded to 1.8E+12.
 _mangled_number = re.compile(r"\d{5}([.,]\d+)?|\d([.,]\d{1,8})?E\+\d+", re.ASCII | re.IGNORECASE).fullmatch
@@ -23,10 +26,17 @@ def readable_time(claimed: str) -> str:
         raise Refused(f"A spreadsheet has turned the timestamp into another number. {_ADVICE}")
     if not claimed or _is_readable(claimed):
         return claimed
-    parts = _spreadsheet_date(claimed)
+    parts = _spreadsheet_date(_with_numbered_month(claimed))
     if parts and _is_readable(respelled := _as_iso(parts)):
         return respelled
     raise Refused(f"The timestamp cannot be read. {_ADVICE}")
+
+
+def _with_numbered_month(claimed: str) -> str:
+    parts = _day_then_month(claimed) or _month_then_day(claimed)
+    if parts is None or (month := parts["month"][:3].lower()) not in _MONTHS:
+        return claimed
+    return f"{parts['year']}-{_MONTHS.index(month) + 1}-{parts['day']}{claimed[parts.end() :]}"
 
 
 def _is_readable(claimed: str) -> bool:

@@ -17,7 +17,7 @@ from errors.logs.models import ErrorLog
 from errors.sources.files import json_stream
 from errors.sources.files.importer import import_file
 from errors.sources.files.streams import JoinedChunks
-from tests.support.logs import record
+from tests.support.logs import add_logs, record
 from tests.support.processes import ERRATA
 
 MOMENT = datetime(2026, 1, 14, 9, 15, 2, tzinfo=UTC)
@@ -66,6 +66,7 @@ def test_every_usual_spelling_of_a_time_is_read(load):
     spellings = [
         *("2026-01-14T09:15:02Z", "2026-01-14 12:15:02+03", "1768382102", "1768382102000"),
         *("14.01.2026 9:15:02", "1/14/2026 9:15:02 AM", "14/01/2026 09:15:02", "2026/01/14 09:15:02"),
+        *("14-Jan-2026 09:15:02", "January 14, 2026 9:15:02 AM"),
     ]
 
     load(table(["timestamp", "message"], *([time, time] for time in spellings)))
@@ -128,6 +129,30 @@ def test_a_copy_of_an_existing_table_imports(load):
     log = ErrorLog.objects.get()
     assert (log.timestamp, log.message) == (MOMENT.replace(microsecond=118_000), "two\nlines")
     assert (bytes(log.payload), json.loads(log.extra)) == (b'{"price": 1.10}', {"id": "7"})
+
+
+@pytest.mark.parametrize("file_format", ["csv", "ndjson"])
+def test_our_own_export_imports_and_only_its_exact_requests_are_replayable(
+    load, api, other_application, file_format
+):
+    bodies = [BODY, "=1+1", '"quoted"', "null", "\\x00", '{"password": "hunter2-secret"}']
+    records = [record(timestamp=MOMENT, message="-1 rows", raw_payload=body) for body in bodies]
+    originals = add_logs(other_application, [*records, record(raw_payload_base64="/wA=")])
+    export = api("admin", other_application).get("/api/v1/error-logs/export", {"as": file_format})
+    content = b"".join(export.streaming_content)
+
+    assert (load(content).accepted, load(content).accepted) == (7, 0)
+
+    copies = {log.correlation_id: log for log in ErrorLog.objects.filter(source="file")}
+    for original in originals:
+        copy = copies[original.correlation_id]
+        assert (copy.message, copy.user_id, copy.route) == (
+            original.message,
+            original.user_id,
+            original.route,
+        )
+        assert bytes(copy.payload) == bytes(original.payload)
+        assert copy.no_replay == ("altered" if original.original else "")
 
 
 AWKWARD = st.text('{}[],"\\\n a', max_size=8)

@@ -73,6 +73,6 @@ def test_an_admin_adds_and_deletes_a_source_on_its_page(signed_in, api):
     listing = client.post("/admin/sources/kafka/add/", form, follow=True)
 
     assert "a-dlq, b-dlq" in listing.text
-    assert api().get("/api/v1/sources").json()["results"][-1]["status"] == "Waiting for a consumer"
+    assert api().get("/api/v1/sources").json()["results"][1]["status"] == "Waiting for a consumer"
     client.post(f"/admin/sources/kafka/{DeadLetterSource.objects.get().pk}/delete/")
     assert not DeadLetterSource.objects.exists()

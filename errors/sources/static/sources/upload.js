@@ -1,9 +1,6 @@
 // Sends the upload form in the background, to show how much of the file has left the browser.
 "use strict";
 
-// Unfold listens to every file field, and fails on one that is not its own widget.
-document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
-
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.dataset.uploadLimit) return;
