@@ -67,7 +67,7 @@ def find_groups(
 ) -> Rows[LogGroup]:
     """Takes a validated GroupQuery."""
     actor.require(Permission.READ_LOGS)
-    groups = groups_in(actor.application, state).filter(_matching(q))
+    groups = _groups_in(actor.application, state).filter(_matching(q))
     if assignee:
         groups = groups.filter(triage__assignee__username=assignee)
     # The sort runs over every group, so it carries two numbers each. The page's rows are fetched after it.
@@ -84,21 +84,15 @@ def find_group(actor: Actor, group_id: int) -> LogGroup:
     return actor.get(LogGroup.objects.select_related("triage__assignee"), pk=group_id)
 
 
-def groups_in(application: Application, state: str) -> QuerySet[LogGroup]:
-    groups = LogGroup.objects.filter(application=application)
-    rows = Triage.objects.filter(application=application)
+def rows_in(application: Application, *states: str) -> QuerySet[Triage]:
+    """For any states but OPEN and ALL, which also hold groups without a row."""
     conditions = _conditions(timezone.now())
-    if state == State.OPEN:
-        shelved = rows.filter(
-            conditions[State.MUTED] | conditions[State.RESOLVED], group=models.OuterRef("pk")
-        )
-        return groups.filter(~models.Exists(shelved))
-    return groups if state == State.ALL else groups.filter(pk__in=rows.filter(conditions[state]).values("pk"))
+    return Triage.objects.filter(Q(*map(conditions.get, states), _connector=Q.OR), application=application)
 
 
 def state_counts(application: Application) -> dict[str, int]:
     conditions = _conditions(timezone.now())
-    counts: dict[str, int] = Triage.objects.filter(application=application).aggregate(
+    counts: dict[str, int] = rows_in(application, *conditions).aggregate(
         **{str(state): Count("pk", filter=condition) for state, condition in conditions.items()}
     )
     counts["all"] = LogGroup.objects.filter(application=application).count()
@@ -108,6 +102,14 @@ def state_counts(application: Application) -> dict[str, int]:
 
 def is_new(triage: Triage) -> bool:
     return triage.status == Status.OPEN and (triage.appeared_at or timezone.now()) > timezone.now() - NEW_FOR
+
+
+def _groups_in(application: Application, state: str) -> QuerySet[LogGroup]:
+    groups = LogGroup.objects.filter(application=application)
+    if state == State.OPEN:
+        shelved = rows_in(application, State.MUTED, State.RESOLVED).filter(group=models.OuterRef("pk"))
+        return groups.filter(~models.Exists(shelved))
+    return groups if state == State.ALL else groups.filter(pk__in=rows_in(application, state).values("pk"))
 
 
 def _conditions(now: datetime) -> dict[str, Q]:

@@ -37,6 +37,14 @@ class Triage(models.Model):
 
     class Meta:
         db_table = "group_triage"
+        indexes = [
+            models.Index(fields=["application", "status", "appeared_at"], name="triage_by_status"),
+            models.Index(
+                fields=["application", "muted_until"],
+                condition=models.Q(muted_until__isnull=False),
+                name="triage_muted",
+            ),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(status=Status.RESOLVED, resolved_at__isnull=False)

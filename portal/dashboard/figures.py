@@ -15,7 +15,7 @@ from errors.mobile.facets import causes_over_time
 from errors.mobile.models import Cause, MobileLog
 from errors.registry.usage import unregistered_codes
 from errors.scheduling.health import BackgroundHealth, background_health
-from errors.triage.listing import State, groups_in, state_counts
+from errors.triage.listing import State, rows_in, state_counts
 from errors.triage.periods import bars_of
 from errors.triage.summaries import GroupSummary, summarise
 from portal.dashboard.traffic import Traffic, traffic_of
@@ -76,8 +76,8 @@ def figures_of(actor: Actor, period: str) -> Figures:
 def _fresh_ids(application: Application) -> list[int]:
     """The two kinds share the room, so that old regressions cannot crowd out every new group."""
     regressed, new = (
-        list(groups_in(application, state).order_by("-last_seen").values_list("pk", flat=True)[:GROUPS_SHOWN])
-        for state in (State.REGRESSED, State.NEW)
+        list(rows_in(application, state).order_by(order).values_list("pk", flat=True)[:GROUPS_SHOWN])
+        for state, order in ((State.REGRESSED, "-regressed_at"), (State.NEW, "-appeared_at"))
     )
     room = max(GROUPS_SHOWN - len(new), GROUPS_SHOWN // 2)
     return [*regressed[:room], *new][:GROUPS_SHOWN]

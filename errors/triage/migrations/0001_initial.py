@@ -160,6 +160,14 @@ class Migration(migrations.Migration):
             ],
             options={
                 "db_table": "group_triage",
+                "indexes": [
+                    models.Index(fields=["application", "status", "appeared_at"], name="triage_by_status"),
+                    models.Index(
+                        condition=models.Q(("muted_until__isnull", False)),
+                        fields=["application", "muted_until"],
+                        name="triage_muted",
+                    ),
+                ],
                 "constraints": [
                     models.CheckConstraint(
                         condition=models.Q(
