@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy
 from errors.core.problems import Invalid
 from errors.core.times import parse_time
 from errors.logs.clocks import EARLIEST_BELIEVABLE
+from errors.logs.retention import counts_kept_from
 from errors.logs.rollups import DAY, HOUR, MINUTE, ceiling_to, floor_to
 
 PRESETS = {
@@ -57,10 +58,14 @@ class Period:
         """Past a few days, bars are whole days, which read 24 times fewer rows than any shorter step."""
         return 60 if self.length <= 3 * DAY else min(math.ceil(self.length / DAY), 100)
 
+    @property
+    def may_have_expired(self) -> bool:
+        return self.since < floor_to(counts_kept_from(timezone.now() - settings.RETENTION_DAYS * DAY), DAY)
+
     def previous(self) -> "Period | None":
         """None when retention may have removed part of it, which would look like a trend."""
-        since = self.since - self.length
-        return Period(since, self.since) if since >= timezone.now() - settings.RETENTION_DAYS * DAY else None
+        before = Period(self.since - self.length, self.since)
+        return None if before.may_have_expired else before
 
 
 def _moment(parameters: Mapping[str, str], name: str) -> datetime | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
 
 from errors.access.actors import Actor
 from errors.access.audit import audit
@@ -50,6 +51,8 @@ def all_reports(actor: Actor, period: Period) -> list[Report]:
 
 def _report(selection: Selection, period: Period) -> Report:
     reading = read(selection, period.since, period.until, most_bars=period.most_bars)
+    if period.may_have_expired:
+        reading.notes.append(_("The period starts before the oldest counts that are kept."))
     previous_value = None
     if reading.value is not None and (before := period.previous()):
         previous = read(selection, before.since, before.until, most_bars=1)

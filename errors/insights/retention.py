@@ -1,14 +1,20 @@
-"""Old attempts go with old logs. The totals in AttemptSeries stay."""
+"""Old attempts go with the roll-ups of their failures. The totals in AttemptSeries stay."""
 
 from datetime import datetime
 
-from errors.core.sql import run_sql
-from errors.logs.rollups import SPAN_SECONDS
-
-BATCH = 10_000
+from errors.access.models import Application
+from errors.core.batches import delete_some
+from errors.insights.models import AttemptRollup
+from errors.logs.retention import counts_kept_from
+from errors.logs.rollups import DAY, SPAN_SECONDS, floor_to
 
 
 def expire(before: datetime) -> bool:
-    """A row that straddles the time goes too: attempts that outlive their failures look like successes."""
-    deleted = run_sql(__package__, "expire", {"before": before, "spans": SPAN_SECONDS, "batch": BATCH})
-    return len(deleted) == BATCH
+    """Never later than the failures: attempts that outlived them would all look like successes."""
+    # Naming every application and span lets the primary key find the rows.
+    old = AttemptRollup.objects.filter(
+        application__in=list(Application.objects.values_list("pk", flat=True)),
+        span_seconds__in=SPAN_SECONDS,
+        bucket__lt=floor_to(counts_kept_from(before), DAY),
+    )
+    return delete_some(old)

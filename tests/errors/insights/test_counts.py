@@ -77,11 +77,12 @@ def test_a_secret_in_a_path_is_not_stored(application):
     assert AttemptSeries.objects.get().route == "/pay"
 
 
-def test_retention_removes_old_counts_and_keeps_the_totals(application):
+def test_retention_removes_old_counts_and_keeps_the_totals(application, settings):
+    settings.RETENTION_DAYS = 1
     attempt(application, "/a", 10, at=NOON - 2 * DAY)
     attempt(application, "/a", 1)
 
-    assert expire(NOON - DAY - HOUR) is False
+    assert expire(NOON + DAY + HOUR) is False
 
     assert (attempts(application), AttemptSeries.objects.get().attempts) == (1, 11)
     expire(timezone.now())

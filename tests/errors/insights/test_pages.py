@@ -115,12 +115,14 @@ def test_a_bad_period_is_refused(api, query):
     assert api().get(f"/api/v1/metrics/mttr/report?{query}").status_code == 400
 
 
-@pytest.mark.parametrize("query", ["since=2002-01-01&until=2199-01-01", "until=2002-01-01", "period=90d"])
+@pytest.mark.parametrize("query", ["since=2002-01-01&until=2199-01-01", "until=2002-01-01"])
 def test_no_trend_is_shown_against_a_period_that_retention_may_have_emptied(api, query):
     report = api().get(f"/api/v1/metrics/core-downtime-cost/report?{query}").json()
 
     assert (report["value"], report["previous_value"]) == (0, None)
     assert len(report["chart"]) < 102
+    assert "oldest counts that are kept" in report["notes"][-1]
+    assert api().get("/api/v1/metrics/core-downtime-cost/report?period=90d").json()["previous_value"] == 0
 
 
 def test_an_admin_adds_and_edits_a_metric_and_both_are_audited(application, voice_week, signed_in):

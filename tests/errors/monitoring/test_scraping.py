@@ -56,7 +56,8 @@ def test_a_key_sees_only_its_own_application(application, other_application, api
     assert sum(sample.value for sample in found if "application" in sample.labels) == 0
 
 
-def test_retention_lowers_no_counter(application, api):
+def test_retention_lowers_no_counter(application, api, settings):
+    settings.RETENTION_DAYS = 1
     fail(application, "ERR-702", "/fridge/add-by-text", 3)
     attempt(application, "/voice-note", 5)
 
