@@ -12,6 +12,7 @@ from urllib.parse import quote_from_bytes
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 
+from errors.web.budget import ByteBudget
 from errors.web.fast import FastRequest, Receive, Scope, Send
 
 PRINTABLE = bytes(range(0x21, 0x7F))
@@ -22,12 +23,22 @@ class WsgiBridge:
     def __init__(self, django: Callable[..., Iterable[bytes]]) -> None:
         self.django = django
         self.threads = WSGIMiddleware(cast(Any, self._run), workers=settings.WEB_THREADS)
+        self.spooled = ByteBudget(
+            settings.MAX_UPLOAD_BYTES, refusal="Too many large requests are under way. Try again shortly."
+        )
 
     async def __call__(self, request: FastRequest, send: Send) -> None:
         is_upload = request.header(b"content-type").startswith("multipart/form-data")
         limit = settings.MAX_UPLOAD_BYTES if is_upload else settings.MAX_REQUEST_BYTES
-        with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
-            await request.read_body(body.write, limit=limit)
+        with self.spooled.admission() as hold, SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
+
+            def keep(chunk: bytes) -> None:
+                body.write(chunk)
+                # Small requests go free, so that large ones cannot lock people out.
+                if body.tell() > IN_MEMORY_BYTES:
+                    hold(len(chunk))
+
+            await request.read_body(keep, limit=limit)
             scope = {
                 **request.scope,
                 "query_string": quote_from_bytes(request.scope["query_string"], PRINTABLE).encode(),

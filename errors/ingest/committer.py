@@ -2,11 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-from django.conf import settings
 from django.db import OperationalError
 
 from errors.core.problems import Unavailable
@@ -27,25 +24,6 @@ class Committer:
         self._waiting: deque[Waiting] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
-        self._held_bytes = 0
-
-    @contextmanager
-    def admission(self) -> Iterator[Callable[[int], None]]:
-        """Yields a function that counts a request's bytes against the queue's bound, until it is answered."""
-        own_bytes = 0
-
-        def hold(size: int) -> None:
-            nonlocal own_bytes
-            own_bytes += size
-            self._held_bytes += size
-            # A request that is alone always fits, or it could never be stored.
-            if self._held_bytes > max(settings.INGEST_QUEUE_BYTES, own_bytes):
-                raise Unavailable("Too many logs are waiting to be stored. Send these again shortly.")
-
-        try:
-            yield hold
-        finally:
-            self._held_bytes -= own_bytes
 
     async def commit(self, batch: Batch) -> Summary:
         """Returns once PostgreSQL has committed."""

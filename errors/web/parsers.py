@@ -10,8 +10,11 @@ from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
-from errors.core.problems import Invalid
+from errors.core.problems import Invalid, TooLarge
 from errors.jsontext import too_deep
+
+# A decoded value takes up to a hundred times the memory of its text.
+MAX_VALUES = 500_000
 
 
 class JsonParser(BaseParser):
@@ -20,6 +23,8 @@ class JsonParser(BaseParser):
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Mapping | None = None) -> Any:
         # Through `body`, so that a view can still read the exact bytes.
         body = stream.body
+        if body.count(b",") + body.count(b"{") + body.count(b"[") > MAX_VALUES:
+            raise TooLarge(f"The body holds more than {MAX_VALUES} values.")
         if too_deep(body, settings.MAX_NESTING):
             raise Invalid(f"The body is nested deeper than {settings.MAX_NESTING} levels.")
         try:

@@ -32,6 +32,9 @@ def test_a_list_pages_through_everything_once(api, key):
         ("POST", "/api/v1/keys", b'{"role": "king"}', 400, "role:"),
         ("POST", "/api/v1/keys", b'{"role": "admin", "name": "\\u0000"}', 400, "name:"),
         ("POST", "/api/v1/keys", b"[" * 10_000, 400, "200 levels"),
+        pytest.param(
+            "POST", "/api/v1/keys", b"[" + b"{}," * 300_000 + b"{}]", 413, "500000 values", id="wide"
+        ),
     ],
 )
 def test_a_mistake_gets_problem_details_that_name_it(api, method, path, body, status, cause):
