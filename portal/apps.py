@@ -1,5 +1,6 @@
 from django.apps import AppConfig
 from django.contrib.admin import apps as admin_apps
+from django.db.models.signals import pre_migrate
 
 
 class PortalConfig(AppConfig):
@@ -8,6 +9,10 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         import portal.celery  # noqa: F401  Binds the shared tasks to our broker.
+        from portal.operations.fitness import refuse_unfit_database
+
+        # The signal is sent once for each app with models, so any one of them will do.
+        pre_migrate.connect(refuse_unfit_database, sender=self.apps.get_app_config("auth"))
 
 
 class PortalAdminConfig(admin_apps.AdminConfig):
