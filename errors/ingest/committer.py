@@ -4,10 +4,12 @@ import asyncio
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
+from django.conf import settings
 from django.db import OperationalError
 
 from errors.core.problems import Unavailable
 from errors.ingest.batches import Batch, Summary, store
+from errors.web.budget import ByteBudget
 from errors.web.threads import in_thread
 
 ROWS_PER_COMMIT = 5000
@@ -24,6 +26,8 @@ class Committer:
         self._waiting: deque[Waiting] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
+        refusal = "Too many logs are waiting to be stored. Send these again shortly."
+        self.admission = ByteBudget(settings.INGEST_QUEUE_BYTES, refusal=refusal).admission
 
     async def commit(self, batch: Batch) -> Summary:
         """Returns once PostgreSQL has committed."""

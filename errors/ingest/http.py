@@ -17,7 +17,6 @@ from errors.ingest.intake import Arrival, Kind
 from errors.ingest.senders import Sender, sender_with
 from errors.jsontext import TooManyRecords, split_records
 from errors.logs.models import Source
-from errors.web.budget import ByteBudget
 from errors.web.fast import FastRequest, FastResponse
 from errors.web.threads import in_thread
 
@@ -30,10 +29,6 @@ RECORD_OVERHEAD_BYTES = 512
 
 # One thread: the work holds the interpreter anyway, and one inflated body at a time bounds memory.
 _reader = ThreadPoolExecutor(1, "read")
-
-_queue = ByteBudget(
-    settings.INGEST_QUEUE_BYTES, refusal="Too many logs are waiting to be stored. Send these again shortly."
-)
 
 # Makes a batch from a request's inflated body.
 Reader = Callable[[bytes], Batch]
@@ -50,7 +45,7 @@ async def receive(request: FastRequest, read: Reader, *, limit: int | None = Non
     """Reads, inflates and stores a request within the queue's bound. `limit` is in bytes."""
     limit = limit or settings.MAX_REQUEST_BYTES
     encoding = request.header(b"content-encoding")
-    with _queue.admission() as hold:
+    with committer.admission() as hold:
         chunks: list[bytes] = []
 
         def keep(chunk: bytes) -> None:
