@@ -16,7 +16,7 @@ class CursorField(serializers.RegexField):
     def __init__(self) -> None:
         super().__init__(r"^[0-9]{1,17}_[0-9]{1,17}$", required=False, help_text="Taken from `next`.")
 
-    def run_validation(self, *arguments: Any) -> tuple[int, int]:  # type: ignore[override]
+    def run_validation(self, *arguments: Any) -> tuple[int, int]:
         key, row_id = super().run_validation(*arguments).split("_")
         return int(key), int(row_id)
 

@@ -104,6 +104,8 @@ def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(brow
     page = browse("admin")
     page.goto("/admin/")
     command = page.locator("#first-log pre").inner_text()
+    page.route("**/admin/?period=*", lambda route: route.abort(), times=1)
+    page.get_by_text("Errata is not answering").wait_for()
 
     subprocess.run(
         ["/bin/sh", "-c", command], env={"KEY": key("ingest"), "PATH": os.environ["PATH"]}, check=True
@@ -111,3 +113,4 @@ def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(brow
 
     page.get_by_role("link", name="1 error", exact=True).wait_for()
     assert ErrorLog.objects.count() == 1
+    assert page.locator("#stale").is_hidden()
