@@ -11,7 +11,7 @@ from errors.jsontext import MalformedJson, members, text
 FILTERED = "[Filtered]"
 
 # Numbers stay as they were spelled.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).raw_decode
 
 
 class Event:
@@ -25,8 +25,10 @@ class Event:
         self.exceptions = [each for each in _list(listed) if isinstance(each, dict)]
 
     def at(self, name: str, *path: str) -> Any:
+        if name not in self.members:
+            return None
         if name not in self._decoded:
-            self._decoded[name] = _decode(self.members.get(name, b"null").decode(errors="replace"))
+            self._decoded[name], _ = _decode(self.members[name].decode(errors="replace"))
         return _at(self._decoded[name], *path)
 
     def text(self, *path: str) -> str:
