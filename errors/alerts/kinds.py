@@ -21,6 +21,7 @@ class AlertKind(models.TextChoices):
     DISK = "disk", _("Disk filling")
     IN_DOUBT = "in_doubt", _("Operations in doubt")
     JOB_PAUSED = "job_paused", _("Replay job paused")
+    DEAD_LETTERS = "dead_letters", _("Dead letters cannot be read")
     HELD = "held", _("Held requests growing")
     UPKEEP = "upkeep", _("Background work failing")
     METRIC = "metric", _("Metric past its threshold")

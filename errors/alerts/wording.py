@@ -21,6 +21,7 @@ _DETAILS = {
     AlertKind.DISK: _("%(percent)s%% used, %(free_gb)s GB left."),
     AlertKind.IN_DOUBT: _("Waiting for a person's decision: %(count)s."),
     AlertKind.JOB_PAUSED: "%(job)s. %(reason)s",
+    AlertKind.DEAD_LETTERS: "%(service)s. %(reason)s",
     AlertKind.HELD: _("Past retention, and neither recovered nor dismissed: %(count)s."),
     AlertKind.UPKEEP: "%(job)s",
     AlertKind.METRIC: _("%(metric)s is %(value)s over %(minutes)s min; the threshold is %(threshold)s."),
@@ -32,7 +33,7 @@ _DETAILS = {
 
 
 def details(alert: Alert) -> str:
-    return _DETAILS[AlertKind(alert.kind)] % _facts(alert)
+    return str(_DETAILS[AlertKind(alert.kind)]) % _facts(alert)
 
 
 def headline(kind: str, *, recovered: bool) -> str:
@@ -46,7 +47,7 @@ def sentence(alert: Alert, *, recovered: bool) -> str:
     if not recovered:
         return f"{title}: {details(alert)}"
     facts = _facts(alert)
-    subject = facts.get("group") or facts.get("job") or facts.get("metric")
+    subject = next(filter(None, map(facts.get, ("group", "job", "metric", "service"))), "")
     return f"{title} ({subject})" if subject else title
 
 

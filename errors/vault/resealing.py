@@ -35,7 +35,7 @@ def reseal() -> Iterator[int]:
 
 
 def _stale(field: SealedField) -> QuerySet:
-    rows = field.model._base_manager.filter(**{f"{field.name}__isnull": False})
+    rows: QuerySet = field.model._base_manager.filter(**{f"{field.name}__isnull": False})
     key = Substr(field.name, 1, FINGERPRINT_BYTES, output_field=BinaryField())
     return rows.alias(sealed_with=key).exclude(sealed_with__in=[current_fingerprint(), b""]).order_by("pk")
 
