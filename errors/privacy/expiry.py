@@ -12,13 +12,11 @@ from psycopg import errors, sql
 from errors.core.contributions import contributed
 from errors.core.sql import load_sql, lock_until_commit
 from errors.logs.feeds import feed_names
-from errors.logs.models import ErrorLog, FeedEntry
+from errors.logs.models import FeedEntry
 from errors.logs.partitions import day_bounds, partition_days, partition_name
 from errors.loki.feeds import LOKI
-from errors.privacy.models import Holding
 
 LOCK_TIMEOUT = "250ms"
-HOLD_BATCH = 2000
 RUN_SECONDS = 3
 
 logger = logging.getLogger(__name__)
@@ -49,39 +47,18 @@ def apply_retention() -> bool:
     for day in expired_days():
         if feeds_behind(day):
             break
-        if not _hold_until(day, deadline):
-            return True
+        while _hold(day):
+            if time.monotonic() > deadline:
+                return True
         if not _drop(day):
             break
     # What belongs to a partition that is still here stays with it.
     return _expire(day_bounds(min([first_day_kept(), *expired_days()]))[0])
 
 
-def _hold_until(day: date, deadline: float) -> bool:
-    """Says whether every log of the day has been offered for holding."""
-    progress, _ = Holding.objects.get_or_create(day=day)
-    while last_id := _hold_batch(day, progress.after_id):
-        progress.after_id = last_id
-        Holding.objects.filter(day=day).update(after_id=last_id)
-        if time.monotonic() > deadline:
-            return False
-    # A dismissal may have been undone since its batch. This pass has next to nothing to copy, so it is quick.
-    last_id = 0
-    while last_id := _hold_batch(day, last_id):
-        pass
-    return True
-
-
-def _hold_batch(day: date, after_id: int) -> int:
-    """Returns the last id of the batch, or 0 when none is left."""
-    start, end = day_bounds(day)
-    logs = ErrorLog.objects.filter(received_at__gte=start, received_at__lt=end, pk__gt=after_id)
-    ids = list(logs.order_by("pk").values_list("pk", flat=True)[:HOLD_BATCH])
-    if not ids:
-        return 0
-    for hold in contributed("retention", "hold"):
-        hold(logs.filter(pk__lte=ids[-1]))
-    return ids[-1]
+def _hold(day: date) -> bool:
+    more = [hold(*day_bounds(day)) for hold in contributed("retention", "hold")]
+    return any(more)
 
 
 def _drop(day: date) -> bool:
@@ -90,10 +67,13 @@ def _drop(day: date) -> bool:
     )
     try:
         with transaction.atomic():
-            lock_until_commit("partitions")
-            Holding.objects.filter(day=day).delete()
+            lock_until_commit("retention")
             if day not in partition_days():
                 return True
+            # An operation may have been reopened since the last batch.
+            if feeds_behind(day) or _hold(day):
+                return False
+            lock_until_commit("partitions")
             with connection.cursor() as cursor:
                 cursor.execute(statement.as_string())
     except OperationalError as error:

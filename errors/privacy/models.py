@@ -42,10 +42,3 @@ class Erasure(models.Model):
     @property
     def percent(self) -> int:
         return 100 if self.finished_at else min(100 * self.rows_done // max(self.rows_expected, 1), 99)
-
-
-class Holding(models.Model):
-    """How far an expired day's logs have been offered to replay, which holds on to unrecovered requests."""
-
-    day = models.DateField(primary_key=True)
-    after_id = models.BigIntegerField(default=0)

@@ -14,13 +14,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="Holding",
-            fields=[
-                ("day", models.DateField(primary_key=True, serialize=False)),
-                ("after_id", models.BigIntegerField(default=0)),
-            ],
-        ),
-        migrations.CreateModel(
             name="Erasure",
             fields=[
                 (

@@ -103,7 +103,7 @@ def test_a_crash_while_holding_drops_nothing(application, monkeypatch):
     log = aged(application, 100)
     read_feeds()
     with monkeypatch.context() as patch:
-        patch.setattr(expiry, "_hold_batch", lambda *_: 1 / 0)
+        patch.setattr(expiry, "_hold", lambda day: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             expire()
     assert stored() == [log]
