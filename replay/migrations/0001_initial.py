@@ -1,10 +1,11 @@
 import django.contrib.postgres.fields
 import django.core.validators
 import django.db.models.deletion
+from django.db import migrations, models
+
 import errors.vault.fields
 import replay.models.jobs
 import replay.models.targets
-from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
@@ -126,14 +127,14 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="SenderSeat",
+            name="Seat",
             fields=[
-                ("id", models.SmallIntegerField(primary_key=True, serialize=False)),
+                ("name", models.TextField(primary_key=True, serialize=False)),
                 ("holder", models.UUIDField()),
                 ("until", models.DateTimeField()),
             ],
             options={
-                "db_table": "replay_sender_seat",
+                "db_table": "replay_seat",
             },
         ),
         migrations.CreateModel(
@@ -165,14 +166,14 @@ class Migration(migrations.Migration):
                 ("selection", errors.vault.fields.SealedField()),
                 ("patch", errors.vault.fields.SealedField(null=True)),
                 ("force_reason", models.TextField(default="")),
-                ("collect_cursor", models.TextField(default="")),
                 ("collected", models.BooleanField(default=False)),
                 ("checked_to", models.BigIntegerField(default=0)),
+                ("checked", models.BigIntegerField(default=0)),
                 ("logs", models.BigIntegerField(default=0)),
                 ("summary", models.JSONField(default=dict)),
                 ("target_ids", models.JSONField(default=list)),
                 ("counts", models.JSONField(default=replay.models.jobs.no_counts)),
-                ("unreserved", models.BigIntegerField(default=0)),
+                ("reserving", models.BooleanField(default=False)),
                 ("limit_left", models.BigIntegerField(null=True)),
                 ("trial_size", models.IntegerField(default=10)),
                 ("trial_left", models.IntegerField(default=0)),
@@ -615,6 +616,16 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="operation",
             index=models.Index(fields=["received_at"], name="operation_by_receipt"),
+        ),
+        migrations.AddIndex(
+            model_name="operation",
+            index=models.Index(
+                condition=models.Q(
+                    ("held", False), ("no_replay", ""), models.Q(("state", "delivered"), _negated=True)
+                ),
+                fields=["log_received_at"],
+                name="operation_needs_log",
+            ),
         ),
         migrations.AddIndex(
             model_name="operation",

@@ -1,4 +1,4 @@
-from replay.models.books import BooksAudit, OutcomeTotal, SenderSeat
+from replay.models.books import BooksAudit, OutcomeTotal, Seat
 from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause
 from replay.models.operations import KeptRequest, Operation, State
 from replay.models.targets import Kind, Target
@@ -16,7 +16,7 @@ __all__ = [
     "Operation",
     "OutcomeTotal",
     "Pause",
-    "SenderSeat",
+    "Seat",
     "State",
     "Target",
 ]

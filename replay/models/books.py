@@ -27,12 +27,12 @@ class BooksAudit(models.Model):
         db_table = "replay_books_audit"
 
 
-class SenderSeat(models.Model):
-    """Which worker process is sending. It only keeps the others free for upkeep: claims are safe without it."""
+class Seat(models.Model):
+    """Which worker process does one kind of long work; see `seats`."""
 
-    id = models.SmallIntegerField(primary_key=True)
+    name = models.TextField(primary_key=True)
     holder = models.UUIDField()
     until = models.DateTimeField()
 
     class Meta:
-        db_table = "replay_sender_seat"
+        db_table = "replay_seat"

@@ -57,9 +57,9 @@ class Job(models.Model):
     force_reason = models.TextField(default="")
 
     # How far preparing has come: first the set is collected, then each item is checked.
-    collect_cursor = models.TextField(default="")
     collected = models.BooleanField(default=False)
     checked_to = models.BigIntegerField(default=0)
+    checked = models.BigIntegerField(default=0)
     logs = models.BigIntegerField(default=0)
     # What the preview found; see `jobs.summary`.
     summary = models.JSONField(default=dict)
@@ -68,8 +68,8 @@ class Job(models.Model):
 
     # Items by state, changed in the same transaction as the items.
     counts = models.JSONField(default=no_counts)
-    # Pending items that it has yet to reserve, and how many more it may.
-    unreserved = models.BigIntegerField(default=0)
+    # Whether it has pending items yet to reserve, and how many more it may.
+    reserving = models.BooleanField(default=False)
     limit_left = models.BigIntegerField(null=True)
     trial_size = models.IntegerField(default=TRIAL_SIZE)
     # Verdicts that the trial still waits for; zero once it is over.

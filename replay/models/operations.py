@@ -23,7 +23,7 @@ class State(models.TextChoices):
 class Operation(models.Model):
     """One thing that a user tried to do, however many logs it left. Change it only through `Books`.
 
-    LogRecovery.operation_id leads here from a log. There is a row for nearly every log, so it holds no payload.
+    LogRecovery.operation_id leads here from a log. Nearly every log has a row, so it holds no payload.
     """
 
     application = unchecked_key(Application)
@@ -66,7 +66,7 @@ class Operation(models.Model):
     state = models.TextField(choices=State)
     # What it goes back to when a job lets it go or a dismissal is undone.
     resting = models.TextField(choices=State, default=State.OPEN)
-    # A NoReplay value or "stray", or empty.
+    # A NoReplay value, "stray" or "expired"; or empty.
     no_replay = models.TextField()
     service_name = models.TextField()
     route = models.TextField()
@@ -82,6 +82,11 @@ class Operation(models.Model):
             models.Index(fields=["fingerprint"], name="operation_by_fingerprint"),
             models.Index(fields=["application", "state", "id"], name="operation_by_state"),
             models.Index(fields=["received_at"], name="operation_by_receipt"),
+            models.Index(
+                fields=["log_received_at"],
+                condition=Q(held=False, no_replay="") & ~Q(state="delivered"),
+                name="operation_needs_log",
+            ),
             models.Index(fields=["application", "state"], condition=Q(held=True), name="operation_held"),
             models.Index(fields=["state", "id"], condition=Q(dead_letter=True), name="operation_dead_letter"),
         ]

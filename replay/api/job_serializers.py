@@ -1,0 +1,143 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field, inline_serializer
+from rest_framework import serializers
+
+from errors.web.api import PageQuery
+from errors.web.scope import public_link
+from replay.api.fields import IdsField, ParametersField, PatchField
+from replay.jobs import reports
+from replay.models import Item, ItemState, Job, JobState
+from replay.models.jobs import TRIAL_SIZE
+from replay.reasons import explain
+
+
+class NewReplayJobSerializer(serializers.Serializer):
+    filter = ParametersField(required=False, help_text="The parameters of GET /error-logs.")
+    log_ids = IdsField(required=False)
+    operations = ParametersField(required=False, help_text="The filters of GET /operations.")
+    operation_ids = IdsField(required=False)
+    patch = PatchField()
+    force = serializers.BooleanField(default=False, help_text="Also send what was delivered. For admins.")
+    reason = serializers.CharField(default="", max_length=500, help_text="Needed with `force`.")
+
+
+class ReplayStartSerializer(serializers.Serializer):
+    limit = serializers.IntegerField(
+        required=False, allow_null=True, min_value=1, max_value=10**12, help_text="Send only the oldest N."
+    )
+    trial = serializers.IntegerField(default=TRIAL_SIZE, min_value=0, max_value=1000, help_text="0 for none.")
+    start_at = serializers.DateTimeField(required=False, allow_null=True)
+
+
+class ReplaySkipSerializer(serializers.Serializer):
+    reason = serializers.CharField()
+    explanation = serializers.CharField()
+    operations = serializers.IntegerField()
+
+
+class ReplayPreviewSerializer(serializers.Serializer):
+    logs = serializers.IntegerField()
+    operations = serializers.IntegerField()
+    folded = serializers.IntegerField(help_text="Logs that are twins of another one in the set.")
+    to_send = serializers.IntegerField()
+    users = serializers.IntegerField()
+    may_have_been_repeated = serializers.IntegerField()
+    skipped = ReplaySkipSerializer(many=True)
+    estimated_seconds = serializers.FloatField()
+
+
+class ReplaySampleSerializer(serializers.Serializer):
+    operation_id = serializers.IntegerField()
+    method = serializers.CharField()
+    endpoint = serializers.CharField()
+    body = serializers.CharField(help_text="Masked, laid out and cut.")
+    patched_body = serializers.CharField(allow_null=True)
+    problem = serializers.CharField(help_text="Why the patch cannot be applied, or empty.")
+
+
+class ReplayFailureSerializer(ReplaySkipSerializer):
+    state = serializers.CharField()
+    example_operation_id = serializers.IntegerField()
+    example_answer = serializers.CharField()
+
+
+_COUNTS = inline_serializer("ReplayCounts", {state: serializers.IntegerField() for state in ItemState.values})
+
+
+class ReplayJobRowSerializer(serializers.ModelSerializer):
+    counts = serializers.SerializerMethodField()
+    pause_reason = serializers.CharField(help_text="Empty unless it is paused.")
+    pause = serializers.CharField()
+
+    class Meta:
+        model = Job
+        fields = [
+            *("id", "state", "counts", "automatic", "created_by", "created_at", "started_at", "finished_at"),
+            *("pause", "pause_reason", "force_reason"),
+        ]
+
+    @extend_schema_field(_COUNTS)
+    def get_counts(self, job: Job) -> dict[str, int]:
+        return {state: job.counts[state] for state in ItemState.values}
+
+
+class ReplayJobSerializer(ReplayJobRowSerializer):
+    url = serializers.SerializerMethodField()
+    percent = serializers.SerializerMethodField(help_text="Of preparing, and then of sending.")
+    preview = serializers.SerializerMethodField()
+    samples = serializers.SerializerMethodField(help_text="Only in a preview.")
+    failures = serializers.SerializerMethodField(help_text="Grouped by the target's answer, once started.")
+
+    class Meta(ReplayJobRowSerializer.Meta):
+        fields = [*ReplayJobRowSerializer.Meta.fields, "url", "percent", "preview", "samples", "failures"]
+
+    def get_url(self, job: Job) -> str:
+        return public_link(job.application, "replay-job", job.pk)
+
+    def get_percent(self, job: Job) -> float:
+        return round(reports.progress(job).percent, 1)
+
+    @extend_schema_field(ReplayPreviewSerializer(allow_null=True))
+    def get_preview(self, job: Job) -> dict[str, Any] | None:
+        return reports.preview_figures(job)
+
+    @extend_schema_field(ReplaySampleSerializer(many=True))
+    def get_samples(self, job: Job) -> Any:
+        return ReplaySampleSerializer(
+            reports.samples(job) if job.state == JobState.PREVIEW else [], many=True
+        ).data
+
+    @extend_schema_field(ReplayFailureSerializer(many=True))
+    def get_failures(self, job: Job) -> Any:
+        return ReplayFailureSerializer(reports.failure_groups(job) if job.started_at else [], many=True).data
+
+
+class ReplayJobQuery(PageQuery):
+    state = serializers.ChoiceField(JobState.choices, required=False)
+
+
+class ReplayItemQuery(PageQuery):
+    state = serializers.ChoiceField(ItemState.choices, required=False)
+    reason = serializers.CharField(required=False, max_length=200)
+
+
+class ReplayItemSerializer(serializers.ModelSerializer):
+    id = serializers.IntegerField(source="operation_id", help_text="The operation's.")
+    state = serializers.ChoiceField(ItemState.choices, help_text="In this job.")
+    explanation = serializers.SerializerMethodField()
+    service_name = serializers.CharField(source="operation.service_name")
+    route = serializers.CharField(source="operation.route")
+    user_id = serializers.CharField(source="operation.user_id")
+    logs = serializers.IntegerField(source="operation.logs")
+    attempts = serializers.IntegerField(source="tries")
+
+    class Meta:
+        model = Item
+        fields = [
+            *("id", "state", "reason", "explanation", "service_name", "route", "user_id", "logs"),
+            *("happened_at", "attempts", "may_be_repeated"),
+        ]
+
+    def get_explanation(self, item: Item) -> str:
+        return explain(item.reason)

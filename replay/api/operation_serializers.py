@@ -1,0 +1,126 @@
+import base64
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from errors.web.api import PageQuery
+from replay.api.fields import IdsField, PatchField
+from replay.models import Attempt, Operation, State
+from replay.operations.display import Details
+from replay.operations.identity import replay_id
+from replay.operations.requests import logs_of
+from replay.reasons import explain
+
+MOST_LOG_IDS = 100
+
+
+class OperationQuery(PageQuery):
+    state = serializers.ChoiceField(State.choices, required=False)
+    service_name = serializers.CharField(required=False)
+    error_code = serializers.CharField(required=False)
+    held = serializers.ChoiceField(
+        ["true"], required=False, help_text="Unsettled, and its logs have expired."
+    )
+
+
+class ReplayAttemptSerializer(serializers.ModelSerializer):
+    job_id = serializers.IntegerField()
+
+    class Meta:
+        model = Attempt
+        fields = [
+            *("number", "job_id", "started_at", "duration_ms", "outcome", "kind", "status", "error_code"),
+            *("answer", "revision", "late"),
+        ]
+
+
+class OperationRowSerializer(serializers.ModelSerializer):
+    replay_id = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Operation
+        fields = [
+            *(
+                "id",
+                "replay_id",
+                "state",
+                "service_name",
+                "route",
+                "user_id",
+                "error_codes",
+                "logs",
+                "attempts",
+            ),
+            *("first_at", "last_at", "delivered_at", "dead_letter", "edited", "revision", "held", "note"),
+        ]
+
+    def get_replay_id(self, operation: Operation) -> str:
+        return replay_id(operation)
+
+
+class OperationRequestSerializer(serializers.Serializer):
+    method = serializers.CharField()
+    endpoint = serializers.CharField()
+    content_type = serializers.CharField()
+    body = serializers.CharField(allow_null=True, help_text="Masked, as spelled. Null unless it is UTF-8.")
+    body_base64 = serializers.CharField(allow_null=True, help_text="For any other body.")
+
+
+class OperationSerializer(serializers.Serializer):
+    """Serializes `Details`."""
+
+    log_ids = serializers.SerializerMethodField()
+    job_id = serializers.IntegerField(allow_null=True, help_text="The job that holds it.")
+    cannot_be_sent = serializers.SerializerMethodField(help_text="Why, or empty.")
+    why_not_automatic = serializers.SerializerMethodField()
+    request = serializers.SerializerMethodField()
+    curl = serializers.CharField(allow_null=True, help_text="Masked, and without the target's credentials.")
+    history = ReplayAttemptSerializer(source="attempts", many=True, help_text="Newest first.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        own = OperationRowSerializer().get_fields()
+        for name, field in own.items():
+            field.source = f"operation.{name}"
+        return own | {"replay_id": serializers.SerializerMethodField()} | super().get_fields()
+
+    def get_replay_id(self, details: Details) -> str:
+        return replay_id(details.operation)
+
+    def get_log_ids(self, details: Details) -> list[int]:
+        return list(logs_of(details.operation).order_by("id").values_list("id", flat=True)[:MOST_LOG_IDS])
+
+    def get_cannot_be_sent(self, details: Details) -> str:
+        return explain(details.obstacle)
+
+    def get_why_not_automatic(self, details: Details) -> str:
+        return explain(details.not_automatic)
+
+    @extend_schema_field(OperationRequestSerializer(allow_null=True))
+    def get_request(self, details: Details) -> dict[str, str | None] | None:
+        if details.request is None:
+            return None
+        shown, body = details.request.shown, details.request.body.shown
+        described = {"method": shown.method, "endpoint": shown.endpoint, "content_type": shown.content_type}
+        try:
+            return {**described, "body": body.decode(), "body_base64": None}
+        except UnicodeDecodeError:
+            return {**described, "body": None, "body_base64": base64.b64encode(body).decode()}
+
+
+class OperationEditSerializer(serializers.Serializer):
+    patch = PatchField()
+    body = serializers.JSONField(required=False, help_text="The whole masked body as text, as it should be.")
+    revision = serializers.IntegerField(required=False, help_text="Refuse if it is no longer this one.")
+
+
+class OperationDecisionSerializer(serializers.Serializer):
+    operation_ids = IdsField()
+    reason = serializers.CharField(max_length=500)
+
+
+class OperationsChangedSerializer(serializers.Serializer):
+    operation_ids = IdsField(help_text="Those that changed. The others were in another state.")
+
+
+class OperationSplitSerializer(serializers.Serializer):
+    log_ids = IdsField(help_text="These become a new operation.")

@@ -1,0 +1,28 @@
+"""Checks that the books agree with themselves. Alerts and the dashboard read the findings from `overview`."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from errors.access.models import Application
+from errors.core.sql import run_sql
+from replay.models import BooksAudit
+from replay.overview import Finding
+
+LOOK_BACK = timedelta(days=1)
+# The sweep gets this long to notice an expired lease.
+GRACE = timedelta(minutes=1)
+
+logger = logging.getLogger(__name__)
+
+
+def audit_books(application: Application, *, now: datetime | None = None) -> list[Finding]:
+    now = now or timezone.now()
+    window = {"application_id": application.pk, "since": now - LOOK_BACK, "overdue_before": now - GRACE}
+    findings = [Finding(*row) for row in run_sql(__package__, "audit", window)]
+    for finding in findings:
+        logger.error("The replay books of %s are wrong. %s", application.slug, finding)
+    found = {"checked_at": now, "findings": [finding._asdict() for finding in findings]}
+    BooksAudit.objects.update_or_create(application=application, defaults=found)
+    return findings

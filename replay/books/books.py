@@ -1,0 +1,142 @@
+"""One transaction on one application's operations, items and jobs.
+
+A single lock covers them all, so no two changes can race or deadlock. Each holder does one bounded batch, and
+nothing is sent while it is held.
+"""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, cast
+
+from django.db import transaction
+from django.db.models import Model
+
+from errors.core.sql import run_sql
+from errors.logs.models import RecoveryState
+from errors.logs.recovery import set_recovery_states
+from replay.books.rows import Row, as_json, rows_by_id, update_rows
+from replay.models import Item, ItemState, Job, JobState, Operation, State
+
+LONGEST_IDLE_SECONDS = 15
+
+_RECOVERY = {
+    State.DELIVERED: RecoveryState.RECOVERED,
+    State.IN_DOUBT: RecoveryState.IN_DOUBT,
+    State.DISMISSED: RecoveryState.DISMISSED,
+    State.NOT_REPLAYABLE: RecoveryState.NOT_REPLAYABLE,
+}
+
+
+def recovery_of(state: str, resting: str) -> RecoveryState:
+    """An operation that is being forced again stays recovered meanwhile."""
+    waiting = state in (State.PENDING, State.SENDING)
+    return _RECOVERY.get(cast(State, resting if waiting else state), RecoveryState.UNRECOVERED)
+
+
+class Books:
+    """Hands out one object for each row, and saves whatever changed in it. Replace a list or dict whole."""
+
+    def __init__(self, application_id: int, now: datetime) -> None:
+        self.application_id = application_id
+        self.now = now
+        self.opened = time.monotonic()
+        # Attempts that ended in this transaction.
+        self.outcomes: Counter[str] = Counter()
+        self._rows: dict[type[Model], dict[int, tuple[Any, dict[str, Any]]]] = defaultdict(dict)
+
+    def track(self, rows: Iterable[Row]) -> list[Row]:
+        """Takes rows read under the lock. Use the returned ones."""
+        return [self._rows[type(row)].setdefault(row.pk, (row, vars(row).copy()))[0] for row in rows]
+
+    def load(self, model: type[Row], ids: Iterable[int]) -> dict[int, Row]:
+        known, ids = self._rows[model], list(ids)
+        self.track(rows_by_id(model, {row_id for row_id in ids if row_id not in known}))
+        return {row_id: known[row_id][0] for row_id in ids if row_id in known}
+
+    def job(self, job_id: int) -> Job:
+        known = self._rows[Job].get(job_id)
+        return cast(Job, known[0]) if known else self.load(Job, [job_id])[job_id]
+
+    def with_operations(self, items: Iterable[Item]) -> list[tuple[Item, Operation]]:
+        items = self.track(items)
+        operations = self.load(Operation, [item.operation_id for item in items])
+        return [(item, operations[item.operation_id]) for item in items]
+
+    def reservations(self, operations: Iterable[Operation]) -> dict[int, Item]:
+        """The item of each operation that a job holds, by the operation's id."""
+        ids = [operation.pk for operation in operations if operation.is_reserved]
+        items = self.track(Item.objects.filter(operation_id__in=ids, reserved=True)) if ids else []
+        return {item.operation_id: item for item in items}
+
+    def flush(self) -> None:
+        """Lets the next query see the changes so far."""
+        ended = [
+            {"lane": item.lane, "job_id": item.job_id, "target_id": item.target_id}
+            for item, before in self._rows[Item].values()
+            if before["reserved"] and not item.reserved and item.lane is not None
+        ]
+        recoveries = {
+            operation.pk: state
+            for operation, before in self._rows[Operation].values()
+            if (state := recovery_of(operation.state, operation.resting))
+            != recovery_of(before["state"], before["resting"])
+        }
+        self._save(Item)
+        self._save(Operation)
+        if ended:
+            run_sql(__package__, "wake_lanes", {"ended": as_json(ended), "now": self.now})
+        if recoveries:
+            set_recovery_states(recoveries, at=self.now)
+
+    def close(self) -> None:
+        for job, _ in self._rows[Job].values():
+            if job.state in (JobState.RUNNING, JobState.PAUSED) and not job.remaining:
+                job.state, job.finished_at, job.reserving = JobState.FINISHED, self.now, False
+                job.pause = job.pause_detail = ""
+        self.flush()
+        for model in self._rows.keys() - {Item, Operation}:
+            self._save(model)
+        if self.outcomes:
+            totals = {"application_id": self.application_id, "outcomes": as_json(dict(self.outcomes))}
+            run_sql(__package__, "count_outcomes", totals)
+
+    def count(self, job: Job, old: str | None, new: str, items: int = 1) -> None:
+        counts = job.counts | {str(new): job.counts[new] + items}
+        if old is not None:
+            counts[old] -= items
+        job.counts = counts
+
+    def move(self, item: Item, state: ItemState, reason: str | None = None) -> None:
+        self.count(self.job(item.job_id), item.state, state)
+        item.state = state
+        if reason is not None:
+            item.reason = reason
+        if state != ItemState.SENDING:
+            item.lease_until = None
+        if state not in (ItemState.PENDING, ItemState.SENDING):
+            item.reserved = False
+
+    def _save(self, model: type[Model]) -> None:
+        changed: list[Model] = []
+        columns: set[str] = set()
+        for row, before in self._rows[model].values():
+            if (now := vars(row)) != before:
+                columns.update(name for name, value in before.items() if now[name] != value)
+                changed.append(row)
+                before.update(now)
+        if columns:
+            update_rows(changed, columns)
+
+
+@contextmanager
+def open_books(application_id: int, *, now: datetime | None = None) -> Iterator[Books]:
+    """`now` is the database's time once the lock is held, so the workers' clocks do not matter."""
+    with transaction.atomic():
+        lock = {"name": f"replay {application_id}", "idle_ms": str(LONGEST_IDLE_SECONDS * 1000)}
+        [(locked_at,)] = run_sql(__package__, "lock", lock)
+        books = Books(application_id, now or locked_at)
+        yield books
+        books.close()

@@ -1,0 +1,1 @@
+"""Claim, commit, send, then record."""

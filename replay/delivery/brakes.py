@@ -1,0 +1,51 @@
+"""When a job pauses itself: a failed trial, a failing target, or refused credentials."""
+
+from errors.access.actors import system_actor
+from errors.access.audit import audit
+from replay.books.books import Books
+from replay.models import Item, ItemState, Job, JobState, Pause, Target
+from replay.transport.outcomes import Outcome, Result
+
+FAILURES_TO_PAUSE = 20
+
+
+def pause(books: Books, job: Job, why: Pause, detail: str = "") -> bool:
+    """False if it was not running."""
+    if job.state != JobState.RUNNING:
+        return False
+    job.state, job.pause, job.pause_detail, job.moved_at = JobState.PAUSED, why, detail, books.now
+    return True
+
+
+def begin_trial(job: Job) -> None:
+    """A job no larger than its trial has nothing to hold back."""
+    job.trial_left, job.trial_delivered = job.trial_size if job.remaining > job.trial_size else 0, 0
+
+
+class Brakes:
+    def __init__(self, books: Books, target: Target | None) -> None:
+        self.books, self.target = books, target
+
+    def observe(self, item: Item, result: Result) -> None:
+        job, target = self.books.job(item.job_id), self.target
+        if target is None or result.kind == "too_late":
+            return
+        # A rejection shows that the target is up and reading requests.
+        answered = result.outcome in (Outcome.DELIVERED, Outcome.REJECTED)
+        target.failures_in_a_row = 0 if answered else target.failures_in_a_row + 1
+        if result.outcome is Outcome.UNAUTHORIZED:
+            self._pause(job, Pause.UNAUTHORIZED, target)
+        elif target.failures_in_a_row >= FAILURES_TO_PAUSE:
+            self._pause(job, Pause.FAILING, target)
+        if job.trial_left and not item.reserved:
+            job.trial_left -= 1
+            job.trial_delivered += item.state == ItemState.DELIVERED
+            if job.trial_delivered * 2 > job.trial_size:
+                job.trial_left = 0
+            elif not job.trial_left:
+                self._pause(job, Pause.TRIAL, target)
+
+    def _pause(self, job: Job, why: Pause, target: Target) -> None:
+        if job.remaining and pause(self.books, job, why, f"({target.service_name})"):
+            job.pauses += 1
+            audit(system_actor(job.application), "job.pause", job, reason=why.value)

@@ -1,0 +1,48 @@
+"""Every time limit of a send, derived from the target's timeout. Add a step here and the lease follows."""
+
+from datetime import timedelta
+from itertools import pairwise
+
+from django.conf import settings
+
+# From the claim to the start of its send. One that is not on the wire a timeout after that is never sent.
+START_SECONDS = 2
+RECORD_SECONDS = 2
+MARGIN = 2
+# How long one task claims before it hands over, and how long it then waits for PostgreSQL to take results.
+SHIFT_SECONDS = 180
+PATIENCE_SECONDS = 240
+
+
+def worst_case_seconds(timeout_seconds: float) -> float:
+    """From claim to record."""
+    return START_SECONDS + timeout_seconds + RECORD_SECONDS
+
+
+def lease(timeout_seconds: float) -> timedelta:
+    return timedelta(seconds=MARGIN * worst_case_seconds(timeout_seconds))
+
+
+def longest_task_seconds(timeout_seconds: float) -> float:
+    return SHIFT_SECONDS + worst_case_seconds(timeout_seconds) + PATIENCE_SECONDS
+
+
+def broken_links(timeout_seconds: float) -> list[str]:
+    """Empty when each limit is longer than the one that it must outlast."""
+    worst = worst_case_seconds(timeout_seconds)
+    task = [
+        ("the worst case of a send", worst),
+        # So that no more than one sender is finishing while another one works.
+        ("a sender's shift", SHIFT_SECONDS),
+        ("the longest sender task", longest_task_seconds(timeout_seconds)),
+        ("Celery's soft time limit", settings.CELERY_TASK_SOFT_TIME_LIMIT),
+        ("Celery's hard time limit", settings.CELERY_TASK_TIME_LIMIT),
+        ("the broker's visibility timeout", settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]),
+    ]
+    claim = [task[0], ("the lease", lease(timeout_seconds).total_seconds()), task[-1]]
+    return [
+        f"{longer} ({longer_seconds:g} s) must be longer than {shorter} ({seconds:g} s)."
+        for chain in (task, claim)
+        for (shorter, seconds), (longer, longer_seconds) in pairwise(chain)
+        if longer_seconds <= seconds
+    ]

@@ -1,0 +1,123 @@
+"""The outcome table: what each result does to its operation."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from errors.core.sql import run_sql
+from errors.logs.models import NoReplay
+from replay.books.books import Books
+from replay.books.endings import deliver, let_go
+from replay.books.rows import as_json, id_array
+from replay.delivery.brakes import Brakes
+from replay.models import Attempt, AttemptOutcome, Item, ItemState, JobState, Operation, State, Target
+from replay.operations.rules import honours_key
+from replay.reasons import failure_reason
+from replay.transport.outcomes import Outcome, Result
+
+FIRST_BACKOFF_SECONDS = 1
+LONGEST_BACKOFF_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    attempt: Attempt
+    result: Result
+    # Masked.
+    answer: str = ""
+
+
+def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
+    items = books.load(Item, [sent.attempt.item_id for sent in sends])
+    operations = books.load(Operation, [sent.attempt.operation_id for sent in sends])
+
+    def is_late(attempt: Attempt) -> bool:
+        item = items.get(attempt.item_id)
+        return item is None or item.attempt_id != attempt.pk or item.state != ItemState.SENDING
+
+    rows = [
+        _row(sent, operations[sent.attempt.operation_id]) | {"late": is_late(sent.attempt)}
+        for sent in sends
+        if sent.attempt.operation_id in operations
+    ]
+    saving = {"results": as_json(rows), "ids": id_array(sent.attempt.pk for sent in sends), "now": books.now}
+    new = {attempt_id for (attempt_id,) in run_sql(__package__, "finish_attempts", saving)}
+    brakes = Brakes(books, target)
+    for sent in sends:
+        attempt, result = sent.attempt, sent.result
+        if attempt.pk not in new:
+            continue
+        books.outcomes[result.outcome.value] += 1
+        item, operation = items.get(attempt.item_id), operations[attempt.operation_id]
+        if item is not None and not is_late(attempt):
+            _apply(books, target, item, operation, sent)
+            brakes.observe(item, result)
+        elif result.outcome is Outcome.DELIVERED:
+            _settle_late(books, item, operation, attempt)
+
+
+def expire(books: Books, items: Sequence[Item]) -> None:
+    """Their worker may have sent them, so each outcome is unknown. That says nothing about the target."""
+    attempts = books.load(Attempt, [item.attempt_id for item in items if item.attempt_id])
+    targets = books.load(Target, [item.target_id for item in items if item.target_id])
+    for item, operation in books.with_operations(items):
+        attempt = attempts[item.attempt_id or 0]
+        attempt.outcome = attempt.kind = AttemptOutcome.LOST
+        books.outcomes[AttemptOutcome.LOST.value] += 1
+        lost = Result(outcome=Outcome.UNKNOWN, kind="lost")
+        _apply(books, targets.get(item.target_id or 0), item, operation, Sent(attempt, lost))
+
+
+def _row(sent: Sent, operation: Operation) -> dict[str, object]:
+    result = sent.result
+    return {
+        "id": sent.attempt.pk,
+        "outcome": result.outcome,
+        "kind": result.kind,
+        "status": result.status,
+        "error_code": result.error_code,
+        "answer": "" if operation.no_replay == NoReplay.ERASED else sent.answer,
+        "duration_ms": min(round(result.duration_seconds * 1000), 2**31 - 1),
+    }
+
+
+def _apply(books: Books, target: Target | None, item: Item, operation: Operation, sent: Sent) -> None:
+    result, job = sent.result, books.job(item.job_id)
+    job.moved_at = books.now
+    if result.outcome is Outcome.DELIVERED:
+        deliver(books, operation, item)
+        return
+    reason = failure_reason(result.kind, result.error_code)
+    if result.outcome is Outcome.UNAUTHORIZED or result.kind == "too_late":
+        # The operation is not at fault.
+        item.tries -= 1
+    operation.doubt |= result.outcome is Outcome.UNKNOWN
+    due_at = books.now + _backoff(item.tries, result)
+    if result.outcome is Outcome.REJECTED:
+        let_go(books, item, operation, ItemState.REJECTED, reason)
+    elif target is None or item.tries >= target.max_attempts:
+        let_go(books, item, operation, ItemState.FAILED, reason)
+    elif operation.doubt and not (sent.attempt.deduplicated and honours_key(target, operation, at=due_at)):
+        let_go(books, item, operation, ItemState.IN_DOUBT, reason)
+    elif job.state == JobState.CANCELLED:
+        let_go(books, item, operation, ItemState.CANCELLED, reason)
+    else:
+        books.move(item, ItemState.PENDING, reason)
+        item.due_at, operation.state = due_at, State.PENDING
+
+
+def _backoff(tries: int, result: Result) -> timedelta:
+    if result.outcome is Outcome.UNAUTHORIZED or result.kind in ("too_late", "lost"):
+        return timedelta()
+    seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (tries - 1), LONGEST_BACKOFF_SECONDS) * random.uniform(0.8, 1)
+    return timedelta(seconds=max(seconds, result.retry_after_seconds or 0))
+
+
+def _settle_late(books: Books, item: Item | None, operation: Operation, attempt: Attempt) -> None:
+    if attempt.number <= operation.closed_attempts or operation.state == State.DELIVERED:
+        return
+    holder = books.reservations([operation]).get(operation.pk)
+    if holder is not None and holder is not item:
+        books.move(holder, ItemState.SKIPPED, "delivered")
+    deliver(books, operation, item)

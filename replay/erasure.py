@@ -1,0 +1,76 @@
+"""Forgets a user's requests, and what targets answered to them. Rows and counts stay."""
+
+import json
+from collections.abc import Collection
+
+from errors.access.actors import system_actor
+from errors.access.models import Application
+from errors.core.mentions import Mentions
+from errors.logs.models import ErrorLog, LogRecovery, NoReplay
+from replay.books.books import open_books
+from replay.books.endings import let_go, rest
+from replay.jobs.control import cancel_job
+from replay.jobs.patches import patch_of
+from replay.jobs.selections import Selection
+from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, State
+
+BATCH = 1000
+STAND_IN = "[erased]"
+
+
+def erase_logs(application: Application, logs: list[ErrorLog]) -> None:
+    joined = LogRecovery.objects.filter(log_id__in=[log.pk for log in logs])
+    _erase(application, set(joined.values_list("operation_id", flat=True)))
+
+
+def erase_user(application: Application, user_id: str) -> None:
+    """Also reaches held operations, which have no logs, and notes and jobs that name the user."""
+    if not user_id:
+        return
+    ids = list(
+        Operation.objects.filter(application=application, user_id=user_id).values_list("id", flat=True)
+    )
+    for start in range(0, len(ids), BATCH):
+        _erase(application, ids[start : start + BATCH])
+    mentions = Mentions(user_id)
+    _erase_notes(application, mentions)
+    for job in Job.objects.filter(application=application).iterator():
+        _erase_job(job, mentions)
+
+
+def _erase_notes(application: Application, mentions: Mentions) -> None:
+    noted = Operation.objects.filter(application=application, note__contains=mentions.user_id)
+    for note in set(noted.values_list("note", flat=True)):
+        noted.filter(note=note).update(note=mentions.replace(note, STAND_IN))
+
+
+def _erase_job(job: Job, mentions: Mentions) -> None:
+    """A job that still needs its filter or patch cannot go on without them."""
+    in_filter = mentions.found_in(json.dumps(Selection.of(job).filter))
+    in_patch = mentions.found_in(patch_of(job) or b"")
+    if in_patch or (in_filter and not job.collected):
+        cancel_job(system_actor(job.application, "erasure"), job.pk)
+    row = Job.objects.filter(pk=job.pk)
+    if in_filter:
+        row.update(selection=Selection().sealed())
+    if in_patch:
+        row.update(patch=None)
+    if mentions.found_in(job.force_reason):
+        row.update(force_reason=mentions.replace(job.force_reason, STAND_IN))
+
+
+def _erase(application: Application, operation_ids: Collection[int]) -> None:
+    with open_books(application.pk) as books:
+        operations = books.load(Operation, operation_ids).values()
+        items = books.reservations(operations)
+        for operation in operations:
+            operation.no_replay, operation.user_id, operation.note = NoReplay.ERASED, "", ""
+            operation.edited = operation.held = False
+            if operation.state == State.PENDING:
+                let_go(books, items[operation.pk], operation, ItemState.SKIPPED, NoReplay.ERASED)
+            elif operation.state not in (State.SENDING, State.DELIVERED, State.DISMISSED):
+                rest(books, operation)
+        books.flush()
+        Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(lane=None)
+        KeptRequest.objects.filter(operation_id__in=operation_ids).delete()
+        Attempt.objects.filter(operation_id__in=operation_ids).update(answer="")

@@ -1,0 +1,3 @@
+from replay.operations.folding import FEED
+
+FEEDS = [FEED]

@@ -1,0 +1,1 @@
+"""Jobs, from the preview to the report."""

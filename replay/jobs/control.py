@@ -1,0 +1,129 @@
+"""Start, pause, resume and cancel. Repeating any of them is harmless."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.utils.translation import gettext as _
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Conflict, Invalid
+from replay.books.books import Books, open_books
+from replay.delivery.brakes import begin_trial, pause
+from replay.jobs.previews import INLINE_SECONDS, PREVIEW_LIFE, preview_job
+from replay.jobs.reserving import release_some, reserve_some, tend_job
+from replay.jobs.selections import Selection
+from replay.jobs.waking import wake_sender
+from replay.models import ItemState, Job, JobState, Pause, Target
+from replay.models.jobs import TRIAL_SIZE
+from replay.operations.decisions import mark_not_applied
+
+LATEST_START = timedelta(days=30)
+
+
+def start_job(
+    actor: Actor,
+    job_id: int,
+    *,
+    limit: int | None = None,
+    trial: int = TRIAL_SIZE,
+    start_at: datetime | None = None,
+) -> Job:
+    with _changing(actor, job_id) as (books, job):
+        if job.started_at and job.state != JobState.CANCELLED:
+            return job
+        _check_startable(books, job, start_at)
+        job.state, job.started_at = JobState.RUNNING, max(start_at or books.now, books.now)
+        job.limit_left, job.trial_size = limit, trial
+        reserve_some(books, job)
+        begin_trial(job)
+        options = {"limit": limit, "trial": trial, "start_at": job.started_at}
+        audit(actor, "job.start", job, after=options | {"counts": job.counts}, reason=job.force_reason)
+        wake_sender()
+    return _tended(job)
+
+
+def _check_startable(books: Books, job: Job, start_at: datetime | None) -> None:
+    if job.state == JobState.PREPARING:
+        raise Conflict(_("The preview is still being prepared."))
+    if job.state == JobState.CANCELLED:
+        raise Conflict(_("The job was cancelled. Make a new preview."))
+    if books.now - job.created_at > PREVIEW_LIFE:
+        raise Conflict(_("The preview has expired. Make a new one."))
+    if len(books.load(Target, job.target_ids)) < len(job.target_ids):
+        raise Conflict(_("A target was deleted after this preview. Make a new one."))
+    if start_at and start_at > books.now + LATEST_START:
+        raise Invalid(_("A job can wait for %(days)s days at most.") % {"days": LATEST_START.days})
+
+
+def pause_job(actor: Actor, job_id: int) -> Job:
+    with _changing(actor, job_id) as (books, job):
+        _require_started(job)
+        if job.state == JobState.PAUSED and job.automatic and job.pause != Pause.PERSON:
+            # Or a passing probe would resume it.
+            job.state = JobState.RUNNING
+        if pause(books, job, Pause.PERSON, f"({actor.name})"):
+            audit(actor, "job.pause", job)
+    return job
+
+
+def resume_job(actor: Actor, job_id: int, *, only_after: Collection[str] = ()) -> Job:
+    """With `only_after`, it resumes only from those pauses, and with a new trial."""
+    with _changing(actor, job_id) as (books, job):
+        _require_started(job)
+        if job.state != JobState.PAUSED or (only_after and job.pause not in only_after):
+            return job
+        if job.pause == Pause.EVERYTHING:
+            actor.require(Permission.MANAGE)
+        if only_after:
+            begin_trial(job)
+        audit(actor, "job.resume", job, before={"pause": job.pause})
+        job.state, job.pause, job.pause_detail, job.moved_at = JobState.RUNNING, "", "", books.now
+        for target in books.load(Target, job.target_ids).values():
+            target.failures_in_a_row = 0
+        wake_sender()
+    return job
+
+
+def cancel_job(actor: Actor, job_id: int) -> Job:
+    with _changing(actor, job_id) as (books, job):
+        if job.state in (JobState.FINISHED, JobState.CANCELLED):
+            return job
+        audit(actor, "job.cancel", job, before={"state": job.state}, after={"state": JobState.CANCELLED})
+        job.state, job.finished_at, job.reserving = JobState.CANCELLED, books.now, False
+        job.pause = job.pause_detail = ""
+        release_some(books, job)
+    return _tended(job)
+
+
+def send_again(actor: Actor, operation_ids: Collection[int], reason: str) -> Job:
+    """A person's word that these operations in doubt were not applied."""
+    settled = mark_not_applied(actor, operation_ids, reason)
+    job = preview_job(actor, Selection(operation_ids=settled), wait_seconds=float("inf"))
+    return start_job(actor, job.pk)
+
+
+@contextmanager
+def _changing(actor: Actor, job_id: int) -> Iterator[tuple[Books, Job]]:
+    actor.require(Permission.REPLAY)
+    with open_books(actor.application.pk) as books:
+        [job] = books.track([actor.get(Job.objects.all(), pk=job_id)])
+        yield books, job
+
+
+def _require_started(job: Job) -> None:
+    if job.state in (JobState.PREPARING, JobState.PREVIEW):
+        raise Conflict(_("The job has not been started."))
+
+
+def _tended(job: Job) -> Job:
+    """Reserves or releases the rest of a modest job at once. A worker finishes a large one."""
+    deadline = time.monotonic() + INLINE_SECONDS / 3
+    while time.monotonic() < deadline and (
+        job.reserving or (job.state == JobState.CANCELLED and job.counts[ItemState.PENDING])
+    ):
+        job = tend_job(job.pk, job.application_id)
+    return job

@@ -1,0 +1,123 @@
+"""Freezes a job's set and checks each operation, in batches. After a crash it simply runs again."""
+
+from collections.abc import Callable
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from errors.core.sql import run_sql
+from replay.books.books import open_books
+from replay.books.rows import id_array, rows_by_id, update_rows
+from replay.fixes import NotApplicable
+from replay.jobs.patches import fix_of
+from replay.jobs.selections import Selection
+from replay.models import Item, ItemState, Job, JobState, Operation
+from replay.operations.bodies import patched
+from replay.operations.folding import catch_up
+from replay.operations.identity import lane_of
+from replay.operations.requests import Request, each_request
+from replay.operations.rules import Rules, state_obstacle
+from replay.seats import PREPARER, SeatHolder
+
+BATCH = 1000
+_CHECKED = ("state", "reason", "target_id", "lane", "seen_attempts", "may_be_repeated")
+
+
+def prepare(job: Job, *, go_on: Callable[[], bool]) -> None:
+    """Asks `go_on` between batches. Checking resumes where it stopped; collecting starts over."""
+    if not job.collected and not (catch_up(go_on=go_on) and _collect(job, go_on)):
+        return
+    while _check_some(job.pk, Rules(job.application)):
+        if not go_on():
+            return
+
+
+def prepare_waiting(*, stopping: Callable[[], bool]) -> None:
+    seat = SeatHolder(PREPARER)
+    if not seat.hold():
+        return
+    try:
+        # The one that has waited longest, so that a job that keeps failing holds up no other.
+        waiting = Job.objects.filter(state=JobState.PREPARING).order_by("moved_at")
+        if job := waiting.select_related("application").first():
+            waiting.filter(pk=job.pk).update(moved_at=timezone.now())
+            prepare(job, go_on=lambda: seat.hold() and not stopping())
+    finally:
+        seat.leave()
+
+
+def _collect(job: Job, go_on: Callable[[], bool]) -> bool:
+    total = 0
+    for number, (logs, operation_ids) in enumerate(Selection.of(job).batches(job.application)):
+        if number and not go_on():
+            return False
+        total += logs
+        with open_books(job.application_id) as books:
+            current = books.job(job.pk)
+            if current.state != JobState.PREPARING or current.collected:
+                return False
+            [(added,)] = run_sql(__package__, "add_items", {"job_id": job.pk, "ids": id_array(operation_ids)})
+            books.count(current, None, ItemState.PENDING, added)
+            current.logs = max(current.logs, total)
+    with open_books(job.application_id) as books:
+        books.job(job.pk).collected = True
+    return True
+
+
+def _check_some(job_id: int, rules: Rules) -> bool:
+    """The slow part runs outside the lock: no other job cares about an item that is not reserved."""
+    job = Job.objects.get(pk=job_id)
+    unchecked = Item.objects.filter(job=job, state=ItemState.PENDING, id__gt=job.checked_to).order_by("id")
+    items = {item.operation_id: item for item in unchecked[:BATCH]}
+    for item in items.values():
+        item.state, item.reason = ItemState.SKIPPED, "expired"
+    for operation, request in each_request(rows_by_id(Operation, items.keys())):
+        _check(job, items[operation.pk], operation, request, rules)
+    summary = None if items else _summary(job)
+    with open_books(job.application_id) as books:
+        current = books.job(job_id)
+        if current.state != JobState.PREPARING or current.checked_to != job.checked_to:
+            return False
+        if summary is not None:
+            current.state, current.summary, current.moved_at = JobState.PREVIEW, summary, None
+            current.target_ids = [target["id"] for target in summary["targets"]]
+            return False
+        update_rows(list(items.values()), _CHECKED)
+        skipped = sum(item.state == ItemState.SKIPPED for item in items.values())
+        books.count(current, ItemState.PENDING, ItemState.SKIPPED, skipped)
+        current.checked_to = max(item.pk for item in items.values())
+        current.checked += len(items)
+    return True
+
+
+def _check(job: Job, item: Item, operation: Operation, request: Request | None, rules: Rules) -> None:
+    target = rules.target_of(operation)
+    item.reason = state_obstacle(operation, force=bool(job.force_reason)) or rules.obstacle(
+        operation, target, request
+    )
+    if item.reason or target is None or request is None:
+        return
+    try:
+        changes = bool(job.patch) and patched(request, fix_of(job), rules.masker) != request.body
+    except NotApplicable:
+        item.reason = "cannot_patch"
+        return
+    item.state, item.target_id, item.lane = ItemState.PENDING, target.pk, lane_of(operation)
+    item.seen_attempts = operation.attempts
+    at_risk = changes or rules.repeat_risk(operation, target, at=timezone.now())
+    item.may_be_repeated = bool(at_risk) and not operation.dead_letter
+
+
+def _summary(job: Job) -> dict:
+    items = Item.objects.filter(job=job)
+    sendable = items.filter(state=ItemState.PENDING)
+    skipped = items.filter(state=ItemState.SKIPPED).values_list("reason").annotate(total=Count("*"))
+    targets = sendable.values_list("target_id").annotate(total=Count("*")).order_by("target_id")
+    return sendable.aggregate(
+        to_send=Count("*"),
+        users=Count("lane", distinct=True),
+        may_have_been_repeated=Count("id", filter=Q(may_be_repeated=True)),
+    ) | {
+        "skipped": dict(skipped),
+        "targets": [{"id": target_id, "operations": total} for target_id, total in targets],
+    }

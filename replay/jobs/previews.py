@@ -1,0 +1,68 @@
+"""Makes a job. A preview sends nothing and reserves nothing."""
+
+import time
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Invalid
+from errors.vault.keyring import seal
+from replay.jobs.preparing import prepare
+from replay.jobs.selections import Selection
+from replay.jobs.waking import wake_preparer
+from replay.models import Job, JobState
+from replay.operations.decisions import stated_reason
+from replay.operations.editing import read_fix
+from replay.operations.folding import catch_up
+
+PREVIEW_LIFE = timedelta(days=1)
+# What takes longer is left to a worker.
+INLINE_SECONDS = 3.0
+
+
+def preview_job(
+    actor: Actor,
+    selection: Selection,
+    *,
+    patch: bytes | None = None,
+    force: bool = False,
+    reason: str = "",
+    automatic: bool = False,
+    wait_seconds: float = INLINE_SECONDS,
+) -> Job:
+    """`force` also sends what was already delivered, and needs an admin and a reason."""
+    actor.require(Permission.MANAGE if force else Permission.REPLAY)
+    if reason and not force:
+        raise Invalid(_("A reason goes only with force."))
+    force_reason = stated_reason(actor, reason) if force else ""
+    has_steps = patch is not None and bool(read_fix(patch).steps)
+    deadline = time.monotonic() + wait_seconds
+
+    def go_on() -> bool:
+        return time.monotonic() < deadline
+
+    if selection.operations is not None:
+        catch_up(go_on=go_on)
+    selection = selection.frozen(actor.application)
+    with transaction.atomic():
+        job = Job.objects.create(
+            application=actor.application,
+            automatic=automatic,
+            created_by=actor.name,
+            selection=selection.sealed(),
+            patch=seal(patch) if patch and has_steps else None,
+            force_reason=force_reason,
+            moved_at=timezone.now(),
+        )
+        if not automatic:
+            audit(actor, "job.preview", job, after={"patch": has_steps, "force": force}, reason=force_reason)
+    prepare(job, go_on=go_on)
+    job.refresh_from_db()
+    if job.state == JobState.PREPARING:
+        wake_preparer()
+    return job

@@ -1,0 +1,69 @@
+"""Takes a started job's operations, and gives back a cancelled one's, a batch at a time."""
+
+from django.db.models import Q
+
+from replay.books.books import Books, open_books
+from replay.books.endings import begin_round, let_go
+from replay.models import Item, ItemState, Job, JobState, Operation, State
+from replay.operations.rules import state_obstacle
+
+BATCH = 1000
+
+
+def reserve_some(books: Books, job: Job) -> None:
+    """In their original order, so that sending can begin while later ones are still being reserved."""
+    waiting = Item.objects.filter(job=job, state=ItemState.PENDING, reserved=False)
+    items = books.track(waiting.order_by("happened_at", "operation_id")[:BATCH])
+    operations = books.load(Operation, [item.operation_id for item in items])
+    for item in items:
+        operation = operations.get(item.operation_id)
+        reason = _obstacle(job, item, operation)
+        if reason or operation is None:
+            books.move(item, ItemState.SKIPPED, reason)
+            continue
+        if operation.state == State.DELIVERED:
+            begin_round(operation)
+        operation.automatic_runs = min(operation.automatic_runs + job.automatic, 30_000)
+        operation.state, item.reserved, item.due_at = State.PENDING, True, min(item.happened_at, books.now)
+        if job.limit_left is not None:
+            job.limit_left -= 1
+    job.reserving = len(items) == BATCH
+
+
+def _obstacle(job: Job, item: Item, operation: Operation | None) -> str:
+    if operation is None:
+        return "expired"
+    if reason := state_obstacle(operation, force=bool(job.force_reason)):
+        return reason
+    if operation.attempts != item.seen_attempts:
+        return "sent_since"
+    return "over_limit" if job.limit_left == 0 else ""
+
+
+def release_some(books: Books, job: Job) -> None:
+    """What is in flight ends by itself."""
+    items = books.track(Item.objects.filter(job=job, state=ItemState.PENDING).order_by("id")[:BATCH])
+    for item, operation in books.with_operations(item for item in items if item.reserved):
+        let_go(books, item, operation, ItemState.CANCELLED, None)
+    for item in items:
+        if item.state == ItemState.PENDING:
+            books.move(item, ItemState.CANCELLED)
+
+
+def tend_jobs() -> bool:
+    """One batch for each job that has any left. Says whether there was one."""
+    releasing = Q(state=JobState.CANCELLED, counts__pending__gt=0)
+    jobs = list(Job.objects.filter(Q(reserving=True) | releasing).values_list("id", "application_id"))
+    for job_id, application_id in jobs:
+        tend_job(job_id, application_id)
+    return bool(jobs)
+
+
+def tend_job(job_id: int, application_id: int) -> Job:
+    with open_books(application_id) as books:
+        job = books.job(job_id)
+        if job.state == JobState.CANCELLED:
+            release_some(books, job)
+        elif job.reserving:
+            reserve_some(books, job)
+    return job

@@ -1,0 +1,54 @@
+"""Makes a changed body, with its masked view, and keeps it beside the original."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from errors.masking import Masker
+from errors.vault.keyring import seal
+from replay.fixes import Fix, NotApplicable, restore_masked
+from replay.models import KeptRequest, Operation
+from replay.operations.identity import MOST_REVISIONS
+from replay.operations.requests import Body, Request
+
+
+def patched(request: Request, fix: Fix, masker: Masker) -> Body:
+    """Raises NotApplicable."""
+    exact, shown = fix.apply_masked(*request.body)
+    return _checked(request, exact, shown, masker)
+
+
+def retyped(request: Request, text: bytes, masker: Masker) -> Body:
+    """`text` is the masked body as a person changed it. Raises NotApplicable."""
+    body, content_type = request.body, request.exact.content_type
+    exact = restore_masked(text, masked=body.shown, original=body.exact, content_type=content_type)
+    # Masking the typed text keeps every mask that was left in it, whatever the rules would find today.
+    return _checked(request, exact, text, masker)
+
+
+def _checked(request: Request, exact: bytes, shown: bytes, masker: Masker) -> Body:
+    if exact == request.body.exact:
+        return request.body
+    if len(exact) > settings.MAX_PAYLOAD_BYTES:
+        raise NotApplicable(f"the payload would be larger than {settings.MAX_PAYLOAD_BYTES >> 20} MB")
+    return Body(exact, masker.mask_body(shown, request.exact.content_type, request.secrets(masker)))
+
+
+def can_change(operation: Operation) -> bool:
+    return operation.revision < MOST_REVISIONS
+
+
+def keep_edits(edits: Sequence[tuple[Operation, Body]]) -> None:
+    """The operations come from open books. Each body gets a new idempotency key."""
+    for operation, _ in edits:
+        operation.edited, operation.key_sent_at = True, None
+        operation.revision += 1
+    KeptRequest.objects.bulk_create(
+        [
+            KeptRequest(operation_id=operation.pk, edited=seal(body.exact), edited_shown=body.shown)
+            for operation, body in edits
+        ],
+        update_conflicts=True,
+        unique_fields=["operation"],
+        update_fields=["edited", "edited_shown"],
+    )

@@ -1,0 +1,96 @@
+"""What a person decides about operations: dismissing them, and settling doubt. Each decision has a reason."""
+
+from collections.abc import Callable, Collection
+
+from django.utils.translation import gettext as _
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Conflict, Invalid, NotFound
+from errors.core.text import clean
+from replay.books.books import Books, open_books
+from replay.books.endings import deliver, let_go, rest
+from replay.models import Item, ItemState, Operation, State
+
+MOST_AT_ONCE = 5000
+LONGEST_REASON = 500
+
+_DISMISSIBLE = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED, State.IN_DOUBT)
+
+Decide = Callable[[Books, list[Operation]], None]
+
+
+def stated_reason(actor: Actor, reason: str) -> str:
+    if not reason.strip():
+        raise Invalid(_("Give a reason."))
+    return clean(actor.application.masker().mask_text(reason.strip()), LONGEST_REASON)
+
+
+def dismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
+    """Like the others here, returns the ids that it changed, and leaves those in other states alone."""
+
+    def decide(books: Books, operations: list[Operation]) -> None:
+        items = books.reservations(operations)
+        for operation in operations:
+            if item := items.get(operation.pk):
+                let_go(books, item, operation, ItemState.SKIPPED, "dismissed")
+            operation.state, operation.changed_at = State.DISMISSED, books.now
+
+    return _decide(actor, "dismiss", operation_ids, _DISMISSIBLE, reason, decide)
+
+
+def undismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
+    def decide(books: Books, operations: list[Operation]) -> None:
+        for operation in operations:
+            rest(books, operation)
+
+    return _decide(actor, "undismiss", operation_ids, [State.DISMISSED], reason, decide)
+
+
+def mark_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
+    def decide(books: Books, operations: list[Operation]) -> None:
+        doubted = Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT).order_by(
+            "attempt_id"
+        )
+        latest = {item.operation_id: item for item in books.track(doubted)}
+        for operation in operations:
+            deliver(books, operation, latest.get(operation.pk))
+
+    return _decide(actor, "applied", operation_ids, [State.IN_DOUBT], reason, decide)
+
+
+def mark_not_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
+    """They may be edited and sent again. A late success still settles them."""
+
+    def decide(books: Books, operations: list[Operation]) -> None:
+        for operation in operations:
+            operation.doubt, operation.resting = False, State.FAILED
+            operation.round += 1
+            rest(books, operation)
+
+    return _decide(actor, "not_applied", operation_ids, [State.IN_DOUBT], reason, decide)
+
+
+def _decide(
+    actor: Actor, action: str, ids: Collection[int], states: Collection[str], reason: str, decide: Decide
+) -> list[int]:
+    actor.require(Permission.REPLAY)
+    reason = stated_reason(actor, reason)
+    if not 0 < len(ids) <= MOST_AT_ONCE:
+        raise Invalid(_("Choose from 1 to %(most)s operations.") % {"most": MOST_AT_ONCE})
+    with open_books(actor.application.pk) as books:
+        found = books.track(Operation.objects.filter(application=actor.application, id__in=ids))
+        if len(found) < len(set(ids)):
+            raise NotFound(_("This application has no such item."))
+        operations = [operation for operation in found if operation.state in states]
+        if not operations:
+            raise Conflict(_("None of these operations is in a state that allows this."))
+        before = {str(operation.pk): operation.state for operation in operations}
+        decide(books, operations)
+        for operation in operations:
+            operation.note = reason
+        after = {str(operation.pk): operation.state for operation in operations}
+        subject = operations[0] if len(operations) == 1 else f"{len(operations)} operations"
+        audit(actor, f"operation.{action}", subject, before=before, after=after, reason=reason)
+    return [operation.pk for operation in operations]

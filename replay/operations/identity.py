@@ -1,0 +1,59 @@
+"""An operation's replay id and idempotency keys.
+
+Each looks like a random UUID and carries the operation's id, so a log that quotes one finds its operation
+without an index. The salt keeps them from being guessed, or repeated by a restored database.
+"""
+
+import hashlib
+import re
+import secrets
+from uuid import UUID
+
+from replay.models import Operation
+
+MOST_REVISIONS = 0xFFF
+
+_ID_MASK = (1 << 62) - 1
+_VERSION_AND_VARIANT = 4 << 76 | 2 << 62
+_SPELLED = re.compile(
+    r'"?([0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})', re.IGNORECASE
+)
+
+
+def new_salt() -> int:
+    return secrets.randbits(48)
+
+
+def replay_id(operation: Operation) -> str:
+    return _spell(operation, 0)
+
+
+def own_key(operation: Operation) -> str:
+    """For a request without the client's key, and for each edit of any request."""
+    return _spell(operation, operation.revision if operation.edited else 0)
+
+
+def read_identity(text: str) -> tuple[int, int] | None:
+    """The id and salt that a replay id or key would have. Any UUID has some, so compare the salt."""
+    spelled = _SPELLED.match(text)
+    if spelled is None:
+        return None
+    number = UUID(spelled[1]).int
+    salt = number >> 80
+    return (number ^ _scramble(salt)) & _ID_MASK, salt
+
+
+def lane_of(operation: Operation) -> int | None:
+    if not operation.user_id:
+        return None
+    name = f"{operation.application_id} {operation.user_id}".encode()
+    return int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), signed=True)
+
+
+def _spell(operation: Operation, revision: int) -> str:
+    hidden_id = operation.pk ^ _scramble(operation.salt)
+    return str(UUID(int=operation.salt << 80 | revision << 64 | hidden_id | _VERSION_AND_VARIANT))
+
+
+def _scramble(salt: int) -> int:
+    return salt * 0x9E3779B97F4A7C15 & _ID_MASK

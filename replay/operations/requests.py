@@ -1,0 +1,144 @@
+"""An operation's request, exact and masked, wherever it is kept."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, cast
+
+from django.db.models import QuerySet
+
+from errors.core.sql import run_sql
+from errors.logs.models import ErrorLog
+from errors.logs.originals import COLUMNS, TEXT_FIELDS, Original, original_of, unseal_original
+from errors.masking import Masker, Report
+from errors.vault.keyring import unseal
+from replay.books.rows import id_array
+from replay.kafka.envelope import Envelope
+from replay.kafka.redrive import SavedRecord
+from replay.models import KeptRequest, Operation
+from replay.operations.identity import own_key, replay_id
+from replay.transport.request import SavedRequest
+
+CHUNK_BYTES = 16 * 1024 * 1024
+
+Message = SavedRequest | SavedRecord
+
+
+class Body(NamedTuple):
+    exact: bytes
+    shown: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    exact: Original
+    # With the masks that ingest put in. Only this and `body.shown` may reach a person.
+    shown: Original
+    # After any edit.
+    body: Body
+
+    def secrets(self, masker: Masker) -> set[str]:
+        """To mask their echoes in an answer or an edit."""
+        exact, found = self.exact, set()
+        if exact != self.shown:
+            found = masker.secrets(
+                Report({}, exact.endpoint, exact.headers, body=exact.body, content_type=exact.content_type)
+            )
+        if self.body.exact not in (exact.body, self.body.shown):
+            found |= masker.secrets(Report(body=self.body.exact, content_type=exact.content_type))
+        return found
+
+
+def message_for(operation: Operation, request: Request, *, masked: bool = False) -> Message:
+    source, body = (request.shown, request.body.shown) if masked else (request.exact, request.body.exact)
+    if operation.dead_letter:
+        return SavedRecord(
+            envelope=Envelope.unpack(request.exact.envelope),
+            body=body,
+            replay_id=replay_id(operation),
+            correlation_id=source.correlation_id,
+        )
+    encodings = (value for name, value in source.headers.items() if name.lower() == "content-encoding")
+    return SavedRequest(
+        method=source.method or "POST",
+        endpoint=source.endpoint,
+        body=body,
+        replay_id=replay_id(operation),
+        idempotency_key=("" if operation.edited else source.idempotency_key) or own_key(operation),
+        attempt=max(operation.attempts, 1),
+        user_id=source.user_id,
+        correlation_id=source.correlation_id,
+        content_type=source.content_type,
+        content_encoding=next(encodings, ""),
+    )
+
+
+def shown_original(log: ErrorLog) -> Original:
+    text = {name: getattr(log, name) for name in TEXT_FIELDS}
+    return Original(**text, headers=json.loads(log.headers or "{}"), body=bytes(log.payload or b""))
+
+
+def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:
+    """By operation id. One that is not replayable, or whose log is gone, is left out."""
+    operations = [operation for operation in operations if not operation.no_replay]
+    keeping = [operation.pk for operation in operations if operation.held or operation.edited]
+    kept = KeptRequest.objects.in_bulk(keeping) if keeping else {}
+    logs = _logs([operation for operation in operations if not operation.held])
+    found = {}
+    for operation in operations:
+        own = kept.get(operation.pk)
+        if operation.held and own and own.original and own.original_shown:
+            exact, shown = unseal_original(own.original), unseal_original(own.original_shown)
+        elif log := logs.get(operation.log_id):
+            shown = shown_original(log)
+            exact = shown if log.original is None else original_of(log)
+        else:
+            continue
+        body = Body(exact.body, shown.body)
+        if operation.edited and own and own.edited:
+            body = Body(unseal(own.edited), bytes(own.edited_shown or b""))
+        found[operation.pk] = Request(exact, shown, body)
+    return found
+
+
+def each_request(operations: Sequence[Operation]) -> Iterator[tuple[Operation, Request | None]]:
+    """Like `requests_of`, with only a few megabytes in memory at a time."""
+    if not operations:
+        return
+    where = _where(operations) | {"operation_ids": id_array(each.pk for each in operations)}
+    rows = run_sql(__package__, "request_sizes", where)
+    sizes = {(is_log, row_id): size for is_log, row_id, size in rows}
+    chunks: list[list[Operation]] = [[]]
+    size = 0
+    for operation in operations:
+        if size > CHUNK_BYTES:
+            chunks.append([])
+            size = 0
+        chunks[-1].append(operation)
+        size += sizes.get((True, operation.log_id), 0) + sizes.get((False, operation.pk), 0)
+    for chunk in chunks:
+        requests = requests_of(chunk)
+        yield from ((operation, requests.get(operation.pk)) for operation in chunk)
+
+
+def logs_of(operation: Operation) -> QuerySet[ErrorLog]:
+    return ErrorLog.objects.filter(
+        recovery__operation_id=operation.pk, received_at__lte=operation.received_at
+    )
+
+
+_Log = NamedTuple("_Log", [(name, Any) for name in ("id", *COLUMNS)])  # type: ignore[misc]
+
+
+def _logs(operations: Sequence[Operation]) -> dict[int, ErrorLog]:
+    rows = run_sql(__package__, "request_logs", _where(operations)) if operations else []
+    return {row[0]: cast(ErrorLog, _Log(*row)) for row in rows}
+
+
+def _where(operations: Sequence[Operation]) -> dict[str, Any]:
+    received = [operation.log_received_at for operation in operations]
+    return {
+        "ids": id_array(each.log_id for each in operations),
+        "since": min(received),
+        "until": max(received),
+    }

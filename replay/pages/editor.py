@@ -1,0 +1,80 @@
+"""Edits one payload as text, and shows the difference before it is saved."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext, gettext_lazy
+from django.views.decorators.http import require_POST
+
+from errors import jsontext
+from errors.access.roles import Permission
+from errors.core.problems import Conflict, Invalid
+from errors.web.forms import posted, problems_on
+from errors.web.pages import PageRequest, page, render_form
+from replay.models import Operation
+from replay.operations.display import body_diff
+from replay.operations.editing import Edit, edit_operation, editable_request, try_edit, undo_edits
+
+
+class BodyForm(forms.Form):
+    body = forms.CharField(
+        label=gettext_lazy("Payload"),
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 14, "class": "er-mono", "spellcheck": "false"}),
+        help_text=gettext_lazy("A mask that you leave in place keeps its original value."),
+    )
+    revision = forms.IntegerField(widget=forms.HiddenInput)
+
+
+def _as_text(body: bytes) -> tuple[str, str]:
+    """The text and its line ending. A browser rewrites line endings, so they must all be of one kind."""
+    try:
+        text = body.decode()
+    except UnicodeDecodeError:
+        text = "\x00"
+    ending = "\r\n" if "\r\n" in text else "\n"
+    if set(text.replace(ending, "")) & {"\x00", "\r", "\n"}:
+        raise Conflict(gettext("This payload is not plain text, so a browser would alter it. Use the API."))
+    return text, ending
+
+
+@page(Permission.REPLAY)
+def edit(request: PageRequest, operation_id: int) -> HttpResponse:
+    operation = request.actor.get(Operation.objects.all(), pk=operation_id)
+    before = editable_request(operation).body.shown
+    text, ending = _as_text(before)
+    form, diff = BodyForm(posted(request), initial={"body": text, "revision": operation.revision}), None
+    if form.is_valid():
+        typed = form.cleaned_data["body"].replace("\r\n", "\n").replace("\n", ending).encode()
+        change = Edit(text=typed, revision=form.cleaned_data["revision"])
+        with problems_on(form):
+            if jsontext.is_json(before) and not jsontext.is_json(typed):
+                raise Invalid(gettext("The payload was valid JSON, and now it is not."))
+            if "save" in request.POST:
+                edit_operation(request.actor, operation_id, change)
+                messages.success(request, gettext("The edit is saved. The original is kept."))
+                return redirect("operation", operation_id)
+            diff = body_diff(before, try_edit(request.actor, operation, change)[1].shown)
+    return render_form(
+        request,
+        form,
+        template="replay/editor.html",
+        title=gettext("Edit the payload"),
+        submit=gettext("Show changes"),
+        parent=(
+            gettext("Operation %(id)s") % {"id": operation_id},
+            reverse("operation", args=[operation_id]),
+        ),
+        diff=diff,
+    )
+
+
+@page(Permission.REPLAY)
+@require_POST
+def unedit(request: PageRequest, operation_id: int) -> HttpResponse:
+    undo_edits(request.actor, operation_id)
+    messages.success(request, gettext("The original payload is back."))
+    return redirect("operation", operation_id)

@@ -1,0 +1,120 @@
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
+
+from errors.access.roles import Permission
+from errors.core.problems import Invalid
+from errors.core.text import clean
+from errors.logs.models import LogGroup
+from errors.web.forms import posted, problems_on
+from errors.web.pages import PageRequest, Parent, page, render_page, render_secret
+from replay.deadletters.connections import visible_settings
+from replay.kafka.config import KafkaConnection
+from replay.models import Kind, Target
+from replay.pages.target_forms import HttpTargetForm, KafkaTargetForm, TargetForm
+from replay.pausing import resume_automatic
+from replay.targets import changes
+from replay.targets.health import check_target
+from replay.targets.secrets import Secrets
+
+MOST_SUGGESTIONS = 100
+
+
+def _parent() -> Parent:
+    return _("Targets"), reverse("targets")
+
+
+def _services(request: PageRequest) -> list[str]:
+    groups = LogGroup.objects.filter(application=request.actor.application).exclude(service_name="")
+    return list(
+        groups.order_by("service_name").values_list("service_name", flat=True).distinct()[:MOST_SUGGESTIONS]
+    )
+
+
+def _form(request: PageRequest, target: Target) -> TargetForm:
+    if not target.is_kafka:
+        return HttpTargetForm(posted(request), target)
+    saved = visible_settings(KafkaConnection(**Secrets.of(target).connection)) if target.pk else {}
+    return KafkaTargetForm(posted(request), target, saved)
+
+
+def _show_secret(request: PageRequest, secret: str) -> HttpResponse:
+    return render_secret(request, title=_("Signing secret"), secret=secret, parent=_parent())
+
+
+@page(Permission.MANAGE)
+def target_list(request: PageRequest) -> HttpResponse:
+    rows = list(Target.objects.filter(application=request.actor.application).order_by("service_name", "kind"))
+    served = {target.service_name for target in rows}
+    unserved = [name for name in _services(request) if name not in served]
+    return render_page(request, "replay/targets.html", title=_("Targets"), rows=rows, unserved=unserved)
+
+
+@page(Permission.MANAGE)
+def target_add(request: PageRequest) -> HttpResponse:
+    kind = Kind.KAFKA if request.GET.get("kind") == Kind.KAFKA else Kind.HTTP
+    target = Target(kind=kind, service_name=clean(request.GET.get("service_name", "")))
+    form = _form(request, target)
+    if form.is_valid():
+        with problems_on(form):
+            _created, secret = changes.create_target(request.actor, form.values())
+            return _show_secret(request, secret) if secret else redirect("targets")
+    return render_page(
+        request,
+        "replay/target.html",
+        title=_("New target"),
+        parent=_parent(),
+        form=form,
+        target=target,
+        services=_services(request),
+    )
+
+
+@page(Permission.MANAGE)
+def target_page(request: PageRequest, target_id: int) -> HttpResponse:
+    target = request.actor.get(Target.objects.all(), pk=target_id)
+    form = _form(request, target)
+    if form.is_valid():
+        with problems_on(form):
+            changes.change_target(request.actor, target_id, form.values())
+            messages.success(request, _("The target is saved."))
+            return redirect("target", target_id)
+    secrets = Secrets.of(target)
+    return render_page(
+        request,
+        "replay/target.html",
+        title=target.service_name,
+        parent=_parent(),
+        form=form,
+        target=target,
+        auth_kinds=secrets.auth_kinds,
+        is_rotating=len(secrets.signing) > 1,
+    )
+
+
+@page(Permission.MANAGE)
+@require_POST
+def target_action(request: PageRequest, target_id: int) -> HttpResponse:
+    actor = request.actor
+    actor.get(Target.objects.all(), pk=target_id)
+    match request.POST.get("action"):
+        case "check":
+            target = check_target(actor, target_id)
+            messages.add_message(
+                request, messages.SUCCESS if target.healthy else messages.ERROR, target.health_detail
+            )
+        case "rotate":
+            return _show_secret(request, changes.rotate_secret(actor, target_id))
+        case "retire":
+            changes.retire_secret(actor, target_id)
+        case "resume":
+            resume_automatic(actor, target_id)
+        case "delete":
+            changes.delete_target(actor, target_id)
+            return redirect("targets")
+        case _:
+            raise Invalid(_("Choose an action."))
+    return redirect("targets") if "from_list" in request.POST else redirect("target", target_id)

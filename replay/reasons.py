@@ -1,0 +1,67 @@
+"""Why an operation was skipped, failed or left to a person. Rows store the keys."""
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from errors.logs.models import NoReplay
+
+REASONS = {
+    **dict(NoReplay.choices),
+    "stray": _("A replay caused this log, and its operation is no longer known."),
+    "expired": _("Its log has expired."),
+    "no_target": _("Its service has no target."),
+    "delivered": _("It was already delivered."),
+    "dismissed": _("It was dismissed."),
+    "in_doubt": _("It is in doubt: a person must settle it first."),
+    "in_another_job": _("It is in another job."),
+    "sent_since": _("Another job has sent it since this preview."),
+    "over_limit": _("It is beyond the job's limit."),
+    "cannot_patch": _("The fix cannot be applied to its payload."),
+    "key_forgotten": _("The target no longer remembers its idempotency key."),
+    # The transport's refusals.
+    "bad_header": _("A logged header, such as the content type, cannot be sent as it is."),
+    "backslash": _("The logged path has a backslash."),
+    "control_character": _("The logged endpoint has a control character."),
+    "dot_segment": _("The logged path has a '.' or '..' segment."),
+    "fragment": _("The logged endpoint has a '#'."),
+    "method_not_allowed": _("The target does not allow this method."),
+    "nested_encoding": _("The logged path is percent-encoded too many times over."),
+    "not_a_path": _("The logged endpoint is not a path."),
+    "path_not_allowed": _("The target does not allow this path."),
+    "too_long": _("The logged endpoint is too long."),
+    "topic_not_allowed": _("The target does not allow this topic."),
+    # Failures without an answer.
+    "lost": _("The worker stopped before it recorded a result."),
+    "timeout": _("No answer came in time."),
+    "connection_lost": _("The connection closed before an answer came."),
+    "bad_answer": _("The answer was not HTTP."),
+    "connection_refused": _("The connection was refused."),
+    "connect_timeout": _("No connection was made in time."),
+    "dns": _("The host name was not found."),
+    "tls": _("The TLS handshake failed."),
+    "unreachable": _("The host could not be reached."),
+    "too_late": _("The worker was too late to send it, and sent nothing."),
+    "portal_error": _("Errata failed while sending it. The worker's log has the details."),
+    # Why replay is not automatic.
+    "manual_policy": _("Its code's policy is manual."),
+    "no_consent": _("Its target does not allow automatic replay."),
+    "automatic_paused": _("Automatic replay is paused for its target."),
+    "no_key": _("It lacks the client's own idempotency key, so the user may have repeated it."),
+    "not_idempotent": _("Its target does not honour Idempotency-Key."),
+    "too_old": _("It is older than the target's age limit."),
+    "imported": _("It comes from imported history."),
+    "needs_edit": _("The target rejected it, so it waits for a person."),
+    "redrive_off": _("Automatic re-drive is off for its source."),
+    "parked": _("It came back too many times, and is parked."),
+}
+
+
+def failure_reason(kind: str, error_code: str = "") -> str:
+    # "refused" is also what NoReplay calls a 401 or 403.
+    return f"{'connection_refused' if kind == 'refused' else kind} {error_code}".strip()
+
+
+def explain(reason: str) -> str:
+    if reason.startswith("http_"):
+        return gettext("The target answered %(answer)s.") % {"answer": reason.removeprefix("http_")}
+    return str(REASONS.get(reason, reason))

@@ -1,0 +1,1 @@
+"""Targets: their settings, secrets and health."""

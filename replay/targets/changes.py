@@ -1,0 +1,161 @@
+"""Creates, changes and removes targets."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.utils.translation import gettext as _
+from msgspec.structs import replace
+
+from errors.access.actors import Actor
+from errors.access.audit import audit
+from errors.access.roles import Permission
+from errors.core.problems import Conflict, Invalid
+from errors.core.webhooks import generate_secret
+from errors.registry.codes import canonical_code
+from replay.books.books import open_books
+from replay.deadletters.connections import changed_connection
+from replay.deadletters.models import DeadLetterSource
+from replay.delivery.leases import broken_links
+from replay.kafka.config import KafkaConnection, KafkaTarget
+from replay.models import Job, JobState, Target
+from replay.targets.secrets import Secrets
+from replay.targets.transports import NO_KAFKA, has_kafka, transport_of
+from replay.transport.credentials import parse_auth
+from replay.transport.exceptions import InvalidSettingError
+
+PACE = ("timeout_seconds", "rate_per_second", "concurrency", "max_attempts")
+HTTP_ONLY = (
+    *(
+        "base_url",
+        "allowed_paths",
+        "allowed_methods",
+        "health_path",
+        "idempotent",
+        "idempotency_window_hours",
+    ),
+    *("automatic", "automatic_max_age_hours", "waived_codes"),
+)
+KAFKA_ONLY = ("allowed_topics", "partitioner")
+SETTINGS = (*HTTP_ONLY, *KAFKA_ONLY, *PACE, "automatic_every_minutes")
+
+
+def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]:
+    """Takes `service_name`, `kind`, SETTINGS, `auth` and `connection`. Returns the signing secret too."""
+    actor.require(Permission.MANAGE)
+    target = Target(application=actor.application, service_name=values["service_name"])
+    target.kind = values.get("kind", target.kind)
+    with open_books(actor.application.pk):
+        same = Target.objects.filter(service_name=target.service_name, kind=target.kind)
+        if same.filter(application=actor.application).exists():
+            raise Conflict(_("This service already has a target of this kind."))
+        secrets = Secrets(signing=() if target.is_kafka else (generate_secret(),))
+        if target.is_kafka and not values.get("connection"):
+            values = {**values, "connection": _source_connection(target)}
+        _apply(target, secrets, values)
+        audit(actor, "target.create", target, after=_audited(target, values))
+    return target, "".join(secrets.signing)
+
+
+def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Target:
+    """What is not given stays. `auth` is replaced whole."""
+    actor.require(Permission.MANAGE)
+    with open_books(actor.application.pk):
+        target = actor.get(Target.objects.all(), pk=target_id)
+        if any(
+            values.get(name, getattr(target, name)) != getattr(target, name)
+            for name in ("service_name", "kind")
+        ):
+            raise Invalid(_("A target keeps its service and kind. Create another one."))
+        before = _audited(target, {})
+        if values.get("rate_per_second", target.rate_per_second) != target.rate_per_second:
+            target.next_send_at = None
+        _apply(target, Secrets.of(target), values)
+        audit(actor, "target.change", target, before=before, after=_audited(target, values))
+    return target
+
+
+def delete_target(actor: Actor, target_id: int) -> None:
+    actor.require(Permission.MANAGE)
+    with open_books(actor.application.pk):
+        target = actor.get(Target.objects.all(), pk=target_id)
+        jobs = Job.objects.filter(target_ids__contains=[target.pk], started_at__isnull=False)
+        if any(job.remaining for job in jobs.exclude(state=JobState.FINISHED).only("counts")):
+            raise Conflict(_("A job still sends to this target. Cancel it first."))
+        audit(actor, "target.delete", target, before=_audited(target, {}))
+        target.delete()
+
+
+def rotate_secret(actor: Actor, target_id: int) -> str:
+    """Requests carry both signatures until `retire_secret`, so the service can switch at any time."""
+    secret = generate_secret()
+    _set_signing(actor, target_id, "target.rotate_secret", new=(secret,))
+    return secret
+
+
+def retire_secret(actor: Actor, target_id: int) -> Target:
+    return _set_signing(actor, target_id, "target.retire_secret", new=())
+
+
+def _set_signing(actor: Actor, target_id: int, action: str, *, new: tuple[str, ...]) -> Target:
+    actor.require(Permission.MANAGE)
+    with open_books(actor.application.pk):
+        target = actor.get(Target.objects.all(), pk=target_id)
+        if target.is_kafka:
+            raise Conflict(_("Kafka records are not signed."))
+        secrets = Secrets.of(target)
+        # A second rotation keeps the oldest secret, which is the one that the service is known to have.
+        kept = secrets.signing[-1] if new else secrets.signing[0]
+        target.secrets = replace(secrets, signing=(*new, kept)).sealed()
+        target.save(update_fields=["secrets"])
+        audit(actor, action, target)
+    return target
+
+
+def _source_connection(target: Target) -> dict[str, str]:
+    sources = DeadLetterSource.objects.filter(application=target.application)
+    source = sources.filter(service_name=target.service_name).first()
+    if source is None:
+        raise Invalid(_("Give the brokers, or first add a dead-letter source for this service."))
+    return asdict(source.connection)
+
+
+def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
+    foreign = (*HTTP_ONLY, "auth") if target.is_kafka else (*KAFKA_ONLY, "connection")
+    if misplaced := [name for name in foreign if name in values]:
+        raise Invalid(_("%(name)s is not a setting of this kind of target.") % {"name": misplaced[0]})
+    if target.is_kafka and not has_kafka():
+        raise Invalid(NO_KAFKA)
+    for name in values.keys() & set(SETTINGS):
+        setattr(target, name, values[name])
+    target.waived_codes = sorted({canonical_code(code) for code in target.waived_codes})
+    if "connection" in values:
+        old = KafkaConnection(**secrets.connection) if secrets.connection else None
+        secrets = replace(secrets, connection=asdict(changed_connection(old, values["connection"])))
+    try:
+        if "auth" in values:
+            parse_auth(values["auth"])
+            secrets = replace(secrets, auth=values["auth"])
+        target.secrets = secrets.sealed()
+        target.clean_fields(exclude=["secrets"])
+        transport = transport_of(target)
+    except InvalidSettingError as error:
+        raise Invalid(f"{error.field}: {error}") from error
+    except ValidationError as error:
+        name, messages = next(iter(error.message_dict.items()))
+        raise Invalid(f"{name}: {messages[0]}") from error
+    if broken := broken_links(target.timeout_seconds):
+        raise Invalid(f"timeout_seconds: {broken[0]}")
+    if isinstance(transport, KafkaTarget):
+        if not target.allowed_topics:
+            raise Invalid(_("List the topics that records may go back to."))
+        target.bootstrap_servers = transport.connection.bootstrap_servers
+    else:
+        target.base_url, target.allowed_methods = transport.base_url, list(transport.allowed_methods)
+    target.save()
+
+
+def _audited(target: Target, values: Mapping[str, Any]) -> dict[str, Any]:
+    replaced = [name for name in ("auth", "connection") if name in values]
+    return {name: getattr(target, name) for name in (*SETTINGS, "bootstrap_servers")} | {"replaced": replaced}

@@ -1,0 +1,34 @@
+"""What a target keeps encrypted."""
+
+from typing import Any
+
+import msgspec
+
+from errors.vault.keyring import seal, unseal
+from replay.models import Target
+
+
+class Secrets(msgspec.Struct, frozen=True):
+    # The newest first. Two are in use during a rotation.
+    signing: tuple[str, ...] = ()
+    auth: dict[str, Any] | None = None
+    # The arguments of a KafkaConnection.
+    connection: dict[str, str] = {}
+
+    @staticmethod
+    def of(target: Target) -> "Secrets":
+        return msgspec.json.decode(unseal(target.secrets), type=Secrets)
+
+    def sealed(self) -> bytes:
+        return seal(msgspec.json.encode(self))
+
+    @property
+    def auth_kinds(self) -> list[str]:
+        return [name for name in ("headers", "jwt") if (self.auth or {}).get(name)]
+
+    def values(self) -> set[str]:
+        """What must be masked if the target's answer quotes it."""
+        auth = self.auth or {}
+        headers = [value.strip() for value in (auth.get("headers") or {}).values()]
+        keys = [(auth.get("jwt") or {}).get("key", ""), self.connection.get("sasl_password", "")]
+        return {*self.signing, *headers, *(value.rpartition(" ")[2] for value in headers), *keys} - {""}

@@ -1,0 +1,103 @@
+"""From a stored target to the transport that talks to it. The Kafka client is imported only when needed."""
+
+from collections.abc import Container
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any, NamedTuple, Protocol
+
+from replay.kafka.config import KafkaConnection, KafkaTarget
+from replay.kafka.redrive import SavedRecord, redrive_headers
+from replay.models import Target
+from replay.targets.secrets import Secrets
+from replay.transport import probe as http_probe
+from replay.transport.credentials import parse_auth
+from replay.transport.http import HttpSender
+from replay.transport.outcomes import Health, Result
+from replay.transport.preparing import replay_headers
+from replay.transport.request import SavedRequest
+from replay.transport.target import HttpTarget
+
+NO_KAFKA = "Kafka needs an extra: pip install 'errata-portal[kafka]'."
+
+Transport = HttpTarget | KafkaTarget
+
+
+class Connection(Protocol):
+    async def send(self, message: Any, /, *, start_by: float) -> Result: ...
+
+    async def close(self) -> None: ...
+
+
+class _Settings(NamedTuple):
+    is_kafka: bool
+    secrets: Any
+    base_url: str
+    allowed_paths: tuple[str, ...]
+    allowed_methods: tuple[str, ...]
+    allowed_topics: tuple[str, ...]
+    health_path: str
+    idempotent: bool
+    partitioner: str
+    timeout_seconds: float
+
+
+def has_kafka() -> bool:
+    return find_spec("confluent_kafka") is not None
+
+
+def transport_of(target: Target) -> Transport:
+    """The same object until the settings change. Raises InvalidSettingError."""
+    values = [getattr(target, name) for name in _Settings._fields]
+    return _build(_Settings._make(tuple(value) if isinstance(value, list) else value for value in values))
+
+
+@lru_cache(maxsize=256)
+def _build(settings: _Settings) -> Transport:
+    secrets = Secrets.of(Target(secrets=settings.secrets))
+    if settings.is_kafka:
+        return KafkaTarget(
+            connection=KafkaConnection(**secrets.connection),
+            allowed_topics=settings.allowed_topics,
+            partitioner=settings.partitioner,
+            timeout_seconds=settings.timeout_seconds,
+        )
+    return HttpTarget(
+        base_url=settings.base_url,
+        signing_secrets=secrets.signing,
+        allowed_paths=settings.allowed_paths,
+        allowed_methods=settings.allowed_methods,
+        timeout_seconds=settings.timeout_seconds,
+        idempotent=settings.idempotent,
+        credentials=parse_auth(secrets.auth),
+        health_path=settings.health_path,
+    )
+
+
+def check_message(target: Target, message: SavedRequest | SavedRecord) -> None:
+    """Raises RefusedError for what the transport would refuse to send."""
+    match transport_of(target), message:
+        case HttpTarget() as transport, SavedRequest() as request:
+            transport.url_for(request.method, request.endpoint)
+            replay_headers(request)
+        case KafkaTarget() as transport, SavedRecord() as record:
+            transport.check_topic(record.envelope.topic)
+            redrive_headers(record)
+
+
+def connect(transport: Transport, *, rolls_back: Container[str]) -> Connection:
+    """Call it in the event loop that will send."""
+    if isinstance(transport, HttpTarget):
+        return HttpSender(transport, rolls_back=rolls_back)
+    from replay.kafka.producer import KafkaSender
+
+    return KafkaSender(transport)
+
+
+async def probe(transport: Transport) -> Health:
+    if isinstance(transport, HttpTarget):
+        return await http_probe.probe(transport)
+    if not has_kafka():
+        return Health(ok=False, detail=NO_KAFKA)
+    from replay.kafka import producer
+
+    return await producer.probe(transport)

@@ -1,0 +1,92 @@
+import mmap
+import time
+from collections.abc import Callable
+from typing import Any
+
+from celery import shared_task, signals
+
+from errors.access.models import Application
+from errors.scheduling.tasks import periodic
+from replay.books.auditing import audit_books
+from replay.delivery.sender import running_jobs, work_a_shift
+from replay.delivery.turns import expire_leases
+from replay.jobs.automatic import run_automatic
+from replay.jobs.preparing import prepare_waiting
+from replay.jobs.reserving import tend_jobs
+from replay.jobs.waking import wake_preparer, wake_sender
+from replay.models import Job, JobState
+from replay.operations.folding import fold_some
+from replay.retention import expire_previews
+from replay.seats import PREPARER, SENDER, is_taken
+
+SLICE_SECONDS = 2
+
+# Mapped before the worker forks. Only its main process hears that it is to stop, and the others read it here.
+_stop_flag = mmap.mmap(-1, 1)
+
+
+@signals.worker_shutting_down.connect
+def _raise_stop_flag(**_: Any) -> None:
+    _stop_flag[0] = 1
+
+
+def _stopping() -> bool:
+    return bool(_stop_flag[0])
+
+
+@shared_task
+def send() -> None:
+    work_a_shift(stopping=_stopping, hand_over=_find_sender)
+
+
+@shared_task
+def prepare() -> None:
+    prepare_waiting(stopping=_stopping)
+
+
+def _find_sender() -> None:
+    if running_jobs().exists() and not is_taken(SENDER):
+        wake_sender()
+
+
+@periodic(seconds=1)
+def sweep() -> None:
+    """Finds what a dead worker or a lost message left behind."""
+    expire_leases()
+    _find_sender()
+    if Job.objects.filter(state=JobState.PREPARING).exists() and not is_taken(PREPARER):
+        wake_preparer()
+
+
+@periodic(seconds=1)
+def fold() -> bool:
+    return _for_a_while(fold_some)
+
+
+@periodic(seconds=1)
+def reserve_and_release() -> bool:
+    return _for_a_while(tend_jobs)
+
+
+@periodic(seconds=5)
+def replay_automatically() -> None:
+    run_automatic()
+
+
+@periodic(seconds=600)
+def drop_old_previews() -> bool:
+    return _for_a_while(expire_previews)
+
+
+@periodic(seconds=300)
+def check_the_books() -> None:
+    for application in Application.objects.all():
+        audit_books(application)
+
+
+def _for_a_while(batch: Callable[[], bool]) -> bool:
+    deadline = time.monotonic() + SLICE_SECONDS
+    while batch():
+        if time.monotonic() > deadline:
+            return True
+    return False

@@ -1,0 +1,66 @@
+"""`{% load replaying %}`: states, reasons and durations in the replay pages."""
+
+from django import template
+from django.utils.translation import gettext as _
+
+from errors.web.templatetags.errata import badge
+from replay.models import Attempt, Item, ItemState, Job, Operation, State
+from replay.reasons import explain, failure_reason
+
+register = template.Library()
+register.filter(explain)
+
+_TONES = {
+    "good": ("delivered",),
+    "info": ("sending", "pending", "running", "preparing"),
+    "warn": ("in_doubt", "paused", "unknown", "lost", "retry"),
+    "bad": ("rejected", "failed", "unauthorized"),
+}
+
+
+@register.filter
+def tone(state: str) -> str:
+    return next((name for name, states in _TONES.items() if state in states), "muted")
+
+
+@register.simple_tag
+def state_badge(row: Operation | Job | Item | Attempt) -> str:
+    if isinstance(row, Attempt):
+        return badge(row.get_outcome_display(), tone(row.outcome))
+    if isinstance(row, Operation) and row.dead_letter and row.state == State.DELIVERED:
+        return badge(_("Handed to Kafka"), "good")
+    return badge(row.get_state_display(), tone(row.state))
+
+
+@register.filter
+def item_label(state: str) -> str:
+    return ItemState(state).label
+
+
+@register.filter
+def shares(job: Job) -> list[dict[str, object]]:
+    """Each state that has items, with its width in a meter."""
+    order = (*ItemState.values[2:], ItemState.SENDING, ItemState.PENDING)
+    return [
+        {"state": str(state), "count": count, "width": f"{100 * count / job.total:.2f}"}
+        for state in order
+        if (count := job.counts[state])
+    ]
+
+
+@register.filter
+def evidence(attempt: Attempt) -> str:
+    if attempt.kind:
+        return explain(failure_reason(attempt.kind, attempt.error_code))
+    return explain(f"http_{attempt.status}") if attempt.status else ""
+
+
+@register.filter
+def span(seconds: float | None) -> str:
+    if seconds is None:
+        return "—"
+    if seconds < 90:
+        return _("%(count)s s") % {"count": max(round(seconds), 1)}
+    if seconds < 90 * 60:
+        return _("%(count)s min") % {"count": round(seconds / 60)}
+    return _("%(count)s h") % {"count": round(seconds / 3600)}

@@ -1,0 +1,73 @@
+"""Targets, jobs and a sender in the test's own process."""
+
+import time
+from datetime import timedelta
+
+from django.utils import timezone
+
+from errors.logs.models import LogRecovery
+from replay.books.auditing import audit_books
+from replay.delivery.sender import Sender
+from replay.jobs.control import start_job
+from replay.jobs.previews import preview_job
+from replay.jobs.selections import Selection
+from replay.models import Item, Operation
+from replay.operations.folding import catch_up
+from replay.targets.changes import create_target
+from tests.support.logs import add_logs, record
+
+
+def add_target(actor, url, service_name="food_fastapi", **settings):
+    values = {"service_name": service_name, "base_url": url, "rate_per_second": None} | settings
+    return create_target(actor, values)[0]
+
+
+def add_failures(application, count, **fields):
+    """One operation each, of distinct users, whose payload is {"n": its number}."""
+    start = timezone.now() - timedelta(minutes=10)
+    records = [
+        record(
+            **{"user_id": f"usr_{n}", "raw_payload": {"n": n}, "timestamp": start + timedelta(milliseconds=n)}
+            | fields
+        )
+        for n in range(count)
+    ]
+    return add_logs(application, records)
+
+
+def operation_of(log):
+    catch_up()
+    return Operation.objects.get(pk=LogRecovery.objects.get(log_id=log.pk).operation_id)
+
+
+def preview(actor, logs, **options):
+    return preview_job(actor, Selection(log_ids=[log.pk for log in logs]), wait_seconds=60, **options)
+
+
+def start(actor, logs, **options):
+    return start_job(actor, preview(actor, logs).pk, **options)
+
+
+def counts(job):
+    job.refresh_from_db()
+    return {state: count for state, count in job.counts.items() if count}
+
+
+def send_all(*, hurry=True, until=None, seconds=60):
+    """Until no job is running. With `hurry`, a backoff is skipped."""
+    deadline = time.monotonic() + seconds
+    with Sender() as sender:
+        sender.step()
+        while not until() if until else sender.has_work:
+            assert time.monotonic() < deadline, "The sender did not finish."
+            if hurry:
+                Item.objects.filter(state="pending", due_at__gt=timezone.now()).update(due_at=timezone.now())
+            sender.step()
+
+
+def replay(actor, logs, **options):
+    job = start(actor, logs, **options)
+    send_all()
+    assert audit_books(actor.application) == []
+    job.refresh_from_db()
+    return job
