@@ -33,24 +33,28 @@ _LEVEL_WITHIN = 120
 
 def unwrapped(outer: Members) -> Members | None:
     """A record's members, with the wrapper's beside them. None for a shipped line that is no failure."""
-    if "date" not in outer and outer.get("error_code", b"null") not in _EMPTY and "log" not in outer:
+    if "date" not in outer and "log" not in outer and outer.get("error_code", b"null") not in _EMPTY:
         return outer
-    shipped = _is_shipped(outer)
+    shipped = _is_shipped(outer) or ("log" in outer and not _has(outer, "message", *_FAILURE_FIELDS))
     # Fluent Bit's parsers reprint numbers, so the line that it kept beats the fields that it parsed.
-    holder = "log" if "log" in outer and (shipped or not _has(outer, "message", *_FAILURE_FIELDS)) else None
-    if holder is None and not _has(outer, *_FAILURE_FIELDS):
-        holder = "message"
-    line = outer.get(holder or "", b"")
-    inner = _line_members(line, shipped=shipped or holder == "log")
-    if not shipped and holder != "log":
-        is_record = inner and _has(inner, *_FAILURE_FIELDS, *_OWN_FIELDS) and not _has(outer, *_OWN_FIELDS)
-        if not (is_record and "timestamp" in outer):
-            return outer
+    holder = "log" if shipped and "log" in outer else "" if _has(outer, *_FAILURE_FIELDS) else "message"
+    line = outer.get(holder, b"") if holder else b""
+    inner = _line_members(line, shipped=shipped)
+    if not shipped and not _is_bare_wrapper(outer, inner):
+        return outer
     wrapper = {name: raw for name, raw in outer.items() if name != holder}
-    event = inner if inner is not None else {"message": line} | wrapper if line else outer
-    if not _is_failure(event):
+    event = inner if inner is not None else {"message": line or b"null"} | wrapper
+    if not _is_failure(event, printed_as_json=inner is not None):
         return None
+    if inner and not _has(inner, "timestamp"):
+        inner.pop("timestamp", None)
     return _completed(wrapper | event, line)
+
+
+def _is_bare_wrapper(outer: Members, inner: Members | None) -> bool:
+    """Vector's wrapper without its marks: a time, and a message that is plainly a record."""
+    holds_a_record = inner is not None and _has(inner, *_FAILURE_FIELDS, *_OWN_FIELDS)
+    return holds_a_record and "timestamp" in outer and not _has(outer, *_OWN_FIELDS)
 
 
 def _has(found: Members, *names: str) -> bool:
@@ -77,7 +81,7 @@ def _line_members(line: bytes, *, shipped: bool) -> Members | None:
     return None
 
 
-def _is_failure(event: Members) -> bool:
+def _is_failure(event: Members, *, printed_as_json: bool) -> bool:
     if _has(event, "error_code", "exception_class"):
         return True
     for name in _LEVEL_FIELDS:
@@ -88,7 +92,9 @@ def _is_failure(event: Members) -> bool:
     level = _first_level(text(event.get("message", b"null"))[:_LEVEL_WITHIN])
     if level:
         return level.lastindex is not None
-    return _has(event, "message") and _has(event, "service_name") and _has(event, "correlation_id")
+    # Loggers write a level, so JSON without one was printed as a record.
+    is_record = printed_as_json or (_has(event, "service_name") and _has(event, "correlation_id"))
+    return is_record and _has(event, "message")
 
 
 def _completed(event: Members, line: bytes) -> Members:

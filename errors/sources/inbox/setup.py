@@ -4,7 +4,7 @@ import secrets
 from urllib.parse import quote
 
 from django.conf import settings
-from django.db import OperationalError, ProgrammingError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
 from django.utils.translation import gettext as _
 from psycopg import errors, sql
 
@@ -20,6 +20,9 @@ from errors.sources.models import Inbox
 # So that a service's pool cannot use up the portal's connections.
 CONNECTION_LIMIT = 40
 _CREATE_ROLE = "CREATE ROLE {role} LOGIN CONNECTION LIMIT {limit}"
+# The role is an administrator's, did not come with a restore, or has been given other rights.
+_NOT_OURS = (errors.InsufficientPrivilege, errors.UndefinedObject, errors.DependentObjectsStillExist)
+_DROP_ROLE = "REVOKE CONNECT ON DATABASE {name} FROM {role}; DROP ROLE {role}"
 _SET_UP_ROLE = "ALTER ROLE {role} LOGIN PASSWORD {password}; ALTER ROLE {role} SET search_path = {schema}"
 
 
@@ -58,8 +61,7 @@ def close_inbox(actor: Actor) -> None:
     while drain(inbox):
         pass
     _execute(inbox, "DROP SCHEMA {schema} CASCADE")
-    _execute(inbox, "REVOKE CONNECT ON DATABASE {name} FROM {role}", name=sql.Identifier(_database_name()))
-    _if_allowed(inbox, "DROP ROLE {role}")
+    _if_allowed(inbox, _DROP_ROLE, name=sql.Identifier(_database_name()))
     audit(actor, "inbox.close", inbox)
     inbox.delete()
 
@@ -109,8 +111,8 @@ def _if_allowed(inbox: Inbox, template: str, **values: object) -> bool:
     try:
         with transaction.atomic():
             _execute(inbox, template, **values)
-    except ProgrammingError as error:
-        if not isinstance(error.__cause__, errors.InsufficientPrivilege):
+    except DatabaseError as error:
+        if not isinstance(error.__cause__, _NOT_OURS):
             raise
         return False
     return True

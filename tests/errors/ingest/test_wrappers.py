@@ -53,7 +53,7 @@ def test_ordinary_lines_are_counted_and_ignored(application, shipped):
         "0 errors found",
         '{"level": "info", "message": "up", "service_name": "a", "correlation_id": 1, "error_code": null}',
         '{"level": 30, "msg": "request completed"}',
-        '{"message": "request handled", "status": 200}',
+        '{"path": "/healthz", "status": 200}',
         '{"half a line',
         "[1, 2]",
     ]
@@ -69,11 +69,13 @@ def test_error_lines_become_logs(application, shipped):
         'ts=1 level=error msg="no route"',
         '{"level": "ERROR", "message": "boom"}',
         '{"level": 50, "msg": "pino"}',
+        '{"message": "a record needs no more", "timestamp": null}',
     ]
 
     logs = add_logs(application, map(shipped, lines))
 
-    assert [log.message.strip() for log in logs] == [*lines[:2], "boom", "pino"]
+    assert [log.message.strip() for log in logs] == [*lines[:2], "boom", "pino", "a record needs no more"]
+    assert {log.timestamp for log in logs} == {SHIPPED}
 
 
 def test_a_record_that_was_cut_is_quarantined_rather_than_ignored(application, shipped):
