@@ -1,12 +1,12 @@
-import re
-
 from errors.access.models import Application
 from errors.console.models import SavedView
+from errors.core.mentions import Mentions
 
 
 def erase_user(application: Application, user_id: str) -> None:
     """A view that names the user goes with their data."""
-    mention = re.compile(rf"(?<![\w-]){re.escape(user_id)}(?![\w-])")
+    mentions = Mentions(user_id)
     for view in SavedView.objects.filter(application=application):
-        if any(mention.search(view.parameters.get(name, "")) for name in ("q", "user_id")):
+        texts = [view.name, *(f"{name}={value}" for name, value in view.parameters.items())]
+        if any(map(mentions.found_in, texts)):
             view.delete()

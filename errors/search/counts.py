@@ -1,7 +1,7 @@
 """How many logs match, split by facet and over time: from the roll-ups, or else from a sample."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from django.conf import settings
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, LogSeries, RecoveryRollup, RecoveryState, Rollup
-from errors.logs.rollups import DAY, HOUR, MINUTE, Bars, covering, floor_to
+from errors.logs.rollups import DAY, HOUR, MINUTE, Bars, ceiling_to, covering, floor_to
 from errors.registry.taxonomy import Taxonomy
 from errors.search.matching import Found, find
 from errors.search.positions import at
@@ -84,8 +84,10 @@ def count(selection: Selection, first_page: Found | None = None) -> Counts:
 
 def _bars(since: datetime | None, until: datetime | None, oldest: datetime | None) -> Bars:
     # A sender's clock may run a little ahead of ours.
-    until = until or timezone.now() + MAX_CLOCK_LEAD
-    return Bars.over(since or min(oldest or until, until - HOUR), until, at_most=MOST_BARS)
+    end = until or timezone.now() + MAX_CLOCK_LEAD
+    bars = Bars.over(since or min(oldest or end, end - HOUR), end, at_most=MOST_BARS)
+    # A whole last bar is read from a few coarse rows.
+    return bars if until else replace(bars, until=ceiling_to(end, bars.step))
 
 
 def _from_sample(selection: Selection, sample: Found) -> Counts:

@@ -27,6 +27,7 @@ _KEPT = {
     "environment",
     "release",
     "screen",
+    "replay_id",
 }
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 
 from django.conf import settings
 
@@ -12,7 +12,7 @@ from errors.search.documents import COLUMNS, Checker
 from errors.search.filters import LogFilter
 from errors.search.positions import LARGEST_CHUNK, Position, at, light_batches
 from errors.search.selection import Selection
-from errors.search.sources import source_for
+from errors.search.sources import Source, sources_for
 
 FIRST_CHECKED = 128
 MOST_CHECKED = 1000
@@ -49,7 +49,19 @@ def find(
 
 
 def steps(selection: Selection, after: Position | None, wanted: int) -> Iterator[Step]:
-    source = source_for(selection, after, wanted)
+    """Two sources take turns, and the one further along counts. That costs twice the better one at most."""
+    reached = None
+    walks = [_walk(selection, source, wanted) for source in sources_for(selection, after, wanted)]
+    for walk in cycle(walks):
+        if (step := next(walk, None)) is None:
+            return
+        matches, position = step
+        if reached is None or position < reached:
+            yield [match for match in matches if reached is None or match < reached], position
+            reached = position
+
+
+def _walk(selection: Selection, source: Source, wanted: int) -> Iterator[Step]:
     checker = Checker(selection.texts)
     size = wanted if source.is_exact else min(wanted, FIRST_CHECKED)
     while chunk := list(islice(source.positions, size)):

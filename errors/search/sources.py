@@ -8,14 +8,14 @@ from typing import NamedTuple
 from django.db.models import BigIntegerField, Max, Min, QuerySet, Sum
 from django.db.models.expressions import RawSQL
 
-from errors.logs.models import FeedEntry, LogRecovery, LogSeries
+from errors.logs.models import FeedEntry, LogRecovery, LogSeries, RecoveryRollup, Rollup
 from errors.search.candidates import candidates
 from errors.search.feeds import SEARCH_FEED
 from errors.search.keys import keys_required_by
 from errors.search.models import Remainder, Segment
 from errors.search.positions import Position, newest_first, unpacked
 from errors.search.selection import Selection
-from errors.search.stretches import by_stretches
+from errors.search.stretches import stretches
 
 # Reading this many logs is about as quick as asking the index.
 WORTH_INDEXING = 5000
@@ -27,20 +27,21 @@ class Source(NamedTuple):
     is_exact: bool
 
 
-def source_for(selection: Selection, after: Position | None, wanted: int) -> Source:
-    plain = not selection.texts
+def sources_for(selection: Selection, after: Position | None, wanted: int) -> list[Source]:
+    """Each leads to every match. There are two when either the words or the filters may be the rarer."""
     if selection.series_ids == [] or selection.states == set():
-        return Source(iter(()), True)
+        return [Source(iter(()), True)]
+    is_exact, keys = not selection.texts, _keys(selection)
     if selection.is_narrow:
-        return Source(newest_first(selection.rows(), after, wanted), plain)
-    keys = _keys(selection)
-    if keys and not _has_few_logs(selection):
-        return Source(_from_index(selection, keys, after, wanted), False)
-    if selection.states is not None and not _has_few_logs(selection):
-        return Source(_from_recoveries(selection, selection.states, after, wanted), False)
-    if selection.series_ids is not None:
-        return Source(by_stretches(selection, after, wanted), plain)
-    return Source(newest_first(selection.rows(), after, wanted), plain)
+        return [Source(newest_first(selection.rows(), after, wanted), is_exact)]
+    if _has_few_logs(selection):
+        return [Source(_from_series(selection, after, wanted), is_exact)]
+    sources = [Source(_from_index(selection, keys, after, wanted), False)] if keys else []
+    if selection.states is not None:
+        sources.append(Source(_from_recoveries(selection, selection.states, after, wanted), False))
+    elif selection.series_ids is not None:
+        sources.append(Source(_from_series(selection, after, wanted), is_exact))
+    return sources or [Source(newest_first(selection.rows(), after, wanted), is_exact)]
 
 
 def _keys(selection: Selection) -> list[int]:
@@ -75,6 +76,11 @@ def _from_index(
     return _merged(selection, after, unread, left_over, candidates(segments, keys))
 
 
+def _from_series(selection: Selection, after: Position | None, wanted: int) -> Iterator[Position]:
+    for stretch in stretches(Rollup.objects.all(), selection, after):
+        yield from newest_first(selection.rows().filter(stretch.test()), after, wanted, few=stretch.has_few)
+
+
 def _from_recoveries(
     selection: Selection, states: set[str], after: Position | None, wanted: int
 ) -> Iterator[Position]:
@@ -82,13 +88,18 @@ def _from_recoveries(
     unjoined = (
         _in_feeds(selection, FeedEntry.objects.all(), after, wanted) if selection.wants_unjoined() else ()
     )
-    joined = LogRecovery.objects.filter(selection.window(), selection.in_series())
-    return _merged(
-        selection,
-        after,
-        unjoined,
-        *(newest_first(joined.filter(state=state), after, wanted) for state in states),
+    yield from _merged(
+        selection, after, unjoined, *(_in_state(selection, state, after, wanted) for state in states)
     )
+
+
+def _in_state(selection: Selection, state: str, after: Position | None, wanted: int) -> Iterator[Position]:
+    rows = LogRecovery.objects.filter(selection.window(), selection.in_series(), state=state)
+    if selection.series_ids is None:
+        yield from newest_first(rows, after, wanted)
+        return
+    for stretch in stretches(RecoveryRollup.objects.filter(state=state), selection, after):
+        yield from newest_first(rows.filter(stretch.test()), after, wanted)
 
 
 def _in_feeds(

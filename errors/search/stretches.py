@@ -1,55 +1,63 @@
-"""Cuts time into stretches by how many logs some series have there, so that each is read the quick way.
+"""Finds the stretches of time in which some series have logs, so that each is read the quick way.
 
-An incident's logs are packed into a few hours, and PostgreSQL cannot know which. The roll-ups do. They only
-guide: the stretches cover all time whatever the roll-ups say.
+An incident's logs are packed into a few hours, and PostgreSQL cannot know which. The roll-ups do: they change
+in the logs' own transaction, and are kept at least as long.
 """
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import chain
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
 
 from errors.core.times import EPOCH
 from errors.logs.clocks import MAX_CLOCK_LEAD
-from errors.logs.models import Rollup
 from errors.logs.rollups import DAY, HOUR, floor_to
 from errors.search.filters import LATEST
-from errors.search.positions import MICROSECOND, Position, newest_first
+from errors.search.positions import MICROSECOND, Position
 from errors.search.selection import Selection
 
 # So many logs are found by series and sorted in a few milliseconds.
-FEW = 1000
+FEW = 500
 
 
-def by_stretches(selection: Selection, after: Position | None, first_chunk: int) -> Iterator[Position]:
-    since = selection.since or EPOCH
+class Stretch(NamedTuple):
+    start: datetime
+    end: datetime
+    has_few: bool
+
+    def test(self) -> Q:
+        return Q(
+            timestamp__gte=self.start, timestamp__lt=self.end, received_at__gte=self.start - MAX_CLOCK_LEAD
+        )
+
+
+def stretches(rollups: QuerySet, selection: Selection, after: Position | None) -> Iterator[Stretch]:
+    """Newest first, from any table of roll-ups."""
     end = min(selection.until or LATEST, after.timestamp + MICROSECOND if after else LATEST)
-    rollups = Rollup.objects.filter(selection.in_series(), application=selection.application)
-    for cut, few in chain(_cuts(rollups, since, end, (DAY, HOUR)), [(since, True)]):
-        if (start := max(cut, since)) < end:
-            inside = Q(timestamp__gte=start, timestamp__lt=end, received_at__gte=start - MAX_CLOCK_LEAD)
-            yield from newest_first(selection.rows().filter(inside), after, first_chunk, few=few)
-            end = start
+    own = rollups.filter(selection.in_series(), application=selection.application, logs__gt=0)
+    return _within(own, selection.since or EPOCH, end, (DAY, HOUR))
 
 
-def _cuts(
-    rollups: QuerySet[Rollup], start: datetime, end: datetime, spans: Sequence[timedelta]
-) -> Iterator[tuple[datetime, bool]]:
-    """Where each stretch starts, newest first, and whether it has few logs."""
+def _within(
+    rollups: QuerySet, start: datetime, end: datetime, spans: Sequence[timedelta]
+) -> Iterator[Stretch]:
     span, *finer = spans
     inside = rollups.filter(
         span_seconds=span.total_seconds(), bucket__gte=floor_to(start, span), bucket__lt=end
     )
+    gathering: Stretch | None = None
     gathered = 0
     for bucket, logs in inside.values_list("bucket").annotate(total=Sum("logs")).order_by("-bucket"):
-        if logs <= FEW:
-            if (gathered := gathered + logs) > FEW:
-                gathered = 0
-                yield bucket, True
-            continue
-        gathered = 0
-        yield bucket + span, True
-        if finer:
-            yield from _cuts(rollups, max(start, bucket), min(end, bucket + span), finer)
-        yield bucket, bool(finer)
+        own = Stretch(max(start, bucket), min(end, bucket + span), logs <= FEW)
+        if gathering and gathered + logs > FEW:
+            yield gathering
+            gathering, gathered = None, 0
+        if own.has_few:
+            gathering, gathered = own._replace(end=(gathering or own).end), gathered + logs
+        elif finer:
+            yield from _within(rollups, own.start, own.end, finer)
+        else:
+            yield own
+    if gathering:
+        yield gathering
