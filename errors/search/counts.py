@@ -72,7 +72,7 @@ def _commonest_first(item: tuple[str, int]) -> tuple[int, str]:
 
 def count(selection: Selection, first_page: Found | None = None) -> Counts:
     """A first page that reached the end of its search spares a second search."""
-    if not (selection.texts or selection.row_test):
+    if not (selection.texts or selection.row_test or selection.scan_test):
         return _from_rollups(selection)
     if first_page and (first_page.next is None or first_page.stopped_early):
         return _from_sample(selection, first_page)

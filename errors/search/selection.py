@@ -23,8 +23,9 @@ class Selection:
         self.ignores_window = has_window and _is_for_an_id(application, log_filter)
         self.since = None if self.ignores_window else log_filter.since
         self.until = None if self.ignores_window else log_filter.until
-        # What each log must pass besides its series, its replay state and its text.
+        # Tests of a log's own columns: those that an index or a partition answers, and the others.
         self.row_test = Q(received_at__gte=log_filter.received_since) if log_filter.received_since else Q()
+        self.scan_test = Q()
         # The replay states that are wanted, unless all are.
         self.states: set[str] | None = None
         self.series_test = Q()
@@ -38,29 +39,37 @@ class Selection:
         self.series_ids = self._series_ids(self.series_test) if self.series_test else None
 
     def _add(self, condition: Condition) -> None:
-        def signed(test: Q) -> Q:
-            return ~test if condition.negated else test
-
         if condition.field in series.FIELDS:
-            self.series_test &= signed(series.series_test(self.application, condition))
+            self.series_test &= _signed(series.series_test(self.application, condition), condition)
         elif condition.field == "replay_state":
             before = set(RecoveryState.values) if self.states is None else self.states
             self.states = {state for state in before if (state in condition.values) != condition.negated}
         elif condition.field == "endpoint":
-            named, possible, logged = series.endpoint_tests(self.application, condition)
-            if possible is None:
-                self.series_test &= signed(named)
-                return
-            by_path = Q(series__any=self._series_ids(possible)) & logged
-            self.row_test &= signed(Q(series__any=self._series_ids(named)) | by_path)
-            if not condition.negated:
-                self.series_test &= named | possible
-                path = without_prefix(path_of(condition.values[0]), self.application.path_prefix)
-                self.phrases.append(Phrase(fold(path), open_start=True))
+            self._add_endpoint(condition)
         else:
-            starred = condition.loose and "*" in condition.values[0]
-            self.row_test &= signed(series.any_of(condition.field, condition.values, loose=starred))
-            self.is_narrow |= not (starred or condition.negated)
+            self._add_id(condition)
+
+    def _add_endpoint(self, condition: Condition) -> None:
+        named, possible, logged = series.endpoint_tests(self.application, condition)
+        if possible is None:
+            self.series_test &= _signed(named, condition)
+            return
+        by_path = Q(series__any=self._series_ids(possible)) & logged
+        self.scan_test &= _signed(Q(series__any=self._series_ids(named)) | by_path, condition)
+        if not condition.negated:
+            [value] = condition.values
+            self.series_test &= named | possible
+            path = without_prefix(path_of(value), self.application.path_prefix)
+            self.phrases += [Phrase(fold(path), open_start=True), Phrase(fold(value.partition("?")[2]))]
+
+    def _add_id(self, condition: Condition) -> None:
+        starred = condition.loose and "*" in condition.values[0]
+        test = series.any_of(condition.field, condition.values, loose=starred)
+        if starred or condition.negated:
+            self.scan_test &= _signed(test, condition)
+        else:
+            self.row_test &= test
+            self.is_narrow = True
 
     def _series_ids(self, test: Q) -> list[int]:
         return list(series.series_of(self.application).filter(test).values_list("id", flat=True))
@@ -75,9 +84,13 @@ class Selection:
     def in_series(self) -> Q:
         return Q() if self.series_ids is None else Q(series__any=self.series_ids)
 
+    def outline(self) -> QuerySet[ErrorLog]:
+        """Without the tests that could keep one query looking for longer than a search may take."""
+        return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
+
     def rows(self) -> QuerySet[ErrorLog]:
         """Everything but the texts, which a Checker decides."""
-        return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
+        return self.outline().filter(self.scan_test)
 
     def wants_unjoined(self) -> bool:
         """Whether a log that has not joined its operation yet may be in a wanted state."""
@@ -94,6 +107,10 @@ class Selection:
         if RecoveryState.NOT_REPLAYABLE in self.states:
             test |= Q(recovery__isnull=True) & ~Q(no_replay="")
         return test
+
+
+def _signed(test: Q, condition: Condition) -> Q:
+    return ~test if condition.negated else test
 
 
 def state_before_joining(no_replay: str) -> str:

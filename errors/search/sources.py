@@ -31,9 +31,9 @@ def sources_for(selection: Selection, after: Position | None, wanted: int) -> li
     """Each leads to every match. There are two when either the words or the filters may be the rarer."""
     if selection.series_ids == [] or selection.states == set():
         return [Source(iter(()), True)]
-    is_exact, keys = not selection.texts, _keys(selection)
+    is_exact, keys = not (selection.texts or selection.scan_test), _keys(selection)
     if selection.is_narrow:
-        return [Source(newest_first(selection.rows(), after, wanted), is_exact)]
+        return [Source(newest_first(selection.outline(), after, wanted), is_exact)]
     if _has_few_logs(selection):
         return [Source(_from_series(selection, after, wanted), is_exact)]
     sources = [Source(_from_index(selection, keys, after, wanted), False)] if keys else []
@@ -41,7 +41,7 @@ def sources_for(selection: Selection, after: Position | None, wanted: int) -> li
         sources.append(Source(_from_recoveries(selection, selection.states, after, wanted), False))
     elif selection.series_ids is not None:
         sources.append(Source(_from_series(selection, after, wanted), is_exact))
-    return sources or [Source(newest_first(selection.rows(), after, wanted), is_exact)]
+    return sources or [Source(newest_first(selection.outline(), after, wanted), is_exact)]
 
 
 def _keys(selection: Selection) -> list[int]:
@@ -78,7 +78,9 @@ def _from_index(
 
 def _from_series(selection: Selection, after: Position | None, wanted: int) -> Iterator[Position]:
     for stretch in stretches(Rollup.objects.all(), selection, after):
-        yield from newest_first(selection.rows().filter(stretch.test()), after, wanted, few=stretch.has_few)
+        yield from newest_first(
+            selection.outline().filter(stretch.test()), after, wanted, few=stretch.has_few
+        )
 
 
 def _from_recoveries(
@@ -115,7 +117,7 @@ def _in_feeds(
     if bounds["first"] is None:
         return ()
     ids, received = (bounds["first"], bounds["last"]), (bounds["since"], bounds["until"])
-    rows = selection.rows().filter(id__range=ids, received_at__range=received)
+    rows = selection.outline().filter(id__range=ids, received_at__range=received)
     return newest_first(rows, after, wanted, few=ids[1] - ids[0] < WORTH_INDEXING)
 
 

@@ -72,7 +72,7 @@ def test_an_unfinished_search_never_says_that_nothing_matches(application, signe
 
 
 @pytest.mark.parametrize(
-    ("query", "queries"), [("", 16), ("error_code=702", 19), ("user_id=usr_1", 13), ("q=argument", 17)]
+    ("query", "queries"), [("", 16), ("error_code=702", 20), ("user_id=usr_1", 13), ("q=argument", 17)]
 )
 def test_the_list_takes_a_fixed_number_of_queries(application, signed_in, query, queries):
     client, counts = signed_in(), []

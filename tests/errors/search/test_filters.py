@@ -78,6 +78,7 @@ def test_paging_and_counts_agree_with_a_naive_filter(application, small_index):
             states.get(log.id) != "recovered" and log.user_id == "ann"
         ),
         ("q", "code:7* -service:PAY"): lambda log: log.error_code[4] == "7" and log.service_name != "pay",
+        ("q", "user:A*"): lambda log: log.user_id == "ann",
         ("q", "argument food"): lambda log: log.service_name == "food",
         ("since", (now - timedelta(minutes=3000)).isoformat()): lambda log: (
             log.timestamp >= now - timedelta(minutes=3000)
