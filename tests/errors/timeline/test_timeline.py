@@ -7,6 +7,8 @@ from django.utils import timezone
 from errors.timeline import building
 from tests.support.logs import add_log
 from tests.support.phones import add_phone_log
+from tests.support.replaying import add_target, replay
+from tests.support.target import LedgerTarget, Reply
 
 SECOND, MINUTE = timedelta(seconds=1), timedelta(minutes=1)
 
@@ -98,3 +100,22 @@ def test_a_skewed_clock_is_marked(application, api, start, offset, fields, warni
 
     assert warnings["server"] == ""
     assert warning in warnings["client"] if warning else warnings["client"] == ""
+
+
+def test_a_replay_shows_under_every_correlation_id_of_its_operation(
+    application, actor, api, signed_in, start
+):
+    tries = [add_log(application, timestamp=start + n * SECOND, raw_payload={"n": 1}) for n in range(2)]
+    with LedgerTarget() as service:
+        service.queue(Reply(429))
+        add_target(actor, service.url)
+        replay(actor, tries)
+
+    for log in tries:
+        events = api().get(f"/api/v1/traces/{log.correlation_id}").json()["events"]
+        assert [(event["kind"], event.get("outcome")) for event in events] == [
+            *(("server", None), ("replay", "retry"), ("replay", "delivered"))
+        ]
+    assert "Replay, attempt 2" in signed_in().get("/admin/timeline/?user_id=usr_1").text
+    [group] = api().get("/api/v1/groups").json()["results"]
+    assert api().get(f"/api/v1/groups/{group['id']}").json()["operations"] == {"recovered": 1}
