@@ -48,7 +48,7 @@ def test_a_spike_becomes_a_resolved_group_and_then_a_regression(roles, http, bro
 
     page.get_by_role("button", name="Replay all unrecovered").click()
     page.wait_for_url("**/replay/**")
-    assert Job.objects.get().state in ("preparing", "preview")
+    assert eventually(lambda: Job.objects.filter(state="preview").first()).total == 40
 
     report(1, release="2.4.0", timestamp=timezone.now() - timedelta(hours=1))
     page.goto(group_page)

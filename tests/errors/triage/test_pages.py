@@ -1,3 +1,5 @@
+import html
+import re
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
@@ -63,6 +65,24 @@ def test_an_old_group_still_shows_its_latest_logs_and_a_chart_that_holds_them(ap
 
     assert context["details"].latest_logs == [log]
     assert sum(context["chart"].series[0].values) == 1
+
+
+def test_each_bar_of_a_group_leads_to_its_logs(application, signed_in):
+    fields = {
+        "release": "2.0+a&b",
+        "environment": "прод",
+        "user_id": "a,b",
+        "endpoint": "/api/v1/items/7?x=1",
+    }
+    log = add_log(application, timestamp=timezone.now() - timedelta(days=3), **fields)
+    follow_groups()
+    client = signed_in("engineer")
+
+    links = re.findall(
+        r'class="er-link er-cut" href="([^"]*)"', client.get(f"/admin/groups/{log.group_id}/").text
+    )
+
+    assert [f"/admin/logs/{log.pk}/" in client.get(html.unescape(link)).text for link in links] == [True] * 4
 
 
 def test_a_typed_mute_time_is_in_the_viewers_zone(application, signed_in):
