@@ -1,4 +1,4 @@
-"""`column__any=[...]`: like `__in` for whole numbers, but as one parameter, so thousands stay cheap."""
+"""Like `__in` for whole numbers, but as one parameter, so that thousands of them stay cheap."""
 
 from typing import Any
 
@@ -10,7 +10,18 @@ from django.db.models import BigIntegerField, ForeignObject, Lookup
 class AnyOf(Lookup):
     lookup_name = "any"
     prepare_rhs = False
+    operand = "{}"
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        return f"{column} = ANY(%s::bigint[])", [*parameters, f"{{{','.join(map(str, self.rhs))}}}"]
+        numbers = f"{{{','.join(map(str, self.rhs))}}}"
+        return f"{self.operand.format(column)} = ANY(%s::bigint[])", [*parameters, numbers]
+
+
+@BigIntegerField.register_lookup
+@ForeignObject.register_lookup
+class Among(AnyOf):
+    """Only sifts rows that were found another way. With an index, PostgreSQL might scan once per number."""
+
+    lookup_name = "among"
+    operand = "({} + 0)"

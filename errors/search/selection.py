@@ -54,8 +54,8 @@ class Selection:
         if possible is None:
             self.series_test &= _signed(named, condition)
             return
-        by_path = Q(series__any=self._series_ids(possible)) & logged
-        self.scan_test &= _signed(Q(series__any=self._series_ids(named)) | by_path, condition)
+        by_path = Q(series__among=self._series_ids(possible)) & logged
+        self.scan_test &= _signed(Q(series__among=self._series_ids(named)) | by_path, condition)
         if not condition.negated:
             [value] = condition.values
             self.series_test &= named | possible
@@ -82,7 +82,7 @@ class Selection:
         return test & Q(timestamp__lt=self.until) if self.until else test
 
     def in_series(self) -> Q:
-        return Q() if self.series_ids is None else Q(series__any=self.series_ids)
+        return Q() if self.series_ids is None else Q(series__among=self.series_ids)
 
     def outline(self) -> QuerySet[ErrorLog]:
         """Without the tests that could keep one query looking for longer than a search may take."""

@@ -78,9 +78,10 @@ def _from_index(
 
 def _from_series(selection: Selection, after: Position | None, wanted: int) -> Iterator[Position]:
     for stretch in stretches(Rollup.objects.all(), selection, after):
-        yield from newest_first(
-            selection.outline().filter(stretch.test()), after, wanted, few=stretch.has_few
-        )
+        rows = selection.outline().filter(stretch.test())
+        if stretch.has_few:
+            rows = rows.filter(series__any=selection.series_ids)
+        yield from newest_first(rows, after, wanted, few=stretch.has_few)
 
 
 def _from_recoveries(
