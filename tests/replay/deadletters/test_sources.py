@@ -1,6 +1,10 @@
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from errors.access.models import AuditEntry
+from replay.deadletters.conditions import unread_sources
 from replay.deadletters.models import DeadLetterSource
 
 PATH = "/api/v1/dead-letter-sources"
@@ -76,3 +80,16 @@ def test_an_admin_adds_and_deletes_a_source_on_its_page(signed_in, api):
     assert api().get("/api/v1/sources").json()["results"][1]["status"] == "Waiting for a consumer"
     client.post(f"/admin/sources/kafka/{DeadLetterSource.objects.get().pk}/delete/")
     assert not DeadLetterSource.objects.exists()
+
+
+def test_only_an_enabled_source_that_is_not_being_read_raises_an_alert(api, application):
+    def reasons(**progress):
+        DeadLetterSource.objects.update(**progress)
+        return [finding.facts["reason"] for finding in unread_sources(application)]
+
+    api().post(PATH, SOURCE)
+
+    assert reasons(checked_at=timezone.now() - timedelta(minutes=2)) == ["No consumer is running."]
+    assert reasons(checked_at=timezone.now()) == []
+    assert reasons(last_error="Connection refused") == ["The consumer reports an error."]
+    assert reasons(enabled=False) == []
