@@ -27,7 +27,7 @@ def unfitness() -> str:
         return f"The database's encoding is {encoding}, which cannot hold every text."
     # Behaviour, not names: C leaves Cyrillic alone, and Turkish locales lower I to another letter.
     if not ask("SELECT lower('ЯЁI') = 'яёi' AND to_tsvector('simple', 'ЯЁI') = to_tsvector('simple', 'яёi')"):
-        return "The database's locale does not fold the case of Russian and English, so searches would miss logs."
+        return "The database's locale does not fold Russian and English case, so searches would miss logs."
     return ""
 
 

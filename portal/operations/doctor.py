@@ -1,0 +1,80 @@
+"""Examines an instance without changing it, and goes as far as it can when a part is down."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import redis
+from django.conf import settings
+from django.core import checks
+from django.db import Error, connection
+
+from portal.operations import database_checks as database
+from portal.operations.findings import Finding, first_line
+from replay.delivery.leases import broken_links, lease
+from replay.models.targets import LONGEST_TIMEOUT_SECONDS
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def examine() -> Iterator[Finding]:
+    yield from _settings()
+    yield _leases()
+    yield _redis()
+    yield from _database()
+
+
+def examine_only(subject: str) -> Iterator[Finding]:
+    """One line of the database's part, or the problem that kept the examination from reaching it."""
+    findings = list(_database())
+    yield next((finding for finding in findings if finding.subject == subject), findings[-1])
+
+
+def _database() -> Iterator[Finding]:
+    try:
+        connection.ensure_connection()
+        yield from (database.server(), database.locale(), database.durability())
+        yield (schema := database.schema())
+        if not schema.fix:
+            yield from (database.keys(), database.partitions(), *database.background())
+    except Error as error:
+        yield Finding(
+            "PostgreSQL",
+            f"Not available, so the rest was not examined: {first_line(error)}.",
+            "Start it, or correct DATABASE_URL or --data-dir.",
+        )
+
+
+def _settings() -> Iterator[Finding]:
+    if not settings.SECRETS_FOUND:
+        fix = "Pass the --data-dir of `errata up`, or set ERRATA_SECRET_KEY and ERRATA_ENCRYPTION_KEYS."
+        yield Finding("settings", f"No secrets in {settings.DATA.path}.", fix)
+        return
+    tls = settings.PUBLIC_URL.startswith("https://")
+    found = [
+        Finding("settings", f"{message.id}: {message.msg}", message.hint or "See docs/settings.md.")
+        for message in checks.run_checks(include_deployment_checks=tls)
+        if message.is_serious(checks.WARNING) and not message.is_silenced()
+    ]
+    if not tls and urlsplit(settings.PUBLIC_URL).hostname not in LOOPBACK:
+        fix = "Put a TLS proxy in front, and set ERRATA_PUBLIC_URL to its https:// address."
+        found.append(Finding("settings", "Keys and passwords travel unencrypted.", fix))
+    yield from found or [Finding("settings", f"Serving {settings.PUBLIC_URL}.")]
+
+
+def _leases() -> Finding:
+    if broken := broken_links(LONGEST_TIMEOUT_SECONDS):
+        return Finding("leases", " ".join(broken), "Raise that limit, or a live send may be taken for dead.")
+    longest = lease(LONGEST_TIMEOUT_SECONDS).total_seconds()
+    return Finding("leases", f"Each time limit outlasts the one before. The longest lease is {longest:g} s.")
+
+
+def _redis() -> Finding:
+    try:
+        with redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=5) as client:
+            memory = client.info("memory")
+    except (redis.RedisError, OSError) as error:
+        fix = "Start it, or correct REDIS_URL. Until then logs are stored, but replay and upkeep wait."
+        return Finding("Redis", f"Not available: {first_line(error)}.", fix)
+    if memory.get("maxmemory") and memory.get("maxmemory_policy") != "noeviction":
+        return Finding("Redis", "It may evict Celery's queue.", "Set maxmemory-policy to noeviction.")
+    return Finding("Redis", "Answers, and evicts nothing.")
