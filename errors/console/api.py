@@ -68,7 +68,7 @@ class Log(LogView):
     def get(self, request: Request, log_id: int) -> HttpResponse:
         """With its masked payload and headers, and the sender's unknown fields."""
         log = reading.one_log(self.actor, log_id)
-        replay = {"reason": log.get_no_replay_display()} if log.no_replay else {}
+        replay: dict[str, Any] = {}
         for describe in contributed("panels", "log_replay"):
             replay |= describe(self.actor, log)
         replay["state"] = recovery_state(log).value

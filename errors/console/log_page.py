@@ -4,12 +4,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from errors.access.roles import Permission
 from errors.console import bodies, reading
@@ -43,9 +43,11 @@ def log_payload(request: PageRequest, log_id: int) -> HttpResponse:
 
 
 @page(Permission.REVEAL)
-@require_POST
 def log_reveal(request: PageRequest, log_id: int) -> HttpResponse:
     log = reading.one_log(request.actor, log_id)
+    # Actions on the revealed page come back to its address.
+    if request.method != "POST":
+        return redirect("log", log.id)
     original = reading.reveal(request.actor, log, reason=request.POST.get("reason", ""))
     if "download" in request.POST:
         return _download(original.body, f"log-{log.id}-original.bin")

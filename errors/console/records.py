@@ -45,9 +45,8 @@ def row_record(log: ErrorLog) -> Record:
 
 def full_record(log: ErrorLog, **additions: Any) -> Record:
     """Unknown fields stand where the sender put them, unless one of ours has the name."""
-    record = (
-        row_record(log) | (payload_member(log.payload, log.content_type) or {"raw_payload": None}) | additions
-    )
+    record = row_record(log) | additions
+    record.update(payload_member(log.payload, log.content_type) or {"raw_payload": None})
     record["request_context"]["headers"] = headers_of(log)
     shadowed = _add_unknown_fields(record, log)
     return record | {"shadowed_fields": shadowed} if shadowed else record

@@ -1,6 +1,6 @@
 """The shapes of the log API, for checking parameters and for the OpenAPI schema."""
 
-from typing import Any
+from collections.abc import Iterable
 
 from rest_framework import serializers
 from rest_framework.serializers import Serializer
@@ -26,35 +26,37 @@ _HELP = {
 }
 
 
-def _with_fields(name: str, fields: dict[str, serializers.Field]) -> Any:
-    return type(name, (Serializer,), fields)
+Fields = dict[str, serializers.Field]
 
 
-def _texts(names: list[str]) -> dict[str, serializers.Field]:
+def _texts(names: Iterable[str]) -> Fields:
     return {name: serializers.CharField(allow_null=True) for name in names}
 
 
-LogFilterQuery = _with_fields(
-    "LogFilterQuery",
-    {
-        name: serializers.CharField(required=False, trim_whitespace=False, help_text=_HELP.get(name))
-        for name in PARAMETERS
-    },
-)
-_TopTexts = _with_fields("TopTexts", _texts([name for name in TEXT_FIELDS if name not in CONTEXT_FIELDS]))
-LogContext = _with_fields("LogContext", _texts(sorted(CONTEXT_FIELDS)))
+class LogFilterQuery(Serializer):
+    def get_fields(self) -> Fields:
+        filters = {
+            name: serializers.CharField(required=False, trim_whitespace=False, help_text=_HELP.get(name))
+            for name in PARAMETERS
+        }
+        return {**filters, **super().get_fields()}
 
 
 class LogListQuery(LogFilterQuery, PageQuery):
     cursor = serializers.CharField(required=False, help_text="Taken from `next`.")  # type: ignore[assignment]
 
 
-LogExportQuery = type(
-    "LogExportQuery", (LogFilterQuery,), {"as": serializers.ChoiceField(list(FORMATS), default="csv")}
-)
+class LogExportQuery(LogFilterQuery):
+    def get_fields(self) -> Fields:
+        return {"as": serializers.ChoiceField(list(FORMATS), default="csv"), **super().get_fields()}
 
 
-class LogRowSerializer(_TopTexts):
+class LogContext(Serializer):
+    def get_fields(self) -> Fields:
+        return _texts(sorted(CONTEXT_FIELDS))
+
+
+class LogRowSerializer(Serializer):
     id = serializers.IntegerField()
     timestamp = serializers.DateTimeField(help_text="When it happened.")
     received_at = serializers.DateTimeField()
@@ -63,9 +65,12 @@ class LogRowSerializer(_TopTexts):
     )
     http_status = serializers.IntegerField(allow_null=True)
     request_context = LogContext()
-    source = serializers.CharField()  # type: ignore[assignment]
     group = serializers.IntegerField()
     replay_state = serializers.ChoiceField(RecoveryState.values)
+
+    def get_fields(self) -> Fields:
+        texts = _texts(name for name in TEXT_FIELDS if name not in CONTEXT_FIELDS)
+        return {**super().get_fields(), **texts, "source": serializers.CharField()}
 
 
 class LogPageSerializer(Serializer):
@@ -87,7 +92,7 @@ class LogPayload(Serializer):
 
 class LogDetailSerializer(LogRowSerializer, LogPayload):
     replay = serializers.DictField(
-        help_text="`state`, `reason` when not replayable, and the operation's history."
+        help_text="`state`, `operation_id`, `cannot_be_sent` and the `attempts` so far."
     )
     revealable = serializers.BooleanField(help_text="An encrypted original is kept.")
 
@@ -114,8 +119,13 @@ class LogCounts(Serializer):
     )
 
 
+class LogFacetLists(Serializer):
+    def get_fields(self) -> Fields:
+        return {name: FacetValue(many=True) for name in FACETS}
+
+
 class LogFacetsSerializer(LogCounts):
-    facets = _with_fields("LogFacetLists", {name: FacetValue(many=True) for name in FACETS})()
+    facets = LogFacetLists()
 
 
 class HistogramBar(Serializer):

@@ -14,6 +14,8 @@ from errors.search.words import Phrase
 
 # These take several values, separated by commas.
 LISTS = frozenset({"error_code", "http_status", "domain", "layer", "replay_state", "group", "id"})
+# As ingest cuts it.
+ENDPOINT_LENGTH = 8192
 _BIGINT = range(-(2**63), 2**63)
 _NUMBERS = {
     "http_status": range(100, 600),
@@ -71,5 +73,5 @@ def _value(field: str, value: str) -> str:
             raise Invalid(_("Use the number that Errata shows for it.") if allowed is _BIGINT else ranged)
         return str(int(value))
     if field == "endpoint":
-        return clean(value)
+        return clean(value, ENDPOINT_LENGTH)
     return clean(canonical_code(value) if field == "error_code" else value, ID_LENGTH)

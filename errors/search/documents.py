@@ -43,6 +43,9 @@ class Checker:
 
 def _is_in_place(text: Text, pattern: re.Pattern[str], document: Document) -> bool:
     message, payload, content_type = document[2:5]
+    if text.path and not text.phrase.text:
+        paths = (fold(path) for path, _ in payload_values(payload or b"", content_type))
+        return any(f".{text.path}." in f".{path}." for path in paths)
     if text.path:
         return any(
             text.phrase.is_all_of(fold(value).strip()) and f".{fold(path)}".endswith(f".{text.path}")

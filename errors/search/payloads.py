@@ -8,8 +8,8 @@ from errors import jsontext
 from errors.masking import form_fields, multipart_fields
 from errors.masking.formats import format_of
 
-# No stored text and no search holds it, so a phrase never runs from one field into the next.
-BETWEEN = "\x00"
+# It is no space, so a phrase never runs from one field into the next.
+BETWEEN = "\x01"
 SHORTEST_EMBEDDED_FILE = 4096
 
 _EMBEDDED_FILE = re.compile(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_EMBEDDED_FILE},}}+")

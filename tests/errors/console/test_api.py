@@ -66,9 +66,10 @@ def test_a_filter_that_cannot_be_used_is_refused_and_never_ignored(api, path):
 
 @pytest.mark.parametrize("path", ["", "/facets", "/histogram"])
 def test_extreme_values_find_nothing_without_crashing(application, api, path):
-    add_log(application)
+    add_log(application, route="create_order")
     client = api()
     for query in (
+        {"endpoint": "/".join(f"я{n}(" for n in range(9000))},
         {"since": "0001-01-01T00:00:00Z", "until": "0001-01-02T00:00:00Z"},
         {"since": "9999-12-31T23:59:59Z"},
         {"q": "9" * 300, "since": "99999d"},
@@ -100,7 +101,7 @@ def test_binary_comes_as_base64_and_a_missing_payload_says_why(application, api)
     assert api().get(f"{LOGS}/{photo.id}").json()["raw_payload_base64"] == encoded
     found = api().get(f"{LOGS}/{bare.id}").json()
     assert (found["raw_payload"], found["replay"]["state"]) == (None, "not_replayable")
-    assert "not captured" in found["replay"]["reason"]
+    assert "not captured" in found["replay"]["cannot_be_sent"]
 
 
 def test_another_applications_logs_are_out_of_reach(application, other_application, api):

@@ -11,6 +11,7 @@ from django.utils import timezone
 from errors.access.models import AuditEntry
 from errors.console.erasure import erase_user
 from errors.console.models import SavedView
+from replay.models import Job
 from tests.support.logs import add_log, add_logs, record
 
 LIST = "/admin/logs/"
@@ -145,7 +146,7 @@ def test_revealing_takes_a_post_by_an_admin(application, signed_in):
     address = f"{LIST}{log.id}/"
     assert "hunter2" not in signed_in().get(address).text
     assert f"{address}reveal/" not in signed_in("operator").get(address).text
-    assert signed_in().get(f"{address}reveal/").status_code == 405
+    assert signed_in().get(f"{address}reveal/")["Location"] == address
 
     assert "hunter2-secret" in signed_in().post(f"{address}reveal/").text
     assert b"hunter2-secret" in signed_in().post(f"{address}reveal/", {"download": ""}).content
@@ -160,3 +161,16 @@ def test_erasing_a_user_deletes_the_views_that_name_them(application, signed_in)
     erase_user(application, "usr_1")
 
     assert [view.name for view in SavedView.objects.all()] == ["kept"]
+
+
+def test_the_replay_buttons_preview_the_ticked_rows_or_the_whole_filter(application, signed_in):
+    ticked, *_ = add_logs(application, [record(service_name=name) for name in ("pay", "pay", "food")])
+    client = signed_in("operator")
+    page = client.get(LIST, {"service_name": "pay", "since": "1h"})
+    address = re.search(r'id="replay-selected" method="post" action="([^"]+)"', page.text)[1]
+    assert "replay-selected" not in signed_in("engineer").get(LIST).text
+
+    client.post(address, {"log_ids": ticked.id})
+    client.post(address, {"filter": page.context["pinned_query"]})
+
+    assert [job.logs for job in Job.objects.order_by("id")] == [1, 2]

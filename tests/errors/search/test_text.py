@@ -52,6 +52,8 @@ FINDS = {
     "payload.registry_id:reg_55*": {"escaped", "longer id"},
     "payload.registry_id:*": {"escaped", "longer id"},
     "payload.products[0].name:гречка*": {"escaped"},
+    "payload.products:*": {"escaped"},
+    "\\u0000": set(),
     "payload.price:1.10": {"plain"},
     "payload.price:1.1": set(),
     "гречка": {"escaped", "plain"},
