@@ -1,0 +1,1 @@
+"""Breaks a real, throwaway Errata under load, and checks its promises. See docs/faults.md."""

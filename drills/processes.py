@@ -1,0 +1,16 @@
+"""What Linux tells about the portal's processes."""
+
+import re
+import subprocess
+from pathlib import Path
+
+
+def children_of(pid: int) -> list[int]:
+    listing = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, check=False)
+    return [int(child) for child in listing.stdout.split()]
+
+
+def peak_megabytes(pid: int) -> int:
+    """The most resident memory that the process has ever had."""
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(kilobytes) // 1024
