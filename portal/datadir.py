@@ -30,6 +30,10 @@ class DataDir:
         return self.path / "postgres"
 
     @property
+    def demo_marker(self) -> Path:
+        return self.path / "demo"
+
+    @property
     def run_link(self) -> Path:
         """Points at the folder of sockets, which lives elsewhere because socket paths must be short."""
         return self.path / "run"

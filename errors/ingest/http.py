@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import msgspec
 from django.conf import settings
@@ -57,12 +58,15 @@ async def receive(request: FastRequest, read: Reader, *, limit: int | None = Non
         body = b"".join(chunks)
         chunks.clear()
 
-        def prepare() -> tuple[Batch, int]:
-            plain = inflate(body, encoding, limit=limit)
+        def prepare(most: int) -> tuple[Batch, int]:
+            plain = inflate(body, encoding, limit=most)
             return read(plain), len(plain)
 
-        small = len(body) <= INLINE_BYTES and not encoding
-        batch, size = prepare() if small else await in_thread(prepare, _reader)
+        prepared = None
+        if len(body) <= INLINE_BYTES:
+            with suppress(TooLarge):
+                prepared = prepare(INLINE_BYTES)
+        batch, size = prepared or await in_thread(lambda: prepare(limit), _reader)
         hold(size - len(body) + RECORD_OVERHEAD_BYTES * (len(batch.rows) + len(batch.refused)))
         return await committer.commit(batch)
 

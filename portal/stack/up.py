@@ -41,8 +41,8 @@ def up(*, port: int, demo: bool) -> None:
                 running.append(start(data, lock))
                 stack.callback(running[-1].stop)
 
-        welcome = _prepare(demo=demo)
-        names = ROLES
+        welcome = _prepare()
+        names = (*ROLES, "demo_service") if data.demo_marker.exists() else ROLES
         roles = [Process(name, _command(name), lock=lock) for name in names]
         roles[0].command = _command("web", "--host", HOST, "--port", str(port))
         stack.callback(_stop_together, roles)
@@ -65,22 +65,20 @@ def _leave(*_: object) -> NoReturn:
 
 
 def _mark_as_demo(data: DataDir) -> None:
-    marker = data.path / "demo"
     if env.text("DATABASE_URL"):
         raise StartupError("--demo needs a database of its own. Unset DATABASE_URL.")
-    if data.postgres.exists() and not marker.exists():
+    if data.postgres.exists() and not data.demo_marker.exists():
         raise StartupError(f"{data.path} holds real data. Give --demo another --data-dir.")
-    marker.touch()
+    data.demo_marker.touch()
 
 
 def _command(*arguments: str) -> list[str]:
     return [sys.executable, sys.argv[0], *arguments]
 
 
-def _prepare(*, demo: bool) -> str:
+def _prepare() -> str:
     """Migrates, and returns what a first run has to tell. It is held back until the address answers."""
-    command = _command("prepare", *(["--demo"] if demo else []))
-    result = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+    result = subprocess.run(_command("prepare"), stdout=subprocess.PIPE, text=True, check=False)
     if result.returncode:
         raise SystemExit(result.returncode)
     return result.stdout

@@ -17,8 +17,17 @@ CREATE SEQUENCE fact_error_logs_id_seq OWNED BY fact_error_logs.id;
 LEAVE_ROOM_FOR_UPDATES = """
 ALTER TABLE log_group SET (fillfactor = 70);
 ALTER TABLE log_series SET (fillfactor = 70);
-ALTER TABLE log_rollup SET (fillfactor = 85);
-ALTER TABLE log_recovery_rollup SET (fillfactor = 85);
+"""
+
+# Otherwise the few day rows that charts read lie scattered among the many minute rows.
+PARTITION_BY_SPAN = """
+ALTER TABLE {table} RENAME TO rollup_columns;
+CREATE TABLE {table} (LIKE rollup_columns) PARTITION BY LIST (span_seconds);
+DROP TABLE rollup_columns;
+ALTER TABLE {table} ADD PRIMARY KEY (application_id, span_seconds, bucket, {key});
+CREATE TABLE {table}_minutes PARTITION OF {table} FOR VALUES IN (60) WITH (fillfactor = 90);
+CREATE TABLE {table}_hours PARTITION OF {table} FOR VALUES IN (3600) WITH (fillfactor = 85);
+CREATE TABLE {table}_days PARTITION OF {table} FOR VALUES IN (86400) WITH (fillfactor = 85);
 """
 
 
@@ -369,6 +378,13 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.RunSQL(PARTITION_THE_LOGS, migrations.RunSQL.noop),
+        migrations.RunSQL(
+            PARTITION_BY_SPAN.format(table="log_rollup", key="series_id"), migrations.RunSQL.noop
+        ),
+        migrations.RunSQL(
+            PARTITION_BY_SPAN.format(table="log_recovery_rollup", key="series_id, state"),
+            migrations.RunSQL.noop,
+        ),
         migrations.RunSQL(LEAVE_ROOM_FOR_UPDATES, migrations.RunSQL.noop),
         migrations.AddIndex(
             model_name="errorlog",

@@ -5,7 +5,7 @@ from typing import Any
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.core.management.base import BaseCommand, CommandParser
+from django.core.management.base import BaseCommand
 from django.db import transaction
 
 from errors.access.actors import system_actor
@@ -20,12 +20,9 @@ from portal.demo.history import fill_demo
 class Command(BaseCommand):
     help = "Migrates. On the first run, also creates the admin account and an ingest key, and prints them."
 
-    def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("--demo", action="store_true", help="fill an empty instance with sample failures")
-
-    def handle(self, *, demo: bool, **_: Any) -> None:
+    def handle(self, **_: Any) -> None:
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        if demo:
+        if settings.DATA.demo_marker.exists():
             fill_demo()
         if not User.objects.exists():
             self.welcome()
