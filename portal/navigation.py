@@ -15,7 +15,9 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     actor = viewer(request)
     items: list[MenuItem] = sorted(contributed_items("urls", "menu"), key=lambda item: item.order)
     links = {item: reverse(item.url_name) for item in items if actor and actor.can(item.needs)}
-    current = max((link for link in links.values() if request.path.startswith(link)), key=len, default=None)
+    # Every address starts with the dashboard's.
+    above = {link for link in links.values() if request.path.startswith(link)} - {reverse("admin:index")}
+    current = max(above, key=len, default=request.path)
     return [
         {
             "title": section.label,

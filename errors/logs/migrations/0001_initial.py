@@ -28,6 +28,8 @@ ALTER TABLE {table} ADD PRIMARY KEY (application_id, span_seconds, bucket, {key}
 CREATE TABLE {table}_minutes PARTITION OF {table} FOR VALUES IN (60) WITH (fillfactor = 90);
 CREATE TABLE {table}_hours PARTITION OF {table} FOR VALUES IN (3600) WITH (fillfactor = 85);
 CREATE TABLE {table}_days PARTITION OF {table} FOR VALUES IN (86400) WITH (fillfactor = 85);
+CREATE INDEX ON {table}_hours (series_id, bucket);
+CREATE INDEX ON {table}_days (series_id, bucket);
 """
 
 
