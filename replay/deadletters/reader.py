@@ -4,24 +4,31 @@ import logging
 import syslog
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
+from typing import TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from django.db import Error, connection, transaction
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from errors.access.models import Application
 from errors.core.text import clean
-from errors.ingest.batches import ingest
+from errors.ingest.batches import Batch, store
+from errors.ingest.intake import Arrival
+from errors.ingest.rules import Rules
 from errors.logs.models import Source
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from replay.deadletters.models import DeadLetterSource
 from replay.kafka.messages import read_headers
 
-BATCH_RECORDS = 1000
+BATCH_RECORDS = 2500
 BATCH_BYTES = 8 * 1024**2
 RECORDS_PER_POLL = 20
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 CHECK_SECONDS = 5
 RETRY_SECONDS = 1
 TUNING = {
@@ -37,7 +44,13 @@ TUNING = {
     "log_level": syslog.LOG_CRIT,
 }
 
+Result = TypeVar("Result")
+
 logger = logging.getLogger(__name__)
+
+
+class _Stopped(Exception):  # noqa: N818
+    pass
 
 
 class Reader(threading.Thread):
@@ -54,6 +67,8 @@ class Reader(threading.Thread):
             with closing(Consumer(config | TUNING | {"error_cb": self._on_error})) as consumer:
                 consumer.subscribe(self.source.topics, on_assign=self._on_assign)
                 self._read(consumer)
+        except _Stopped:
+            pass
         except KafkaException as failure:
             self._report(failure.args[0].str())
             self.stopping.wait(CHECK_SECONDS)
@@ -65,16 +80,28 @@ class Reader(threading.Thread):
             connection.close()
 
     def _read(self, consumer: Consumer) -> None:
+        """The next batch is taken and masked in a second thread while PostgreSQL writes this one."""
         next_check = 0.0
-        while not self.stopping.is_set():
-            records, offsets = self._take(consumer)
-            if records and self._store(records):
-                # A partition that went to another consumer meanwhile is read again there, and deduplicated.
-                with suppress(KafkaException):
-                    consumer.store_offsets(offsets=offsets)
-            if time.monotonic() >= next_check:
-                self._report(self._obstacle(consumer) or self._read_error)
-                next_check = time.monotonic() + CHECK_SECONDS
+        with ThreadPoolExecutor(1, "take") as thread:
+            coming = thread.submit(self._next_batch, consumer, self._rules())
+            while True:
+                batch, offsets = coming.result()
+                if time.monotonic() >= next_check:
+                    self._report(self._obstacle(consumer) or self._read_error)
+                    next_check = time.monotonic() + CHECK_SECONDS
+                coming = thread.submit(self._next_batch, consumer, self._rules())
+                if offsets:
+                    self._patiently(partial(self._store, batch))
+                    # A partition that has gone to another consumer is read again there, and deduplicated.
+                    with suppress(KafkaException):
+                        consumer.store_offsets(offsets=offsets)
+
+    def _rules(self) -> Rules:
+        return self._patiently(lambda: Rules(Application.objects.get(pk=self.source.application_id)))
+
+    def _next_batch(self, consumer: Consumer, rules: Rules) -> tuple[Batch, list[TopicPartition]]:
+        records, offsets = self._take(consumer)
+        return Batch(records, DEAD_LETTER, Arrival(rules, Source.KAFKA, timezone.now())), offsets
 
     def _take(self, consumer: Consumer) -> tuple[list[bytes], list[TopicPartition]]:
         records: list[bytes] = []
@@ -110,24 +137,24 @@ class Reader(threading.Thread):
             headers=read_headers(message),
         )
 
-    def _store(self, records: list[bytes]) -> bool:
-        """Waits out an outage of PostgreSQL. False if told to stop first."""
-        while True:
+    @transaction.atomic
+    def _store(self, batch: Batch) -> None:
+        store([batch])
+        self._row.update(last_record_at=Now())
+
+    def _patiently(self, work: Callable[[], Result]) -> Result:
+        """Waits out an outage of PostgreSQL. After _Stopped, the batches in hand will be read again."""
+        while not self.stopping.is_set():
             try:
-                with transaction.atomic():
-                    application = Application.objects.get(pk=self.source.application_id)
-                    ingest(application, records, kind=DEAD_LETTER, source=Source.KAFKA)
-                    self._row.update(last_record_at=Now())
+                return work()
             except Error as error:
                 logger.warning(
                     "Dead letters of %s wait for PostgreSQL: %s", self.source, type(error).__name__
                 )
                 connection.close()
                 self._report(f"The records could not be stored ({type(error).__name__}). Trying again.")
-                if self.stopping.wait(RETRY_SECONDS):
-                    return False
-            else:
-                return True
+                self.stopping.wait(RETRY_SECONDS)
+        raise _Stopped
 
     def _obstacle(self, consumer: Consumer) -> str:
         """A quiet topic and an unreachable broker look the same until a broker is asked."""

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -14,6 +15,7 @@ from errors.access.roles import Permission
 from errors.core.problems import Invalid
 from errors.core.sql import lock_until_commit
 from errors.ingest.batches import Batch, store
+from errors.ingest.rules import Rules
 from errors.sources.files.reading import file_batches
 from errors.sources.files.streams import JoinedChunks
 from errors.sources.files.uploads import end_upload, open_uploads
@@ -34,9 +36,18 @@ def import_file(actor: Actor, name: str, file: JoinedChunks) -> Iterator[Upload]
     actor.require(Permission.MANAGE)
     audit(actor, "file.import", name)
     totals = Upload(name=name)
-    for batch in file_batches(actor.application, file):
+    for batch in _one_ahead(file_batches(Rules(actor.application), file)):
         _store_and_count(batch, totals)
         yield totals
+
+
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Reads the next batch while PostgreSQL writes this one."""
+    with ThreadPoolExecutor(1, "read-file") as thread:
+        coming = thread.submit(next, batches, None)
+        while batch := coming.result():
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def import_next_upload() -> bool:
@@ -70,7 +81,7 @@ def _claim() -> Upload | None:
 def _take_turn(upload: Upload) -> None:
     file = JoinedChunks(_parts(upload))
     deadline = None
-    for batch in file_batches(upload.application, file, skip=upload.records):
+    for batch in file_batches(Rules(upload.application), file, skip=upload.records):
         deadline = deadline or time.monotonic() + TURN_SECONDS
         with transaction.atomic():
             current = open_uploads().select_for_update().filter(pk=upload.pk).first()

@@ -12,7 +12,6 @@ from typing import IO, cast
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.models import Application
 from errors.core.problems import Invalid
 from errors.ingest.batches import Batch
 from errors.ingest.intake import Arrival, Kind
@@ -27,7 +26,7 @@ from errors.sources.files.json_stream import json_records
 from errors.sources.files.times import readable_time
 from errors.sources.tables import nested, row_cells, row_record
 
-BATCH_RECORDS = 1000
+BATCH_RECORDS = 2500
 BATCH_BYTES = 4 * 1024**2
 _HEAD_BYTES = 64 * 1024
 # The second form is NDJSON whose first line was cut.
@@ -53,7 +52,7 @@ FILE_RECORD = Kind("file record", read_file_record, write_logs)
 FILE_ROW = Kind("file row", read_file_row, write_logs)
 
 
-def file_batches(application: Application, file: io.RawIOBase, *, skip: int = 0) -> Iterator[Batch]:
+def file_batches(rules: Rules, file: io.RawIOBase, *, skip: int = 0) -> Iterator[Batch]:
     """Leaves out the first `skip` records. Raises Invalid where the file cannot be read any further."""
     try:
         plain = io.BufferedReader(file, _HEAD_BYTES)
@@ -62,7 +61,7 @@ def file_batches(application: Application, file: io.RawIOBase, *, skip: int = 0)
         kind, records = _records(plain, plain.peek(_HEAD_BYTES))
         numbered = _numbering(kind, first=skip)
         for group in _groups(islice(records, skip, None)):
-            yield Batch(group, numbered, Arrival(Rules(application), Source.FILE, timezone.now()))
+            yield Batch(group, numbered, Arrival(rules, Source.FILE, timezone.now()))
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise Invalid(_("The gzip file is damaged or cut short.")) from error
 
