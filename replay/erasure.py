@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from uuid import uuid4
 
 from errors.access.actors import system_actor
 from errors.access.models import Application
@@ -64,6 +65,9 @@ def _erase(application: Application, operation_ids: Collection[int]) -> None:
         operations = books.load(Operation, operation_ids).values()
         items = books.reservations(operations)
         for operation in operations:
+            if operation.user_id:
+                operation.route = Mentions(operation.user_id).replace(operation.route, "{id}")
+            operation.fingerprint = uuid4()
             operation.no_replay, operation.user_id, operation.note = NoReplay.ERASED, "", ""
             operation.edited = operation.held = False
             if operation.state == State.PENDING:

@@ -4,10 +4,11 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from errors.web.api import PageQuery
-from replay.api.fields import IdsField, PatchField
-from replay.models import Attempt, Operation, State
+from replay.api.fields import IdsField, ParametersField, PatchField
+from replay.models import Attempt, Operation
 from replay.operations.display import Details
 from replay.operations.identity import replay_id
+from replay.operations.listing import STATES
 from replay.operations.requests import logs_of
 from replay.reasons import explain
 
@@ -15,12 +16,9 @@ MOST_LOG_IDS = 100
 
 
 class OperationQuery(PageQuery):
-    state = serializers.ChoiceField(State.choices, required=False)
+    state = serializers.ChoiceField(list(STATES), required=False)
     service_name = serializers.CharField(required=False)
     error_code = serializers.CharField(required=False)
-    held = serializers.ChoiceField(
-        ["true"], required=False, help_text="Unsettled, and its logs have expired."
-    )
 
 
 class ReplayAttemptSerializer(serializers.ModelSerializer):
@@ -116,6 +114,13 @@ class OperationEditSerializer(serializers.Serializer):
 class OperationDecisionSerializer(serializers.Serializer):
     operation_ids = IdsField()
     reason = serializers.CharField(max_length=500)
+
+
+class OperationDismissalSerializer(OperationDecisionSerializer):
+    operation_ids = IdsField(required=False)
+    operations = ParametersField(
+        required=False, help_text="The filters of GET /operations: the oldest 5,000 matches."
+    )
 
 
 class OperationsChangedSerializer(serializers.Serializer):

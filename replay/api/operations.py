@@ -13,6 +13,7 @@ from replay.api.job_serializers import ReplayJobSerializer
 from replay.api.jobs import ReplayView
 from replay.api.operation_serializers import (
     OperationDecisionSerializer,
+    OperationDismissalSerializer,
     OperationEditSerializer,
     OperationQuery,
     OperationRowSerializer,
@@ -90,9 +91,22 @@ class Decision(ReplayView):
         )
 
 
-@extend_schema_view(post=extend_schema(summary="Dismiss operations"))
-class Dismissal(Decision):
-    decide = decisions.dismiss
+class Dismissal(ReplayView):
+    @extend_schema(
+        summary="Dismiss operations",
+        request=OperationDismissalSerializer,
+        responses=OperationsChangedSerializer,
+    )
+    def post(self, request: Request) -> Response:
+        values = self.body(OperationDismissalSerializer)
+        if ("operations" in values) == ("operation_ids" in values):
+            raise Invalid("Give either `operations` or `operation_ids`.")
+        ids = (
+            decisions.dismissible(self.actor, values["operations"])
+            if "operations" in values
+            else values["operation_ids"]
+        )
+        return Response({"operation_ids": decisions.dismiss(self.actor, ids, values["reason"])})
 
 
 @extend_schema_view(post=extend_schema(summary="Undo a dismissal"))

@@ -40,6 +40,7 @@ def start_job(
         job.limit_left, job.trial_size = limit, trial
         reserve_some(books, job)
         begin_trial(job)
+        _forget_failures(books, job)
         options = {"limit": limit, "trial": trial, "start_at": job.started_at}
         audit(actor, "job.start", job, after=options | {"counts": job.counts}, reason=job.force_reason)
         wake_sender()
@@ -82,8 +83,7 @@ def resume_job(actor: Actor, job_id: int, *, only_after: Collection[str] = ()) -
             begin_trial(job)
         audit(actor, "job.resume", job, before={"pause": job.pause})
         job.state, job.pause, job.pause_detail, job.moved_at = JobState.RUNNING, "", "", books.now
-        for target in books.load(Target, job.target_ids).values():
-            target.failures_in_a_row = 0
+        _forget_failures(books, job)
         wake_sender()
     return job
 
@@ -112,6 +112,11 @@ def _changing(actor: Actor, job_id: int) -> Iterator[tuple[Books, Job]]:
     with open_books(actor.application.pk) as books:
         [job] = books.track([actor.get(Job.objects.all(), pk=job_id)])
         yield books, job
+
+
+def _forget_failures(books: Books, job: Job) -> None:
+    for target in books.load(Target, job.target_ids).values():
+        target.failures_in_a_row = 0
 
 
 def _require_started(job: Job) -> None:

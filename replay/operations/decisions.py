@@ -1,6 +1,6 @@
 """What a person decides about operations: dismissing them, and settling doubt. Each decision has a reason."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +12,7 @@ from errors.core.text import clean
 from replay.books.books import Books, open_books
 from replay.books.endings import deliver, let_go, rest
 from replay.models import Item, ItemState, Operation, State
+from replay.operations.listing import filtered
 
 MOST_AT_ONCE = 5000
 LONGEST_REASON = 500
@@ -25,6 +26,14 @@ def stated_reason(actor: Actor, reason: str) -> str:
     if not reason.strip():
         raise Invalid(_("Give a reason."))
     return clean(actor.application.masker().mask_text(reason.strip()), LONGEST_REASON)
+
+
+def dismissible(actor: Actor, parameters: Mapping[str, str]) -> list[int]:
+    """The oldest matches of the list's filters that one call can dismiss."""
+    rows = filtered(actor.application, parameters).filter(state__in=_DISMISSIBLE).order_by("id")
+    if not (ids := list(rows.values_list("id", flat=True)[:MOST_AT_ONCE])):
+        raise Conflict(_("None of these operations is in a state that allows this."))
+    return ids
 
 
 def dismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:

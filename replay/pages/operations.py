@@ -1,6 +1,6 @@
 from django.contrib import messages
 from django.db.models.functions import Left
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
@@ -23,7 +23,7 @@ from replay.operations.splitting import can_split, split_operation
 from replay.pages.job_forms import posted_ids
 
 MOST_LOGS = 50
-TABS = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED, State.DELIVERED, State.DISMISSED)
+TABS = (State.PENDING, State.REJECTED, State.FAILED, State.DELIVERED, State.DISMISSED)
 
 _DECISIONS = {
     "dismiss": decisions.dismiss,
@@ -36,8 +36,6 @@ _DECISIONS = {
 @page(Permission.READ_LOGS)
 def operation_list(request: PageRequest) -> HttpResponse:
     chosen = {name: value for name, value in request.GET.dict().items() if value and name != "cursor"}
-    if chosen.get("state") == "held":
-        return redirect(f"{request.path}?held=true")
     return render_page(
         request,
         "replay/operations.html",
@@ -87,7 +85,11 @@ def operation_page(request: PageRequest, operation_id: int) -> HttpResponse:
 @require_POST
 def decide(request: PageRequest) -> HttpResponse:
     action, reason = request.POST.get("action", ""), request.POST.get("reason", "")
-    ids = posted_ids(request.POST, "operation_ids")
+    if "dismiss_matching" in request.POST:
+        action = "dismiss"
+        ids = decisions.dismissible(request.actor, QueryDict(request.POST["dismiss_matching"]).dict())
+    else:
+        ids = posted_ids(request.POST, "operation_ids")
     if action == "send_again":
         return redirect("replay-job", send_again(request.actor, ids, reason).pk)
     if action not in _DECISIONS:

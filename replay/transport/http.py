@@ -10,10 +10,11 @@ from typing import Self
 
 import aiohttp
 
+from errors.core.outbound import parse_retry_after
 from replay.transport.exceptions import RefusedError
 from replay.transport.failures import failure_kind
 from replay.transport.gate import Gate, GatedRequest, current_gate
-from replay.transport.outcomes import Outcome, Result, classify, parse_retry_after, read_error_code
+from replay.transport.outcomes import Outcome, Result, classify, read_error_code
 from replay.transport.preparing import Prepared, prepare
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget

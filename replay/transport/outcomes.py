@@ -3,13 +3,9 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field
-from datetime import UTC
-from email.utils import parsedate_to_datetime
 from enum import StrEnum
 
 import msgspec
-
-MAX_RETRY_AFTER_SECONDS = 3600.0
 
 _ERROR_CODE = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
@@ -65,19 +61,6 @@ def classify(
     if 500 <= status < 600 and error_code and error_code in rolls_back:
         return Outcome.RETRY
     return Outcome.UNKNOWN
-
-
-def parse_retry_after(value: str, *, now: float) -> float | None:
-    """Seconds to wait, capped; None when the header is neither seconds nor a date."""
-    value = value.strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return min(float(value), MAX_RETRY_AFTER_SECONDS)
-    try:
-        moment = parsedate_to_datetime(value)
-        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - now
-    except (ValueError, OverflowError):
-        return None
-    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
 
 
 class _Failure(msgspec.Struct):

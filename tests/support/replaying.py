@@ -22,12 +22,16 @@ def add_target(actor, url, service_name="food_fastapi", **settings):
     return create_target(actor, values)[0]
 
 
-def add_failures(application, count, **fields):
+def add_failures(application, count, users="usr", **fields):
     """One operation each, of distinct users, whose payload is {"n": its number}."""
     start = timezone.now() - timedelta(minutes=10)
     records = [
         record(
-            **{"user_id": f"usr_{n}", "raw_payload": {"n": n}, "timestamp": start + timedelta(milliseconds=n)}
+            **{
+                "user_id": f"{users}_{n}",
+                "raw_payload": {"n": n},
+                "timestamp": start + timedelta(milliseconds=n),
+            }
             | fields
         )
         for n in range(count)

@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from replay.transport.outcomes import parse_retry_after, read_error_code
+from errors.core.outbound import parse_retry_after
+from replay.transport.outcomes import read_error_code
 
 NOON = datetime(2027, 1, 4, 12, tzinfo=UTC).timestamp()
 
