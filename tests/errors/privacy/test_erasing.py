@@ -1,7 +1,10 @@
 import json
+from contextlib import closing
+from threading import Thread
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,9 +20,12 @@ from errors.privacy.erasing import erase_user
 from errors.privacy.models import Erasure
 from errors.privacy.tasks import continue_erasures
 from errors.triage.actions import add_note
+from errors.triage.feeds import TRIAGE_FEED
+from errors.triage.following import follow_logs
 from tests.errors.privacy.dumps import tables_with
 from tests.errors.privacy.workers import read_feeds
 from tests.support.logs import add_log, add_logs, record
+from tests.support.waiting import eventually
 
 USER = "zarathustra"
 
@@ -150,4 +156,31 @@ def test_the_command_needs_a_yes(application, capsys):
     call_command("erase-user", USER, "--yes")
 
     assert "Logs blanked: 1." in capsys.readouterr().out
+    assert tables_with(USER) == set()
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_reader_in_mid_batch_stores_no_copy_afterwards(actor):
+    private_log(actor.application)
+
+    def erase():
+        with closing(connection):
+            erase_user(actor, USER)
+
+    def erasure_is_waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+            return cursor.fetchone()[0]
+
+    def slow_reader(logs):
+        follow_logs(logs)
+        eraser.start()
+        eventually(erasure_is_waiting)
+
+    eraser = Thread(target=erase)
+    TRIAGE_FEED.read(slow_reader)
+    eraser.join()
+    while continue_erasures():
+        pass
+
     assert tables_with(USER) == set()
