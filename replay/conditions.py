@@ -28,7 +28,7 @@ def in_doubt(application: Application) -> Iterator[Finding]:
 
 def held(application: Application) -> Iterator[Finding]:
     if count := overview(application).held:
-        yield Finding(f"{public_link(application, 'operations')}?held=true", {"count": count}, level=count)
+        yield Finding(f"{public_link(application, 'operations')}?state=held", {"count": count}, level=count)
 
 
 def unbalanced_books(application: Application) -> Iterator[Finding]:
