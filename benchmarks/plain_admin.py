@@ -5,7 +5,14 @@ from django.urls import path
 
 from errors.logs.models import ErrorLog
 
-site = admin.AdminSite()
+
+class Site(admin.AdminSite):
+    def has_permission(self, request):
+        """The portal's people are not staff."""
+        return request.user.is_superuser
+
+
+site = Site()
 site.register(
     ErrorLog,
     list_display=["timestamp", "error_code", "message", "service_name", "route", "user_id"],
