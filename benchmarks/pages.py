@@ -46,7 +46,9 @@ def run(bench: Bench) -> Iterator[Row]:
         ours = statistics.median(_times(client, [reverse("logs")] * 20))
     with httpx.Client(base_url=bench.plain_web("benchmarks.plain_admin"), **options) as client:
         stock = statistics.median(_times(client, ["/admin/logs/errorlog/"] * 5))
-    yield Row("The log list, pages", 60_000 / ours, "/min", 60_000 / stock, "stock ModelAdmin", at_least=20)
+    # A stock admin is slow only on a big table.
+    target = bench.sized(None, 20)
+    yield Row("The log list", 60_000 / ours, "pages/min", 60_000 / stock, "stock ModelAdmin", at_least=target)
     yield from _index(bench)
 
 

@@ -17,8 +17,8 @@ from errors.search.sources import Source, sources_for
 FIRST_CHECKED = 128
 MOST_CHECKED = 1000
 
-# A step's matches, and the position down to which everything has now been looked at.
-Step = tuple[list[Position], Position]
+# A step's matches, and the position down to which everything has been looked at: None at the end.
+Step = tuple[list[Position], Position | None]
 
 
 @dataclass(frozen=True)
@@ -35,48 +35,45 @@ def find(
 ) -> Found:
     deadline = time.monotonic() + (settings.SEARCH_BUDGET_MS if budget_ms is None else budget_ms) / 1000
     found: list[Position] = []
-    reached = None
-    for matches, position in steps(selection, after, limit + 1):
+    for matches, reached in steps(selection, after, limit + 1):
         found += matches
         if len(found) > limit:
             return Found(found[:limit], found[limit - 1])
-        # Stopping one step late means that a search is never called unfinished when nothing is left.
-        if reached:
-            return Found(found, position, stopped_early=len(found) < limit)
-        if time.monotonic() > deadline:
-            reached = position
+        if reached and time.monotonic() > deadline:
+            return Found(found, reached, stopped_early=len(found) < limit)
     return Found(found, None)
 
 
 def steps(selection: Selection, after: Position | None, wanted: int) -> Iterator[Step]:
     """Two sources take turns, and the one further along counts. That costs twice the better one at most."""
-    reached = None
-    walks = [_walk(selection, source, wanted) for source in sources_for(selection, after, wanted)]
-    for walk in cycle(walks):
-        if (step := next(walk, None)) is None:
-            return
-        matches, position = step
-        if reached is None or position < reached:
+    reached: Position | None = None
+    for walk in cycle([_walk(selection, source, wanted) for source in sources_for(selection, after, wanted)]):
+        matches, position = next(walk)
+        if reached is None or position is None or position < reached:
             yield [match for match in matches if reached is None or match < reached], position
+            if position is None:
+                return
             reached = position
 
 
 def _walk(selection: Selection, source: Source, wanted: int) -> Iterator[Step]:
     checker = Checker(selection.texts)
     size = wanted if source.is_exact else min(wanted, FIRST_CHECKED)
-    while chunk := list(islice(source.positions, size)):
-        if source.is_exact:
-            yield chunk, chunk[-1]
-            continue
-        if selection.texts:
-            documents = (
-                row for rows in light_batches(selection.rows(), chunk) for row in rows.values_list(*COLUMNS)
-            )
-            accepted = {document[0] for document in documents if checker.accepts(document)}
-        else:
-            accepted = set(selection.rows().filter(at(chunk)).values_list("id", flat=True))
-        yield [position for position in chunk if position.id in accepted], chunk[-1]
-        size = min(size * 2, MOST_CHECKED)
+    while True:
+        chunk = list(islice(source.positions, size))
+        matches = chunk if source.is_exact else _matches_among(chunk, selection, checker)
+        yield matches, chunk[-1] if len(chunk) == size else None
+        size = max(size, min(size * 2, MOST_CHECKED))
+
+
+def _matches_among(chunk: list[Position], selection: Selection, checker: Checker) -> list[Position]:
+    if selection.texts:
+        batches = light_batches(selection.rows(), chunk)
+        documents = (document for rows in batches for document in rows.values_list(*COLUMNS))
+        accepted = {document[0] for document in documents if checker.accepts(document)}
+    else:
+        accepted = set(selection.rows().filter(at(chunk)).values_list("id", flat=True))
+    return [position for position in chunk if position.id in accepted]
 
 
 def position_batches(selection: Selection) -> Iterator[list[Position]]:

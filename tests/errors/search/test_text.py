@@ -10,8 +10,11 @@ from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from errors.search.filters import LogFilter
 from errors.search.keys import keys_of, keys_required_by, pieces_of
+from errors.search.matching import find
 from errors.search.models import Segment
+from errors.search.selection import Selection
 from errors.search.words import Phrase, fold
 from tests.support.logs import add_log, add_logs, record
 
@@ -165,3 +168,11 @@ def test_the_index_has_every_key_of_any_phrase_that_a_text_holds(text, start, le
 
     if phrase.pattern().search(folded):
         assert set(keys_required_by(phrase)) <= keys_of(pieces_of(folded))
+
+
+def test_a_search_that_read_everything_is_finished_however_late(application):
+    add_logs(application, [record() for _ in range(3)])
+
+    found = find(Selection(application, LogFilter.parse({"q": "*7zz*"})), limit=50, budget_ms=0)
+
+    assert (found.positions, found.next, found.stopped_early) == ([], None, False)
