@@ -37,7 +37,8 @@ def reseal() -> Iterator[int]:
 def _stale(field: SealedField) -> QuerySet:
     rows: QuerySet = field.model._base_manager.filter(**{f"{field.name}__isnull": False})
     key = Substr(field.name, 1, FINGERPRINT_BYTES, output_field=BinaryField())
-    return rows.alias(sealed_with=key).exclude(sealed_with__in=[current_fingerprint(), b""]).order_by("pk")
+    rows = rows.alias(sealed_with=key).exclude(sealed_with__in=[current_fingerprint(), b""])
+    return rows.order_by("pk")
 
 
 def _next_batch(field: SealedField, rows: QuerySet) -> list[Any]:
