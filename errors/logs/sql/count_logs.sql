@@ -16,6 +16,8 @@ WITH counted AS (
         min(exception_class), min(route), min(title), sum(logs), min(first_seen), max(last_seen)
     FROM counted GROUP BY group_id ORDER BY group_id
     ON CONFLICT (id) DO UPDATE SET
+        -- Erasure may have blanked it.
+        title = excluded.title,
         logs = known.logs + excluded.logs,
         first_seen = least(known.first_seen, excluded.first_seen),
         last_seen = greatest(known.last_seen, excluded.last_seen)
