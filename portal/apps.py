@@ -1,4 +1,4 @@
-from django.apps import AppConfig
+from django.apps import AppConfig, apps
 from django.contrib.admin import apps as admin_apps
 from django.db.models.signals import pre_migrate
 
@@ -12,7 +12,7 @@ class PortalConfig(AppConfig):
         from portal.operations.fitness import refuse_unfit_database
 
         # The signal is sent once for each app with models, so any one of them will do.
-        pre_migrate.connect(refuse_unfit_database, sender=self.apps.get_app_config("auth"))
+        pre_migrate.connect(refuse_unfit_database, sender=apps.get_app_config("auth"))
 
 
 class PortalAdminConfig(admin_apps.AdminConfig):

@@ -14,6 +14,8 @@ from replay.delivery.leases import broken_links, lease
 from replay.models.targets import LONGEST_TIMEOUT_SECONDS
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+# It has a line of its own.
+LEASE_CHECK = "replay.E001"
 
 
 def examine() -> Iterator[Finding]:
@@ -53,7 +55,7 @@ def _settings() -> Iterator[Finding]:
     found = [
         Finding("settings", f"{message.id}: {message.msg}", message.hint or "See docs/settings.md.")
         for message in checks.run_checks(include_deployment_checks=tls)
-        if message.is_serious(checks.WARNING) and not message.is_silenced()
+        if message.is_serious(checks.WARNING) and not message.is_silenced() and message.id != LEASE_CHECK
     ]
     if not tls and urlsplit(settings.PUBLIC_URL).hostname not in LOOPBACK:
         fix = "Put a TLS proxy in front, and set ERRATA_PUBLIC_URL to its https:// address."

@@ -35,13 +35,14 @@ def restore(data: DataDir, folder: Path, *, secrets_file: Path | None = None) ->
     manifest = read_manifest(folder)
     secrets = _adopt(data, secrets_file) if secrets_file else None
     _require_keys(manifest)
+    _require_intact(folder / DUMP, manifest)
     if secrets:
         data.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         data.write_secrets(secrets)
     with database_running(data, major=manifest.postgres_major):
         if not is_unfinished():
             _require_empty_database(manifest)
-            _load(folder / DUMP, manifest)
+            _load(folder / DUMP)
         _release(manifest)
         with connection.cursor() as cursor:
             cursor.execute("ANALYZE")
@@ -88,12 +89,11 @@ def _require_empty_database(manifest: Manifest) -> None:
         raise StartupError(f"This backup needs PostgreSQL {manifest.postgres_major} or newer, not {major}.")
 
 
-def _load(dump: Path, manifest: Manifest) -> None:
+def _load(dump: Path) -> None:
     """All or nothing: psql rolls back unless it is sent the COMMIT, and only a whole dump earns it."""
     clients = Clients()
     strict = ["--no-psqlrc", "--no-password", "--quiet", "--set=ON_ERROR_STOP=1"]
     portable = ["--no-owner", "--no-privileges", "--no-comments", "--no-tablespaces", "--file=-"]
-    _require_intact(dump, manifest)
     with clients.running(
         "psql", clients.database, *strict, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL
     ) as psql:
@@ -110,6 +110,7 @@ def _load(dump: Path, manifest: Manifest) -> None:
             if psql.returncode:
                 return
             raise
+        print("Building the indexes.", flush=True)
         psql.stdin.write(f"RESET search_path; ALTER TABLE {JOBS} RENAME TO {HELD_JOBS}; COMMIT;\n".encode())
 
 

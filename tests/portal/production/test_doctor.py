@@ -36,8 +36,8 @@ def test_each_fault_shows_on_its_own_line(healthy, settings):
         "partitions": lambda: create_partitions([now.date() - timedelta(days=200)]),
         "workers": lambda: Schedule.objects.create(name="waiting", due_at=now - LONG),
         "scheduler": lambda: Heartbeat.objects.update(seen_at=now - LONG),
-        "settings": lambda: setattr(settings, "PUBLIC_URL", "http://errata.example.com"),
         "leases": lambda: setattr(settings, "CELERY_TASK_SOFT_TIME_LIMIT", 60),
+        "settings": lambda: setattr(settings, "PUBLIC_URL", "http://errata.example.com"),
         "PostgreSQL": lambda: connection.cursor().execute("SET LOCAL transaction_read_only = on"),
     }
     expected = set()
