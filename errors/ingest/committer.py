@@ -4,12 +4,10 @@ import asyncio
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
-from django.conf import settings
 from django.db import OperationalError
 
 from errors.core.problems import Unavailable
 from errors.ingest.batches import Batch, Summary, store
-from errors.web.budget import ByteBudget
 from errors.web.threads import in_thread
 
 ROWS_PER_COMMIT = 5000
@@ -20,14 +18,12 @@ Waiting = tuple[Batch, asyncio.Future[Summary]]
 
 
 class Committer:
-    """One for each web process. Used only from its event loop."""
+    """Used only from its event loop."""
 
     def __init__(self) -> None:
         self._waiting: deque[Waiting] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
-        refusal = "Too many logs are waiting to be stored. Send these again shortly."
-        self.admission = ByteBudget(settings.INGEST_QUEUE_BYTES, refusal=refusal).admission
 
     async def commit(self, batch: Batch) -> Summary:
         """Returns once PostgreSQL has committed."""
@@ -69,6 +65,3 @@ class Committer:
             for (_, stored), summary in zip(group, summaries, strict=True):
                 if not stored.done():
                     stored.set_result(summary)
-
-
-committer = Committer()

@@ -1,22 +1,19 @@
 """POST /api/v1/client-logs. Its key is public, so it shares no queue or thread with the server logs."""
 
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 
 from django.utils import timezone
 
 from errors.access.roles import Permission
 from errors.ingest.batches import Batch, Summary
-from errors.ingest.committer import Committer
-from errors.ingest.encodings import inflate
-from errors.ingest.http import REQUEST_OVERHEAD_BYTES, answer, authorised_sender, json_records
+from errors.ingest.http import answer, authorised_sender, json_records
 from errors.ingest.intake import Arrival
+from errors.ingest.lanes import Lane
 from errors.logs.models import Source
 from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance
 from errors.mobile.kinds import MOBILE_LOG
 from errors.web.clients import client_address
 from errors.web.fast import FastRequest, FastResponse, response_to
-from errors.web.threads import in_thread
 
 Handler = Callable[[FastRequest], Awaitable[FastResponse]]
 
@@ -34,8 +31,7 @@ PREFLIGHT = [
     (b"access-control-max-age", b"86400"),
 ]
 
-_committer = Committer()
-_reader = ThreadPoolExecutor(1, "read-mobile")
+_lane = Lane(request_bytes=MAX_REQUEST_BYTES)
 
 
 async def preflight(request: FastRequest) -> FastResponse:
@@ -58,21 +54,7 @@ async def receive_public(request: FastRequest, read: Callable[[bytes, str], Batc
     """`read` gets the inflated body and the sender's address. It runs in a thread, so it may query."""
     peer = (request.scope.get("client") or [""])[0]
     address = client_address(peer, request.header(b"x-forwarded-for"))
-    body = bytearray()
-
-    def prepare() -> Batch:
-        plain = inflate(bytes(body), request.header(b"content-encoding"), limit=MAX_REQUEST_BYTES)
-        return read(plain, address)
-
-    with _committer.admission() as hold:
-
-        def keep(chunk: bytes) -> None:
-            hold(len(chunk))
-            body.extend(chunk)
-
-        hold(REQUEST_OVERHEAD_BYTES)
-        await request.read_body(keep, limit=MAX_REQUEST_BYTES)
-        return await _committer.commit(await in_thread(prepare, _reader))
+    return await _lane.receive(request, lambda body: read(body, address))
 
 
 @with_cors

@@ -9,8 +9,9 @@ from errors.access.roles import Permission
 from errors.core.problems import Unauthenticated
 from errors.core.text import clean
 from errors.ingest.batches import Batch
-from errors.ingest.http import JSON, receive
+from errors.ingest.http import JSON
 from errors.ingest.intake import Arrival
+from errors.ingest.lanes import SERVER_LANE
 from errors.ingest.senders import Sender, load_sender, sender_with
 from errors.logs.models import Source
 from errors.mobile.allowance import spend_allowance
@@ -42,7 +43,8 @@ async def envelope_endpoint(request: FastRequest) -> FastResponse:
         return Batch(events, PUBLIC_EVENT if public else SERVER_EVENT, arrival)
 
     # Until its key is known to be a server's, a request shares no queue with the server logs.
-    await (receive(request, read) if named and not _is_public(named) else receive_public(request, read))
+    receive = SERVER_LANE.receive if named and not _is_public(named) else receive_public
+    await receive(request, read)
     return FastResponse(200, JSON, msgspec.json.encode(receipt))
 
 
