@@ -8,10 +8,15 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
-from django.db import connection
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import JSONField, Model
+from django.db.models.base import ModelState
 
 Row = TypeVar("Row", bound=Model)
+
+_TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
+_LOAD_TIMESTAMP = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 
 
 def as_json(value: object) -> str:
@@ -32,16 +37,31 @@ def _quoted(columns: Iterable[str], prefix: str = "") -> str:
     return ", ".join(f'{prefix}"{column}"' for column in columns)
 
 
+def fetch(query: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        # Django's own loader parses each time in Python.
+        cursor.adapters.register_loader(_TIMESTAMP, _LOAD_TIMESTAMP)
+        cursor.execute(query, parameters)
+        return list(cursor.fetchall())
+
+
 def select_rows(model: type[Row], where: str, parameters: Mapping[str, Any]) -> list[Row]:
     """`where` is SQL written in the code, never built from data."""
     columns = _columns(model)
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {where}", parameters)
-        rows = [model.from_db(connection.alias, columns, values) for values in cursor.fetchall()]
+    found = fetch(f"SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {where}", parameters)
+    rows = [_loaded(model, columns, values) for values in found]
     for column in _json_columns(model):
         for row in rows:
             setattr(row, column, msgspec.json.decode(getattr(row, column)))
     return rows
+
+
+def _loaded(model: type[Row], columns: list[str], values: tuple[Any, ...]) -> Row:
+    """As unpickling does it, which is ten times faster than the constructor."""
+    row, state = model.__new__(model), ModelState()
+    state.db, state.adding = DEFAULT_DB_ALIAS, False
+    vars(row).update(zip(columns, values, strict=True), _state=state)
+    return row
 
 
 def rows_by_id(model: type[Row], ids: Collection[int]) -> list[Row]:

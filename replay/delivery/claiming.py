@@ -96,7 +96,7 @@ class Claimer:
     def _ready(self, job: Job, item: Item, operation: Operation, request: Request | None) -> Request | None:
         """Policy, the target and the operation may all have changed since the preview."""
         now, target = self.books.now, self.target
-        reason = self.rules.obstacle(operation, target, request)
+        reason = self.rules.policy_obstacle(operation, target, request)
         if not reason and operation.doubt and not honours_key(target, operation, at=now):
             reason = "key_forgotten"
         if not reason and job.automatic and not operation.doubt:

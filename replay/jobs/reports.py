@@ -84,7 +84,9 @@ def samples(job: Job) -> list[Sample]:
     if "cannot_patch" in job.summary.get("skipped", {}):
         ids += items.filter(state=ItemState.SKIPPED, reason="cannot_patch")[:1]
     found = []
-    for operation, request in each_request(list(Operation.objects.filter(id__in=ids).order_by("id"))):
+    for operation, request in each_request(
+        sorted(Operation.objects.filter(id__in=ids), key=lambda each: ids.index(each.pk))
+    ):
         if request is None:
             continue
         before, after, problem = request.body.shown, None, ""
@@ -143,7 +145,7 @@ def progress(job: Job) -> Progress:
     spent = end - job.started_at if end and job.started_at else timedelta()
     rate = sent / spent.total_seconds() if sent and spent > timedelta() else None
     left = job.remaining / rate if rate and job.state == JobState.RUNNING else None
-    return Progress(100 * done / (job.total or 1), rate, left)
+    return Progress(100 * done / (job.total or 1), round(rate) if rate and rate > 10 else rate, left)
 
 
 def items_of(job: Job, state: str | None = None, reason: str | None = None) -> QuerySet[Item]:

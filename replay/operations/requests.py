@@ -75,7 +75,9 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
 
 def shown_original(log: ErrorLog) -> Original:
     text = {name: getattr(log, name) for name in TEXT_FIELDS}
-    return Original(**text, headers=json.loads(log.headers or "{}"), body=bytes(log.payload or b""))
+    return Original(
+        **text, headers=json.loads(log.headers) if log.headers else {}, body=bytes(log.payload or b"")
+    )
 
 
 def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:

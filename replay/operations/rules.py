@@ -55,6 +55,17 @@ class Rules:
         return self.targets.get((operation.service_name, operation.dead_letter))
 
     def obstacle(self, operation: Operation, target: Target | None, request: Request | None) -> str:
+        reason = self.policy_obstacle(operation, target, request)
+        if reason or target is None or request is None:
+            return reason
+        try:
+            check_message(target, message_for(operation, request))
+        except RefusedError as refusal:
+            return refusal.reason
+        return ""
+
+    def policy_obstacle(self, operation: Operation, target: Target | None, request: Request | None) -> str:
+        """Enough for a claim, since the transport checks the destination itself before it sends."""
         if operation.no_replay:
             return operation.no_replay
         if "never" in self._policies(operation):
@@ -63,16 +74,8 @@ class Rules:
             return "expired"
         if self._never.holds(route=operation.route, endpoint=request.exact.endpoint):
             return "route"
-        if target is None or (target.service_name, target.is_kafka) != (
-            operation.service_name,
-            operation.dead_letter,
-        ):
-            return "no_target"
-        try:
-            check_message(target, message_for(operation, request))
-        except RefusedError as refusal:
-            return refusal.reason
-        return ""
+        served = target and (target.service_name, target.is_kafka)
+        return "" if served == (operation.service_name, operation.dead_letter) else "no_target"
 
     def repeat_risk(self, operation: Operation, target: Target, *, at: datetime) -> str:
         """Why the target might apply it although the user has already done it again."""

@@ -14,6 +14,7 @@ from replay.jobs.selections import Selection
 from replay.models import Item, Job, Operation
 from replay.operations.rules import Rules
 from replay.retention import expire_previews
+from replay.targets.changes import change_target
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, preview, replay, send_all, start
 from tests.support.target import LedgerTarget, Reply
@@ -214,3 +215,16 @@ def test_a_preview_expires_after_a_day(actor, application, service):
     while expire_previews():
         pass
     assert not Item.objects.exists()
+
+
+def test_a_path_that_is_disallowed_after_the_preview_is_not_sent(actor, application, service):
+    target = add_target(actor, service.url)
+    job = start(actor, [add_log(application)])
+    change_target(actor, target.pk, {"allowed_paths": ["/orders/*"]})
+    send_all()
+
+    assert (counts(job), Item.objects.get().reason, service.connections) == (
+        {"rejected": 1},
+        "path_not_allowed",
+        0,
+    )
