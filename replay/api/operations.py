@@ -86,9 +86,7 @@ class Decision(ReplayView):
     @extend_schema(request=OperationDecisionSerializer, responses=OperationsChangedSerializer)
     def post(self, request: Request) -> Response:
         values = self.body(OperationDecisionSerializer)
-        return Response(
-            {"operation_ids": type(self).decide(self.actor, values["operation_ids"], values["reason"])}
-        )
+        return Response({"operation_ids": self.decide(self.actor, values["operation_ids"], values["reason"])})
 
 
 class Dismissal(ReplayView):
@@ -111,17 +109,17 @@ class Dismissal(ReplayView):
 
 @extend_schema_view(post=extend_schema(summary="Undo a dismissal"))
 class Undismissal(Decision):
-    decide = decisions.undismiss
+    decide = staticmethod(decisions.undismiss)
 
 
 @extend_schema_view(post=extend_schema(summary="Settle doubt: it was applied"))
 class Applied(Decision):
-    decide = decisions.mark_applied
+    decide = staticmethod(decisions.mark_applied)
 
 
 @extend_schema_view(post=extend_schema(summary="Settle doubt: it was not applied"))
 class NotApplied(Decision):
-    decide = decisions.mark_not_applied
+    decide = staticmethod(decisions.mark_not_applied)
 
 
 class SendingAgain(ReplayView):

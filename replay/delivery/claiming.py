@@ -57,7 +57,7 @@ class Claimer:
         ids = self._due_in_trial(job, free) if job.trial_left else self._due(job, free)
         pairs = self.books.with_operations(self.books.load(Item, ids).values())
         requests = requests_of([operation for _, operation in pairs])
-        ready = []
+        ready: list[tuple[Item, Operation, Request, Attempt]] = []
         for item, operation in pairs:
             if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
                 break
@@ -90,7 +90,7 @@ class Claimer:
             rows = run_sql(__package__, "due_items", where | {"limit": limit + LOOK_AHEAD})
             Item.objects.filter(id__in=[each for each, held_back in rows if held_back]).update(due_at=None)
         ids = [each for each, held_back in rows if not held_back][:limit]
-        self.has_more |= len(ids) < limit < len(rows) - LOOK_AHEAD + 1
+        self.has_more |= len(ids) < limit and len(rows) == limit + LOOK_AHEAD
         return ids
 
     def _ready(self, job: Job, item: Item, operation: Operation, request: Request | None) -> Request | None:

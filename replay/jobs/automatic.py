@@ -95,5 +95,5 @@ def _has_rested(operation: Operation, target: Target, now: datetime) -> bool:
     """After its first failed run it goes with the next one; after that, every second, fourth and so on."""
     if operation.state != State.FAILED or operation.changed_at is None:
         return True
-    skipped_runs = 2 ** min(max(operation.automatic_runs - 1, 0), 10) - 1
+    skipped_runs = (1 << min(max(operation.automatic_runs - 1, 0), 10)) - 1
     return now - operation.changed_at >= timedelta(minutes=target.automatic_every_minutes) * skipped_runs

@@ -1,13 +1,15 @@
-"""Wakes the tasks of `replay.tasks` by name, since that module imports the ones that call this."""
-
-from celery import current_app
+"""Wakes the tasks of `replay.tasks`, which is imported late because it imports those that call this."""
 
 from errors.scheduling.wake import wake
 
 
 def wake_sender() -> None:
-    wake(current_app.signature("replay.tasks.send"))
+    from replay.tasks import send
+
+    wake(send)
 
 
 def wake_preparer() -> None:
-    wake(current_app.signature("replay.tasks.prepare"))
+    from replay.tasks import prepare
+
+    wake(prepare)

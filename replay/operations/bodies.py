@@ -1,6 +1,7 @@
 """Makes a changed body, with its masked view, and keeps it beside the original."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from django.conf import settings
 
@@ -13,7 +14,11 @@ from replay.operations.requests import Body, Request
 
 
 def patched(request: Request, fix: Fix, masker: Masker) -> Body:
-    """Raises NotApplicable."""
+    """Raises NotApplicable. A body that this fix has already made stays, so that running it again is safe."""
+    if request.body.exact != request.exact.body:
+        with suppress(NotApplicable):
+            if fix.apply_masked(request.exact.body, request.shown.body)[0] == request.body.exact:
+                return request.body
     exact, shown = fix.apply_masked(*request.body)
     return _checked(request, exact, shown, masker)
 

@@ -34,7 +34,7 @@ def state_badge(row: Operation | Job | Item | Attempt) -> str:
 
 @register.filter
 def item_label(state: str) -> str:
-    return ItemState(state).label
+    return str(ItemState(state).label)
 
 
 @register.filter

@@ -228,3 +228,16 @@ def test_a_path_that_is_disallowed_after_the_preview_is_not_sent(actor, applicat
         "path_not_allowed",
         0,
     )
+
+
+def test_the_same_fix_in_a_second_job_is_not_applied_again(actor, application, service):
+    add_target(actor, service.url)
+    service.queue(Reply(422))
+    logs = [add_log(application, raw_payload=b'{"items": [1]}')]
+
+    for _ in range(2):
+        start_job(actor, preview(actor, logs, patch=b'[{"op": "add", "path": "/items/-", "value": 2}]').pk)
+        send_all()
+
+    assert [each.json() for each in service.requests] == [{"items": [1, 2]}] * 2
+    assert len({each.headers["Idempotency-Key"] for each in service.requests}) == 1
