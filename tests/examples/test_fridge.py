@@ -1,66 +1,29 @@
-import asyncio
 import json
-import uuid
-from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
-import asyncpg
 import pytest
 
-from errata_sdk import Errata
-from examples.fridge.app import create_app
-from tests.sdk.peers import SECRET, StandInPortal, payload, replay_headers, serving
+from tests.examples.fridge import ADD, EMPTY, SIGNED_IN, Fridge
+from tests.sdk.peers import SECRET, StandInPortal
 
-ADD = "/api/v1/fridge/add-by-text"
 BODY = json.dumps({"products": ["ГРЕЧКА"]}, ensure_ascii=False).encode()
-JSON = {"Content-Type": "application/json"}
-PHONE = JSON | {"Authorization": "Bearer demo-token-1", "Idempotency-Key": "key-1"}
+PHONE = SIGNED_IN | {"Content-Type": "application/json", "Idempotency-Key": "key-1"}
 
 
 @pytest.fixture
 def fridge(services, tmp_path):
-    url = services.create_database(f"fridge_{uuid.uuid4().hex}")
-
-    async def count(table):
-        db = await asyncpg.connect(url)
-        try:
-            return await db.fetchval(f"SELECT count(*) FROM {table}")
-        finally:
-            await db.close()
-
-    def rows():
-        return [asyncio.run(count(table)) for table in ("products", "history", "idempotency_keys")]
-
     with StandInPortal() as portal:
-        errata = Errata(
-            "food_fastapi", url=portal.url, key="ingest-key", replay_secret=SECRET, spool_dir=tmp_path
-        )
-        app = create_app(url, errata)
-        with serving(app) as client:
-            yield SimpleNamespace(app=app, client=client, portal=portal, rows=rows)
+        fridge = Fridge(services, tmp_path, url=portal.url, key="ingest-key", replay_secret=SECRET)
+        with fridge.running(bug=False):
+            yield fridge
 
 
-def test_the_bug_rolls_back_and_after_the_fix_racing_replays_and_retries_add_the_product_once(fridge):
-    fridge.app.state.bug = True
-    failed = fridge.client.post(ADD, content=BODY, headers=PHONE)
-    assert (failed.status_code, failed.json()["error_code"]) == (400, "ERR-702")
-    assert fridge.rows() == [0, 0, 0]
-    [log] = fridge.portal.wait_for_logs()
-    assert log["exception_class"] == "asyncpg.exceptions.DataError"
+def test_a_user_sees_only_their_own_products(fridge):
+    [product_id] = fridge.add("ГРЕЧКА").json()["added"]
+    fridge.add("milk", Authorization="Bearer demo-token-2")
 
-    fridge.app.state.bug = False
-    saved = log["request_context"]
-    replay = JSON | replay_headers(ADD, payload(log), user=saved["user_id"], key=saved["idempotency_key"])
-    with ThreadPoolExecutor(8) as pool:
-        senders = [replay, PHONE] * 4
-        answers = list(
-            pool.map(lambda headers: fridge.client.post(ADD, content=BODY, headers=headers), senders)
-        )
+    answer = fridge.client.get("/api/v1/fridge/products", headers=SIGNED_IN)
 
-    assert {(answer.status_code, answer.text) for answer in answers} == {(201, answers[0].text)}
-    assert fridge.rows() == [1, 1, 1]
-    products = fridge.client.get("/api/v1/fridge/products", headers=PHONE).json()["products"]
-    assert [product["name"] for product in products] == ["ГРЕЧКА"]
+    assert answer.json() == {"products": [{"id": product_id, "name": "ГРЕЧКА"}]}
 
 
 def test_a_key_belongs_to_one_user_and_one_request(fridge):
@@ -72,7 +35,7 @@ def test_a_key_belongs_to_one_user_and_one_request(fridge):
     assert add(BODY, Authorization="Bearer demo-token-2") == 201
     assert add(BODY, **{"Idempotency-Key": ""}) == 400
     assert add(BODY, Authorization="none", **{"X-Replay-Id": "r-1", "X-Replay-User": "usr_204"}) == 401
-    assert fridge.rows() == [2, 2, 2]
+    assert fridge.rows() == dict.fromkeys(EMPTY, 2)
 
 
 def test_consuming_twice_is_a_business_error(fridge):

@@ -13,7 +13,7 @@ from django.http import Http404, JsonResponse
 from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
-from errata_sdk import correlation_id, current_replay
+from errata_sdk import correlation_id, current_replay, worker
 
 
 class User:
@@ -62,6 +62,7 @@ urlpatterns = [
 
 if __name__ == "__main__":
     interface, descriptor, database = sys.argv[1:]
+    worker._COUNTS_SECONDS = 0.1
     settings.configure(
         ROOT_URLCONF=__name__,
         SECRET_KEY="tests",

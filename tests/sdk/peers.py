@@ -93,10 +93,10 @@ class _PortalHandler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serving(app):
+def serving(app, port=0):
     """Runs the application under uvicorn, and yields a client for it."""
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

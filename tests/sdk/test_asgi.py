@@ -92,7 +92,7 @@ def test_a_failure_is_answered_with_its_code_and_reported_with_the_body_nobody_r
     assert log["request_context"] | {"headers": None} == {
         "method": "POST",
         "endpoint": "/api/v1/items/007?q=%D1%8F+%2F",
-        "route": "/items/{item_id}",
+        "route": "/api/v1/items/{item_id}",
         "user_id": "204",
         "idempotency_key": '"k"',
         "headers": None,
@@ -228,10 +228,10 @@ def test_attempts_are_counted_by_route_template(serve, portal):
     for count in portal.counts:
         totals[count["endpoint"]] = totals.get(count["endpoint"], 0) + count["attempts"]
     assert totals == {
-        "/items/{item_id}": 2,
+        "/api/v1/items/{item_id}": 2,
         "/shops/{shop}/items/{item_id}": 1,
         "/old/files/{name}": 1,
-        "other": 1,
+        "/nowhere": 1,
     }
 
 

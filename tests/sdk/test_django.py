@@ -43,7 +43,7 @@ def site(request, tmp_path_factory):
             [log] = matching()
             return log
 
-        yield SimpleNamespace(client=client, database=database, log_of=log_of)
+        yield SimpleNamespace(client=client, database=database, log_of=log_of, counts=portal.counts)
         process.kill()
         process.wait()
 
@@ -75,6 +75,13 @@ def test_a_404_stays_djangos_and_is_reported(site):
     log = site.log_of(response)
     assert (response.status_code, log["http_status"], payload(log)) == (404, 404, b"sent")
     assert log["request_context"]["route"] == "/missing/{slug}/"
+
+
+def test_an_attempt_counts_under_its_route_or_else_its_path(site):
+    site.client.get("/missing/milk/")
+    site.client.get("/nowhere/7?q=1")
+
+    until(lambda: {"/missing/{slug}/", "/nowhere/7"} <= {count["endpoint"] for count in site.counts})
 
 
 def test_another_middlewares_failure_is_mapped_only_if_the_view_cannot_have_run(site):

@@ -96,7 +96,8 @@ export class Requests {
   }
 
   private async held(entry: Entry, hold: Hold): Promise<void> {
-    const isNews = this.lastHold.get(entry) !== hold.reason;
+    const earlier = this.lastHold.get(entry);
+    const isNews = hold.reason === "paused" ? earlier === undefined : earlier !== hold.reason;
     this.lastHold.set(entry, hold.reason);
     const localCode = LOCAL_CODES[hold.reason];
     if (isNews && localCode) await this.log(entry, localCode, hold);

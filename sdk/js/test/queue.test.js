@@ -194,3 +194,14 @@ test("a dismissed request is not sent", async (t) => {
   assert.deepEqual(world.bodies(), []);
   await assert.rejects(client.retry(id), /delivered or dismissed/);
 });
+
+test("stopping does not announce a held request again", async (t) => {
+  const world = await rig(t);
+  world.setOnline(false);
+  const client = await world.start();
+
+  const outcome = await client.send({ url: world.service.url, json: 1 });
+  await client.stop();
+
+  assert.deepEqual(world.outcomes, [outcome]);
+});

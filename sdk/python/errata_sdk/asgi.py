@@ -62,10 +62,9 @@ class _Exchange:
 
     async def run(self, app: App) -> None:
         token = current.set(self._context)
+        claims_replay = self._errata.expects_replay(self._headers)
         try:
-            if self._errata.expects_replay(self._headers) and (
-                refusal := self._errata.admit_replay(await self._request())
-            ):
+            if claims_replay and (refusal := self._errata.admit_replay(await self._request())):
                 await self._answer(*refusal)
             else:
                 await app(self._scope, self._body.receive, self._watch)
@@ -79,8 +78,9 @@ class _Exchange:
             raise
         finally:
             current.reset(token)
-            route = _route(self._scope, self._root_path)
-            self._errata.count(self._scope["method"], route, replayed=self._context.replay is not None)
+            if not claims_replay:
+                route = _route(self._scope, self._root_path) or scope_target(self._scope).partition("?")[0]
+                self._errata.count(self._scope["method"], route)
 
     async def _watch(self, message: Message) -> None:
         # A mounted Starlette application sends its own 500 page and only then raises. So a 500 is held

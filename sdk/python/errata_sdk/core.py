@@ -95,9 +95,10 @@ class Errata:
             worker.mappings_tried.set()
         return worker.mappings
 
-    def count(self, method: str, route: str | None, *, replayed: bool) -> None:
-        if not replayed and method != "OPTIONS" and route not in self._ignored_routes:
-            self.start().count(route or "other")
+    def count(self, method: str, route_or_path: str) -> None:
+        """The portal makes a route of a path as it does for a log, so a failure meets its attempt."""
+        if method != "OPTIONS" and route_or_path not in self._ignored_routes:
+            self.start().count(route_or_path)
 
     def expects_replay(self, headers: Mapping[str, str]) -> bool:
         return bool(self._replay_secret) and claims_replay(headers)
@@ -144,7 +145,6 @@ class Errata:
 
     def _report(self, request: Request, verdict: Verdict, error: BaseException | None) -> None:
         try:
-            request.route = request.route and self.mappings().below_prefix(request.route)
             fields = describe(request, verdict, error, self._kept_headers)
             request.saving = self.start().outbox.add_log(
                 fields, expendable=verdict.status == 404 or is_refusal(verdict.status)

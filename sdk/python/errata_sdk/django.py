@@ -113,9 +113,9 @@ class _Exchange:
 
     def finish(self, response: HttpResponseBase) -> HttpResponseBase:
         response[CORRELATION_HEADER] = self._context.correlation_id
-        self._errata.count(
-            self._request.method or "", self._route(), replayed=self._context.replay is not None
-        )
+        if not self.claims_replay:
+            route = self._route() or _target(self._request).partition("?")[0]
+            self._errata.count(self._request.method or "", route)
         return response
 
     def _route(self) -> str | None:

@@ -64,7 +64,7 @@ class Mappings:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError("the answer is not a list of error mappings") from error
 
-    def below_prefix(self, route: str) -> str:
+    def _below_prefix(self, route: str) -> str:
         return route.removeprefix(self.path_prefix) if route.startswith(self.path_prefix + "/") else route
 
     def for_exception(self, error: BaseException, route: str) -> Verdict:
@@ -72,7 +72,7 @@ class Mappings:
 
         An unmapped exception takes the code of what it was raised `from`, since ORMs wrap driver errors.
         """
-        route = self.below_prefix(route)
+        route = self._below_prefix(route)
         for _ in range(_MAX_CAUSES):
             if isinstance(error, CodedError):
                 published = (rule.verdict for rule in self.rules if rule.verdict.code == error.code)
@@ -93,7 +93,7 @@ class Mappings:
         """
         if status != 401:
             return Verdict(UNMAPPED.code if status >= 500 else None, status)
-        route = self.below_prefix(route)
+        route = self._below_prefix(route)
         ranked = [
             (closeness, rule.verdict)
             for rule in self.rules

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -55,8 +55,8 @@ class Outbox:
         with suppress(RuntimeError):
             wait([self._writer.submit(lambda: None)], timeout_seconds)
 
-    def add_counts(self, attempts: Iterable[tuple[str, int, int]]) -> None:
-        """Takes route, minute since the epoch, and count."""
+    def add_counts(self, attempts: Mapping[tuple[str, int], int]) -> None:
+        """Takes counts by route and minute since the epoch."""
         records = [
             {
                 "event_id": str(uuid.uuid4()),
@@ -65,7 +65,7 @@ class Outbox:
                 "minute": datetime.fromtimestamp(minute * 60, UTC).isoformat(),
                 "attempts": count,
             }
-            for route, minute, count in attempts
+            for (route, minute), count in attempts.items()
         ]
         self._spool.put(COUNTS, [json.dumps(record).encode() for record in records], expendable=True)
 

@@ -112,10 +112,7 @@ class Worker:
         if not attempts:
             return
         try:
-            self.outbox.add_counts(
-                (self.mappings.below_prefix(route), minute, count)
-                for (route, minute), count in attempts.items()
-            )
+            self.outbox.add_counts(attempts)
         except (OSError, sqlite3.Error):
             with self._attempts_lock:
                 self._attempts.update(attempts)
