@@ -12,16 +12,9 @@ from errors.logs.models import RecoveryState
 from errors.registry.taxonomy import Taxonomy
 from errors.search.conditions import LISTS
 from errors.search.filters import FIELDS
+from errors.web.periods import PERIOD_LABELS
 
-PRESETS = {
-    "15m": _("15 min"),
-    "1h": _("1 h"),
-    "6h": _("6 h"),
-    "24h": _("24 h"),
-    "7d": _("7 d"),
-    "30d": _("30 d"),
-    "": _("All time"),
-}
+PRESETS = ("15m", "1h", "6h", "24h", "7d", "30d", "")
 LABELS = {
     "error_code": _("Code"),
     "service_name": _("Service"),
@@ -71,7 +64,7 @@ class Controls:
     def presets(self) -> list[Link]:
         current = None if "until" in self.parameters else self.parameters.get("since", "")
         return [
-            Link(text, self.address(since=age, until=""), age == current) for age, text in PRESETS.items()
+            Link(PERIOD_LABELS[age], self.address(since=age, until=""), age == current) for age in PRESETS
         ]
 
     def chips(self) -> list[tuple[object, Link]]:

@@ -20,7 +20,7 @@ from errors.search.counts import Counts, count
 from errors.search.filters import LogFilter
 from errors.search.matching import find
 from errors.search.positions import Position
-from errors.web.charts import Chart, Series
+from errors.web.charts import Chart, Series, domain_tone
 from errors.web.pages import PageRequest, page, render_page
 from errors.web.paging import PAGE_SIZE
 
@@ -89,9 +89,8 @@ def _results(request: PageRequest, controls: Controls) -> dict[str, Any]:
 
 
 def _chart(counts: Counts, taxonomy: Taxonomy) -> Chart:
-    """A domain keeps its colour from one filter to the next."""
     series = [
-        Series(taxonomy.domain_name(domain), logs, "muted" if domain is None else f"c{(domain + 1) % 8}")
+        Series(taxonomy.domain_name(domain), logs, domain_tone(domain))
         for domain, logs in counts.by_domain(taxonomy).items()
     ]
     return Chart(counts.bars.start, counts.bars.step, series)

@@ -13,7 +13,7 @@ from errors.insights import editing, reports
 from errors.insights.display import Display
 from errors.insights.forms import MetricForm, NewMetricForm
 from errors.insights.models import AttemptSeries, Metric
-from errors.insights.periods import PRESETS, Period
+from errors.insights.periods import Period
 from errors.insights.wording import formula
 from errors.web.forms import posted
 from errors.web.pages import PageRequest, page, render_form, render_page
@@ -29,7 +29,6 @@ def metric_list(request: PageRequest) -> HttpResponse:
         "insights/metrics.html",
         title=_("Metrics"),
         period=period,
-        presets=PRESETS,
         cards=[Display(report) for report in reports.all_reports(request.actor, period)],
         has_attempts=AttemptSeries.objects.filter(application=request.actor.application).exists(),
     )
@@ -45,7 +44,6 @@ def metric_detail(request: PageRequest, slug: str) -> HttpResponse:
         parent=(_("Metrics"), reverse("metrics")),
         metric=report.metric,
         period=report.period,
-        presets=PRESETS,
         shown=Display(report),
         formula=list(formula(report.selection)),
     )

@@ -8,21 +8,14 @@ from datetime import UTC, datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
 
 from errors.core.problems import Invalid
 from errors.core.times import parse_time
 from errors.logs.clocks import EARLIEST_BELIEVABLE
 from errors.logs.retention import counts_kept_from
-from errors.logs.rollups import DAY, HOUR, MINUTE, ceiling_to, floor_to
+from errors.logs.rollups import DAY, MINUTE, ceiling_to, floor_to
+from errors.web.periods import PERIODS
 
-PRESETS = {
-    "1h": (HOUR, gettext_lazy("1 hour")),
-    "24h": (DAY, gettext_lazy("24 hours")),
-    "7d": (7 * DAY, gettext_lazy("7 days")),
-    "30d": (30 * DAY, gettext_lazy("30 days")),
-    "90d": (90 * DAY, gettext_lazy("90 days")),
-}
 DEFAULT_PRESET = "7d"
 LATEST = datetime(2200, 1, 1, tzinfo=UTC)
 
@@ -40,11 +33,11 @@ class Period:
     def parse(cls, parameters: Mapping[str, str]) -> "Period":
         """`since` wins over `period`, and `until` is now unless given. Raises Invalid."""
         preset = parameters.get("period") or DEFAULT_PRESET
-        if preset not in PRESETS:
-            raise Invalid(_("The period must be one of: %(periods)s.") % {"periods": ", ".join(PRESETS)})
+        if preset not in PERIODS:
+            raise Invalid(_("The period must be one of: %(periods)s.") % {"periods": ", ".join(PERIODS)})
         since, until = (_moment(parameters, name) for name in ("since", "until"))
         end = ceiling_to(until or timezone.now(), MINUTE)
-        start = floor_to(since, MINUTE) if since else end - PRESETS[preset][0]
+        start = floor_to(since, MINUTE) if since else end - PERIODS[preset]
         if start >= end:
             raise Invalid(_("The period must start before it ends."))
         return cls(start, end, "" if since or until else preset)

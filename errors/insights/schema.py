@@ -6,8 +6,9 @@ from errors.ingest.schema import optional_text
 from errors.insights.attempts import MAX_ATTEMPTS
 from errors.insights.editing import EDITABLE
 from errors.insights.models import Metric
-from errors.insights.periods import DEFAULT_PRESET, PRESETS
+from errors.insights.periods import DEFAULT_PRESET
 from errors.insights.readings import Unit
+from errors.web.periods import PERIODS
 
 EXAMPLE_COUNT = {
     "service_name": "food_fastapi",
@@ -40,7 +41,7 @@ class MetricSerializer(MetricChangeSerializer):
 
 
 class PeriodQuery(serializers.Serializer):
-    period = serializers.ChoiceField(list(PRESETS), default=DEFAULT_PRESET, help_text="Ends at `until`.")
+    period = serializers.ChoiceField(list(PERIODS), default=DEFAULT_PRESET, help_text="Ends at `until`.")
     since = serializers.CharField(required=False, help_text="ISO 8601. Takes the place of `period`.")
     until = serializers.CharField(required=False, help_text="ISO 8601. Now, by default.")
 

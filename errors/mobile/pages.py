@@ -15,7 +15,7 @@ from errors.mobile.finding import MobileQuery, find_log, matching_logs, newest_l
 from errors.mobile.models import FACETS, TONES, Cause
 from errors.mobile.rollups import OTHER
 from errors.mobile.windows import DEFAULT_PERIOD, window_of
-from errors.triage.periods import PERIOD_CHOICES, chosen_period
+from errors.triage.periods import chosen_period
 from errors.web.api import validated
 from errors.web.charts import Chart, Series
 from errors.web.pages import PageRequest, page, render_page
@@ -58,7 +58,6 @@ def log_list(request: PageRequest) -> HttpResponse:
         kept={name: value for name, value in request.GET.dict().items() if name not in ("q", "cursor")},
         address=_address(request),
         period="" if any_date or given.keys() & {"since", "until"} else period,
-        periods=PERIOD_CHOICES,
         late=None if any_date or "until" in query else _late_arrivals(request, query, bars.since),
     )
 

@@ -9,7 +9,8 @@ from django.utils.translation import gettext as _
 from errors.core.problems import Invalid
 from errors.logs.clocks import EARLIEST_BELIEVABLE, MAX_CLOCK_LEAD
 from errors.logs.rollups import Bars
-from errors.triage.periods import MOST_BARS, PERIODS
+from errors.triage.periods import MOST_BARS
+from errors.web.periods import PERIODS
 
 DEFAULT_PERIOD = "7d"
 
@@ -18,7 +19,7 @@ def window_of(query: Mapping[str, Any], period: str = DEFAULT_PERIOD) -> Bars:
     """From `since` and `until`, as far as logs can exist. The period stands in for a missing `since`."""
     now = timezone.now()
     until = max(min(query.get("until") or now + MAX_CLOCK_LEAD, now + MAX_CLOCK_LEAD), EARLIEST_BELIEVABLE)
-    since = max(query.get("since") or min(until, now) - PERIODS[period][1], EARLIEST_BELIEVABLE)
+    since = max(query.get("since") or min(until, now) - PERIODS[period], EARLIEST_BELIEVABLE)
     if since > until:
         raise Invalid(_("The window must start in the past, and before it ends."))
     return Bars.over(since, until, at_most=MOST_BARS)

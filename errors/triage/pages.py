@@ -23,11 +23,12 @@ from errors.triage.details import ENDPOINT_SAMPLE, group_details, logs_by_releas
 from errors.triage.forms import MUTES, ChangeForm
 from errors.triage.listing import GroupQuery, Sort, State, find_group, find_groups, state_counts
 from errors.triage.models import GroupEvent
-from errors.triage.periods import PERIOD_CHOICES, PERIODS, bars_of, chosen_period
+from errors.triage.periods import bars_of, chosen_period
 from errors.triage.summaries import summarise
 from errors.web.api import validated
 from errors.web.charts import Chart, Series
 from errors.web.pages import PageRequest, page, render_page
+from errors.web.periods import PERIODS
 
 RELEASES_CHARTED = 6
 
@@ -58,7 +59,7 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
     group = find_group(request.actor, group_id)
     details = group_details(group)
     age = timezone.now() - group.last_seen
-    fitting = next((name for name in ("24h", "7d", "30d") if age < PERIODS[name][1]), "90d")
+    fitting = next((name for name in ("24h", "7d", "30d") if age < PERIODS[name]), "90d")
     period = chosen_period(request.GET, fitting)
     taxonomy = Taxonomy.of(request.actor.application)
     return render_page(
@@ -73,7 +74,6 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
         logs_query=f"?group={group.pk}&since={format_time(floor_to(group.first_seen, HOUR))}",
         chart=_chart(group, bars_of(period)),
         period=period,
-        periods=PERIOD_CHOICES,
         team=taxonomy.team(group.error_code),
         code=taxonomy.content.codes.get(group.error_code),
         sampled=ENDPOINT_SAMPLE if group.logs > ENDPOINT_SAMPLE else None,

@@ -1,7 +1,6 @@
-"""The stretches of time that the charts offer."""
+"""The period that a chart covers."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -9,15 +8,8 @@ from django.utils.translation import gettext_lazy as _
 from errors.core.problems import Invalid
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.rollups import Bars
+from errors.web.periods import PERIODS
 
-PERIODS = {
-    "1h": (_("1 hour"), timedelta(hours=1)),
-    "24h": (_("24 hours"), timedelta(days=1)),
-    "7d": (_("7 days"), timedelta(days=7)),
-    "30d": (_("30 days"), timedelta(days=30)),
-    "90d": (_("90 days"), timedelta(days=90)),
-}
-PERIOD_CHOICES = [(name, label) for name, (label, length) in PERIODS.items()]
 # With this many, a day is drawn in hours, which have far fewer roll-up rows than minutes.
 MOST_BARS = 47
 
@@ -32,4 +24,4 @@ def chosen_period(parameters: Mapping[str, object], default: str) -> str:
 def bars_of(period: str) -> Bars:
     """They reach a little past now, for logs from clocks that run ahead."""
     now = timezone.now()
-    return Bars.over(now - PERIODS[period][1], now + MAX_CLOCK_LEAD, at_most=MOST_BARS)
+    return Bars.over(now - PERIODS[period], now + MAX_CLOCK_LEAD, at_most=MOST_BARS)

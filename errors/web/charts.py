@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 AXIS_LABELS = 6
+# The starter domains get the five colours that are easiest to tell apart.
+DOMAIN_TONES = {7: "c0", 9: "c1", 8: "c2", 6: "c3", 4: "c4"}
 
 
 class Series(NamedTuple):
@@ -52,9 +54,14 @@ class Chart:
             "bars": bars,
             "top": top,
             "unit": self.unit,
-            "axis_format": "j M" if self.step * label_every >= timedelta(days=1) else "H:i",
+            "axis_in_days": self.step * label_every >= timedelta(days=1),
             "legend": list(zip((series.label for series in self.series), tones, strict=True)),
         }
+
+
+def domain_tone(domain: int | None) -> str:
+    """A domain has one colour on every page, whichever others are failing."""
+    return "c7" if domain is None else DOMAIN_TONES.get(domain, f"c{5 + domain % 2}")
 
 
 def _round_up(peak: float) -> float:

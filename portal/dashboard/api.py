@@ -6,9 +6,9 @@ from rest_framework.response import Response
 from errors.access.roles import Permission
 from errors.console.reading import MOST_LATE_COUNTED
 from errors.registry.usage import INBOX_SIZE
-from errors.triage.periods import PERIODS
 from errors.triage.serializers import GroupBriefSerializer
 from errors.web.api import ApiView
+from errors.web.periods import PERIODS
 from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
 
 

@@ -13,16 +13,14 @@ from errors.console.reading import MOST_LATE_COUNTED
 from errors.ingest.schema import EXAMPLE_LOG
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
-from errors.triage.periods import PERIOD_CHOICES, chosen_period
-from errors.web.charts import Chart, Series
+from errors.triage.periods import chosen_period
+from errors.web.charts import Chart, Series, domain_tone
 from errors.web.pages import PageRequest, page, render_page
 from portal.dashboard.figures import DEFAULT_PERIOD, Figures, figures_of
 from portal.dashboard.traffic import Traffic
 from replay.models import Job
 
 JOBS_SHOWN = 6
-# A domain keeps its colour whichever others are failing.
-DOMAIN_TONES = {7: "c0", 9: "c1", 8: "c2", 6: "c3", 4: "c4", None: "c7"}
 
 
 @page(Permission.VIEW)
@@ -44,7 +42,6 @@ def dashboard(request: PageRequest) -> HttpResponse:
         ],
         late_query=urlencode(figures.traffic.late.parameters) if figures.traffic.late else "",
         period=period,
-        periods=PERIOD_CHOICES,
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
         more_late_logs=figures.traffic.late_logs >= MOST_LATE_COUNTED,
@@ -55,10 +52,7 @@ def dashboard(request: PageRequest) -> HttpResponse:
 
 
 def _chart(traffic: Traffic) -> Chart:
-    series = [
-        Series(each.name, each.values, DOMAIN_TONES.get(each.domain) or f"c{5 + (each.domain or 0) % 2}")
-        for each in traffic.domains
-    ]
+    series = [Series(each.name, each.values, domain_tone(each.domain)) for each in traffic.domains]
     return Chart(traffic.start, timedelta(seconds=traffic.step_seconds), series)
 
 

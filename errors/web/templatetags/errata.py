@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django import template
@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from errors.core.times import format_time
 from errors.web.charts import Chart
+from errors.web.periods import PERIOD_LABELS, PERIODS
 
 register = template.Library()
 
@@ -38,13 +39,21 @@ def copy_button(text: str) -> str:
     )
 
 
+@register.filter(expects_localtime=True)
+def day(value: date) -> str:
+    """Such as "2 May" and "2 мая", which Django's own short months give as "2 Май"."""
+    return f"{value.day} {dateformat.format(value, 'E')[:3]}"
+
+
 @register.filter
 def moment(value: datetime | None) -> str:
     """In the viewer's time zone, with UTC on hover."""
     if not value:
         return "—"
     local = timezone.localtime(value)
-    shown = dateformat.format(local, "j M, H:i:s" if local.year == timezone.now().year else "j M Y, H:i:s")
+    shown = day(local) + local.strftime(
+        ", %H:%M:%S" if local.year == timezone.now().year else " %Y, %H:%M:%S"
+    )
     return format_html('<time datetime="{0}" title="{0}">{1}</time>', format_time(value), shown)
 
 
@@ -66,6 +75,12 @@ def as_json(value: object) -> str:
 def chart(data: Chart, *, label: str, zoom: str = "") -> dict[str, Any]:
     """With `zoom`, dragging over the bars opens that address with `since` and `until` set."""
     return data.layout() | {"label": label, "zoom": zoom}
+
+
+@register.inclusion_tag("web/periods.html", takes_context=True)
+def period_tabs(context: template.Context, chosen: str) -> dict[str, Any]:
+    periods = [(name, PERIOD_LABELS[name]) for name in PERIODS]
+    return {"request": context["request"], "periods": periods, "chosen": chosen}
 
 
 @register.simple_tag

@@ -1,4 +1,4 @@
-// The log list: the selection's button, menus that close, and a live refresh that waits for the reader.
+// The log list: the selection's button, and a live refresh that waits for the reader.
 "use strict";
 
 const ticked = () => document.querySelectorAll("input[name=log_ids]:checked").length;
@@ -12,12 +12,6 @@ function showSelection() {
 // On the window, so that it runs after "select all" has ticked the boxes.
 window.addEventListener("change", showSelection);
 window.addEventListener("pageshow", showSelection);
-
-function closeMenus(kept) {
-  for (const menu of document.querySelectorAll(".er-menu[open]")) menu.open = menu.contains(kept);
-}
-document.addEventListener("click", ({ target }) => closeMenus(target));
-document.addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus(null));
 
 function isInUse(results) {
   const selection = getSelection();

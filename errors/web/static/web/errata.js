@@ -28,6 +28,18 @@ document.addEventListener("change", ({ target }) => {
   for (const box of document.getElementsByName(target.dataset.selectAll)) box.checked = target.checked;
 });
 
+// A click outside an open menu closes it. So does Escape, which hands the focus back to the menu's button.
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".er-menu[open]")) menu.open = menu.contains(target);
+});
+document.addEventListener("keydown", ({ key }) => {
+  if (key !== "Escape") return;
+  for (const menu of document.querySelectorAll(".er-menu[open]")) {
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+});
+
 // "/" goes to the search box. Unfold's menus are plain elements, so the keyboard needs help to open them.
 const MENUS = "div[x-on\\:click], span[x-on\\:click], a[x-on\\:click]:not([href])";
 document.addEventListener("DOMContentLoaded", () => {
@@ -35,7 +47,9 @@ document.addEventListener("DOMContentLoaded", () => {
 });
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches(MENUS)) event.target.click();
-  if (event.key !== "/" || event.target.matches("input, textarea, select")) return;
+  // In a Russian layout, the same key types a full stop.
+  const slash = event.key === "/" || (event.code === "Slash" && event.key === ".");
+  if (!slash || event.target.matches("input, textarea, select")) return;
   event.preventDefault();
   document.querySelector("#content input[type=search]")?.focus();
 });
