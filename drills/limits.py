@@ -18,10 +18,10 @@ from drills.web import Web, web_alone
 from errors.ingest.encodings import zstd  # type: ignore[attr-defined]
 
 MB = 1024 * 1024
-MEMORY_CAP_MEGABYTES = 512
+MEMORY_CAP_MEGABYTES = 768
 BODY_TIMEOUT_SECONDS = 2
 PATIENCE_SECONDS = 60
-LEVELS = 50_000
+LEVELS = 400_000
 INGEST, API = "/api/v1/error-logs", "/api/v1/releases"
 
 
@@ -59,7 +59,7 @@ def _cases() -> Iterator[Case]:
     for path, unusable in ((INGEST, 422), (API, 400)):
         yield Case("A declared terabyte", path, f"Content-Length: {MB * MB}", [b"["], 413)
         yield Case("An oversized chunked body", path, "Transfer-Encoding: chunked", [chunk] * 40, 413)
-        yield _whole("Endless nesting", path, b'{"a":' * LEVELS + b"1" + b"}" * LEVELS, unusable)
+        yield _whole(f"{LEVELS:,} levels", path, b'{"a":' * LEVELS + b"1" + b"}" * LEVELS, unusable)
         yield Case("A slow body", path, "Content-Length: 1000", [b" "] * 1000, 408, pause_seconds=0.5)
         yield _whole("Ten million empty objects", path, b"[" + b"{}," * 10**7 + b"{}]", 413)
     plain = b" " * (256 * MB)
