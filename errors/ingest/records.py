@@ -67,7 +67,8 @@ def record_members(raw: bytes) -> dict[str, bytes]:
 
 def object_members(raw: bytes | None, name: str) -> dict[str, bytes]:
     """Of a member that should be an object. One that was written into a string counts too."""
-    if raw is None or raw in (b"null", b'""'):
+    # PHP and Lua write an empty map as a list.
+    if raw is None or raw in (b"null", b'""', b"[]"):
         return {}
     try:
         return members(text(raw).encode(errors="replace") if raw.startswith(b'"') else raw)
@@ -139,6 +140,8 @@ def _headers(raw: bytes | None) -> dict[str, str]:
 
 def _body(raw: bytes, encoded: bytes, fields: dict[str, str]) -> bytes | None:
     if encoded != b"null" and (encoded != b'""' or raw == b"null"):
+        if not encoded.startswith(b'"'):
+            raise Refused("`raw_payload_base64` must be a string.")
         try:
             return base64.b64decode("".join(text(encoded).split()), validate=True)
         except ValueError as error:

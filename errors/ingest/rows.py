@@ -33,9 +33,11 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     rules = arrival.rules
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields
-    exact["method"] = exact["method"].upper()
     masked = _masked(record, exact, headers, credentials, rules)
     shown = _storable(masked.fields | {"endpoint": masked.endpoint, "content_type": masked.content_type})
+    # Only after masking, which knows a token by its letter case.
+    if masked.fields["method"] == exact["method"]:
+        exact["method"], shown["method"] = exact["method"].upper(), shown["method"].upper()
     shown["error_code"] = canonical_code(shown["error_code"])
 
     timestamp, bad_timestamp = when_it_happened(exact["timestamp"], arrival.received_at)

@@ -11,7 +11,7 @@ from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 
 from errors.core.problems import Invalid, TooLarge
-from errors.jsontext import too_deep
+from errors.jsontext import is_json, too_deep
 
 # A decoded value takes up to a hundred times the memory of its text.
 MAX_VALUES = 500_000
@@ -30,7 +30,9 @@ class JsonParser(BaseParser):
         try:
             return msgspec.json.decode(body)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise Invalid(f"The body is not valid JSON: {error}.") from error
+            # msgspec calls a lone surrogate "truncated".
+            cause = "it holds NaN, a lone surrogate, a huge number or bad UTF-8" if is_json(body) else error
+            raise Invalid(f"The body is not valid JSON: {cause}.") from error
 
 
 class AlwaysJson(BaseContentNegotiation):

@@ -18,6 +18,7 @@ BROKEN = b'{"message": "m", "password": "hunter2"'
         (b'{"password": "hunter2"}', "needs a `message`"),
         (b'{"message": "m", "request_context": ["hunter2"]}', "`request_context` must be"),
         (b'{"message": "m", "raw_payload_base64": "hunter2!"}', "not valid base64"),
+        (b'{"message": "hunter2", "raw_payload_base64": true}', "must be a string"),
         (b'{"message": "hunter2", "raw_payload": %b}' % (b"[" * 201 + b"]" * 201), "200 levels"),
     ],
 )

@@ -129,6 +129,11 @@ def test_an_impossible_clock_is_flagged_and_the_receipt_time_used(application, c
     assert (log.timestamp, log.bad_timestamp) == (NOON, claimed)
 
 
+def test_an_empty_map_may_be_written_as_a_list(application):
+    [log] = add_logs(application, [b'{"message": "m", "request_context": []}'])
+    assert log.message == "m"
+
+
 def test_unknown_fields_are_kept_as_spelled(application):
     [log] = add_logs(application, [b'{"message": "m", "total": 1.10, "request_context": {"ip": "::1"}}'])
     assert log.extra == '{"total":1.10,"request_context":{"ip":"::1"}}'

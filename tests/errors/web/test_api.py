@@ -30,6 +30,7 @@ def test_a_list_pages_through_everything_once(api, key):
         ("POST", "/api/v1/keys", b'{"role": ', 400, "not valid JSON"),
         ("POST", "/api/v1/keys", b'{"role": "\xff"}', 400, "not valid JSON"),
         ("POST", "/api/v1/keys", b'{"role": "king"}', 400, "role:"),
+        ("POST", "/api/v1/keys", b'{"role": "\\ud800"}', 400, "lone surrogate"),
         ("POST", "/api/v1/keys", b'{"role": "admin", "name": "\\u0000"}', 400, "name:"),
         ("POST", "/api/v1/keys", b"[" * 10_000, 400, "200 levels"),
         pytest.param(
