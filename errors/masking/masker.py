@@ -103,12 +103,13 @@ class _Parts:
             if value
         }
         self.headers = {name: scan.root(to_bytes(value)) for name, value in report.headers.items()}
+        self.header_names = {name: scan.root(to_bytes(name), IDENTIFIER) for name in report.headers}
         self.content_type = scan.root(to_bytes(report.content_type), IDENTIFIER)
         self.extra = scan.root(report.extra)
         self.endpoint = scan.root(to_bytes(report.endpoint))
         self.body = scan.root(report.body or b"")
 
-        for region in (*self.fields.values(), self.content_type, self.extra):
+        for region in (*self.fields.values(), *self.header_names.values(), self.content_type, self.extra):
             scan.read(region)
         for name, region in self.headers.items():
             if scan.rules.names.is_secret(to_bytes(name)):
@@ -120,10 +121,11 @@ class _Parts:
 
     def masked(self) -> Report:
         report = self.report
+        names, headers = _changed(self.header_names), report.headers | _changed(self.headers)
         return Report(
             fields=report.fields | _changed(self.fields),
             endpoint=to_text(self.endpoint.masked()),
-            headers=report.headers | _changed(self.headers),
+            headers={names.get(name, name): value for name, value in headers.items()},
             extra=self.extra.masked(),
             body=None if report.body is None else self.body.masked(),
             content_type=to_text(self.content_type.masked()),

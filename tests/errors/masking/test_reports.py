@@ -175,3 +175,12 @@ def test_thousands_of_secrets_and_deep_nesting_are_masked():
     masked = Masker().mask_body(body, JSON)
     assert b"value-" not in masked
     assert masked.count(MASK.encode()) == 10_000
+
+
+def test_a_token_sent_as_a_headers_name_is_masked_and_ordinary_names_stay():
+    token = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ.c2lnbmF0dXJlLXRleHQ"
+    headers = {token: "1", "X-Api-Key": "hunter2-long", "Content-Language": "ru"}
+
+    masked = Masker().mask(Report(headers=headers))
+
+    assert masked.headers == {MASK: "1", "X-Api-Key": MASK, "Content-Language": "ru"}
