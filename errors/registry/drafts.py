@@ -94,16 +94,19 @@ def with_settings(content: Content, changes: Mapping[str, Any]) -> Content:
 def save_code(
     actor: Actor, code: str, values: Any, *, replace: bool = False, if_match: str | None = None
 ) -> tuple[PublishedCode, bool]:
-    """Changes the given fields; with `replace`, creates the code or resets the others.
+    """Changes the given fields; with `replace`, may create the code, and `texts` do not merge.
 
     Returns the code and whether it is new. `if_match` is `etag_of` what the editor saw, or of None.
     """
     draft = locked_draft(actor)
     code, content = valid_code(code), Content.load(draft.content)
     current = content.codes.get(code)
-    base = PublishedCode() if replace else entry_in(content, code)
+    base = (current or PublishedCode()) if replace else entry_in(content, code)
     expect(if_match, etag_of(current), exists=current is not None)
-    entry = edited(base, ErrorCodeSerializer().run_validation(values), actor.application)
+    changes = ErrorCodeSerializer().run_validation(values)
+    if replace and "texts" in changes:
+        base = msgspec.structs.replace(base, texts={})
+    entry = edited(base, changes, actor.application)
     store(actor, draft, content.with_code(code, entry), "code.change" if current else "code.create", code)
     return entry, current is None
 

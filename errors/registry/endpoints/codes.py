@@ -68,13 +68,13 @@ class Code(RegistryView):
         return self.code_response(code, drafts.entry_in(content, canonical_code(code)))
 
     @extend_schema(
-        summary="Create or replace a code",
+        summary="Create a code, or replace its fields",
         parameters=[IF_MATCH],
         request=ErrorCodeSerializer,
         responses={200: ErrorCodeSerializer, 201: ErrorCodeSerializer},
     )
     def put(self, request: Request, code: str) -> Response:
-        """Fields that are left out take their defaults."""
+        """`texts` are replaced whole. A field that is left out stays, or in a new code takes its default."""
         values = self.body(ErrorCodeSerializer)
         entry, created = drafts.save_code(self.actor, code, values, replace=True, if_match=self.if_match)
         return self.code_response(code, entry, 201 if created else 200)

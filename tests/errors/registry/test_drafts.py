@@ -27,13 +27,22 @@ def test_a_patch_merges_texts_by_language_and_field_and_is_audited(editor, appli
     assert AuditEntry.objects.get(action="code.change").after == {"ERR-702": {"texts.ru.message": "Иначе"}}
 
 
-def test_put_takes_back_what_get_gave_and_resets_what_is_left_out(editor):
+def test_put_takes_back_what_get_gave_and_creates_what_patch_cannot(editor):
     read = editor.get(CODE).json()
 
     assert editor.put(CODE, read).json() == read
-    assert editor.put(CODE, {"http_status": 500}).json()["rolls_back"] is False
     assert editor.put("/api/v1/error-codes/RN-NET-04", {}).status_code == 201
     assert editor.patch("/api/v1/error-codes/ERR-111", {}).status_code == 404
+
+
+@pytest.mark.parametrize("given", [{"http_status": 500}, {"texts": {"ru": {"title": "А", "message": "Б"}}}])
+def test_put_replaces_the_fields_that_it_names_and_keeps_the_mappings(editor, given):
+    before = editor.get(CODE).json()
+
+    after = editor.put(CODE, given).json()
+
+    assert after == before | given | {"state": "changed"}
+    assert after["exception_classes"] == ["asyncpg.exceptions.DataError"]
 
 
 def test_an_endpoint_typed_with_the_prefix_is_stored_as_a_route(editor):
