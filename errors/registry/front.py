@@ -17,6 +17,8 @@ from errors.web.fast import FastRequest, FastResponse
 
 REFRESH_SECONDS = 0.2
 FIRST_LOAD_SECONDS = 5
+# A refresh that began just before a commit misses it, and the next one needs time to read.
+SPREAD_SECONDS = 3 * REFRESH_SECONDS
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +62,11 @@ class Front:
                 failing = True
                 connection.close()
             time.sleep(REFRESH_SECONDS)
+
+
+def wait_until_served() -> None:
+    """After a release is committed, so that whoever publishes and then fetches gets the new one."""
+    time.sleep(SPREAD_SECONDS)
 
 
 front = Front()

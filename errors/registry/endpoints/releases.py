@@ -1,5 +1,6 @@
 """Publishing, history and diffs."""
 
+from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -8,6 +9,7 @@ from rest_framework.response import Response
 from errors.registry import publishing
 from errors.registry.diffs import diff
 from errors.registry.endpoints.codes import IF_MATCH, RegistryView
+from errors.registry.front import wait_until_served
 from errors.registry.models import Release
 from errors.registry.validation import Prose
 from errors.web.api import PageQuery, page_of
@@ -81,6 +83,8 @@ class Releases(RegistryView):
             made = publishing.restore(self.actor, old_version, if_match=self.if_match, **options)
         else:
             made = publishing.publish(self.actor, if_match=self.if_match, **options)
+        if made:
+            transaction.on_commit(wait_until_served)
         release = made or publishing.find_release(self.actor.application, "live")
         detail = "Published." if made else "Nothing has changed, so no release was made."
         answer = {**ReleaseSerializer(release).data, "created": bool(made), "detail": detail}

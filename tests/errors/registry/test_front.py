@@ -86,6 +86,16 @@ def test_the_front_replays_the_views_bytes_and_headers(served, phone, client):
     assert phone.post(served + PATH).status_code == 405
 
 
+def test_the_directory_is_new_as_soon_as_publishing_has_answered(served, phone, api, monkeypatch):
+    monkeypatch.setattr("errors.registry.front.SPREAD_SECONDS", 3)  # A busy machine refreshes late.
+    editor = api("editor")
+    editor.patch("/api/v1/error-codes/ERR-702", {"allow_retry": False})
+
+    version = editor.post("/api/v1/releases").json()["version"]
+
+    assert [phone.get(served + PATH).json()["version"] for _ in range(5)] == [version] * 5
+
+
 def test_revalidation_and_languages_survive_nginx(nginx, phone, directory):
     for prefix in ("", "/recompressed", "/cached"):
         url = nginx + prefix + PATH
