@@ -23,6 +23,7 @@ from errors.logs.models import Source
 from errors.logs.writing import LogRow, write_logs
 from errors.sources.files.csv_stream import csv_records
 from errors.sources.files.json_stream import json_records
+from errors.sources.files.listings import unlisted
 from errors.sources.files.times import readable_time
 from errors.sources.tables import nested, row_cells, row_record
 
@@ -69,7 +70,7 @@ def file_batches(rules: Rules, file: io.RawIOBase, *, skip: int = 0) -> Iterator
 def _records(file: IO[bytes], head: bytes) -> tuple[Kind, Iterator[bytes]]:
     if not head:
         raise Invalid(_("The file is empty."))
-    return (FILE_RECORD, json_records(file)) if _is_json(head) else (FILE_ROW, csv_records(file))
+    return (FILE_RECORD, unlisted(json_records(file))) if _is_json(head) else (FILE_ROW, csv_records(file))
 
 
 def _numbering(kind: Kind, *, first: int) -> Kind:

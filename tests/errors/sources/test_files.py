@@ -62,6 +62,21 @@ def test_a_csv_as_people_save_it_gives_the_same_log(load, content):
     assert (log.source, log.no_replay, log.extra) == ("file", "", "")
 
 
+@pytest.mark.parametrize(
+    ("content", "messages"),
+    [
+        ('{\n"fact_error_logs": [\n\t{"message": "a"},\n\t{"message": "b"}\n]}\n', ["a", "b"]),
+        ('{"results": [{"message": "a"}], "next": 2}\n{"results": [{"message": "b"}]}', ["a", "b"]),
+        ('{"causes": [{"message": "inner"}], "message": "a"}\n{"message": "b"}', ["a", "b"]),
+    ],
+    ids=["database tool", "pages of an API", "a log that holds an array"],
+)
+def test_rows_saved_inside_an_object_are_imported_one_by_one(load, content, messages):
+    assert load(content).quarantined == 0
+
+    assert sorted(ErrorLog.objects.values_list("message", flat=True)) == messages
+
+
 def test_every_usual_spelling_of_a_time_is_read(load):
     spellings = [
         *("2026-01-14T09:15:02Z", "2026-01-14 12:15:02+03", "1768382102", "1768382102000"),
