@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from yarl import URL
 
 from errors.core.webhooks import signature_headers
+from errors.jsontext import is_json
 from replay.transport.exceptions import RefusedError
 from replay.transport.request import SavedRequest
 from replay.transport.signing import webhook_id
@@ -40,7 +41,7 @@ def prepare(target: HttpTarget, request: SavedRequest, *, now: int) -> Prepared:
 def replay_headers(request: SavedRequest) -> dict[str, str]:
     """The headers that hold no secret of the target's. Raises RefusedError."""
     headers = {
-        "Content-Type": request.content_type.strip(),
+        "Content-Type": request.content_type.strip() or _evident_type(request.body),
         "Content-Encoding": request.content_encoding.strip(),
     }
     # Encoding these would change how the body is read, for example its multipart boundary.
@@ -54,3 +55,8 @@ def replay_headers(request: SavedRequest) -> dict[str, str]:
         "Idempotency-Key": header_value(request.idempotency_key),
     }
     return {name: value for name, value in headers.items() if value}
+
+
+def _evident_type(body: bytes) -> str:
+    """JSON is often logged as a string to keep its bytes, and frameworks refuse it without a type."""
+    return "application/json" if body.lstrip().startswith((b"{", b"[")) and is_json(body) else ""

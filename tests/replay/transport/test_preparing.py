@@ -42,11 +42,18 @@ def test_a_request_arrives_with_its_exact_body_and_the_replay_headers(service):
     assert {name: received.headers[name] for name in headers} == headers
 
 
-@pytest.mark.parametrize("body", [b"", b"x"])
+@pytest.mark.parametrize("body", [b"", b"x", b"5", b"[draft] hello"])
 def test_what_the_log_lacked_is_not_invented(service, body):
     send(target_at(service.url), saved(body=body))
 
     assert set(service.requests[0].headers) == ALWAYS
+
+
+@pytest.mark.parametrize(("logged", "sent"), [("", "application/json"), ("text/plain", "text/plain")])
+def test_a_json_body_that_was_logged_without_a_type_is_sent_as_json(service, logged, sent):
+    send(target_at(service.url), saved(body=b' {"price": 1.10}', content_type=logged))
+
+    assert service.requests[0].headers["Content-Type"] == sent
 
 
 def test_no_logged_value_adds_a_header(service):
@@ -56,7 +63,7 @@ def test_no_logged_value_adds_a_header(service):
     send_all(target_at(service.url), requests)
 
     for value, received in zip(values, service.requests, strict=True):
-        assert set(received.headers) == ALWAYS | {"X-Replay-User", "X-Correlation-ID"}
+        assert set(received.headers) == ALWAYS | {"Content-Type", "X-Replay-User", "X-Correlation-ID"}
         for name in ("X-Replay-User", "X-Correlation-ID", "Idempotency-Key"):
             assert unquote(received.headers[name], errors="surrogatepass") == value
 
