@@ -66,14 +66,16 @@ def read_count(raw: bytes, arrival: Arrival) -> Count:
     rules = arrival.rules
     service = clean(rules.masker.mask_text(service), ID_LENGTH)
     route = route_of(clean(rules.masker.mask_text(endpoint)), prefix=rules.application.path_prefix)
+    minute_number = int(moment.timestamp() // 60)
     return Count(
         # Without an id, equal counts may come from two processes, so both are added.
-        rules.digest("count", event_id) if event_id else None,
+        # One id may stand for a whole flush, with many endpoints and minutes.
+        rules.digest("count", event_id, service, endpoint, str(minute_number)) if event_id else None,
         series_id(rules.application_id, service, route),
         rules.application_id,
         service,
         route_shape(route),
-        int(moment.timestamp() // 60),
+        minute_number,
         amount,
     )
 

@@ -26,7 +26,7 @@ class OperationCountSerializer(serializers.Serializer):
     attempts = serializers.IntegerField(
         min_value=0, max_value=MAX_ATTEMPTS, help_text="Requests, failed or not, without Errata's replays."
     )
-    event_id = optional_text("A count that repeats one is added once. Without it, every count is added.")
+    event_id = optional_text("A count that is sent again with it is added once. Without it, all are.")
 
 
 class MetricChangeSerializer(serializers.ModelSerializer):

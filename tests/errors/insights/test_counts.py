@@ -61,6 +61,18 @@ def test_a_bad_member_is_named(application, name, raw):
     assert f"`{name}`" in error["reason"]
 
 
+def test_counts_that_share_the_id_of_their_flush_are_each_added_once(application):
+    flush = [
+        count("/a", 1, event_id="flush"),
+        count("/b", 10, event_id="flush"),
+        count("/a", 100, event_id="flush", service_name="other"),
+        count("/a", 1000, event_id="flush", minute=NOON.timestamp() + 60),
+    ]
+
+    assert [ingest(application, flush, kind=OPERATION_COUNT).accepted for _ in range(2)] == [4, 0]
+    assert attempts(application) == 1111
+
+
 def test_other_spellings_and_unstorable_text_are_taken(application):
     attempt(application, "/a", "7")
     attempt(application, "/a", 3.0, minute=NOON.timestamp() * 1000)
