@@ -110,10 +110,12 @@ def test_a_full_spool_keeps_its_bound_and_its_oldest_and_is_loud(portal, make_er
 
     portal.refusal = None
 
-    logs = portal.wait_for_logs(kept + 1)
-    [notice] = [log for log in logs if log.get("exception_class") == "errata_sdk.ReportsLost"]
-    assert notice["message"].startswith(f"{20 - kept} failure reports were lost")
-    assert [int(payload(log)[:2]) for log in logs if log is not notice] == list(range(kept))
+    # A notice already on its way when the portal returns is followed by one for the rest.
+    until(lambda: len(errata.spool) == 0)
+    errata.close(timeout_seconds=60)
+    notices = [log for log in portal.logs if log.get("exception_class") == "errata_sdk.ReportsLost"]
+    assert sum(int(notice["message"].split()[0]) for notice in notices) == 20 - kept
+    assert [int(payload(log)[:2]) for log in portal.logs if log not in notices] == list(range(kept))
 
 
 def test_a_flood_of_404s_leaves_room_for_real_work(portal, make_errata):
