@@ -5,7 +5,11 @@ from typing import Any, cast
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.translation import gettext_noop
 from unfold.sites import UnfoldAdminSite
+
+# Unfold ships no translations. Naming its words here puts them in our catalogue.
+UNFOLD_WORDS = (gettext_noop("Light"), gettext_noop("Dark"), gettext_noop("System"))
 
 
 class PortalSite(UnfoldAdminSite):
