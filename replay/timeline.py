@@ -6,14 +6,8 @@ from django.utils.translation import gettext as _
 
 from errors.logs.models import ErrorLog, LogRecovery
 from errors.timeline.events import Event
-from replay.models import Attempt, AttemptOutcome
-
-_TONES: dict[str, str] = {
-    AttemptOutcome.DELIVERED: "good",
-    AttemptOutcome.SENDING: "info",
-    AttemptOutcome.REJECTED: "bad",
-    AttemptOutcome.UNAUTHORIZED: "bad",
-}
+from replay.models import Attempt
+from replay.templatetags.replaying import tone
 
 
 def events(logs: Sequence[ErrorLog], *, limit: int) -> list[Event]:
@@ -48,7 +42,7 @@ def _event(attempt: Attempt, correlation_id: str) -> Event:
             "duration_ms": attempt.duration_ms,
         },
         heading=_("Replay, attempt %(number)s") % {"number": attempt.number},
-        verdict=(attempt.get_outcome_display(), _TONES.get(attempt.outcome, "warn")),
+        verdict=(attempt.get_outcome_display(), tone(attempt.outcome)),
         facts=list(filter(None, facts)),
         page=("operation", attempt.operation_id),
     )

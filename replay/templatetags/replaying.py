@@ -13,7 +13,8 @@ register.filter(explain)
 _TONES = {
     "good": ("delivered",),
     "info": ("sending", "pending", "running", "preparing"),
-    "warn": ("in_doubt", "paused", "unknown", "lost", "retry"),
+    "warn": ("paused", "retry"),
+    "doubt": ("in_doubt", "unknown", "lost"),
     "bad": ("rejected", "failed", "unauthorized"),
 }
 

@@ -9,7 +9,7 @@ from errors.web.templatetags.errata import badge
 
 register = template.Library()
 
-_TONES = {RecoveryState.UNRECOVERED: "warn", RecoveryState.IN_DOUBT: "bad", RecoveryState.RECOVERED: "good"}
+_TONES = {RecoveryState.UNRECOVERED: "warn", RecoveryState.IN_DOUBT: "doubt", RecoveryState.RECOVERED: "good"}
 
 
 @register.simple_tag

@@ -25,7 +25,7 @@ def icon(name: str) -> str:
 
 @register.simple_tag
 def badge(text: object, tone: str = "muted") -> str:
-    """Tones: good, warn, bad, info, muted."""
+    """Tones: good, warn, bad, info, doubt, muted."""
     return format_html('<span class="er-badge er-{}">{}</span>', tone, text)
 
 

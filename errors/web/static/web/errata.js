@@ -54,6 +54,17 @@ document.addEventListener("keydown", (event) => {
   document.querySelector("#content input[type=search]")?.focus();
 });
 
+// A part of the page that refreshes itself must not swallow a click in progress, or drop the keyboard's place.
+const purpose = (control) => control.getAttribute("href") ?? control.getAttribute("value");
+document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
+  if (target.querySelector(":active")) detail.shouldSwap = false;
+  const focused = detail.shouldSwap && target.contains(document.activeElement) && purpose(document.activeElement);
+  if (!focused) return;
+  const controls = () => [...document.querySelectorAll("main :is(a, button)")];
+  const refocus = () => controls().find((control) => purpose(control) === focused)?.focus({ preventScroll: true });
+  document.addEventListener("htmx:afterSwap", refocus, { once: true });
+});
+
 // Dragging over a chart with data-zoom opens that stretch of time.
 document.addEventListener("pointerdown", (down) => {
   const plot = down.target.closest("[data-zoom]");
