@@ -9,6 +9,7 @@ from errors.logs.models import FORBIDS_REPLAY, Source
 from replay.books.endings import resting_state
 from replay.models import Operation, State
 from replay.operations.identity import new_salt
+from replay.transport.wire import is_plain
 
 TWIN_WINDOW = timedelta(hours=24)
 
@@ -62,12 +63,14 @@ def take_request(operation: Operation, log: Twin) -> None:
     operation.log_id, operation.log_received_at = log.id, log.received_at
     operation.log_timestamp, operation.no_replay = log.timestamp, log.no_replay
     operation.service_name, operation.route = log.service_name, log.route
-    operation.keyed, operation.dead_letter = bool(log.idempotency_key), log.is_dead_letter
+    # A key that must be encoded for the header is not the one that the service has seen.
+    operation.keyed = bool(log.idempotency_key) and is_plain(log.idempotency_key)
+    operation.dead_letter = log.is_dead_letter
     operation.held = False
 
 
 def operation_for(log: Twin, same_fingerprint: Iterable[Operation]) -> Operation | None:
-    """Twins arrive in any order, so the window reaches both ways from an operation's first log."""
+    """Twins arrive in any order, so a log fits if the operation would still span no more than the window."""
     fitting = [operation for operation in same_fingerprint if log.idempotency_key or _fits(log, operation)]
     return min(
         fitting,
@@ -78,7 +81,8 @@ def operation_for(log: Twin, same_fingerprint: Iterable[Operation]) -> Operation
 
 def _fits(log: Twin, operation: Operation) -> bool:
     after_delivery = operation.delivered_at is not None and log.timestamp > operation.delivered_at
-    return not after_delivery and abs(log.timestamp - operation.first_at) <= TWIN_WINDOW
+    span = max(operation.last_at, log.timestamp) - min(operation.first_at, log.timestamp)
+    return not after_delivery and span <= TWIN_WINDOW
 
 
 def add_twin(operation: Operation, log: Twin) -> None:

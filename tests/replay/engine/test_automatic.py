@@ -33,6 +33,7 @@ def run(**later):
         ({}, {"automatic": False}, "no_consent"),
         ({}, {"idempotent": False}, "not_idempotent"),
         ({"idempotency_key": ""}, {}, "no_key"),
+        ({"idempotency_key": "заказ-1"}, {}, "no_key"),
         ({"idempotency_key": ""}, {"waived_codes": ["702"]}, ""),
         ({}, {"idempotency_window_hours": 1}, "key_forgotten"),
         ({}, {"automatic_max_age_hours": 1}, "too_old"),

@@ -59,6 +59,16 @@ def test_the_same_payload_a_day_later_or_after_delivery_is_a_new_operation(actor
     assert LogRecovery.objects.get(log_id=late_twin.pk).state == "recovered"
 
 
+@pytest.mark.parametrize("hours", [(2, 25, 27, 40, 50), (50, 40, 27, 25, 2), (27, 5, 49)])
+def test_an_operation_without_a_key_spans_a_day_at_most_however_its_logs_arrive(application, hours):
+    for age in hours:
+        operation_of(add_log(application, raw_payload={}, timestamp=ago(hours=age)))
+
+    spans = [each.last_at - each.first_at for each in Operation.objects.all()]
+    assert len(spans) == 2
+    assert max(spans) <= timedelta(hours=24)
+
+
 def test_the_strictest_twin_wins_and_a_twin_may_supply_the_body(application):
     operation_of(add_log(application, idempotency_key="a", raw_payload=None))
     assert operation_of(add_log(application, idempotency_key="a", timestamp=ago(hours=1))).state == "open"
