@@ -1,6 +1,8 @@
 """What a job was asked to send."""
 
+import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Self
 
 import msgspec
@@ -32,6 +34,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     operations: dict[str, str] | None = None
     # The newest log or operation at preview. What arrives later is not in the job.
     up_to_id: int = 0
+    # The filter's `limit`: only this many of its newest logs.
+    limit: int | None = None
 
     @staticmethod
     def of(job: Job) -> "Selection":
@@ -56,10 +60,12 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if missing := set(given[0]) - set(rows.filter(id__in=given[0]).values_list("id", flat=True)):
                 raise Invalid(_("This application has nothing with the id %(id)s.") % {"id": min(missing)})
             return self
-        pinned = None if self.filter is None else LogFilter.parse(self.filter).pinned()
+        parameters = dict(self.filter or {})
+        limit = _limit(parameters.pop("limit")) if "limit" in parameters else self.limit
+        pinned = None if self.filter is None else LogFilter.parse(parameters).pinned()
         filtered(application, self.operations or {})
         newest = (Operation if self.filter is None else ErrorLog).objects.aggregate(id=Max("id"))["id"]
-        return replace(self, filter=pinned, up_to_id=self.up_to_id or newest or 0)
+        return replace(self, filter=pinned, limit=limit, up_to_id=self.up_to_id or newest or 0)
 
     def batches(self, application: Application) -> Iterator[tuple[int, list[int]]]:
         """How many logs each batch has, and their operations. An operation may come more than once."""
@@ -82,8 +88,15 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.filter is None:
             yield from _in_batches(self.log_ids or [])
             return
-        for ids in id_batches(application, LogFilter.parse(self.filter), up_to_id=self.up_to_id):
+        batches = id_batches(application, LogFilter.parse(self.filter), up_to_id=self.up_to_id)
+        for ids in [list(islice(chain.from_iterable(batches), self.limit))] if self.limit else batches:
             yield from _in_batches(ids)
+
+
+def _limit(written: str) -> int:
+    if not (re.fullmatch("[0-9]{1,9}", written) and 0 < int(written) <= MOST_IDS):
+        raise Invalid(f"limit: Give a whole number from 1 to {MOST_IDS}.")
+    return int(written)
 
 
 def _in_batches(ids: list[int]) -> Iterator[list[int]]:

@@ -123,7 +123,10 @@ def _source_connection(target: Target) -> dict[str, str]:
 
 def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
     foreign = (*HTTP_ONLY, "auth") if target.is_kafka else (*KAFKA_ONLY, "connection")
-    if misplaced := [name for name in foreign if name in values]:
+    # What a client has read may be sent back, and that holds the other kind's settings at their defaults.
+    if misplaced := [
+        name for name in foreign if name in values and values[name] != getattr(target, name, None)
+    ]:
         raise Invalid(_("%(name)s is not a setting of this kind of target.") % {"name": misplaced[0]})
     if target.is_kafka and not has_kafka():
         raise Invalid(NO_KAFKA)

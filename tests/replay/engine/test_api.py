@@ -48,6 +48,27 @@ def test_a_log_is_previewed_started_and_delivered_byte_for_byte(api, application
     assert [attempt["status"] for attempt in operation["history"]] == [200]
 
 
+def test_a_filters_limit_takes_the_logs_that_the_list_shows(api, actor, application, service):
+    add_target(actor, service.url)
+    for n in range(3):
+        add_log(application, raw_payload={"n": n})
+    operator = api("operator")
+
+    job = operator.post("/api/v1/replay-jobs", {"filter": {"limit": 2}}).json()
+    operator.post(f"/api/v1/replay-jobs/{job['id']}/start")
+    send_all()
+
+    assert [each.json()["n"] for each in service.requests] == [1, 2]
+
+
+def test_a_target_takes_back_what_it_showed(api, actor, service):
+    admin, path = api("admin"), f"/api/v1/replay-targets/{add_target(actor, service.url).pk}"
+    changed = admin.get(path).json() | {"concurrency": 2}
+
+    assert admin.patch(path, changed).json() == changed
+    assert admin.patch(path, changed | {"allowed_topics": ["orders"]}).status_code == 400
+
+
 def test_a_patch_keeps_its_own_spelling_and_the_payloads(api, actor, application, service):
     add_target(actor, service.url)
     good = add_log(application, raw_payload=b'{"products": ["\\u0413"],  "n": 1e2, "password": "hunter2-x"}')
@@ -81,6 +102,8 @@ def test_a_patch_keeps_its_own_spelling_and_the_payloads(api, actor, application
         {"filter": {"q": ["a"]}},
         {"filter": {"q": "\x00"}},
         {"filter": None},
+        {"filter": {"limit": 0}},
+        {"filter": {"limit": "many"}},
         {"log_ids": []},
         {"log_ids": [10**30]},
         {"log_ids": [987654321]},
