@@ -73,6 +73,14 @@ def test_the_table_lists_every_route_and_no_other():
         assert any(re.fullmatch(fast.path, path) for path in paths), fast.path
 
 
+def test_the_sample_requests_work_for_the_applications_own_admin(world, admin):
+    """Or their doing no harm in other hands would prove nothing."""
+    answers = [
+        (call, visit(admin(call), call)) for call in slow_calls(world) if call.data and call.method != "GET"
+    ]
+    assert_none([f"{call}: {answer.body[:300]}" for call, answer in answers if answer.status_code >= 400])
+
+
 def test_each_role_may_do_what_the_table_says_and_viewers_see_nothing_private(world, api, signed_in):
     people = [(role, signed_in(role)) for role in PEOPLE]
     keys = [(role, api(role)) for role in KEYS]
@@ -225,7 +233,9 @@ def test_nonsense_never_causes_a_500(world, admin):
     shapes = {(call.route, call.method, *map(str, call.data)): call for call in usual}
     attempts = [bad for call in shapes.values() for bad in spoiled(call, forms.get(call.route))]
     attempts += [call for call in slow_calls(world, **huge) if str(10**30) in call.path]
-    attempts += [replace(call, method=method) for call in usual if not call.is_page for method in METHODS]
+    attempts += [
+        replace(call, method=method, data={}) for call in usual if not call.is_page for method in METHODS
+    ]
     assert_none(
         [
             f"{call} raised {answer.exc_info and answer.exc_info[1]!r:.200}"

@@ -87,14 +87,13 @@ def _api_changes(world):
         "POST replay-jobs/*/start": [{"@": {"job_id": world.preview_id}, "trial": 1, "limit": 5}],
         "POST replay-jobs/*/cancel": [{"@": {"job_id": world.preview_id}}],
         "POST operations/dismiss": [{"operation_ids": [world.rejected_id], "reason": "stale"}],
+        "POST operations/undismiss": [{"operation_ids": [world.dismissed_id], "reason": "needed"}],
         "POST operations/*/edit": [rejected | {"patch": [{"op": "add", "path": "/b", "value": 1}]}],
         "DELETE operations/*/edit": [rejected],
         "POST operations/*/split": [{"@": {"operation_id": world.waiting_id}, "log_ids": [world.twin.pk]}],
         "POST dead-letter-sources": [source],
         "PATCH dead-letter-sources/*": [{"redrive": True}],
-    } | {
-        f"POST operations/{action}": doubt for action in ("undismiss", "applied", "not-applied", "send-again")
-    }
+    } | {f"POST operations/{action}": doubt for action in ("applied", "not-applied", "send-again")}
     return {name.replace(" ", " api/v1/"): each for name, each in changes.items()}
 
 
@@ -106,12 +105,12 @@ def _page_changes(world):
         "people/add/": [{"username": world.username, "roles": "admin"}],
         "people/*/roles/": [{"roles": "admin"}],
         "codes/-/register/": [{"code": "ERR-799"}],
-        "codes/-/remove/": [{"code": world.code}],
-        "codes/-/revert/": [{"code": world.code}],
+        "codes/-/remove/": [{"code": world.code, "etag": world.etag}],
+        "codes/-/revert/": [{"code": world.code, "etag": world.etag}],
         "quarantine/resubmit/": [{"ids": world.record_id}, {"all": 1}],
         "quarantine/discard/": [{"ids": world.record_id}, {"all": 1}],
         "quarantine/*/correct/": [{"content": record().decode()}],
-        "logs/export/": [{"as": "csv"}, {"as": "ndjson", "group": world.group_id}],
+        "logs/export/": [{"as": "csv"}, {"as": "ndjson", "filter": f"group={world.group_id}"}],
         "logs/views/add/": [{"name": "Mine", "filter": "q=timeout"}],
         "groups/change/": [
             {"ids": world.group_id, "action": "resolve"},

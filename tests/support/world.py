@@ -68,6 +68,7 @@ def built_world(actor, admin):
         _replays(made, actor)
         work()
         _notes(made, send)
+        made.etag = admin.get(f"/api/v1/error-codes/{made.code}").headers["ETag"]
         yield made
 
 
@@ -125,6 +126,7 @@ def _logs(made, application):
         name: ours(name) for name in ("method", "content_type", "idempotency_key", "event_id", "timestamp")
     }
     made.odd = failure("odd", error_code=UNREGISTERED, replay_id=ours("replay"), **odd)
+    made.dismissed = failure("dismissed")
     failure("erased", user_id="leaving")
     made.log_id, made.group_id = made.doubtful.pk, made.doubtful.group_id
     phone = {name: ours(name) for name in PHONE_TEXTS} | {"system_message": private("phone")}
@@ -144,6 +146,8 @@ def _replays(made, actor):
 
 
 def _notes(made, send):
+    made.dismissed_id = operation_of(made.dismissed).pk
+    send("operations/dismiss", {"operation_ids": [made.dismissed_id], "reason": ours("reason")})
     send(f"groups/{made.group_id}/notes", {"text": ours("note")})
     send(
         f"operations/{made.rejected_id}/edit",
