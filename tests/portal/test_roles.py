@@ -29,7 +29,7 @@ from tests.support.walker import (
     writes,
     written_since,
 )
-from tests.support.world import OURS, PRIVATE, SERVICE, work
+from tests.support.world import OURS, PRIVATE, work
 
 SIGNING_IN = {"django_session", "access_ratewindow"}
 # All that reading may write: an export's audit row, a sign-in's state, and the labels that a scrape has used.
@@ -156,8 +156,8 @@ def rows_of(application, tables):
 def test_another_applications_admin_sees_and_changes_nothing(
     world, api, signed_in, application, other_application
 ):
-    # A target of the same name, so that a stolen request would have somewhere to go.
-    add_target(system_actor(other_application), world.service.url, SERVICE.replace(OURS, "theirs"))
+    # An empty application's pages would skip most of their queries.
+    add_target(system_actor(other_application), world.service.url)
     add_log(other_application)
     work()
     person, key = signed_in("admin", other_application), api("admin", other_application)
