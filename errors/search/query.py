@@ -30,7 +30,7 @@ FIELDS = _SHORT_NAMES | {name: name for name in _SHORT_NAMES.values()}
 PLACES = ("message", "payload")
 
 _TERM = re.compile(
-    r"""(?P<minus>-(?=[^\s-]))?
+    r"""(?P<minus>-(?=[^\s-])(?![0-9][0-9.,]*+[^\w\s]*+(?!\S)))?  # Not the sign in [Errno -2].
     (?:(?P<name>[A-Za-z_]+)(?:\.(?P<path>[^\s:"]+))?:)?
     (?:["“«](?P<quoted>(?:\\.|[^"”»\\])*+)(?P<closed>["”»])?|(?P<bare>\S*))""",
     re.VERBOSE | re.DOTALL,

@@ -38,6 +38,22 @@ def test_pasted_text_with_a_colon_is_searched_as_it_stands(pasted):
     assert (term.spelling, term.place) == (pasted, "")
 
 
+@pytest.mark.parametrize(
+    ("typed", "spelling", "negated"),
+    [
+        ("-2]", "-2]", False),
+        ("-1.50", "-1.50", False),
+        ('-"500"', "500", True),
+        ("-3f0c9a52", "3f0c9a52", True),
+        ("-2027-01-04", "2027-01-04", True),
+    ],
+)
+def test_a_minus_before_a_bare_number_is_its_sign(typed, spelling, negated):
+    [term] = parse_query(typed)
+
+    assert (term.spelling, term.negated) == (spelling, negated)
+
+
 def test_a_bare_code_and_a_numbered_log_become_filters():
     assert parse_query("err702 -#12") == [
         Condition("error_code", ("ERR-702",)),
