@@ -13,7 +13,7 @@ import django
 from portal.datadir import DataDir
 from portal.stack import servers
 
-NAMES = ["ingest", "directory", "replay", "sources", "pages", "metrics", "sdk_overhead"]
+NAMES = ["ingest", "directory", "replay", "sources", "pages", "metrics", "triage", "sdk_overhead"]
 
 
 def main() -> int:

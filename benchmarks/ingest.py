@@ -73,7 +73,7 @@ def _single_logs(bench: Bench) -> Iterator[Row]:
     yield Row("The directory while ingest runs flat out, p99", directory.result().p99_ms, "ms", at_most=50)
 
 
-def _post_batches(bench: Bench, url: str, count: int) -> float:
+def post_batches(bench: Bench, url: str, count: int) -> float:
     bodies = [b"\n".join(_records(BATCH)) for _ in range(count // BATCH)]
     headers = {"Authorization": f"Bearer {bench.key('ingest')}"}
     with (
@@ -89,7 +89,7 @@ def _post_batches(bench: Bench, url: str, count: int) -> float:
 def _batches(bench: Bench) -> Iterator[Row]:
     count = bench.sized(5000, 100_000)
     bench.database()
-    ours = _post_batches(bench, bench.web(), count)
+    ours = post_batches(bench, bench.web(), count)
     yield Row("Batches of 1,000", ours, "logs/s", _bare_copy(count), "bare COPY", at_least=0.25)
     logs = bench.sized(20_000, 1_000_000, 10_000_000)
     bench.database(logs=logs)
@@ -99,7 +99,7 @@ def _batches(bench: Bench) -> Iterator[Row]:
         "B",
         at_most=2048,
     )
-    loaded = _post_batches(bench, bench.web(), count // 2000 * BATCH)
+    loaded = post_batches(bench, bench.web(), count // 2000 * BATCH)
     yield Row(f"Batches of 1,000 at {logs:,} logs", loaded, "logs/s", ours, "empty table", at_least=0.7)
     bench.start("worker")
     bench.start("scheduler")

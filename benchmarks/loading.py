@@ -38,7 +38,8 @@ def load_logs(application: Application, count: int, roles: Roles) -> None:
 
 def wait_for_feeds() -> None:
     """Until every stored log has been folded and indexed. Needs a worker and the scheduler."""
-    with tqdm(desc="Folding and indexing", total=FeedEntry.objects.count(), delay=2) as progress:
+    total = FeedEntry.objects.count()
+    with tqdm(desc="Folding and indexing", total=total, delay=2) as progress:
         while waiting := FeedEntry.objects.count():
-            progress.update(progress.total - waiting - progress.n)
+            progress.update(total - waiting - progress.n)
             time.sleep(0.2)

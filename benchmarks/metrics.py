@@ -72,7 +72,7 @@ def _plain_chart_ms() -> float:
     with connection.cursor() as cursor, stopwatch() as seconds:
         cursor.execute(
             "SELECT date_trunc('day', timestamp), error_code, route, count(*) FROM fact_error_logs "
-            "WHERE timestamp > now() - %s GROUP BY 1, 2, 3",
-            [PERIOD],
+            "WHERE timestamp > %s GROUP BY 1, 2, 3",
+            [timezone.now() - PERIOD],
         )
     return seconds() * 1000

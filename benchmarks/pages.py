@@ -5,6 +5,7 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx
@@ -35,7 +36,12 @@ def run(bench: Bench) -> Iterator[Row]:
     bench.database(logs=bench.sized(10_000, 1_000_000, 10_000_000))
     samples = _samples(20)
     headers = {"Authorization": f"Bearer {bench.key()}"}
-    options = {"cookies": bench.cookies(), "headers": headers, "timeout": 600, "trust_env": False}
+    options: dict[str, Any] = {
+        "cookies": bench.cookies(),
+        "headers": headers,
+        "timeout": 600,
+        "trust_env": False,
+    }
     with httpx.Client(base_url=bench.web(), **options) as client:
         for work, addresses in _addresses(samples).items():
             yield Row(f"{work}, p95", _p95(bench, client, addresses), "ms", at_most=PAGE_MS)
@@ -103,7 +109,7 @@ def _addresses(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
 
 
 def _searches(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
-    references = [json.loads(bytes(log.payload))["registry_id"] for log in samples]
+    references = [json.loads(bytes(log.payload or b""))["registry_id"] for log in samples]
     return {
         "a bare correlation id": [log.correlation_id for log in samples],
         "a payload value": references,

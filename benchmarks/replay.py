@@ -54,7 +54,7 @@ def _load(bench: Bench, count: int) -> float:
 def _rate(target: LedgerTarget, count: int) -> float:
     """After the first tenth, so that neither side pays for starting up."""
     arrived = target.wait_for(count, timeout=3600)[count // 10 :]
-    return len(arrived) / (arrived[-1].at - arrived[0].at)
+    return len(arrived) / float(arrived[-1].at - arrived[0].at)
 
 
 def _plain_rate(bench: Bench, count: int) -> float:

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from benchmarks.data import log_record
 from benchmarks.harness import Bench, Row, stopwatch
-from benchmarks.ingest import _post_batches as post_batches
+from benchmarks.ingest import post_batches
 from benchmarks.sources_sentry import envelope_rows
 from errors.logs.models import LogSeries
 from replay.deadletters.sources import save_source
@@ -126,4 +126,4 @@ def _kafka_rate(bench: Bench, count: int) -> float:
         with stopwatch() as seconds:
             eventually(lambda: _stored() == count, seconds=300)
         consumer.stop()
-    return (count - first) / seconds()
+    return (count - int(first)) / seconds()

@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
@@ -126,14 +127,24 @@ def _bugsink(folder: Path) -> Iterator[tuple[str, str, Callable[[], int]]]:
             return int(database.execute("SELECT count(*) FROM events_event").fetchone()[0])
 
     port, log = free_port(), folder / "output.log"
-    server = [programs / "gunicorn", f"--bind=127.0.0.1:{port}", "--workers=2", "--preload", "bugsink.wsgi"]
+    server = [
+        str(programs / "gunicorn"),
+        f"--bind=127.0.0.1:{port}",
+        "--workers=2",
+        "--preload",
+        "bugsink.wsgi",
+    ]
     with ExitStack() as running:
         for command, sign in (
-            ([programs / "bugsink-runsnappea"], "Wake up calls location"),
+            ([str(programs / "bugsink-runsnappea")], "Wake up calls location"),
             (server, "Listening at"),
         ):
             process = Process("Bugsink", command, environment, log, options={"cwd": folder})
             running.callback(process.kill)
             process.start()
-            process.wait_until(lambda sign=sign: sign in log.read_text())
+            process.wait_until(partial(_has_logged, log, sign))
         yield f"http://127.0.0.1:{port}", key, stored
+
+
+def _has_logged(log: Path, sign: str) -> bool:
+    return sign in log.read_text()

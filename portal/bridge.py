@@ -4,6 +4,7 @@ That is several times faster than Django's own ASGI handler, and streams ordinar
 read before a thread is taken, so a slow sender holds none, and a chunked request gets a length.
 """
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import SpooledTemporaryFile
 from typing import Any, cast
@@ -17,6 +18,8 @@ from errors.web.fast import FastRequest, Receive, Scope, Send
 
 PRINTABLE = bytes(range(0x21, 0x7F))
 IN_MEMORY_BYTES = 1024 * 1024
+# An upload stays on disk. Any other body is read into memory and copied, so it counts several times.
+COPIES_IN_MEMORY = 4
 
 
 class WsgiBridge:
@@ -36,7 +39,7 @@ class WsgiBridge:
                 body.write(chunk)
                 # Small requests go free, so that large ones cannot lock people out.
                 if body.tell() > IN_MEMORY_BYTES:
-                    hold(len(chunk))
+                    hold(len(chunk) * (1 if is_upload else COPIES_IN_MEMORY))
 
             await request.read_body(keep, limit=limit)
             scope = {
@@ -44,8 +47,12 @@ class WsgiBridge:
                 "query_string": quote_from_bytes(request.scope["query_string"], PRINTABLE).encode(),
                 "errata.environ": {"wsgi.input": body, "CONTENT_LENGTH": str(body.tell())},
             }
+            is_large = body.tell() > IN_MEMORY_BYTES
             body.seek(0)
             await self._respond(scope, request.receive, send)
+            if is_large:
+                # Django's request keeps its body in a reference cycle, and bytes trigger no collection.
+                gc.collect()
 
     async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_while_connected(message: dict[str, Any]) -> None:

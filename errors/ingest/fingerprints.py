@@ -16,7 +16,8 @@ def receipt_key(record: Record, rules: Rules) -> bytes | None:
     """None without an id or a time: the same content may then be a second failure."""
     fields = record.fields
     if event_id := fields.get("event_id"):
-        return rules.digest("event", event_id)
+        # Two services may number their events alike.
+        return rules.digest("event", fields.get("service_name", ""), event_id)
     if not fields.get("timestamp"):
         return None
     pairs = [*map(fields.get, _NAMED, repeat("")), *chain.from_iterable(sorted(record.headers.items()))]

@@ -103,7 +103,7 @@ def _completed(event: Members, line: bytes) -> Members:
     if not _has(event, "timestamp"):
         event["timestamp"] = event.pop("time", shipped_at)
     if not _has(event, "message", "error_code", "exception_class"):
-        event["message"] = event.pop("msg", None) or event.pop("event", None) or line or b"null"
+        event["message"] = event.pop("msg", b"") or event.pop("event", b"") or line or b"null"
     if not _has(event, "service_name"):
         container = event.get("container_name", b"null")
         with suppress(MalformedJson):

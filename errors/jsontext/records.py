@@ -20,6 +20,8 @@ from errors.jsontext.tokens import (
 _BOM = b"\xef\xbb\xbf"
 # Listing an array costs some 60 bytes an item, so a longer one is first checked against the limit.
 _CHEAP_TO_LIST = 250_000
+# Far past any nesting limit. A deeper record is cut out as a broken one is, which is much quicker.
+_DEEPEST_WALKED = 10_000
 _items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _next_record = re.compile(rb"[^ \t\r\n,]").search
 _bracketed_first_line = re.compile(rb"[^\n]*+(?<![\[,])(?<![\[,][\r ])\n\s*+(?<=\n)\{").match
@@ -108,7 +110,7 @@ class _Splitter:
     def _sound_end(self, start: int) -> int | None:
         if self.spare_bytes > 0:
             try:
-                return value_end(self.body, start)
+                return value_end(self.body, start, _DEEPEST_WALKED)
             except MalformedJson as error:
                 self.spare_bytes -= error.position - start
         return None

@@ -1,5 +1,6 @@
 """The tolerant tokeniser: linear in time, and without recursion."""
 
+import math
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -41,7 +42,7 @@ def skip_space(data: bytes, position: int) -> int:
     return found.end() if found else position
 
 
-def value_tokens(data: bytes, position: int) -> Iterator[Token]:
+def value_tokens(data: bytes, position: int, deepest: float = math.inf) -> Iterator[Token]:
     """The tokens of the one value that starts at `position`. Adjacent square brackets come as one token."""
     closers = bytearray()
     while True:
@@ -58,6 +59,8 @@ def value_tokens(data: bytes, position: int) -> Iterator[Token]:
         else:
             yield "open", found.start(2), position
             closers += found[2].translate(_CLOSERS)
+            if len(closers) > deepest:
+                raise MalformedJson(position, "less nesting")
             if not data.startswith(closers[-1:], skip_space(data, position)):
                 continue
         while closers:
@@ -81,8 +84,8 @@ def _close(data: bytes, position: int, found: re.Match[bytes] | None, closers: b
     raise MalformedJson(skip_space(data, position), "a comma or the matching bracket")
 
 
-def value_end(data: bytes, position: int) -> int:
-    return deque(value_tokens(data, position), maxlen=1)[0][2]
+def value_end(data: bytes, position: int, deepest: float = math.inf) -> int:
+    return deque(value_tokens(data, position, deepest), maxlen=1)[0][2]
 
 
 def tokens(data: bytes) -> Iterator[Token]:

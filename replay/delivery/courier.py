@@ -8,6 +8,8 @@ from collections.abc import Coroutine
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
+import uvloop
+
 from replay.delivery.claiming import Claim
 from replay.delivery.turns import Turn
 from replay.targets.transports import Connection, Transport, connect, transport_of
@@ -33,7 +35,7 @@ class Courier:
 
     def __init__(self) -> None:
         self._returned: SimpleQueue[Returned] = SimpleQueue()
-        self._loop = asyncio.new_event_loop()
+        self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="courier", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -11,9 +11,10 @@ def counts(application, *records):
     return summary.accepted, summary.duplicates
 
 
-def test_an_event_id_is_stored_once_in_each_application(application, other_application):
+def test_an_event_id_is_stored_once_in_each_service_and_application(application, other_application):
     assert counts(application, record(event_id="e1"), record(event_id="e1")) == (1, 1)
     assert counts(application, record(event_id="e1"), record(event_id="e2")) == (1, 1)
+    assert counts(application, record(event_id="e1", service_name="other")) == (1, 0)
     assert counts(other_application, record(event_id="e1")) == (1, 0)
 
 
