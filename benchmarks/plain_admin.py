@@ -1,13 +1,14 @@
 """The baseline of the log list: a stock ModelAdmin on the same table."""
 
 from django.contrib import admin
+from django.http import HttpRequest
 from django.urls import path
 
 from errors.logs.models import ErrorLog
 
 
 class Site(admin.AdminSite):
-    def has_permission(self, request):
+    def has_permission(self, request: HttpRequest) -> bool:
         """The portal's people are not staff."""
         return request.user.is_superuser
 
