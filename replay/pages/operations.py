@@ -36,8 +36,6 @@ _DECISIONS = {
 @page(Permission.READ_LOGS)
 def operation_list(request: PageRequest) -> HttpResponse:
     chosen = {name: value for name, value in request.GET.dict().items() if value and name != "cursor"}
-    if chosen == {"held": "true"}:
-        return redirect(f"{request.path}?state=held")
     return render_page(
         request,
         "replay/operations.html",

@@ -73,7 +73,7 @@ def test_a_viewer_sees_no_message_or_user(busy, api, signed_in):
 @pytest.mark.parametrize(("role", "at_least"), [("viewer", 6), ("engineer", 25)])
 def test_every_link_opens_for_whoever_is_shown_it(busy, signed_in, role, at_least):
     client = signed_in(role)
-    page = client.get("/admin/").text.partition('<main class="er-page">')[2].partition("</main>")[0]
+    page = client.get("/admin/").text.partition("<main ")[2].partition("</main>")[0]
     links = {html.unescape(link) for link in re.findall(r'href="([^"]*)"', page)}
     addresses = {f"/admin/{link}" if link.startswith("?period") else link for link in links}
 
