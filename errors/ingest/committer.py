@@ -11,6 +11,9 @@ from errors.ingest.batches import Batch, Summary, store
 from errors.web.threads import in_thread
 
 ROWS_PER_COMMIT = 5000
+# Below this, a commit costs more than its rows do, so a moment spent waiting for company pays.
+SMALL_COMMIT_ROWS = 100
+GATHER_SECONDS = 0.003
 # Below the 60 seconds after which log shippers give up.
 COMMIT_WAIT_SECONDS = 45
 
@@ -24,12 +27,16 @@ class Committer:
         self._waiting: deque[Waiting] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
+        self._expected = 0
+        self._all_here = asyncio.Event()
 
     async def commit(self, batch: Batch) -> Summary:
         """Returns once PostgreSQL has committed."""
         stored = asyncio.get_running_loop().create_future()
         entry = (batch, stored)
         self._waiting.append(entry)
+        if len(self._waiting) >= self._expected:
+            self._all_here.set()
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_waiting())
         try:
@@ -48,6 +55,16 @@ class Committer:
                 group.append(self._waiting.popleft())
                 rows += len(group[-1][0].rows)
             await self._write(group)
+            if rows < SMALL_COMMIT_ROWS and len(group) + len(self._waiting) > 1:
+                await self._gather(len(group) + len(self._waiting))
+
+    async def _gather(self, expected: int) -> None:
+        """Busy senders come straight back. Without this they would take turns in two commits half the size."""
+        self._expected = expected
+        self._all_here.clear()
+        timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._all_here.set)
+        await self._all_here.wait()
+        timer.cancel()
 
     async def _write(self, group: list[Waiting]) -> None:
         try:
