@@ -59,7 +59,7 @@ class Committer:
                 await self._gather(len(group) + len(self._waiting))
 
     async def _gather(self, expected: int) -> None:
-        """Busy senders come straight back. Without this they would take turns in two commits half the size."""
+        """Busy senders come straight back, and would otherwise take turns in two commits half the size."""
         self._expected = expected
         self._all_here.clear()
         timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._all_here.set)
