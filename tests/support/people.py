@@ -55,7 +55,9 @@ def http(web, key):
 
     def client(*arguments, **options):
         headers = {"Authorization": f"Bearer {key(*arguments, **options)}"}
-        clients.append(httpx.Client(base_url=web, headers=headers, timeout=60, trust_env=False, verify=False))
+        # Past its limit on idle connections, httpx closes ones that other threads have just taken.
+        settings = {"limits": httpx.Limits(), "timeout": 60, "trust_env": False, "verify": False}
+        clients.append(httpx.Client(base_url=web, headers=headers, **settings))
         return clients[-1]
 
     yield client
