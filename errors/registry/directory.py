@@ -1,6 +1,7 @@
 """The directory that phones fetch: its bytes, and which of them a request gets."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -18,6 +19,7 @@ from errors.web.fast import FastResponse, problem_response
 
 PATH = "auth/error-directory"
 MAX_QUERY_LENGTH = 4096
+MAX_PREFERENCE_LENGTH = 512
 CORS = {
     "access-control-allow-origin": "*",
     "access-control-expose-headers": "ETag, X-Correlation-ID",
@@ -63,6 +65,8 @@ class Directory:
             "cache-control": f"public, {FRESHNESS}",
             "vary": "Accept-Language, Accept-Encoding",
         }
+        # Phones send few distinct headers, and the bound holds whatever they send.
+        self.language_for = lru_cache(maxsize=256)(partial(choose_language, languages))
         self.translations = {
             language: Cacheable(
                 msgspec.json.encode(directory_document(release, language, languages)),
@@ -107,8 +111,9 @@ class Shelf:
                 if slug in self.by_slug
                 else "There is no application with this short name."
             )
-        language = choose_language(
-            directory.languages, asked=query.get("lang", ""), accepted=header(b"accept-language")
+        language = directory.language_for(
+            asked=query.get("lang", "")[:MAX_PREFERENCE_LENGTH],
+            accepted=header(b"accept-language")[:MAX_PREFERENCE_LENGTH],
         )
         return directory.translations[language].answer(method, header)
 
