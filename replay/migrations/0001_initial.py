@@ -701,7 +701,7 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="item",
             constraint=models.UniqueConstraint(
-                condition=models.Q(("reserved", True)),
+                condition=models.Q(("operation__gt", 0), ("reserved", True)),
                 fields=("operation",),
                 name="operation_in_one_live_job",
             ),

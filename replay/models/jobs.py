@@ -152,8 +152,12 @@ class Item(models.Model):
         ]
         constraints = [
             models.UniqueConstraint(fields=["operation", "job"], name="operation_once_per_job"),
+            # Every id is positive. Saying so keeps searches by lane off this index, which the planner takes
+            # for empty, and therefore free to scan, whenever it last looked between jobs.
             models.UniqueConstraint(
-                fields=["operation"], condition=Q(reserved=True), name="operation_in_one_live_job"
+                fields=["operation"],
+                condition=Q(reserved=True, operation__gt=0),
+                name="operation_in_one_live_job",
             ),
             models.CheckConstraint(
                 condition=Q(state="sending", reserved=True, lease_until__isnull=False)
