@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from errors.masking import Masker
+from errors.masking import Masker, Report
 from errors.vault.keyring import seal
 from replay.fixes import Fix, NotApplicable, restore_masked
 from replay.models import KeptRequest, Operation
@@ -20,7 +20,16 @@ def patched(request: Request, fix: Fix, masker: Masker) -> Body:
             if fix.apply_masked(request.exact.body, request.shown.body)[0] == request.body.exact:
                 return request.body
     exact, shown = fix.apply_masked(*request.body)
+    if _would_show_a_secret(request, exact, masker):
+        raise NotApplicable("it would leave a masked value under a name that is not masked")
     return _checked(request, exact, shown, masker)
+
+
+def _would_show_a_secret(request: Request, body: bytes, masker: Masker) -> bool:
+    """If the replay failed and the service logged it again, ingest would have only the new names to go by."""
+    secrets, exact = request.secrets(masker), request.exact
+    logged = Report({}, exact.endpoint, exact.headers, body=body, content_type=exact.content_type)
+    return bool(secrets) and masker.mask(logged).body != masker.mask(logged, secrets).body
 
 
 def retyped(request: Request, text: bytes, masker: Masker) -> Body:
