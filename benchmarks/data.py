@@ -86,6 +86,12 @@ def log_record(chance: random.Random, when: datetime, *, products: int = 4) -> b
     return json.dumps(record, ensure_ascii=chance.random() < 0.5).encode()
 
 
+def plain_records(count: int) -> Iterator[bytes]:
+    """All about 1 KB, and dated now."""
+    chance, now = random.Random(), datetime.now(UTC)
+    return (log_record(chance, now) for _ in range(count))
+
+
 def log_records(
     count: int,
     *,

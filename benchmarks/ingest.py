@@ -1,6 +1,5 @@
 """Ingest through HTTP, with authentication, masking, deduplication and fsync on."""
 
-import random
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ import httpx
 from django.db import connection, transaction
 from django.utils import timezone
 
-from benchmarks.data import log_record
+from benchmarks.data import plain_records
 from benchmarks.harness import Bench, Row, group_memory_mb, stopwatch
 from benchmarks.loading import wait_for_feeds
 from benchmarks.wrk import Load, wrk
@@ -36,15 +35,11 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from _with_background_work(bench)
 
 
-def _records(count: int) -> list[bytes]:
-    chance, now = random.Random(), timezone.now()
-    return [log_record(chance, now) for _ in range(count)]
-
-
 def _post_singly(bench: Bench, url: str) -> Load:
     samples = bench.folder / "samples.ndjson"
     marked = (
-        record.replace(b'"correlation_id": "', b'"correlation_id": "CORRELATION') for record in _records(5000)
+        record.replace(b'"correlation_id": "', b'"correlation_id": "CORRELATION')
+        for record in plain_records(5000)
     )
     samples.write_bytes(b"\n".join(marked))
     headers = {"Authorization": f"Bearer {bench.key('ingest')}", "Content-Type": "application/json"}
@@ -74,7 +69,7 @@ def _single_logs(bench: Bench) -> Iterator[Row]:
 
 
 def post_batches(bench: Bench, url: str, count: int) -> float:
-    bodies = [b"\n".join(_records(BATCH)) for _ in range(count // BATCH)]
+    bodies = [b"\n".join(plain_records(BATCH)) for _ in range(count // BATCH)]
     headers = {"Authorization": f"Bearer {bench.key('ingest')}"}
     with (
         httpx.Client(headers=headers, timeout=120) as client,

@@ -3,16 +3,14 @@
 import gzip
 import json
 import os
-import random
 import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from django.db.models import Sum
-from django.utils import timezone
 
-from benchmarks.data import log_record
+from benchmarks.data import plain_records
 from benchmarks.harness import Bench, Row, stopwatch
 from benchmarks.ingest import post_batches
 from benchmarks.sources_sentry import envelope_rows
@@ -46,11 +44,6 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from envelope_rows(bench)
 
 
-def _records(count: int) -> Iterator[bytes]:
-    chance, now = random.Random(), timezone.now()
-    return (log_record(chance, now) for _ in range(count))
-
-
 def _stored() -> int:
     return LogSeries.objects.aggregate(logs=Sum("logs"))["logs"] or 0
 
@@ -76,7 +69,7 @@ def _import_rate(bench: Bench, count: int) -> float:
     bench.database()
     file = bench.folder / "logs.ndjson"
     with file.open("wb") as lines:
-        lines.writelines(record + b"\n" for record in _records(count))
+        lines.writelines(record + b"\n" for record in plain_records(count))
     with stopwatch() as seconds:
         _import(bench, file)
     assert _stored() == count
@@ -87,7 +80,7 @@ def _import_peak(bench: Bench, megabytes: int) -> float:
     """One line with no break in it. Its records repeat, so they are read and masked but stored once."""
     bench.database()
     distinct = 5000
-    block = b",".join(_records(distinct))
+    block = b",".join(plain_records(distinct))
     member = gzip.compress(b"," + block, 1)
     file = bench.folder / "logs.json.gz"
     with file.open("wb") as members:
@@ -118,7 +111,7 @@ def _kafka_rate(bench: Bench, count: int) -> float:
     bench.database()
     with kafka_cluster() as kafka:
         topic = kafka.new_topic("voice-activity-dlq", count // RECORDS_PER_PARTITION)
-        kafka.produce_many(topic, map(_dead_letter, _records(count)))
+        kafka.produce_many(topic, map(_dead_letter, plain_records(count)))
         source = {"service_name": "voice", "topics": [topic], "bootstrap_servers": kafka.bootstrap_servers}
         save_source(bench.actor, None, source)
         consumer = bench.start("consume")

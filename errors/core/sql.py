@@ -1,10 +1,11 @@
 """SQL that the ORM cannot express lives in each package's `sql/` folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+import msgspec
 from django.db import connection
 
 
@@ -18,6 +19,16 @@ def run_sql(package: str, name: str, parameters: Mapping[str, Any] | None = None
     with connection.cursor() as cursor:
         cursor.execute(load_sql(package, name), parameters)
         return cursor.fetchall() if cursor.description else []
+
+
+def id_array(ids: Iterable[int]) -> str:
+    """One array parameter. Several times quicker than letting the driver adapt each number."""
+    return f"{{{','.join(map(str, ids))}}}"
+
+
+def as_json(value: object) -> str:
+    """One JSON parameter, for a statement that takes many rows."""
+    return msgspec.json.encode(value).decode()
 
 
 def lock_until_commit(name: str) -> None:

@@ -7,9 +7,7 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import NamedTuple
 
-import msgspec
-
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, run_sql
 from errors.core.text import clean
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import record_members
@@ -92,4 +90,4 @@ def _whole_number(written: str) -> int:
 
 def write_counts(counts: Sequence[Count]) -> None:
     rows = [count._replace(key=None)._asdict() for count in counts if count.attempts]
-    run_sql(__package__, "add_counts", {"counts": msgspec.json.encode(rows).decode(), "spans": SPAN_SECONDS})
+    run_sql(__package__, "add_counts", {"counts": as_json(rows), "spans": SPAN_SECONDS})

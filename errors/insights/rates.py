@@ -1,14 +1,13 @@
 """Failures set against attempts: success rates, failure rates and counts."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.db.models import Sum
 from django.utils.translation import gettext as _
 
-from errors.core.sql import run_sql
+from errors.core.sql import id_array, run_sql
 from errors.insights.attempts import series_id
 from errors.insights.models import AttemptRollup
 from errors.insights.readings import Reading, Unit, bar_starts, bar_totals
@@ -126,9 +125,9 @@ def _tallies(
         "starts": [piece["bucket__gte"] for piece in pieces],
         "ends": [piece["bucket__lt"] for piece in pieces],
         "step": bars.step,
-        "series": _array(failures),
-        "failures": _array(numbers[failure] for failure in failures.values()),
-        "attempt_series": _array(tried_at[failure] for failure in failures.values()),
+        "series": id_array(failures),
+        "failures": id_array(numbers[failure] for failure in failures.values()),
+        "attempt_series": id_array(tried_at[failure] for failure in failures.values()),
         "with_recovered": selection.metric.kind != MetricKind.COUNT,
     }
     with transaction.atomic():
@@ -141,8 +140,3 @@ def _tallies(
         [sums.get((start, None), Tally()) for start in bar_starts(bars)],
         {failure: sums.get((None, number), Tally()) for failure, number in numbers.items()},
     )
-
-
-def _array(numbers: Iterable[int]) -> str:
-    """Several times quicker than letting the driver adapt each number."""
-    return f"{{{','.join(map(str, numbers))}}}"

@@ -40,7 +40,11 @@ def unseal_original(sealed: bytes | memoryview) -> Original:
 
 def original_of(log: ErrorLog) -> Original:
     """Only for a replayable log: any other keeps no original, and this would return its masks."""
-    if log.original is not None:
-        return unseal_original(log.original)
+    return shown_original(log) if log.original is None else unseal_original(log.original)
+
+
+def shown_original(log: ErrorLog) -> Original:
+    """The request as the clear columns have it, masks and all."""
     text = {name: getattr(log, name) for name in TEXT_FIELDS}
-    return Original(**text, headers=json.loads(log.headers or "{}"), body=bytes(log.payload or b""))
+    headers = json.loads(log.headers) if log.headers else {}
+    return Original(**text, headers=headers, body=bytes(log.payload or b""))

@@ -9,9 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-import msgspec
-
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, run_sql
 from errors.logs.models import ErrorLog, LogRecovery, RecoveryState
 from errors.logs.rollups import SPAN_SECONDS
 
@@ -48,8 +46,8 @@ def save_recoveries(new: Sequence[Recovery], *, replacing: Sequence[Recovery] = 
             change[0] += sign
             change[1] += sign * row.is_first
     parameters = {
-        "rows": msgspec.json.encode([row._asdict() for row in new]).decode(),
-        "changes": msgspec.json.encode([(*key, *change) for key, change in changes.items()]).decode(),
+        "rows": as_json([row._asdict() for row in new]),
+        "changes": as_json([(*key, *change) for key, change in changes.items()]),
         "spans": SPAN_SECONDS,
     }
     run_sql(__package__, "save_recoveries", parameters)

@@ -6,10 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-import msgspec
 from django.db import connection
 
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, run_sql
 from errors.logs.feeds import LOGS_PER_ENTRY, feed_names
 from errors.logs.grouping import RULE_VERSION, Series
 from errors.logs.models import ErrorLog
@@ -102,7 +101,7 @@ def _series_counts(rows: Sequence[LogRow]) -> str:
                 "minutes": Counter([int(time.timestamp() // 60) for time in times]),
             }
         )
-    return msgspec.json.encode(counts).decode()
+    return as_json(counts)
 
 
 def _feed_entries(rows: Sequence[LogRow], ids: list[int]) -> str:
@@ -111,4 +110,4 @@ def _feed_entries(rows: Sequence[LogRow], ids: list[int]) -> str:
         part = slice(start, start + LOGS_PER_ENTRY)
         times = [row.columns.received_at for row in rows[part]]
         entries.append({"received_from": min(times), "received_to": max(times), "log_ids": ids[part]})
-    return msgspec.json.encode(entries).decode()
+    return as_json(entries)

@@ -4,10 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 
-import msgspec
 from django.db.models import Count
 
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, run_sql
 from errors.logs.rollups import SPAN_SECONDS
 from errors.mobile.models import FACETS, FacetValue, MobileLog
 
@@ -55,5 +54,5 @@ def roll_up(*, added: Sequence[MobileLog] = (), removed: Sequence[MobileLog] = (
                 value = OTHER if facet in log.overflowed else getattr(log, facet)
                 changes[log.application_id, minute, facet, value, str(log.cause)] += sign
     if changes:
-        encoded = msgspec.json.encode([(*key, change) for key, change in changes.items()]).decode()
+        encoded = as_json([(*key, change) for key, change in changes.items()])
         run_sql(__package__, "roll_up", {"changes": encoded, "spans": SPAN_SECONDS})

@@ -4,6 +4,8 @@ from typing import Any
 
 from django.db.models import BigIntegerField, ForeignObject, Lookup
 
+from errors.core.sql import id_array
+
 
 @BigIntegerField.register_lookup
 @ForeignObject.register_lookup
@@ -14,8 +16,7 @@ class AnyOf(Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        numbers = f"{{{','.join(map(str, self.rhs))}}}"
-        return f"{self.operand.format(column)} = ANY(%s::bigint[])", [*parameters, numbers]
+        return f"{self.operand.format(column)} = ANY(%s::bigint[])", [*parameters, id_array(self.rhs)]
 
 
 @BigIntegerField.register_lookup

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 
-import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 
-from errors.core.sql import lock_until_commit, run_sql
+from errors.core.sql import as_json, lock_until_commit, run_sql
 from errors.triage.feeds import TRIAGE_FEED
 from errors.triage.models import AffectedUser
 from errors.triage.rows import locked_rows, save_rows
@@ -16,7 +15,7 @@ from errors.triage.rows import locked_rows, save_rows
 
 def count_users(logs: Iterable[tuple[int, int, str, date]]) -> Counter[int]:
     """Takes (application id, group id, user id, day of receipt). Counts each group's new users."""
-    rows = run_sql(__package__, "count_users", {"logs": msgspec.json.encode(list(logs)).decode()})
+    rows = run_sql(__package__, "count_users", {"logs": as_json(list(logs))})
     return Counter(dict(rows))
 
 

@@ -14,10 +14,10 @@ from typing import Any, cast
 from django.db import transaction
 from django.db.models import Model
 
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, run_sql
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
-from replay.books.rows import Row, as_json, rows_by_id, update_rows
+from replay.books.rows import Row, rows_by_id, update_rows
 from replay.models import Item, ItemState, Job, JobState, Operation, State
 
 LONGEST_IDLE_SECONDS = 15

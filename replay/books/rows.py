@@ -13,14 +13,12 @@ from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import JSONField, Model
 from django.db.models.base import ModelState
 
+from errors.core.sql import as_json, id_array
+
 Row = TypeVar("Row", bound=Model)
 
 _TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
 _LOAD_TIMESTAMP = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
 
 
 @cache
@@ -66,10 +64,6 @@ def _loaded(model: type[Row], columns: list[str], values: tuple[Any, ...]) -> Ro
 
 def rows_by_id(model: type[Row], ids: Collection[int]) -> list[Row]:
     return select_rows(model, "id = ANY (%(ids)s::bigint[])", {"ids": id_array(ids)}) if ids else []
-
-
-def id_array(ids: Iterable[int]) -> str:
-    return f"{{{','.join(map(str, ids))}}}"
 
 
 def update_rows(rows: Sequence[Model], columns: Collection[str]) -> None:

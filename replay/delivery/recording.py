@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from errors.core.sql import run_sql
+from errors.core.sql import as_json, id_array, run_sql
 from errors.logs.models import NoReplay
 from replay.books.books import Books
 from replay.books.endings import deliver, let_go
-from replay.books.rows import as_json, id_array
 from replay.delivery.brakes import Brakes
 from replay.models import Attempt, AttemptOutcome, Item, ItemState, JobState, Operation, State, Target
 from replay.operations.rules import honours_key

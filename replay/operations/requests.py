@@ -1,18 +1,16 @@
 """An operation's request, exact and masked, wherever it is kept."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from django.db.models import QuerySet
 
-from errors.core.sql import run_sql
+from errors.core.sql import id_array, run_sql
 from errors.logs.models import ErrorLog
-from errors.logs.originals import COLUMNS, TEXT_FIELDS, Original, original_of, unseal_original
+from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
 from errors.masking import Masker, Report
 from errors.vault.keyring import unseal
-from replay.books.rows import id_array
 from replay.kafka.envelope import Envelope
 from replay.kafka.redrive import SavedRecord
 from replay.models import KeptRequest, Operation
@@ -70,13 +68,6 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
         correlation_id=source.correlation_id,
         content_type=source.content_type,
         content_encoding=next(encodings, ""),
-    )
-
-
-def shown_original(log: ErrorLog) -> Original:
-    text = {name: getattr(log, name) for name in TEXT_FIELDS}
-    return Original(
-        **text, headers=json.loads(log.headers) if log.headers else {}, body=bytes(log.payload or b"")
     )
 
 
