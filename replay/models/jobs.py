@@ -58,6 +58,8 @@ class Job(models.Model):
 
     # How far preparing has come: first the set is collected, then each item is checked.
     collected = models.BooleanField(default=False)
+    # The cursor of the last `selections.Step` that was stored, or empty.
+    collected_to = models.TextField(default="", db_default="")
     checked_to = models.BigIntegerField(default=0)
     checked = models.BigIntegerField(default=0)
     logs = models.BigIntegerField(default=0)
