@@ -13,6 +13,8 @@ from errors.core.problems import Forbidden, NotFound
 
 Row = TypeVar("Row", bound=Model)
 
+COMMAND_LINE = "command line"
+
 
 @dataclass(frozen=True)
 class Actor:
@@ -48,7 +50,7 @@ def command_line_actor(slug: str) -> Actor:
     if application is None:
         known = ", ".join(Application.objects.values_list("slug", flat=True))
         raise NotFound(f"There is no application {slug!r}. Choose from: {known}.")
-    return system_actor(application, "command line")
+    return system_actor(application, COMMAND_LINE)
 
 
 def person_actor(user: User, application: Application) -> Actor:

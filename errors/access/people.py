@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
+from errors.access.actors import Actor, applications_of, system_actor
 from errors.access.audit import audit
-from errors.access.models import Membership
+from errors.access.models import Application, Membership
 from errors.access.roles import Permission, Role
 from errors.core.problems import Conflict, Forbidden, NotFound
 
@@ -66,5 +66,11 @@ def reset_password(actor: Actor, username: str) -> str:
     password = new_password()
     user.set_password(password)
     user.save(update_fields=["password"])
-    audit(actor, "person.reset_password", username)
+    audit_account(actor.name, "person.reset_password", user)
     return password
+
+
+def audit_account(actor_name: str, action: str, user: User) -> None:
+    """An account opens every application in which it has a role, so each of them gets the row."""
+    for application in applications_of(user) or Application.objects.filter(slug=Application.DEFAULT):
+        audit(system_actor(application, actor_name), action, user.username)

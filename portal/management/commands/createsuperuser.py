@@ -1,0 +1,18 @@
+"""Django's command, audited. It is here because only an app listed before `auth` can replace it."""
+
+from typing import Any
+
+from django.contrib.auth.management.commands import createsuperuser
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from errors.access.actors import COMMAND_LINE
+from errors.access.people import audit_account
+
+
+class Command(createsuperuser.Command):
+    @transaction.atomic
+    def handle(self, *args: Any, **options: Any) -> None:
+        super().handle(*args, **options)
+        created = User.objects.filter(is_superuser=True).latest("pk")
+        audit_account(COMMAND_LINE, "person.create_superuser", created)
