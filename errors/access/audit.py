@@ -7,6 +7,7 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db.models import Model, Q, QuerySet
 
+from errors.access.actions import LABELS
 from errors.access.actors import Actor
 from errors.access.models import AuditEntry
 from errors.access.roles import Permission
@@ -25,7 +26,7 @@ def audit(
     after: Mapping[str, Any] | None = None,
     reason: str = "",
 ) -> None:
-    """`action` reads like "key.revoke". Given both `before` and `after`, only what differs is kept."""
+    """`action` is a key of `LABELS`. Given both `before` and `after`, only what differs is kept."""
     if before is not None and after is not None:
         changed = [name for name in {**before, **after} if before.get(name) != after.get(name)]
         before, after = ({name: side.get(name) for name in changed} for side in (before, after))
@@ -53,7 +54,10 @@ def snapshot(row: Model) -> dict[str, Any]:
 
 def audit_entries(actor: Actor, *, q: str = "") -> QuerySet[AuditEntry]:
     actor.require(Permission.MANAGE)
-    matches = Q(actor__icontains=q) | Q(action__icontains=q) | Q(subject__icontains=q)
+    labelled = [action for action, label in LABELS.items() if q.casefold() in label.casefold()]
+    matches = (
+        Q(actor__icontains=q) | Q(action__icontains=q) | Q(action__in=labelled) | Q(subject__icontains=q)
+    )
     return AuditEntry.objects.filter(matches, application=actor.application)
 
 

@@ -8,6 +8,7 @@ from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from errors.access.actions import LABELS
 from errors.access.roles import Role
 from errors.masking import Masker
 from errors.vault.fields import SealedField
@@ -149,6 +150,10 @@ class AuditEntry(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["application", "-id"], name="audit_newest")]
+
+    @property
+    def label(self) -> str:
+        return str(LABELS.get(self.action, self.action))
 
 
 class RateWindow(models.Model):

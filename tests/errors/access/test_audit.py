@@ -1,11 +1,15 @@
 import getpass
+import re
+from pathlib import Path
 
 import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
+from errors.access.actions import LABELS
 from errors.access.models import Application, AuditEntry
 
+ROOT = Path(__file__).parents[3]
 OLD, NEW = "the phrase of last year", "a long and fresh phrase"
 
 
@@ -59,3 +63,21 @@ def test_a_password_set_at_the_command_line_is_audited(person, monkeypatch):
 def test_a_new_superuser_is_audited_in_every_application(application, other_application):
     call_command("createsuperuser", "--no-input", "--username=dana", "--email=dana@example.com")
     assert rows() == in_both("command line", "person.create_superuser")
+
+
+def test_the_page_names_and_finds_actions_in_the_readers_language(api, signed_in):
+    api().post("/api/v1/keys", {"role": "ingest", "name": "checkout"})
+    api().post("/api/v1/people", {"username": "dana", "roles": ["viewer"]})
+
+    for q in ("КЛЮЧ СОЗДАН", "key.create"):
+        page = signed_in().get("/admin/audit/", {"q": q}, headers={"Accept-Language": "ru"}).text
+        assert "Ключ создан" in page
+        assert "Роли изменены" not in page
+    assert api().get("/api/v1/audit-log?q=dana").json()["results"][0]["action"] == "person.roles"
+
+
+def test_every_action_spelled_out_in_an_audit_call_has_a_label():
+    call = re.compile(r'(?:audit|audit_account|store)\(\s*[^"\n]+,\s+"(\w+\.\w+)"')
+    sources = [path for package in ("errors", "portal", "replay") for path in (ROOT / package).rglob("*.py")]
+    actions = {action for path in sources for action in call.findall(path.read_text())}
+    assert {"key.revoke", "log.export", "code.remove"} <= actions <= LABELS.keys()
