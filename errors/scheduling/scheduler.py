@@ -7,12 +7,13 @@ from threading import Thread
 from typing import NoReturn
 
 from django.db import Error, close_old_connections, connection
+from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from errors.core.contributions import contributed
 from errors.scheduling.models import Heartbeat, Schedule
-from errors.scheduling.tasks import JOBS, run_periodic
+from errors.scheduling.tasks import JOBS, SHORTEST_CLAIM, run_periodic
 from errors.scheduling.wake import wake
 
 TICK_SECONDS = 0.25
@@ -43,6 +44,11 @@ class Scheduler:
             [Schedule(name=name, due_at=now) for name in JOBS], ignore_conflicts=True
         )
         Schedule.objects.exclude(name__in=JOBS).delete()
+        # A new setting or release may have shortened an interval since the last run.
+        too_late = [
+            Q(name=name, due_at__gt=Now() + (job.every + SHORTEST_CLAIM)) for name, job in JOBS.items()
+        ]
+        Schedule.objects.filter(Q(*too_late, _connector=Q.OR)).update(due_at=Now())
         Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": now})
 
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 from errors.logs.partitions import partition_days
 from errors.scheduling.health import background_health
 from errors.scheduling.models import Heartbeat, Schedule
+from errors.scheduling.scheduler import Scheduler
 from errors.scheduling.tasks import JOBS, PeriodicJob, run_periodic
 from tests.support.waiting import eventually
 
@@ -33,6 +34,19 @@ def test_a_failed_run_is_visible_and_due_again_within_minutes(job):
         run_periodic("job")
     assert background_health().failing_jobs == ["job"]
     assert Schedule.objects.get().due_at <= timezone.now() + timedelta(minutes=5)
+
+
+def test_a_job_whose_interval_was_shortened_does_not_wait_out_the_old_one(job, monkeypatch):
+    woken = []
+    monkeypatch.setattr("errors.scheduling.scheduler.wake", lambda task, name: woken.append(name))
+    job(lambda: None)
+    run_periodic("job")
+    Scheduler().tick(0)
+    assert "job" not in woken
+
+    monkeypatch.setitem(JOBS, "job", PeriodicJob(lambda: None, timedelta(seconds=2)))
+    Scheduler().tick(0)
+    assert "job" in woken
 
 
 def test_a_stalled_scheduler_is_told_from_a_stalled_worker(job):
