@@ -60,7 +60,8 @@ def _settings() -> Iterator[Finding]:
     if not tls and urlsplit(settings.PUBLIC_URL).hostname not in LOOPBACK:
         fix = "Put a TLS proxy in front, and set ERRATA_PUBLIC_URL to its https:// address."
         found.append(Finding("settings", "Keys and passwords travel unencrypted.", fix))
-    yield from found or [Finding("settings", f"Serving {settings.PUBLIC_URL}.")]
+    # Only `errata up` knows its own port, so a local address is not named.
+    yield from found or [Finding("settings", f"Fit for {settings.PUBLIC_URL if tls else 'local use'}.")]
 
 
 def _leases() -> Finding:
