@@ -1,0 +1,31 @@
+"""A job that outlasts the sender's shift."""
+
+from replay.books.auditing import audit_books
+from replay.delivery import sender
+from replay.models import Attempt
+from tests.support.replaying import add_failures, add_target, counts, start
+from tests.support.target import Reply
+
+COUNT = 20
+
+
+def test_a_job_that_spans_several_shifts_delivers_each_operation_once(
+    actor, application, service, monkeypatch
+):
+    # An answer takes longer than a shift, so every shift that sends ends with requests in flight.
+    monkeypatch.setattr(sender, "SHIFT_SECONDS", 0.1)
+    service.script = lambda received: Reply(delay=0.15)
+    add_target(actor, service.url, concurrency=4)
+    job = start(actor, add_failures(application, COUNT), trial=0)
+    hand_overs, sent_so_far = [], []
+
+    while counts(job) != {"delivered": COUNT}:
+        assert len(sent_so_far) < 100, "The job does not get any further."
+        sender.work_a_shift(stopping=lambda: False, hand_over=lambda: hand_overs.append(True))
+        sent_so_far.append(len(service.requests))
+        assert counts(job).get("delivered", 0) == len(service.requests)
+
+    assert len(hand_overs) == len(sent_so_far)
+    assert len(set(sent_so_far) - {0}) >= 3
+    assert sorted(each.json()["n"] for each in service.requests) == list(range(COUNT))
+    assert (job.state, Attempt.objects.count(), audit_books(application)) == ("finished", COUNT, [])
