@@ -1,5 +1,6 @@
-"""Freezes a job's set and checks each operation, in batches. After a crash it simply runs again."""
+"""Freezes a job's set and checks each operation, in batches. Each batch stores how far it came."""
 
+import time
 from collections.abc import Callable
 
 from django.db.models import Count, Q
@@ -20,14 +21,24 @@ from replay.operations.rules import Rules, state_obstacle
 from replay.seats import PREPARER, SeatHolder
 
 BATCH = 1000
+# How long one task prepares one job. Then the job that has waited longest is next.
+TURN_SECONDS = 30
 _CHECKED = ("state", "reason", "target_id", "lane", "seen_attempts", "may_be_repeated")
 
 
 def prepare(job: Job, *, go_on: Callable[[], bool]) -> None:
-    """Asks `go_on` between batches. Checking resumes where it stopped; collecting starts over."""
-    if not job.collected and not (catch_up(go_on=go_on) and _collect(job, go_on)):
+    """Brings `job` up to date until it is prepared, or `go_on` says no between two batches.
+
+    A request and a worker may both be at it. The one that is overtaken drops its batch and catches up.
+    """
+    if not (job.collected or job.collected_to or catch_up(go_on=go_on)):
         return
-    while _check_some(job.pk, Rules(job.application)):
+    while job.state == JobState.PREPARING:
+        if job.collected:
+            _check_some(job, Rules(job.application))
+        else:
+            _collect(job, go_on)
+        job.refresh_from_db()
         if not go_on():
             return
 
@@ -36,37 +47,36 @@ def prepare_waiting(*, stopping: Callable[[], bool]) -> None:
     seat = SeatHolder(PREPARER)
     if not seat.hold():
         return
+    # The one that has waited longest, so that a job that keeps failing holds up no other.
+    waiting = Job.objects.filter(state=JobState.PREPARING).order_by("moved_at")
+    turn_ends = time.monotonic() + TURN_SECONDS
     try:
-        # The one that has waited longest, so that a job that keeps failing holds up no other.
-        waiting = Job.objects.filter(state=JobState.PREPARING).order_by("moved_at")
         if job := waiting.select_related("application").first():
             waiting.filter(pk=job.pk).update(moved_at=timezone.now())
-            prepare(job, go_on=lambda: seat.hold() and not stopping())
+            prepare(job, go_on=lambda: time.monotonic() < turn_ends and seat.hold() and not stopping())
     finally:
         seat.leave()
 
 
-def _collect(job: Job, go_on: Callable[[], bool]) -> bool:
-    total = 0
-    for number, (logs, operation_ids) in enumerate(Selection.of(job).batches(job.application)):
-        if number and not go_on():
-            return False
-        total += logs
+def _collect(job: Job, go_on: Callable[[], bool]) -> None:
+    # Without a cursor it begins at the start, whatever was counted before.
+    cursor, logs = job.collected_to, job.logs if job.collected_to else 0
+    for step in Selection.of(job).steps(job.application, after=cursor, logs_so_far=logs):
         with open_books(job.application_id) as books:
             current = books.job(job.pk)
-            if current.state != JobState.PREPARING or current.collected:
-                return False
-            [(added,)] = run_sql(__package__, "add_items", {"job_id": job.pk, "ids": id_array(operation_ids)})
+            if current.state != JobState.PREPARING or current.collected or current.collected_to != cursor:
+                return
+            items = {"job_id": job.pk, "ids": id_array(step.operation_ids)}
+            [(added,)] = run_sql(__package__, "add_items", items)
             books.count(current, None, ItemState.PENDING, added)
-            current.logs = max(current.logs, total)
-    with open_books(job.application_id) as books:
-        books.job(job.pk).collected = True
-    return True
+            cursor, logs = step.cursor, logs + step.logs
+            current.collected_to, current.logs, current.collected = cursor, logs, not cursor
+        if not (cursor and go_on()):
+            return
 
 
-def _check_some(job_id: int, rules: Rules) -> bool:
+def _check_some(job: Job, rules: Rules) -> None:
     """The slow part runs outside the lock: no other job cares about an item that is not reserved."""
-    job = Job.objects.get(pk=job_id)
     unchecked = Item.objects.filter(job=job, state=ItemState.PENDING, id__gt=job.checked_to).order_by("id")
     items = {item.operation_id: item for item in unchecked[:BATCH]}
     for item in items.values():
@@ -75,19 +85,18 @@ def _check_some(job_id: int, rules: Rules) -> bool:
         _check(job, items[operation.pk], operation, request, rules)
     summary = None if items else _summary(job)
     with open_books(job.application_id) as books:
-        current = books.job(job_id)
+        current = books.job(job.pk)
         if current.state != JobState.PREPARING or current.checked_to != job.checked_to:
-            return False
+            return
         if summary is not None:
             current.state, current.summary, current.moved_at = JobState.PREVIEW, summary, None
             current.target_ids = [target["id"] for target in summary["targets"]]
-            return False
+            return
         update_rows(list(items.values()), _CHECKED)
         skipped = sum(item.state == ItemState.SKIPPED for item in items.values())
         books.count(current, ItemState.PENDING, ItemState.SKIPPED, skipped)
         current.checked_to = max(item.pk for item in items.values())
         current.checked += len(items)
-    return True
 
 
 def _check(job: Job, item: Item, operation: Operation, request: Request | None, rules: Rules) -> None:

@@ -62,7 +62,6 @@ def preview_job(
         if not automatic:
             audit(actor, "job.preview", job, after={"patch": has_steps, "force": force}, reason=force_reason)
     prepare(job, go_on=go_on)
-    job.refresh_from_db()
     if job.state == JobState.PREPARING:
         wake_preparer()
     return job

@@ -1,7 +1,7 @@
 """What people read about a job: its preview, samples, progress and failures."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.db.models import Count, Max, Min, QuerySet
@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from replay.fixes import DiffLine, NotApplicable
 from replay.jobs.patches import fix_of
+from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, Target
 from replay.operations.bodies import patched
 from replay.operations.display import body_diff, body_text
@@ -49,6 +50,8 @@ class Progress:
     percent: float
     per_second: float | None
     seconds_left: float | None
+    # While a filter's logs are being collected: how far back in time that has come.
+    searched_to: datetime | None = None
 
 
 def preview_figures(job: Job) -> dict[str, Any] | None:
@@ -138,7 +141,8 @@ def failure_groups(job: Job) -> list[Group]:
 
 def progress(job: Job) -> Progress:
     if job.state == JobState.PREPARING:
-        return Progress(100 * job.checked / (job.total or 1), None, None)
+        searched_to = Selection.of(job).searched_to(job.collected_to) if job.collected_to else None
+        return Progress(100 * job.checked / (job.total or 1), None, None, searched_to)
     done = job.total - job.remaining
     sent = done - job.counts[ItemState.SKIPPED] - job.counts[ItemState.CANCELLED]
     end = timezone.now() if job.state == JobState.RUNNING else job.moved_at

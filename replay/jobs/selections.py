@@ -1,9 +1,10 @@
 """What a job was asked to send."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Self
+from datetime import datetime
+from typing import NamedTuple, Self
 
 import msgspec
 from django.db.models import Max
@@ -13,14 +14,25 @@ from msgspec.structs import replace
 from errors.access.models import Application
 from errors.core.problems import Invalid
 from errors.logs.models import ErrorLog, LogRecovery
+from errors.search import matching
 from errors.search.filters import LogFilter
-from errors.search.matching import id_batches
+from errors.search.positions import Position
+from errors.search.selection import Selection as Search
 from errors.vault.keyring import seal, unseal
 from replay.models import Job, Operation
 from replay.operations.listing import filtered
 
 MOST_IDS = 100_000
 BATCH = 2000
+
+
+class Step(NamedTuple):
+    """A bounded part of the set, which may be empty. An operation may come in more than one."""
+
+    logs: int
+    operation_ids: list[int]
+    # Where to go on from, or empty after the last step.
+    cursor: str
 
 
 class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -67,38 +79,52 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         newest = (Operation if self.filter is None else ErrorLog).objects.aggregate(id=Max("id"))["id"]
         return replace(self, filter=pinned, limit=limit, up_to_id=self.up_to_id or newest or 0)
 
-    def batches(self, application: Application) -> Iterator[tuple[int, list[int]]]:
-        """How many logs each batch has, and their operations. An operation may come more than once."""
-        if self.log_ids or self.filter is not None:
-            for ids in self._log_batches(application):
-                found = LogRecovery.objects.filter(log_id__in=ids).values_list("operation_id", flat=True)
-                yield len(ids), list(found)
-            return
-        rows = filtered(application, self.operations or {}).order_by("id").values_list("id", "logs")
-        if self.operation_ids:
-            for ids in _in_batches(self.operation_ids):
-                yield sum(logs for _, logs in rows.filter(id__in=ids)), ids
-            return
-        after = 0
-        while batch := list(rows.filter(id__gt=after, id__lte=self.up_to_id)[:BATCH]):
-            yield sum(logs for _, logs in batch), [operation_id for operation_id, _ in batch]
-            after = batch[-1][0]
+    def steps(self, application: Application, *, after: str, logs_so_far: int) -> Iterator[Step]:
+        """`after` is an earlier step's cursor, or empty to begin."""
+        if self.filter is not None:
+            search = Search(application, LogFilter.parse(self.filter))
+            return self._search_steps(search, Position.of_cursor(after or None), logs_so_far)
+        return self._id_steps(application, int(after or 0))
 
-    def _log_batches(self, application: Application) -> Iterator[list[int]]:
-        if self.filter is None:
-            yield from _in_batches(self.log_ids or [])
-            return
-        batches = id_batches(application, LogFilter.parse(self.filter), up_to_id=self.up_to_id)
-        for ids in [list(islice(chain.from_iterable(batches), self.limit))] if self.limit else batches:
-            yield from _in_batches(ids)
+    def searched_to(self, cursor: str) -> datetime | None:
+        """A filter's logs are collected newest first."""
+        position = Position.of_cursor(cursor or None) if self.filter is not None else None
+        return position.timestamp if position else None
+
+    def _search_steps(self, search: Search, after: Position | None, found: int) -> Iterator[Step]:
+        for matches, reached in matching.steps(search, after, BATCH):
+            ids = [match.id for match in matches if match.id <= self.up_to_id]
+            if self.limit and found + len(ids) >= self.limit:
+                yield _step_of_logs(ids[: self.limit - found], "")
+                return
+            found += len(ids)
+            yield _step_of_logs(ids, reached.cursor() if reached else "")
+
+    def _id_steps(self, application: Application, after: int) -> Iterator[Step]:
+        operations = filtered(application, self.operations or {})
+        chosen = sorted(set(self.log_ids or self.operation_ids or ()))
+        while True:
+            if chosen:
+                ids = chosen[bisect_right(chosen, after) :][:BATCH]
+            else:
+                rest = operations.filter(id__gt=after, id__lte=self.up_to_id).order_by("id")
+                ids = list(rest.values_list("id", flat=True)[:BATCH])
+            cursor = str(ids[-1]) if len(ids) == BATCH else ""
+            if self.log_ids:
+                yield _step_of_logs(ids, cursor)
+            else:
+                yield Step(sum(operations.filter(id__in=ids).values_list("logs", flat=True)), ids, cursor)
+            if not cursor:
+                return
+            after = ids[-1]
+
+
+def _step_of_logs(ids: list[int], cursor: str) -> Step:
+    joined = LogRecovery.objects.filter(log_id__in=ids)
+    return Step(len(ids), list(joined.values_list("operation_id", flat=True)), cursor)
 
 
 def _limit(written: str) -> int:
     if not (re.fullmatch("[0-9]{1,9}", written) and 0 < int(written) <= MOST_IDS):
         raise Invalid(f"limit: Give a whole number from 1 to {MOST_IDS}.")
     return int(written)
-
-
-def _in_batches(ids: list[int]) -> Iterator[list[int]]:
-    ids = sorted(set(ids))
-    return (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))

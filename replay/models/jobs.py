@@ -63,7 +63,7 @@ class Job(models.Model):
     checked_to = models.BigIntegerField(default=0)
     checked = models.BigIntegerField(default=0)
     logs = models.BigIntegerField(default=0)
-    # What the preview found; see `jobs.summary`.
+    # What the preview found; see `jobs.preparing`.
     summary = models.JSONField(default=dict)
     # The ids of the targets that its items go to.
     target_ids = models.JSONField(default=list)

@@ -1,5 +1,6 @@
 import threading
 from datetime import timedelta
+from itertools import chain, repeat
 
 import pytest
 from django.db import IntegrityError, transaction
@@ -54,7 +55,7 @@ def test_a_large_set_is_prepared_reserved_and_released_in_batches(actor, applica
         start_job(actor, job.pk)
 
     for interrupted_after in range(30):
-        answers = iter([False] * interrupted_after + [True])
+        answers = chain([False] * interrupted_after, repeat(True))
         preparing.prepare_waiting(stopping=answers.__next__)
     assert (counts(job), job.state, job.logs) == ({"pending": 18}, "preview", 18)
 

@@ -1,0 +1,108 @@
+"""A preview is prepared in steps, and each task goes on from where the last one stopped."""
+
+import pytest
+
+from errors.logs.models import LogRecovery
+from replay.jobs import preparing, selections
+from replay.jobs.previews import preview_job
+from replay.jobs.selections import Selection
+from replay.models import Item, Job
+from replay.operations.folding import catch_up
+from replay.tasks import prepare
+from tests.support.replaying import add_failures, add_target
+
+COUNT = 11
+
+
+@pytest.fixture
+def logs(actor, application, monkeypatch):
+    """Each task has time for one small step."""
+    monkeypatch.setattr(selections, "BATCH", 3)
+    monkeypatch.setattr(preparing, "TURN_SECONDS", 0)
+    add_target(actor, "http://127.0.0.1:9000")
+    logs = add_failures(application, COUNT, message="the oven is cold")
+    catch_up()
+    return logs
+
+
+def operations_of(logs):
+    return sorted(LogRecovery.objects.filter(log__in=logs).values_list("operation_id", flat=True))
+
+
+def finish(job):
+    """How many logs had been found before each task."""
+    found = []
+    while job.state == "preparing":
+        assert len(found) < 10, "It does not get any further."
+        found.append(job.logs)
+        prepare()
+        job.refresh_from_db()
+    return found
+
+
+def assert_holds(job, logs):
+    items = Item.objects.filter(job=job).values_list("operation_id", flat=True)
+    assert sorted(items) == operations_of(logs)
+    assert (job.logs, job.total, job.summary["to_send"]) == (len(logs),) * 3
+
+
+@pytest.mark.parametrize("kind", ["filter", "words", "log_ids", "operations", "operation_ids"])
+def test_each_task_collects_further_and_what_arrives_meanwhile_stays_out(actor, application, logs, kind):
+    selection = {
+        "filter": Selection(filter={}),
+        "words": Selection(filter={"q": "oven"}),
+        "log_ids": Selection(log_ids=[log.pk for log in logs]),
+        "operations": Selection(operations={"state": "open"}),
+        "operation_ids": Selection(operation_ids=operations_of(logs)),
+    }[kind]
+    job = preview_job(actor, selection, wait_seconds=0)
+    # They happened at the same times, so they lie in the part that is yet to be searched.
+    add_failures(application, 4, users="late", message="the oven is cold", timestamp=logs[2].timestamp)
+    catch_up()
+
+    found = finish(job)
+
+    assert found[0] == 3 < found[1] < COUNT
+    assert_holds(job, logs)
+
+
+def test_a_limit_counts_across_tasks(actor, logs):
+    job = preview_job(actor, Selection(filter={"limit": "7"}), wait_seconds=0)
+    finish(job)
+    assert_holds(job, logs[-7:])
+
+
+def test_a_search_that_finds_nothing_for_long_moves_on_and_shows_how_far(actor, application, logs, signed_in):
+    newer = add_failures(application, 7, users="other", message="the fridge is warm")
+    catch_up()
+    job = preview_job(actor, Selection(filter={"q": "-warm"}), wait_seconds=0)
+    page = signed_in("operator").get(f"/admin/replay/jobs/{job.pk}/")
+
+    assert page.context["progress"].searched_to == newer[-3].timestamp
+    assert "Searched back to" in page.text
+    assert finish(job)[:2] == [0, 0]
+    assert_holds(job, logs)
+
+
+@pytest.mark.parametrize(("parameters", "count"), [({}, COUNT), ({"limit": "7"}, 7)])
+def test_a_job_half_collected_before_there_were_cursors_is_finished(actor, logs, parameters, count):
+    job = preview_job(actor, Selection(filter=parameters), wait_seconds=0)
+    Job.objects.update(collected_to="")
+    finish(job)
+    assert_holds(job, logs[-count:])
+
+
+@pytest.mark.parametrize(("owner", "name"), [(selections, "_step_of_logs"), (preparing, "each_request")])
+def test_a_caller_that_waits_gets_its_preview_though_a_worker_joins_in(actor, logs, monkeypatch, owner, name):
+    real = getattr(owner, name)
+
+    def let_a_worker_take_a_step(*arguments):
+        monkeypatch.setattr(owner, name, real)
+        prepare()
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, let_a_worker_take_a_step)
+    job = preview_job(actor, Selection(filter={}), wait_seconds=float("inf"))
+
+    assert job.state == "preview"
+    assert_holds(job, logs)
