@@ -15,6 +15,7 @@ from errors.ingest.erasure import erase_quarantined
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, NoReplay
 from errors.privacy.expiry import readers
 from errors.privacy.models import Erasure, Stage
+from errors.sources.files.uploads import open_uploads
 
 LOG_BATCH = 500
 GROUP_BATCH = 20
@@ -28,11 +29,11 @@ BLANKED = (
 
 
 def _logs(erasure: Erasure, mentions: Mentions) -> bool:
-    _wait_for_readers()
     theirs = ErrorLog.objects.filter(application=erasure.application, user_id=mentions.user_id)
     logs = list(theirs.defer("message", "stack_trace", "extra", "payload", "original")[:LOG_BATCH])
     if not logs:
         return False
+    _wait_for_readers()
     times = [log.received_at for log in logs]
     rows = ErrorLog.objects.filter(
         received_at__range=(min(times), max(times)), pk__in=[log.pk for log in logs]
@@ -55,12 +56,25 @@ def _logs(erasure: Erasure, mentions: Mentions) -> bool:
     return True
 
 
+def _imports(erasure: Erasure, mentions: Mentions) -> bool:
+    """A file that was uploaded earlier may hold the user. Its logs are blanked as they come."""
+    # Asked first: once an upload has ended, all its logs can be seen.
+    earlier = open_uploads().filter(application=erasure.application, created_at__lte=erasure.requested_at)
+    is_waiting = earlier.exists()
+    return _logs(erasure, mentions) or is_waiting
+
+
 def _groups(erasure: Erasure, mentions: Mentions) -> bool:
     """A title is a message. One that no other user's log shares was this user's alone."""
     batch, erasure.group_ids = erasure.group_ids[:GROUP_BATCH], erasure.group_ids[GROUP_BATCH:]
     if batch:
         _lock_groups([group_id for group_id in batch if not _has_other_logs(group_id)]).update(title="")
         return True
+    _scrub_groups(erasure, mentions)
+    return False
+
+
+def _scrub_groups(erasure: Erasure, mentions: Mentions) -> None:
     groups = LogGroup.objects.filter(application=erasure.application)
     quoting = groups.filter(Q(title__contains=mentions.user_id) | Q(route__contains=mentions.user_id))
     ids = [group.pk for group in quoting if mentions.found_in(f"{group.title}\n{group.route}")]
@@ -71,7 +85,6 @@ def _groups(erasure: Erasure, mentions: Mentions) -> bool:
         )
         group.save(update_fields=["title", "route"])
         LogSeries.objects.filter(group=group).update(route=group.route)
-    return False
 
 
 def _quarantine(erasure: Erasure, mentions: Mentions) -> bool:
@@ -96,14 +109,20 @@ def _audit(erasure: Erasure, mentions: Mentions) -> bool:
 
 
 def _rest(erasure: Erasure, mentions: Mentions) -> bool:
+    """A package at a time, so that one's locks are not held through another's search."""
     # Logs that arrived meanwhile go first, so that nothing made from them is left behind.
-    if _logs(erasure, mentions):
+    if not erasure.after_id and _logs(erasure, mentions):
         return True
     if erasure.group_ids:
         return _groups(erasure, mentions)
-    for erase_user in contributed("erasure", "erase_user"):
-        erase_user(erasure.application, mentions.user_id)
-    return False
+    erasers = contributed("erasure", "erase_user")
+    if erasure.after_id < len(erasers):
+        erasers[erasure.after_id](erasure.application, mentions.user_id)
+    else:
+        # Those late logs may have named the user in a title that others share.
+        _scrub_groups(erasure, mentions)
+    erasure.after_id += 1
+    return erasure.after_id <= len(erasers)
 
 
 def _wait_for_readers() -> None:
@@ -142,6 +161,7 @@ def _scrubbed(value: Any, mentions: Mentions, name: str = "") -> Any:
 
 STAGES: dict[str, Callable[[Erasure, Mentions], bool]] = {
     Stage.LOGS: _logs,
+    Stage.IMPORTS: _imports,
     Stage.GROUPS: _groups,
     Stage.QUARANTINE: _quarantine,
     Stage.AUDIT: _audit,

@@ -83,11 +83,13 @@ def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
 
 
 def carry_on(erasure: Erasure, *, seconds: float) -> Erasure:
-    """Does at least one batch, and returns the erasure as it then stands."""
+    """Does at least one batch, and returns the erasure as it then stands. It does not wait for an import."""
     deadline = time.monotonic() + seconds
-    while not (erasure := _step(erasure.pk)).finished_at and time.monotonic() < deadline:
-        pass
-    return erasure
+    while True:
+        before, erasure = erasure, _step(erasure.pk)
+        is_idle = before.stage == erasure.stage == Stage.IMPORTS and before.logs == erasure.logs
+        if erasure.finished_at or is_idle or time.monotonic() >= deadline:
+            return erasure
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ class Stage(models.TextChoices):
     """In order."""
 
     LOGS = "logs", pgettext_lazy("erasure", "Blanking logs")
+    IMPORTS = "imports", pgettext_lazy("erasure", "Waiting for a file import")
     GROUPS = "groups", pgettext_lazy("erasure", "Cleaning groups")
     QUARANTINE = "quarantine", pgettext_lazy("erasure", "Searching quarantine")
     AUDIT = "audit", pgettext_lazy("erasure", "Searching the audit log")
@@ -27,7 +28,7 @@ class Erasure(models.Model):
     requested_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.LOGS)
-    # The last id that the stage has searched.
+    # The last id that the stage has searched. In the last stage, how many packages have had their turn.
     after_id = models.BigIntegerField(default=0)
     # Groups that had logs of the user, until their stage has cleaned them.
     group_ids = ArrayField(models.BigIntegerField(), default=list)

@@ -1,6 +1,6 @@
 from errors.privacy.erasing import carry_on
 from errors.privacy.expiry import RUN_SECONDS, apply_retention
-from errors.privacy.models import Erasure
+from errors.privacy.models import Erasure, Stage
 from errors.scheduling.tasks import periodic
 
 
@@ -13,6 +13,5 @@ def expire_old_data() -> bool:
 def continue_erasures() -> bool:
     # Chosen at random, so that one that keeps failing does not hold up the rest.
     erasure = Erasure.objects.filter(finished_at=None).order_by("?").first()
-    if erasure:
-        carry_on(erasure, seconds=RUN_SECONDS)
-    return erasure is not None
+    # The import that one waits for needs a worker too.
+    return erasure is not None and carry_on(erasure, seconds=RUN_SECONDS).stage != Stage.IMPORTS

@@ -3,11 +3,13 @@ from contextlib import closing
 from threading import Thread
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 from hypothesis import given
 from hypothesis import strategies as st
 
+from errors.access.actors import system_actor
 from errors.access.audit import audit
 from errors.access.models import AuditEntry
 from errors.core.mentions import Mentions
@@ -19,6 +21,8 @@ from errors.privacy import blanking, erasing
 from errors.privacy.erasing import erase_user
 from errors.privacy.models import Erasure
 from errors.privacy.tasks import continue_erasures
+from errors.sources.files.uploads import add_upload, stop_upload
+from errors.sources.tasks import import_uploads
 from errors.triage.actions import add_note
 from errors.triage.feeds import TRIAGE_FEED
 from errors.triage.following import follow_logs
@@ -118,6 +122,75 @@ def test_a_large_erasure_goes_on_in_the_background(actor, monkeypatch, signed_in
 
     assert Erasure.objects.get().logs == 10
     assert tables_with(USER) == set()
+
+
+def upload(actor, *lines):
+    return add_upload(actor, SimpleUploadedFile("logs.ndjson", "\n".join(lines).encode()))
+
+
+def test_an_erasure_waits_for_an_earlier_upload_and_erases_what_it_brings(actor, signed_in):
+    stored = private_log(actor.application)
+    theirs = json.dumps({"message": "private words", "request_context": {"user_id": USER}})
+    upload(actor, theirs, '{"message": "of someone else"}', f'{{"user_id": "{USER}", "private')
+
+    erasure = erase_user(actor, USER)
+    assert (erasure.stage, ErrorLog.objects.get(pk=stored.pk).user_id) == ("imports", "")
+    assert "Waiting for a file import" in signed_in().get("/admin/data-care/").text
+    assert not continue_erasures(), "Waiting must leave the worker to the import."
+    import_uploads()
+    read_feeds()
+    while continue_erasures():
+        pass
+
+    assert Erasure.objects.values_list("stage", "logs").get() == ("done", 2)
+    assert tables_with(USER) == tables_with("private") == set()
+    assert ErrorLog.objects.filter(message="of someone else").exists()
+
+
+def test_an_erasure_waits_for_no_stopped_later_or_foreign_upload(actor, other_application):
+    upload(system_actor(other_application), "{}")
+    earlier = upload(actor, "{}")
+    assert erase_user(actor, USER).stage == "imports"
+
+    upload(actor, "{}")
+    stop_upload(actor, earlier.pk)
+    continue_erasures()
+
+    assert Erasure.objects.get().stage == "done"
+
+
+def test_a_log_that_arrives_during_an_erasure_leaves_no_id_in_a_shared_title(actor, monkeypatch):
+    monkeypatch.setattr(erasing, "FOREGROUND_SECONDS", 0)
+    erasure = erase_user(actor, USER)
+    while erasure.stage != "rest":
+        erasure = erasing.carry_on(erasure, seconds=0)
+    for user_id in (USER, "their_friend"):
+        add_log(actor.application, user_id=user_id, message=f"no fridge for {USER}")
+
+    assert erasing.carry_on(erasure, seconds=60).stage == "done"
+    assert LogGroup.objects.get().title == "no fridge for [erased]"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_searches_that_end_an_erasure_hold_no_lock_that_folding_needs(actor, monkeypatch):
+    """They read whole tables."""
+    private_log(actor.application)
+    read_feeds()
+    held = []
+
+    def count_locks(*_):
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+            )
+            held.append(cursor.fetchone()[0])
+
+    monkeypatch.setattr("replay.erasure._erase_notes", count_locks)
+    erase_user(actor, USER)
+    while continue_erasures():
+        pass
+
+    assert held == [0]
 
 
 def test_the_page_erases_only_after_a_preview_and_a_tick(application, signed_in):

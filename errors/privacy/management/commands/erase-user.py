@@ -1,4 +1,5 @@
 # ruff: noqa: N999  The file gives the command its name.
+import time
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
@@ -7,6 +8,9 @@ from tqdm import tqdm
 from errors.access.actors import command_line_actor
 from errors.access.models import Application
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.models import Stage
+
+REPORT_SECONDS = 0.5
 
 
 class Command(BaseCommand):
@@ -27,6 +31,9 @@ class Command(BaseCommand):
         erasure = erase_user(actor, user_id, reason=reason)
         with tqdm(total=erasure.rows_expected, unit=" rows", disable=None) as bar:
             while not erasure.finished_at:
-                erasure = carry_on(erasure, seconds=0)
+                erasure = carry_on(erasure, seconds=REPORT_SECONDS)
+                bar.set_description_str(erasure.get_stage_display(), refresh=False)
                 bar.update(erasure.rows_done - bar.n)
+                if erasure.stage == Stage.IMPORTS:
+                    time.sleep(REPORT_SECONDS)
         self.stdout.write(f"Erased. Logs blanked: {erasure.logs}.")
