@@ -19,12 +19,10 @@ class DiffLine(NamedTuple):
 
     kind: Literal["same", "removed", "added", "gap", "cut"]
     text: str = ""
-    before_number: int | None = None
-    after_number: int | None = None
 
 
 def diff_lines(before: str, after: str) -> list[DiffLine]:
-    """Changed lines with a little context, numbered from 1. Empty if the texts are equal."""
+    """Changed lines with a little context. Empty if the texts are equal."""
     if before == after:
         return []
     lines = list(islice(_lines(before.split("\n"), after.split("\n")), _MOST_LINES + 1))
@@ -34,8 +32,8 @@ def diff_lines(before: str, after: str) -> list[DiffLine]:
 def _lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
     for tag, old_start, old_end, new_start, new_end in _changes(old, new):
         if tag != "equal":
-            yield from (DiffLine("removed", _clip(old[at]), at + 1) for at in range(old_start, old_end))
-            yield from (DiffLine("added", _clip(new[at]), None, at + 1) for at in range(new_start, new_end))
+            yield from (DiffLine("removed", _clip(old[at])) for at in range(old_start, old_end))
+            yield from (DiffLine("added", _clip(new[at])) for at in range(new_start, new_end))
             continue
         at = old_start
         gap_start = old_start + (_CONTEXT if old_start or new_start else 0)
@@ -45,7 +43,7 @@ def _lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
                 yield DiffLine("gap")
                 at = gap_end
             else:
-                yield DiffLine("same", _clip(old[at]), at + 1, at - old_start + new_start + 1)
+                yield DiffLine("same", _clip(old[at]))
                 at += 1
 
 

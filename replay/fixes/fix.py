@@ -20,12 +20,11 @@ _needs_escape = re.compile(rb'["\\\x00-\x1f]')
 class Fix:
     steps: tuple[Step, ...]
 
-    def apply(self, body: bytes) -> bytes:
-        """The fixed body. Whatever the steps do not touch keeps its bytes. All steps apply, or none."""
-        return self.apply_masked(body, body)[0]
-
     def apply_masked(self, original: bytes, masked: bytes) -> tuple[bytes, bytes]:
-        """The fixed body and its masked view. A mask follows its value, and no step can look behind it."""
+        """The fixed body and its masked view. All steps apply, or none.
+
+        Whatever they do not touch keeps its bytes. A mask follows its value, and no step can look behind it.
+        """
         if not self.steps:
             return original, masked
         document = Document(original, masked)

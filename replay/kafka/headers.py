@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 Header = tuple[str, bytes | None]
 
@@ -11,8 +10,6 @@ CORRELATION_ID = "X-Correlation-ID"
 REPLAY_ID = "X-Replay-Id"
 HOPS = "X-Replay-Hops"
 TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,12 +33,11 @@ _CLASS_NAMES = ("cause-fqcn", "fqcn", "class.name", "class")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DeadLetter:
-    """Empty or None where the headers are silent or malformed. `timestamp` is the original record's."""
+    """Empty or None where the headers are silent or malformed."""
 
     topic: str
     partition: int | None
     offset: int | None
-    timestamp: datetime | None
     exception_class: str
     message: str
     stack_trace: str
@@ -63,7 +59,7 @@ def parse_dead_letter(headers: Iterable[Header] | None) -> DeadLetter:
 
     def origin(name: str, width: int) -> int | None:
         value = values.get(convention.origin + name, b"")
-        # Decimal text never starts with NUL, and a big-endian partition, offset or time always does.
+        # Decimal text never starts with NUL, and a big-endian partition or offset always does.
         if convention.binary_numbers and len(value) == width and value[0] == 0:
             return int.from_bytes(value, "big")
         return _decimal(value)
@@ -78,7 +74,6 @@ def parse_dead_letter(headers: Iterable[Header] | None) -> DeadLetter:
         topic=topic if TOPIC_NAME.fullmatch(topic) else "",
         partition=origin("partition", 4),
         offset=origin("offset", 8),
-        timestamp=_moment(origin("timestamp", 8)),
         exception_class=exception(*_CLASS_NAMES),
         message=exception("message"),
         stack_trace=exception("stacktrace"),
@@ -97,10 +92,3 @@ def _text(values: Mapping[str, bytes], *names: str) -> str:
 
 def _decimal(value: bytes) -> int | None:
     return int(value) if value.isdigit() and len(value) <= 18 else None
-
-
-def _moment(milliseconds: int | None) -> datetime | None:
-    try:
-        return None if milliseconds is None else _EPOCH + timedelta(milliseconds=milliseconds)
-    except OverflowError:
-        return None

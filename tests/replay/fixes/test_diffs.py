@@ -9,7 +9,7 @@ def test_equal_texts_have_no_diff():
     assert diff_lines("a\nb", "a\nb") == []
 
 
-def test_a_change_is_shown_with_context_and_line_numbers():
+def test_a_change_is_shown_with_context():
     lines = diff_lines(numbered(20), numbered(20, line10="x\ny"))
     assert [line.kind for line in lines] == [
         "gap",
@@ -20,12 +20,7 @@ def test_a_change_is_shown_with_context_and_line_numbers():
         *["same"] * 3,
         "gap",
     ]
-    assert lines[4:8] == [
-        ("removed", "10", 10, None),
-        ("added", "x", None, 10),
-        ("added", "y", None, 11),
-        ("same", "11", 11, 12),
-    ]
+    assert lines[4:8] == [("removed", "10"), ("added", "x"), ("added", "y"), ("same", "11")]
 
 
 def test_distant_changes_in_a_long_text_are_both_found():

@@ -16,16 +16,20 @@ def step(op, path, **rest):
     return {"op": op, "path": path, **{name.rstrip("_"): value for name, value in rest.items()}}
 
 
+def applied(patch, body):
+    return patch.apply_masked(body, body)[0]
+
+
 def test_a_list_becomes_its_first_item_and_the_rest_keeps_its_spelling():
     template = (
         b'\xef\xbb\xbf{ "z" : 1.10 ,\n "products": %s, "n":9007199254740993, "s":"\\ud800\xff", "e":[ ] }\n'
     )
-    assert fix(step("first", "/products")).apply(template % b'["\\u0413", 2]') == template % b'"\\u0413"'
+    assert applied(fix(step("first", "/products")), template % b'["\\u0413", 2]') == template % b'"\\u0413"'
 
 
 def test_a_value_keeps_the_spelling_it_has_in_the_fix():
     patch = parse_fix(b'[{"op": "add", "path": "/b", "value": 1.10}]')
-    assert patch.apply(b'{\n  "a": 1\n}') == b'{\n  "a": 1,\n  "b": 1.10\n}'
+    assert applied(patch, b'{\n  "a": 1\n}') == b'{\n  "a": 1,\n  "b": 1.10\n}'
 
 
 @pytest.mark.parametrize(
@@ -56,7 +60,7 @@ def test_a_value_keeps_the_spelling_it_has_in_the_fix():
     ],
 )
 def test_each_operation_edits_in_place(before, change, after):
-    assert fix(change).apply(before.encode()).decode() == after
+    assert applied(fix(change), before.encode()).decode() == after
 
 
 @pytest.mark.parametrize(
@@ -76,13 +80,13 @@ def test_each_operation_edits_in_place(before, change, after):
 )
 def test_a_step_that_does_not_fit_says_why_without_quoting_values(change, reason):
     with pytest.raises(NotApplicable, match=f"step 1 .*{reason}") as refusal:
-        fix(change).apply(b'{"text":"private","list":[],"one":1,"twice":1,"twice":2}')
+        applied(fix(change), b'{"text":"private","list":[],"one":1,"twice":1,"twice":2}')
     assert "private" not in str(refusal.value)
 
 
 def test_a_payload_that_is_not_json_cannot_be_fixed():
     with pytest.raises(NotApplicable, match="not JSON"):
-        fix(step("remove", "/a")).apply(b"a=1")
+        applied(fix(step("remove", "/a")), b"a=1")
 
 
 @pytest.mark.parametrize(
@@ -108,7 +112,7 @@ def test_an_invalid_fix_names_the_step_and_the_cause(document, cause):
 
 def test_a_copy_bomb_is_stopped():
     with pytest.raises(NotApplicable, match="grow by more than"):
-        fix(*[step("copy", "/-", from_="")] * 60).apply(b"[1]")
+        applied(fix(*[step("copy", "/-", from_="")] * 60), b"[1]")
 
 
 ORIGINAL = b'{"user":{"password":"hunter2"},"pin":4821,"secret":["abcdef"],"note":"is hunter2","n":1}'
@@ -152,7 +156,7 @@ def test_no_series_of_steps_shows_a_secret_or_sends_a_mask(steps):
     original, masked = ORIGINAL, MASKED
     for change in steps:
         try:
-            expected = fix(change).apply(original)
+            expected = applied(fix(change), original)
             original, masked = fix(change).apply_masked(original, masked)
         except (InvalidFix, NotApplicable):
             continue

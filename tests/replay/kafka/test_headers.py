@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from dataclasses import astuple
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
@@ -10,8 +9,6 @@ from hypothesis import strategies as st
 from replay.kafka.envelope import Envelope
 from replay.kafka.headers import parse_dead_letter
 from replay.kafka.redrive import SavedRecord, redrive_headers
-
-WHEN = datetime(2027, 1, 4, 9, 15, 2, 118_000, tzinfo=UTC)
 
 
 def spring(origin, exception):
@@ -63,7 +60,6 @@ def test_every_convention_tells_the_same_story(writer):
 
     assert (letter.topic, letter.partition, letter.offset) == ("orders", 3, 12345678)
     assert (letter.exception_class, letter.message, letter.stack_trace) == ("Boom", "сбой", "at x")
-    assert letter.timestamp == (None if writer in ("ours", "connect") else WHEN)
 
 
 def test_our_own_headers_are_read_in_any_case():
