@@ -13,7 +13,8 @@ def text(name: str, default: str = "") -> str:
 
 
 def items(name: str) -> list[str]:
-    return [item.strip() for item in text(name).split(",") if item.strip()]
+    """Separated by commas, or by spaces as in secrets.json, from which people copy their keys."""
+    return text(name).replace(",", " ").split()
 
 
 def integer(name: str, default: int, *, least: int = 1, most: int = 10**9) -> int:

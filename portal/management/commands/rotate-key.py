@@ -7,7 +7,7 @@ from django.core.management.base import BaseCommand
 from django.db import transaction
 from tqdm import tqdm
 
-from errors.access.actors import system_actor
+from errors.access.actors import COMMAND_LINE, system_actor
 from errors.access.audit import audit
 from errors.access.models import Application
 from errors.core.problems import Conflict
@@ -36,7 +36,7 @@ class Command(BaseCommand):
             retired = finish_rotation(bar.update)
         current = current_fingerprint().hex()
         for application in Application.objects.all():
-            actor = system_actor(application, "command line")
+            actor = system_actor(application, COMMAND_LINE)
             audit(actor, "encryption.rotate", current, after={"retired": retired})
         place = "ERRATA_ENCRYPTION_KEYS" if keys_are_fixed() else settings.DATA.secrets_file
         self.stdout.write(
