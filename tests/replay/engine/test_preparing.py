@@ -98,7 +98,7 @@ def test_a_caller_that_waits_gets_its_preview_though_a_worker_joins_in(actor, lo
 
     def let_a_worker_take_a_step(*arguments):
         monkeypatch.setattr(owner, name, real)
-        prepare()
+        preparing.prepare_waiting(stopping=lambda: True)
         return real(*arguments)
 
     monkeypatch.setattr(owner, name, let_a_worker_take_a_step)
