@@ -9,7 +9,7 @@ class PortalConfig(AppConfig):
 
     def ready(self) -> None:
         import portal.celery  # noqa: F401  Binds the shared tasks to our broker.
-        from portal.operations.fitness import refuse_unfit_database
+        from portal.production.fitness import refuse_unfit_database
 
         # The signal is sent once for each app with models, so any one of them will do.
         pre_migrate.connect(refuse_unfit_database, sender=apps.get_app_config("auth"))

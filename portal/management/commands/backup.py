@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
 from portal import env
-from portal.operations.backup import back_up
+from portal.production.backup import back_up
 
 
 class Command(BaseCommand):

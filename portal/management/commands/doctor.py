@@ -2,7 +2,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandParser
 
-from portal.operations.doctor import examine, examine_only
+from portal.production.doctor import examine, examine_only
 
 
 class Command(BaseCommand):

@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandParser
 
-from portal.operations.restore import restore
+from portal.production.restore import restore
 
 
 class Command(BaseCommand):

@@ -8,7 +8,7 @@ from django.utils import timezone
 from errors.logs.partitions import create_partitions
 from errors.logs.tasks import create_partitions_ahead
 from errors.scheduling.models import Heartbeat, Schedule
-from portal.operations.doctor import examine
+from portal.production.doctor import examine
 
 LONG = timedelta(minutes=10)
 TLS = {"ERRATA_PUBLIC_URL": "https://errata.example.com", "DJANGO_ALLOW_ASYNC_UNSAFE": ""}

@@ -19,10 +19,10 @@ from errors.vault.keyring import keyring
 from portal import env
 from portal.datadir import DataDir
 from portal.env import StartupError
-from portal.operations.clients import CHUNK_BYTES, Clients
-from portal.operations.fitness import refuse_unfit_database, server_major
-from portal.operations.manifest import DUMP, Manifest, read_manifest
-from portal.operations.private import database_running
+from portal.production.clients import CHUNK_BYTES, Clients
+from portal.production.fitness import refuse_unfit_database, server_major
+from portal.production.manifest import DUMP, Manifest, read_manifest
+from portal.production.private import database_running
 from replay.models import Job
 from replay.pausing import pause_everything
 

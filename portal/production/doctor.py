@@ -8,8 +8,8 @@ from django.conf import settings
 from django.core import checks
 from django.db import Error, connection
 
-from portal.operations import database_checks as database
-from portal.operations.findings import Finding, first_line
+from portal.production import database_checks as database
+from portal.production.findings import Finding, first_line
 from replay.delivery.leases import broken_links, lease
 from replay.models.targets import LONGEST_TIMEOUT_SECONDS
 

@@ -14,7 +14,7 @@ from django.db import connection
 from psycopg.conninfo import make_conninfo
 
 from portal.env import StartupError
-from portal.operations.fitness import ask, server_major
+from portal.production.fitness import ask, server_major
 from portal.stack import programs
 
 CHUNK_BYTES = 1024 * 1024

@@ -12,10 +12,10 @@ from errors.logs.partitions import partition_days
 from errors.scheduling.health import background_health
 from errors.vault.keyring import WrongKeyError, keyring
 from errors.vault.models import KeyFingerprint
-from portal.operations.clients import behind_pooler
-from portal.operations.findings import Finding
-from portal.operations.fitness import FIX, ask, server_major, unfitness
-from portal.operations.restore import is_unfinished
+from portal.production.clients import behind_pooler
+from portal.production.findings import Finding
+from portal.production.fitness import FIX, ask, server_major, unfitness
+from portal.production.restore import is_unfinished
 from portal.stack.programs import OLDEST_POSTGRES
 
 # Retention drops a day only once all of it has expired, and may have requests to copy first.

@@ -16,10 +16,10 @@ from errors.vault.models import KeyFingerprint
 from portal import env
 from portal.datadir import DataDir
 from portal.env import StartupError
-from portal.operations.clients import CHUNK_BYTES, Clients
-from portal.operations.fitness import ask, server_major
-from portal.operations.manifest import DUMP, MANIFEST, Manifest
-from portal.operations.private import database_running
+from portal.production.clients import CHUNK_BYTES, Clients
+from portal.production.fitness import ask, server_major
+from portal.production.manifest import DUMP, MANIFEST, Manifest
+from portal.production.private import database_running
 
 
 def back_up(data: DataDir, folder: Path) -> Manifest:
