@@ -10,12 +10,12 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from errors.ingest.writing import COLUMNS
 from errors.logs.models import ErrorLog
-from errors.logs.writing import LogColumns
 
 _INSERT = (
-    f"INSERT INTO {ErrorLog._meta.db_table} (id, {', '.join(LogColumns._fields)}) "
-    f"VALUES (nextval('fact_error_logs_id_seq'), {', '.join(f'%({name})s' for name in LogColumns._fields)})"
+    f"INSERT INTO {ErrorLog._meta.db_table} (id, {', '.join(COLUMNS)}) "
+    f"VALUES (nextval('fact_error_logs_id_seq'), {', '.join(f'%({name})s' for name in COLUMNS)})"
 )
 
 
@@ -37,7 +37,7 @@ def store(request: Request) -> Response:
     serializer.is_valid(raise_exception=True)
     log = serializer.validated_data
     row = {
-        **dict.fromkeys(LogColumns._fields, ""),
+        **dict.fromkeys(COLUMNS, ""),
         **dict.fromkeys(("application_id", "group_id", "series_id"), 0),
         **dict.fromkeys(("http_status", "original")),
         **log,
@@ -47,7 +47,7 @@ def store(request: Request) -> Response:
         "payload": json.dumps(log["raw_payload"]).encode(),
     }
     with connection.cursor() as cursor:
-        cursor.execute(_INSERT, {name: row[name] for name in LogColumns._fields})
+        cursor.execute(_INSERT, {name: row[name] for name in COLUMNS})
     return Response({"accepted": 1})
 
 

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,8 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from errors.access.models import Application
-from errors.core.sql import run_sql
-from errors.ingest.intake import Arrival, Kind, Refused, Row
+from errors.ingest.intake import Arrival, Kind, Refused, Row, Write
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rules import Rules
@@ -76,44 +76,34 @@ def ingest(
     return store([Batch(records, kind, arrival)])[0]
 
 
-@transaction.atomic
 def store(batches: Sequence[Batch]) -> list[Summary]:
-    unseen = _claim_keys(batches)
-    new_rows: dict[Callable[[Sequence[Any]], None], list[Row]] = defaultdict(list)
-    summaries = []
+    """All or none, in the caller's transaction if there is one."""
+    writes: dict[Write, list[Row]] = defaultdict(list)
+    unseen: set[bytes | None] = set()
     for batch in batches:
-        rows = new_rows[batch.kind.write]
-        before = len(rows)
         for row in batch.rows:
-            if row.key is None or row.key in unseen:
-                unseen.discard(row.key)
-                rows.append(row)
-        accepted = len(rows) - before
-        errors = [
-            {"index": index, "reason": reason} for index, reason, _ in batch.refused[:MAX_ERRORS_LISTED]
-        ]
-        summaries.append(
-            Summary(accepted, len(batch.rows) - accepted, len(batch.refused), batch.ignored, errors)
-        )
-    _quarantine(batches)
-    # One order for everyone, so that commits holding several kinds cannot deadlock.
-    for write in sorted(new_rows, key=lambda write: write.__name__):
-        if new_rows[write]:
-            write(new_rows[write])
-    return summaries
+            if row.key is None or row.key not in unseen:
+                unseen.add(row.key)
+                writes[batch.kind.write].append(row)
+    refusing = [batch for batch in batches if batch.refused]
+    # A write is atomic in itself, and two more trips to PostgreSQL would show in the rate of single logs.
+    with transaction.atomic() if len(writes) > 1 or refusing else nullcontext():
+        if refusing:
+            _quarantine(refusing)
+        # One order for everyone, so that commits holding several kinds cannot deadlock.
+        for write in sorted(writes, key=lambda write: write.__name__):
+            unseen -= write(writes[write], batches[-1].arrival.received_at)
+    return [_summary(batch, unseen) for batch in batches]
 
 
-def _claim_keys(batches: Sequence[Batch]) -> set[bytes | None]:
-    """The keys that no earlier commit has stored. Waits for the outcome of a commit that holds one."""
-    keys = {row.key for batch in batches for row in batch.rows if row.key}
-    if not keys:
-        return set()
-    parameters = {
-        "keys": ",".join(sorted(key.hex() for key in keys)),
-        "received_at": batches[-1].arrival.received_at,
-    }
-    [(seen,)] = run_sql(__package__, "claim_keys", parameters)
-    return {*(keys - {key.bytes for key in seen})}
+def _summary(batch: Batch, unseen: set[bytes | None]) -> Summary:
+    """The first row with a key takes it out of `unseen`."""
+    accepted = 0
+    for row in batch.rows:
+        accepted += row.key is None or row.key in unseen
+        unseen.discard(row.key)
+    errors = [{"index": index, "reason": reason} for index, reason, _ in batch.refused[:MAX_ERRORS_LISTED]]
+    return Summary(accepted, len(batch.rows) - accepted, len(batch.refused), batch.ignored, errors)
 
 
 def _quarantine(batches: Sequence[Batch]) -> None:

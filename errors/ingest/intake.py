@@ -19,6 +19,10 @@ class Row(Protocol):
         """From `Rules.digest`. Only the first row with a key is stored; one with None always is."""
 
 
+# Stores, all or none, the rows whose keys have no receipt, and returns the other keys. See `receipts`.
+Write = Callable[[Sequence[Any], datetime], set[bytes]]
+
+
 @dataclass(frozen=True)
 class Arrival:
     rules: Rules
@@ -34,8 +38,7 @@ class Kind:
     name: str
     # Uses no database. Raises Refused, or returns None for a record that is no failure and is ignored.
     read: Callable[[bytes, Arrival], Row | None]
-    # Runs inside the transaction, on new rows only.
-    write: Callable[[Sequence[Any]], None]
+    write: Write
 
 
 def kind_named(name: str) -> Kind:

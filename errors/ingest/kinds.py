@@ -2,7 +2,7 @@ from errors.ingest.intake import Arrival, Kind
 from errors.ingest.records import record_from, record_members
 from errors.ingest.rows import log_row
 from errors.ingest.wrappers import unwrapped
-from errors.logs.writing import LogRow, write_logs
+from errors.ingest.writing import LogRow, write_logs
 
 
 def read_server_log(raw: bytes, arrival: Arrival) -> LogRow | None:

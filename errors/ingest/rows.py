@@ -10,12 +10,12 @@ from errors.ingest.fingerprints import operation_fingerprint, receipt_key
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import Rules
+from errors.ingest.writing import LogRow
 from errors.logs import originals
 from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, group_and_series_ids, title_of
 from errors.logs.models import NoReplay
 from errors.logs.routes import route_of
-from errors.logs.writing import LogColumns, LogRow
 from errors.masking import Report, drop_credentials
 from errors.registry.codes import canonical_code
 
@@ -71,8 +71,11 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             originals.Original(**text, headers=headers, body=record.body or b"", envelope=record.envelope)
         )
 
-    columns = LogColumns._make(
+    return LogRow._make(
         [
+            receipt_key(record, rules),
+            series.title,
+            status,
             rules.application_id,
             *group_and_series_ids(series),
             arrival.received_at,
@@ -90,7 +93,6 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             *_text_columns(shown),
         ]
     )
-    return LogRow(receipt_key(record, rules), series, columns)
 
 
 def _masked(

@@ -7,7 +7,7 @@ import msgspec
 from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.records import Record, holds_mask
 from errors.ingest.rows import log_row
-from errors.logs.writing import LogRow, write_logs
+from errors.ingest.writing import LogRow, write_logs
 from replay.kafka.envelope import Envelope
 from replay.kafka.headers import DeadLetter, Header, parse_dead_letter
 

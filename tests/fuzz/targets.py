@@ -13,8 +13,8 @@ from errors.core.text import is_storable
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.rules import Rules
+from errors.ingest.writing import LogRow
 from errors.jsontext import is_json, split_records
-from errors.logs.writing import LogRow
 from errors.masking import Masker, Report
 from errors.search.query import parse_query
 from errors.sources.files.csv_stream import csv_records
@@ -45,7 +45,7 @@ def read(kind, raw):
     with contextlib.suppress(Refused):
         row = kind.read(raw, arrival())
         if row is not None:
-            values = row.columns if isinstance(row, LogRow) else vars(row.log).values()
+            values = row if isinstance(row, LogRow) else vars(row.log).values()
             assert all(is_storable(value) for value in values if isinstance(value, str))
 
 

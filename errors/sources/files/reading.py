@@ -19,8 +19,8 @@ from errors.ingest.records import Record, record_from, record_members
 from errors.ingest.rows import log_row
 from errors.ingest.rules import Rules
 from errors.ingest.wrappers import unwrapped
+from errors.ingest.writing import LogRow, write_logs
 from errors.logs.models import Source
-from errors.logs.writing import LogRow, write_logs
 from errors.sources.files.csv_stream import csv_records
 from errors.sources.files.json_stream import json_records
 from errors.sources.files.listings import unlisted

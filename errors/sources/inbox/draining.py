@@ -7,8 +7,8 @@ from errors.core.sql import load_sql
 from errors.ingest.batches import ingest
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.rows import log_row
+from errors.ingest.writing import LogRow, write_logs
 from errors.logs.models import Source
-from errors.logs.writing import LogRow, write_logs
 from errors.sources.inbox.statements import statement
 from errors.sources.models import Inbox
 from errors.sources.tables import packed_row, row_cells, row_record

@@ -5,8 +5,8 @@ import json
 from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.records import FROM_HEADERS, Record, json_object
 from errors.ingest.rows import log_row
+from errors.ingest.writing import LogRow, write_logs
 from errors.logs.routes import path_of
-from errors.logs.writing import LogRow, write_logs
 from errors.mobile.kinds import MOBILE_LOG
 from errors.mobile.records import MobileRow, read_mobile_log
 from errors.sources.sentry.events import Event

@@ -1,0 +1,59 @@
+-- Claims the keys, stores the logs that are new, counts them and feeds them to the readers.
+-- The final SELECT sets the order of locks: receipts, then groups by id, then the rest. Every series and roll-up
+-- row belongs to one group, so concurrent commits queue at the groups and cannot deadlock.
+WITH missing AS (
+    SELECT name FROM string_to_table(%(partitions)s, ',') AS name WHERE to_regclass(name) IS NULL
+), offered AS (
+    {offered_keys} WHERE NOT EXISTS (SELECT FROM missing)
+), {seen}, new AS (
+    SELECT nextval('fact_error_logs_id_seq') AS id, * FROM {logs}
+    WHERE NOT EXISTS (SELECT FROM missing) AND (key IS NULL OR key NOT IN (SELECT key FROM seen))
+), logs AS (
+    INSERT INTO fact_error_logs (id, {columns}) SELECT id, {columns} FROM new RETURNING 1
+), counted AS (
+    SELECT DISTINCT ON (series_id) series_id, group_id, application_id, service_name, error_code, exception_class,
+        route, title, environment, release, screen, series_status, replay_id <> '' AS from_replay,
+        count(*) OVER in_series AS logs, count(*) OVER in_group AS group_logs,
+        min(timestamp) OVER in_group AS first_seen, max(timestamp) OVER in_group AS last_seen
+    FROM new
+    WINDOW in_series AS (PARTITION BY group_id, series_id), in_group AS (PARTITION BY group_id)
+), groups AS (
+    INSERT INTO log_group AS known (
+        id, application_id, rule_version, service_name, error_code, exception_class, route, title,
+        logs, first_seen, last_seen
+    )
+    SELECT DISTINCT ON (group_id) group_id, application_id, {rule_version}, service_name, error_code,
+        exception_class, route, title, group_logs, first_seen, last_seen
+    FROM counted ORDER BY group_id
+    ON CONFLICT (id) DO UPDATE SET
+        -- Erasure may have blanked it.
+        title = excluded.title,
+        logs = known.logs + excluded.logs,
+        first_seen = least(known.first_seen, excluded.first_seen),
+        last_seen = greatest(known.last_seen, excluded.last_seen)
+    RETURNING 1
+), series AS (
+    INSERT INTO log_series AS known (
+        id, application_id, group_id, service_name, error_code, route, environment, release, screen,
+        http_status, from_replay, logs
+    )
+    SELECT series_id, application_id, group_id, service_name, error_code, route, environment, release, screen,
+        series_status, from_replay, logs
+    FROM counted
+    ON CONFLICT (id) DO UPDATE SET logs = known.logs + excluded.logs
+), rollups AS (
+    INSERT INTO log_rollup AS known (application_id, span_seconds, bucket, series_id, logs)
+    SELECT application_id, span, date_bin(span * interval '1 second', timestamp, 'epoch'), series_id, count(*)
+    FROM new, unnest(ARRAY{spans}) AS span
+    GROUP BY 1, 2, 3, 4
+    ON CONFLICT (application_id, span_seconds, bucket, series_id) DO UPDATE SET logs = known.logs + excluded.logs
+), feeds AS (
+    INSERT INTO log_feed (feed, received_from, received_to, log_ids)
+    SELECT feed, received_from, received_to, log_ids
+    FROM (
+        SELECT min(received_at) AS received_from, max(received_at) AS received_to, array_agg(id) AS log_ids
+        FROM new GROUP BY id / {logs_per_entry} ORDER BY id / {logs_per_entry}
+    ) AS entry, string_to_table(%(feeds)s, ',') AS feed
+)
+SELECT ARRAY(SELECT name FROM missing), ARRAY(SELECT key FROM seen),
+    (SELECT count(*) FROM logs), (SELECT count(*) FROM groups)

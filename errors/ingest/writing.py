@@ -1,0 +1,117 @@
+"""Stores prepared logs with their receipts, counters and feed entries, in one statement."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import connection, transaction
+
+from errors.core.prepared import run_prepared, use_row_type
+from errors.core.sql import load_sql
+from errors.ingest.receipts import OFFERED_KEYS, SEEN, receipt_parameters
+from errors.logs.feeds import LOGS_PER_ENTRY, feed_names
+from errors.logs.grouping import RULE_VERSION
+from errors.logs.partitions import create_partitions, partition_name
+from errors.logs.rollups import SPAN_SECONDS
+
+ROW_TYPE = "incoming_log"
+# A parameter is copied several times on its way, so more than this is streamed to a temporary table.
+LARGEST_PARAMETER_BYTES = 4 * 1024**2
+_SHORT_FIELDS_BYTES = 1024
+
+
+class LogRow(NamedTuple):
+    """The composite type `incoming_log`, member for member."""
+
+    key: bytes | None
+    # What its Series has that a log has not.
+    title: str
+    series_status: int | None
+    # From here on, a row of ErrorLog less its id.
+    application_id: int
+    group_id: int
+    series_id: int
+    received_at: datetime
+    timestamp: datetime
+    fingerprint: UUID
+    http_status: int | None
+    source: str
+    no_replay: str
+    bad_timestamp: str
+    route: str
+    headers: str
+    extra: str
+    payload: bytes | None
+    original: bytes | None
+    service_name: str
+    error_code: str
+    correlation_id: str
+    user_id: str
+    method: str
+    endpoint: str
+    content_type: str
+    idempotency_key: str
+    exception_class: str
+    environment: str
+    release: str
+    screen: str
+    event_id: str
+    trace_id: str
+    replay_id: str
+    message: str
+    stack_trace: str
+
+
+COLUMNS = LogRow._fields[LogRow._fields.index("application_id") :]
+
+
+def write_logs(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
+    days = {partition_name(day): day for day in {row.received_at.date() for row in rows}}
+    parameters = receipt_parameters(rows, received_at)
+    parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
+    store = _stream if sum(map(_size, rows)) > LARGEST_PARAMETER_BYTES else _send
+    # The statement changes nothing when a partition is missing.
+    while True:
+        [(missing, seen, *_)] = store(rows, parameters)
+        if not missing:
+            return set(seen)
+        create_partitions(days[name] for name in missing)
+
+
+def _size(row: LogRow) -> int:
+    text = len(row.message) + len(row.stack_trace) + len(row.headers) + len(row.extra) + len(row.endpoint)
+    return _SHORT_FIELDS_BYTES + text + len(row.payload or b"") + len(row.original or b"")
+
+
+def _send(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
+    use_row_type(ROW_TYPE, LogRow)
+    return run_prepared(_statement(f"unnest(%(logs)b::{ROW_TYPE}[])"), parameters | {"logs": list(rows)})
+
+
+@transaction.atomic(savepoint=False)
+def _stream(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
+    types = use_row_type(ROW_TYPE, LogRow).field_types
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.execute(f"CREATE TEMPORARY TABLE incoming_logs OF {ROW_TYPE}")
+        with cursor.copy("COPY incoming_logs FROM STDIN (FORMAT binary)") as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+        outcome = run_prepared(_statement("incoming_logs"), parameters)
+        cursor.execute("DROP TABLE incoming_logs")
+    return outcome
+
+
+@cache
+def _statement(logs: str) -> str:
+    return load_sql(__package__, "store_logs").format(
+        logs=logs,
+        offered_keys=OFFERED_KEYS,
+        seen=SEEN,
+        columns=", ".join(COLUMNS),
+        rule_version=RULE_VERSION,
+        spans=SPAN_SECONDS,
+        logs_per_entry=LOGS_PER_ENTRY,
+    )
