@@ -6,6 +6,7 @@ read before a thread is taken, so a slow sender holds none, and a chunked reques
 
 import gc
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from tempfile import SpooledTemporaryFile
 from typing import Any, cast
 from urllib.parse import quote_from_bytes
@@ -13,8 +14,9 @@ from urllib.parse import quote_from_bytes
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 
-from errors.web.budget import ByteBudget
+from errors.web.budget import Admission, ByteBudget
 from errors.web.fast import FastRequest, Receive, Scope, Send
+from portal.preemption import set_preemptive
 
 PRINTABLE = bytes(range(0x21, 0x7F))
 IN_MEMORY_BYTES = 1024 * 1024
@@ -25,7 +27,9 @@ COPIES_IN_MEMORY = 4
 class WsgiBridge:
     def __init__(self, django: Callable[..., Iterable[bytes]]) -> None:
         self.django = django
-        self.threads = WSGIMiddleware(cast(Any, self._run), workers=settings.WEB_THREADS)
+        self.threads = WSGIMiddleware(cast(Any, self._run))
+        # A page waits for many queries, and should not also wait its turn after each.
+        self.threads.executor = ThreadPoolExecutor(settings.WEB_THREADS, "page", set_preemptive, (True,))
         self.spooled = ByteBudget(
             settings.MAX_UPLOAD_BYTES, refusal="Too many large requests are under way. Try again shortly."
         )
@@ -33,7 +37,7 @@ class WsgiBridge:
     async def __call__(self, request: FastRequest, send: Send) -> None:
         is_upload = request.header(b"content-type").startswith("multipart/form-data")
         limit = settings.MAX_UPLOAD_BYTES if is_upload else settings.MAX_REQUEST_BYTES
-        with self.spooled.admission() as hold, SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
+        with Admission(self.spooled) as hold, SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
 
             def keep(chunk: bytes) -> None:
                 body.write(chunk)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 
 from django.conf import settings
 
@@ -10,7 +10,7 @@ from errors.core.problems import TooLarge
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.committer import Committer
 from errors.ingest.encodings import inflate
-from errors.web.budget import ByteBudget
+from errors.web.budget import Admission, ByteBudget
 from errors.web.fast import FastRequest
 from errors.web.threads import in_thread
 
@@ -33,7 +33,7 @@ class Lane:
     async def receive(self, request: FastRequest, read: Callable[[bytes], Batch]) -> Summary:
         """`read` gets the inflated body."""
         encoding = request.header(b"content-encoding")
-        with self._queue.admission() as hold:
+        with Admission(self._queue) as hold:
             chunks: list[bytes] = []
 
             def keep(chunk: bytes) -> None:
@@ -45,17 +45,26 @@ class Lane:
             body = b"".join(chunks)
             chunks.clear()
 
-            def prepare(most: int) -> tuple[Batch, int]:
-                plain = inflate(body, encoding, limit=most)
+            plain = self._inflated_if_small(body, encoding)
+            if plain is not None:
+                hold(len(plain) - len(body))
+                return await self._committer.commit(partial(read, plain))
+
+            def prepare() -> tuple[Batch, int]:
+                plain = inflate(body, encoding, limit=self._request_bytes)
                 return read(plain), len(plain)
 
-            prepared = None
-            if len(body) < self._inline_bytes:
-                with suppress(TooLarge):
-                    prepared = prepare(self._inline_bytes)
-            batch, size = prepared or await in_thread(lambda: prepare(self._request_bytes), self._reader)
+            batch, size = await in_thread(prepare, self._reader)
             hold(size - len(body) + RECORD_OVERHEAD_BYTES * (len(batch.rows) + len(batch.refused)))
-            return await self._committer.commit(batch)
+            return await self._committer.commit(lambda: batch)
+
+    def _inflated_if_small(self, body: bytes, encoding: str) -> bytes | None:
+        try:
+            return (
+                inflate(body, encoding, limit=self._inline_bytes) if len(body) < self._inline_bytes else None
+            )
+        except TooLarge:
+            return None
 
 
 SERVER_LANE = Lane(request_bytes=settings.MAX_REQUEST_BYTES, inline_bytes=32 * 1024)

@@ -9,7 +9,7 @@ import msgspec
 from django.conf import settings
 
 from errors.ingest.intake import Refused
-from errors.jsontext import MalformedJson, members, text, too_deep
+from errors.jsontext import MalformedJson, members, text, texts, too_deep
 from errors.masking import MASK
 
 # The same names as the columns, in their order.
@@ -30,8 +30,7 @@ FROM_HEADERS = {
 _STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
 _NO = (b"false", b'"false"')
 # Ours and Sentry's, as they stand or percent-encoded.
-_MASKS = [spelling for mask in (MASK, "[Filtered]") for spelling in (mask, quote(mask))]
-_find_mask = re.compile("|".join(map(re.escape, _MASKS)).encode()).search
+_MASKS = [spelling.encode() for mask in (MASK, "[Filtered]") for spelling in (mask, quote(mask))]
 
 
 class Record(msgspec.Struct, kw_only=True):
@@ -88,14 +87,15 @@ def json_object(items: Mapping[str, bytes]) -> bytes:
 def holds_mask(body: bytes | None, endpoint: str = "") -> bool:
     """Whether we or a Sentry SDK have hidden a part of this request, as in an export. It must not be sent."""
     request = endpoint.encode(errors="replace") + (body or b"")
-    return _find_mask(request) is not None
+    return any(map(request.__contains__, _MASKS))
 
 
 def record_from(top: dict[str, bytes]) -> Record:
     """Takes the members that it knows out of `top`, and keeps the rest as `extra`."""
     context = object_members(top.pop("request_context", None), "request_context")
-    fields = {name: text(top.pop(name)) for name in TOP_FIELDS.intersection(top)}
-    fields |= {name: text(context.pop(name)) for name in CONTEXT_FIELDS.intersection(context)}
+    above, within = TOP_FIELDS.intersection(top), CONTEXT_FIELDS.intersection(context)
+    values = texts([*map(top.pop, above), *map(context.pop, within)])
+    fields = dict(zip((*above, *within), values, strict=True))
     if not (fields.get("message") or fields.get("exception_class") or fields.get("error_code")):
         raise Refused("A record needs a `message`, an `exception_class` or an `error_code`.")
 

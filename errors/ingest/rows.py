@@ -23,6 +23,7 @@ from errors.registry.codes import canonical_code
 ID_LENGTH = 512
 _LENGTHS = {"endpoint": 8192, "message": None, "stack_trace": None}
 _BLANK = dict.fromkeys((*TEXT_FIELDS, "route", "timestamp"), "")
+_limited = itemgetter(*(name for name in _BLANK if _LENGTHS.get(name, ID_LENGTH)))
 _text_columns = itemgetter(*TEXT_FIELDS)
 _request_text = itemgetter(*originals.TEXT_FIELDS)
 
@@ -112,9 +113,8 @@ def _masked(
 
 def _storable(fields: dict[str, str]) -> dict[str, str]:
     ordinary = is_storable("".join(fields.values()))
-    for name, value in fields.items():
-        if not ordinary or len(value) > ID_LENGTH:
-            fields[name] = clean(value, _LENGTHS.get(name, ID_LENGTH))
+    if not ordinary or max(map(len, _limited(fields))) > ID_LENGTH:
+        return {name: clean(value, _LENGTHS.get(name, ID_LENGTH)) for name, value in fields.items()}
     return fields
 
 

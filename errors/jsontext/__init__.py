@@ -17,7 +17,7 @@ from errors.jsontext.tokens import (
     validate,
     value_end,
 )
-from errors.jsontext.values import leaves, members, text
+from errors.jsontext.values import leaves, members, text, texts
 
 __all__ = [
     "STRING",
@@ -31,6 +31,7 @@ __all__ = [
     "skip_space",
     "split_records",
     "text",
+    "texts",
     "tokens",
     "too_deep",
     "validate",

@@ -11,6 +11,7 @@ Leaf = tuple[tuple[str, ...], str]
 
 _members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _string = msgspec.json.Decoder(str).decode
+_strings = msgspec.json.Decoder(list[str]).decode
 _tolerant_string = json.JSONDecoder(strict=False).decode
 _tree = msgspec.json.Decoder(float_hook=str).decode
 
@@ -52,6 +53,14 @@ def text(raw: bytes) -> str:
         return str(_tolerant_string(raw.decode(errors="replace")))
     except json.JSONDecodeError:
         raise MalformedJson(0, "a string") from None
+
+
+def texts(values: list[bytes]) -> list[str]:
+    """`text` of each."""
+    try:
+        return _strings(b"[%b]" % b",".join(values))
+    except REFUSED:
+        return [text(raw) for raw in values]
 
 
 def leaves(data: bytes) -> Iterator[Leaf]:

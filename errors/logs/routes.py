@@ -45,12 +45,18 @@ class RouteList:
 
     def __init__(self, patterns: Iterable[str], *, prefix: str) -> None:
         self._prefix = prefix.casefold()
-        self._matches = re.compile(
-            "|".join([*(translate(each.casefold()) for each in patterns), "(?!)"])
-        ).match
+        self._pattern = "|".join([*(translate(each.casefold()) for each in patterns), "(?!)"])
 
     def holds(self, *, route: str, endpoint: str) -> bool:
         """By the route, or by the path as a server might read it, such as `/API/v1//x/../auth/login`."""
-        path = posixpath.normpath("/" + unquote(path_of(endpoint)).lstrip("/")).casefold()
-        matches = self._matches
-        return bool(matches(route.casefold()) or matches(path) or matches(without_prefix(path, self._prefix)))
+        holds = _holds_remembered if len(endpoint) <= MAX_LENGTH else _holds
+        return holds(self._pattern, self._prefix, route, endpoint)
+
+
+def _holds(pattern: str, prefix: str, route: str, endpoint: str) -> bool:
+    path = posixpath.normpath("/" + unquote(path_of(endpoint)).lstrip("/")).casefold()
+    matches = re.compile(pattern).match
+    return bool(matches(route.casefold()) or matches(path) or matches(without_prefix(path, prefix)))
+
+
+_holds_remembered = lru_cache(maxsize=4096)(_holds)

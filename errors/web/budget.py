@@ -1,31 +1,34 @@
 """Bounds how many bytes the requests in one process hold at once. Used only from its event loop."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from errors.core.problems import Unavailable
 
 
 class ByteBudget:
     def __init__(self, limit: int, *, refusal: str) -> None:
-        self._limit = limit
-        self._refusal = refusal
-        self._held = 0
+        self.limit = limit
+        self.refusal = refusal
+        self.held = 0
 
-    @contextmanager
-    def admission(self) -> Iterator[Callable[[int], None]]:
-        """Yields a function that counts a request's bytes until the block ends, or refuses it."""
-        own = 0
 
-        def hold(size: int) -> None:
-            nonlocal own
-            own += size
-            self._held += size
-            # A request that is alone always fits, or it could never be served.
-            if self._held > max(self._limit, own):
-                raise Unavailable(self._refusal)
+class Admission:
+    """Gives a function that counts a request's bytes until the block ends, or refuses it."""
 
-        try:
-            yield hold
-        finally:
-            self._held -= own
+    def __init__(self, budget: ByteBudget) -> None:
+        self._budget = budget
+        self._own = 0
+
+    def __enter__(self) -> Callable[[int], None]:
+        return self._hold
+
+    def __exit__(self, *_: object) -> None:
+        self._budget.held -= self._own
+
+    def _hold(self, size: int) -> None:
+        budget = self._budget
+        self._own += size
+        budget.held += size
+        # A request that is alone always fits, or it could never be served.
+        if budget.held > budget.limit and budget.held > self._own:
+            raise Unavailable(budget.refusal)

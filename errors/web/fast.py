@@ -3,7 +3,6 @@
 A handler runs on the event loop, so it reaches the database only through `in_thread`.
 """
 
-import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -15,7 +14,8 @@ from django.conf import settings
 from prometheus_client import Counter
 
 from errors.core.correlation import adopt_correlation_id
-from errors.core.problems import Invalid, Problem, TooLarge, TooSlow
+from errors.core.problems import Invalid, Problem, TooLarge
+from errors.web.deadlines import Deadline
 from errors.web.responses import PROBLEM_JSON, as_problem, crash, problem_body
 
 Scope = dict[str, Any]
@@ -48,20 +48,17 @@ class FastRequest:
         declared = self.header(b"content-length")
         size = int(declared) if declared.isdecimal() else 0
         received = 0
-        try:
-            async with asyncio.timeout(settings.BODY_TIMEOUT_SECONDS) as deadline:
-                while max(size, received) <= limit:
-                    message = await self.receive()
-                    chunk = message.get("body", b"")
-                    received += len(chunk)
-                    write(chunk)
-                    if not message.get("more_body"):
-                        if message["type"] != "http.request" or received < size:
-                            raise Invalid("The connection closed before the whole body had arrived.")
-                        break
-                    deadline.reschedule((deadline.when() or 0) + len(chunk) / SLOWEST_BYTES_PER_SECOND)
-        except TimeoutError:
-            raise TooSlow("The body arrived too slowly.") from None
+        with Deadline(settings.BODY_TIMEOUT_SECONDS) as deadline:
+            while max(size, received) <= limit:
+                message = await self.receive()
+                chunk = message.get("body", b"")
+                received += len(chunk)
+                write(chunk)
+                if not message.get("more_body"):
+                    if message["type"] != "http.request" or received < size:
+                        raise Invalid("The connection closed before the whole body had arrived.")
+                    break
+                deadline.at += len(chunk) / SLOWEST_BYTES_PER_SECOND
         if max(size, received) > limit:
             raise TooLarge(f"The request is larger than {limit // 1024**2} MB.")
 

@@ -10,6 +10,7 @@ from granian.server.mp import WorkerProcess
 
 from portal.management.role import RoleCommand
 from portal.ports import require_free_port
+from portal.preemption import set_preemptive
 
 
 class Command(RoleCommand):
@@ -26,6 +27,7 @@ class Command(RoleCommand):
         self.preflight()
         if sys.platform == "linux":
             WorkerProcess._spawn_method = "fork"
+        set_preemptive(False)
         MPServer(
             "portal.asgi:application",
             address=host,
