@@ -59,10 +59,10 @@ class Lane:
             return await self._committer.commit(lambda: batch)
 
     def _inflated_if_small(self, body: bytes, encoding: str) -> bytes | None:
+        if len(body) >= self._inline_bytes:
+            return None
         try:
-            return (
-                inflate(body, encoding, limit=self._inline_bytes) if len(body) < self._inline_bytes else None
-            )
+            return inflate(body, encoding, limit=self._inline_bytes)
         except TooLarge:
             return None
 

@@ -1,4 +1,4 @@
-"""Refuses a body that comes too slowly. All share one timer, since `asyncio.timeout` shows in ingest's rate."""
+"""Refuses a body that comes too slowly. All share one timer, since one each shows in ingest's rate."""
 
 import asyncio
 import time

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
 
+from errors.ingest import writing
 from errors.ingest.batches import ingest
-from errors.logs import writing
 from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, LogSeries, Rollup
 from errors.logs.partitions import partition_days
