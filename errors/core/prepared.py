@@ -7,16 +7,15 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
 from psycopg.types.composite import CompositeInfo, register_composite
 
+from errors.core.sql import load_sql
+
 # A plan made for a small table would otherwise last until the next ANALYZE, however fast the table grew.
 REPLAN_SECONDS = 1
-
-_TIMESTAMP = psycopg.adapters.types["timestamptz"].oid
-# Django's own loader parses each time in Python.
-_LOAD_TIMESTAMP = psycopg.adapters.get_loader(_TIMESTAMP, psycopg.pq.Format.TEXT)
 
 
 @dataclass
@@ -32,10 +31,12 @@ _sessions: WeakKeyDictionary[psycopg.Connection, _Session] = WeakKeyDictionary()
 
 def run_prepared(statement: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
     """One statement, bound by the server, in the caller's transaction if there is one."""
-    wire, session = _session()
+    database = connections[DEFAULT_DB_ALIAS]
+    wire, session = _session(database)
     with psycopg.Cursor(wire) as cursor:
-        cursor.adapters.register_loader(_TIMESTAMP, _LOAD_TIMESTAMP)
-        execute = CursorWrapper(cursor, connection).execute
+        # Also passes by Django's loader of times, which is written in Python.
+        cursor.format = psycopg.pq.Format.BINARY
+        execute = CursorWrapper(cursor, database).execute
         if session.is_own and time.monotonic() > session.planned_at + REPLAN_SECONDS:
             execute("DISCARD PLANS")
             session.planned_at = time.monotonic()
@@ -48,11 +49,17 @@ def run_prepared(statement: str, parameters: Mapping[str, Any]) -> list[tuple[An
         return cursor.fetchall() if cursor.rownumber is not None else []
 
 
+def run_prepared_sql(package: str, name: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+    """Like `run_sql`."""
+    return run_prepared(load_sql(package, name), parameters)
+
+
 def use_row_type(name: str, row_class: type[tuple[Any, ...]]) -> CompositeInfo:
     """Lets this connection send `row_class` as the composite type `name`."""
-    wire, session = _session()
+    database = connections[DEFAULT_DB_ALIAS]
+    wire, session = _session(database)
     if name not in session.row_types:
-        with connection.wrap_database_errors:
+        with database.wrap_database_errors:
             info = CompositeInfo.fetch(wire, name)
         assert info is not None, f"The type {name} is missing. Run `errata migrate`."
         register_composite(info, wire, row_class)
@@ -60,12 +67,13 @@ def use_row_type(name: str, row_class: type[tuple[Any, ...]]) -> CompositeInfo:
     return session.row_types[name]
 
 
-def _session() -> tuple[psycopg.Connection, _Session]:
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    wire = connection.connection
+def _session(database: BaseDatabaseWrapper) -> tuple[psycopg.Connection, _Session]:
+    database.close_if_health_check_failed()
+    if database.connection is None:
+        database.ensure_connection()
+    wire = database.connection
     if wire not in _sessions:
-        with connection.cursor() as cursor:
+        with database.cursor() as cursor:
             # A pooler makes up the process id that it gives a client.
             cursor.execute("SELECT pg_backend_pid()")
             _sessions[wire] = _Session(is_own=cursor.fetchone()[0] == wire.info.backend_pid)

@@ -4,14 +4,16 @@ Call these inside the transaction that changes the operations, with those operat
 and once: the roll-up's rows are shared, and each call locks its own in one fixed order.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from errors.core.sql import as_json, run_sql
+from errors.core.prepared import run_prepared
+from errors.core.sql import as_json, id_array, load_sql
 from errors.logs.models import ErrorLog, LogRecovery, RecoveryState
 from errors.logs.rollups import SPAN_SECONDS
+
+_SETTLED = (RecoveryState.RECOVERED, RecoveryState.DISMISSED)
 
 
 class Recovery(NamedTuple):
@@ -35,33 +37,27 @@ def recoveries_of(operation_ids: Iterable[int]) -> list[Recovery]:
 
 def save_recoveries(new: Sequence[Recovery], *, replacing: Sequence[Recovery] = ()) -> None:
     """Adds or overwrites rows. `replacing` holds the stored version of each one that is overwritten."""
-    if not new:
-        return
-    changes: dict[tuple[int, int, int, str], list[int]] = defaultdict(lambda: [0, 0])
-    for sign, rows in ((1, new), (-1, replacing)):
-        for row in rows:
-            change = changes[
-                row.application_id, row.series_id, int(row.timestamp.timestamp() // 60), row.state
-            ]
-            change[0] += sign
-            change[1] += sign * row.is_first
-    parameters = {
-        "rows": as_json([row._asdict() for row in new]),
-        "changes": as_json([(*key, *change) for key, change in changes.items()]),
-        "spans": SPAN_SECONDS,
-    }
-    run_sql(__package__, "save_recoveries", parameters)
+    if new:
+        rows = as_json([row._asdict() for row in new])
+        _change("save_recoveries", rows=rows, replaced=id_array(row.log_id for row in replacing))
 
 
 def set_recovery_states(states: Mapping[int, str], *, at: datetime) -> None:
     """Moves every log of each operation, given by id, to its new RecoveryState."""
-    old = [row for row in recoveries_of(states) if row.state != states[row.operation_id]]
-    save_recoveries([with_state(row, states[row.operation_id], at=at) for row in old], replacing=old)
+    moving = [
+        {"operation_id": operation_id, "state": state, "settled_at": at if state in _SETTLED else None}
+        for operation_id, state in states.items()
+    ]
+    _change("set_recovery_states", states=as_json(moving), operation_ids=id_array(states))
+
+
+def _change(name: str, **parameters: str) -> None:
+    statement = load_sql(__package__, name) + load_sql(__package__, "roll_up_changes")
+    run_prepared(statement, parameters | {"spans": id_array(SPAN_SECONDS)})
 
 
 def with_state(row: Recovery, state: str, *, at: datetime) -> Recovery:
-    settled = state in (RecoveryState.RECOVERED, RecoveryState.DISMISSED)
-    return row._replace(state=state, settled_at=at if settled else None)
+    return row._replace(state=state, settled_at=at if state in _SETTLED else None)
 
 
 def recovery_state(log: ErrorLog) -> RecoveryState:

@@ -9,12 +9,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
+from itertools import compress
+from operator import ne
 from typing import Any, cast
 
 from django.db import transaction
 from django.db.models import Model
 
-from errors.core.sql import as_json, run_sql
+from errors.core.prepared import run_prepared_sql
+from errors.core.sql import as_json
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
 from replay.books.rows import Row, rows_by_id, update_rows
@@ -30,6 +34,7 @@ _RECOVERY = {
 }
 
 
+@cache
 def recovery_of(state: str, resting: str) -> RecoveryState:
     """An operation that is being forced again stays recovered meanwhile."""
     waiting = state in (State.PENDING, State.SENDING)
@@ -49,11 +54,12 @@ class Books:
 
     def track(self, rows: Iterable[Row]) -> list[Row]:
         """Takes rows read under the lock. Use the returned ones."""
-        return [self._rows[type(row)].setdefault(row.pk, (row, vars(row).copy()))[0] for row in rows]
+        known = self._rows
+        return [known[type(row)].setdefault(vars(row)["id"], (row, vars(row).copy()))[0] for row in rows]
 
     def load(self, model: type[Row], ids: Iterable[int]) -> dict[int, Row]:
         known, ids = self._rows[model], list(ids)
-        self.track(rows_by_id(model, {row_id for row_id in ids if row_id not in known}))
+        self.track(rows_by_id(model, set(ids).difference(known)))
         return {row_id: known[row_id][0] for row_id in ids if row_id in known}
 
     def job(self, job_id: int) -> Job:
@@ -67,27 +73,31 @@ class Books:
 
     def reservations(self, operations: Iterable[Operation]) -> dict[int, Item]:
         """The item of each operation that a job holds, by the operation's id."""
-        ids = [operation.pk for operation in operations if operation.is_reserved]
+        ids = [operation.id for operation in operations if operation.is_reserved]
         items = self.track(Item.objects.filter(operation_id__in=ids, reserved=True)) if ids else []
         return {item.operation_id: item for item in items}
 
-    def flush(self) -> None:
-        """Lets the next query see the changes so far."""
+    def flush_items(self) -> None:
+        """Lets the next query see the changes to items so far."""
         ended = [
             {"lane": item.lane, "job_id": item.job_id, "target_id": item.target_id}
             for item, before in self._rows[Item].values()
             if before["reserved"] and not item.reserved and item.lane is not None
         ]
+        self._save(Item)
+        if ended:
+            run_prepared_sql(__package__, "wake_lanes", {"ended": as_json(ended), "now": self.now})
+
+    def flush(self) -> None:
+        """The same for operations too."""
+        self.flush_items()
         recoveries = {
-            operation.pk: state
+            before["id"]: state
             for operation, before in self._rows[Operation].values()
             if (state := recovery_of(operation.state, operation.resting))
             != recovery_of(before["state"], before["resting"])
         }
-        self._save(Item)
         self._save(Operation)
-        if ended:
-            run_sql(__package__, "wake_lanes", {"ended": as_json(ended), "now": self.now})
         if recoveries:
             set_recovery_states(recoveries, at=self.now)
 
@@ -101,7 +111,7 @@ class Books:
             self._save(model)
         if self.outcomes:
             totals = {"application_id": self.application_id, "outcomes": as_json(dict(self.outcomes))}
-            run_sql(__package__, "count_outcomes", totals)
+            run_prepared_sql(__package__, "count_outcomes", totals)
 
     def count(self, job: Job, old: str | None, new: str, items: int = 1) -> None:
         counts = job.counts | {str(new): job.counts[new] + items}
@@ -124,7 +134,7 @@ class Books:
         columns: set[str] = set()
         for row, before in self._rows[model].values():
             if (now := vars(row)) != before:
-                columns.update(name for name, value in before.items() if now[name] != value)
+                columns.update(compress(before, map(ne, map(now.__getitem__, before), before.values())))
                 changed.append(row)
                 before.update(now)
         if columns:
@@ -136,7 +146,7 @@ def open_books(application_id: int, *, now: datetime | None = None) -> Iterator[
     """`now` is the database's time once the lock is held, so the workers' clocks do not matter."""
     with transaction.atomic():
         lock = {"name": f"replay {application_id}", "idle_ms": str(LONGEST_IDLE_SECONDS * 1000)}
-        [(locked_at,)] = run_sql(__package__, "lock", lock)
+        [(locked_at,)] = run_prepared_sql(__package__, "lock", lock)
         books = Books(application_id, now or locked_at)
         yield books
         books.close()

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass, replace
 
-from errors.core.sql import run_sql
+from errors.core.prepared import run_prepared_sql
 from replay.books.books import Books
 from replay.books.endings import let_go
-from replay.books.rows import insert_rows, select_rows
+from replay.books.rows import insert_rows, new_row, select_rows
 from replay.delivery import pace
 from replay.delivery.leases import lease
 from replay.fixes import NotApplicable
@@ -23,7 +23,7 @@ PATCHING_SECONDS = 0.5
 
 _RUNNING = (
     "application_id = %(application_id)s AND state = 'running' AND started_at <= %(now)s "
-    "AND target_ids @> to_jsonb(%(target_id)s) ORDER BY moved_at NULLS FIRST"
+    "AND target_ids @> to_jsonb(%(target_id)s::bigint) ORDER BY moved_at NULLS FIRST"
 )
 
 
@@ -43,10 +43,10 @@ class Claimer:
 
     def claim(self) -> list[Claim]:
         books, target = self.books, self.target
-        books.flush()
-        [(sending,)] = run_sql(__package__, "count_sending", {"target_id": target.pk})
+        books.flush_items()
+        [(sending,)] = run_prepared_sql(__package__, "count_sending", {"target_id": target.id})
         free = min(target.concurrency - sending, pace.allowance(target, books.now))
-        where = {"application_id": books.application_id, "now": books.now, "target_id": target.pk}
+        where = {"application_id": books.application_id, "now": books.now, "target_id": target.id}
         for job in books.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
             if job.state == JobState.RUNNING and len(self.claims) < free:
                 self._claim_from(job, free - len(self.claims))
@@ -61,12 +61,12 @@ class Claimer:
         for item, operation in pairs:
             if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
                 break
-            if request := self._ready(job, item, operation, requests.get(operation.pk)):
+            if request := self._ready(job, item, operation, requests.get(operation.id)):
                 ready.append((item, operation, request, self._begin(item, operation)))
         self.has_more |= len(ready) < len(pairs)
         insert_rows([attempt for *_, attempt in ready])
         for item, operation, request, attempt in ready:
-            item.attempt_id = attempt.pk
+            item.attempt_id = attempt.id
             self.claims.append(Claim(attempt, request, message_for(operation, request)))
         if pairs:
             job.moved_at = self.books.now
@@ -80,14 +80,14 @@ class Claimer:
 
     def _due(self, job: Job, limit: int, *, retries_only: bool = False) -> list[int]:
         where = {
-            "job_id": job.pk,
-            "target_id": self.target.pk,
+            "job_id": job.id,
+            "target_id": self.target.id,
             "now": self.books.now,
             "retries_only": retries_only,
         }
-        rows = run_sql(__package__, "due_items", where | {"limit": limit})
+        rows = run_prepared_sql(__package__, "due_items", where | {"limit": limit})
         if any(held_back for _, held_back in rows):
-            rows = run_sql(__package__, "due_items", where | {"limit": limit + LOOK_AHEAD})
+            rows = run_prepared_sql(__package__, "due_items", where | {"limit": limit + LOOK_AHEAD})
             Item.objects.filter(id__in=[each for each, held_back in rows if held_back]).update(due_at=None)
         ids = [each for each, held_back in rows if not held_back][:limit]
         self.has_more |= len(ids) < limit and len(rows) == limit + LOOK_AHEAD
@@ -126,10 +126,11 @@ class Claimer:
         item.lease_until = now + lease(self.target.timeout_seconds)
         operation.state, operation.key_sent_at = State.SENDING, operation.key_sent_at or now
         operation.attempts += 1
-        return Attempt(
-            operation_id=operation.pk,
+        return new_row(
+            Attempt,
+            operation_id=operation.id,
             job_id=item.job_id,
-            item_id=item.pk,
+            item_id=item.id,
             started_at=now,
             number=operation.attempts,
             round=operation.round,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from errors.core.sql import as_json, id_array, run_sql
+from errors.core.prepared import run_prepared_sql
+from errors.core.sql import as_json, id_array
 from errors.logs.models import NoReplay
 from replay.books.books import Books
 from replay.books.endings import deliver, let_go
@@ -33,19 +34,19 @@ def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
 
     def is_late(attempt: Attempt) -> bool:
         item = items.get(attempt.item_id)
-        return item is None or item.attempt_id != attempt.pk or item.state != ItemState.SENDING
+        return item is None or item.attempt_id != attempt.id or item.state != ItemState.SENDING
 
     rows = [
         _row(sent, operations[sent.attempt.operation_id]) | {"late": is_late(sent.attempt)}
         for sent in sends
         if sent.attempt.operation_id in operations
     ]
-    saving = {"results": as_json(rows), "ids": id_array(sent.attempt.pk for sent in sends), "now": books.now}
-    new = {attempt_id for (attempt_id,) in run_sql(__package__, "finish_attempts", saving)}
+    saving = {"results": as_json(rows), "ids": id_array(sent.attempt.id for sent in sends), "now": books.now}
+    new = {attempt_id for (attempt_id,) in run_prepared_sql(__package__, "finish_attempts", saving)}
     brakes = Brakes(books, target)
     for sent in sends:
         attempt, result = sent.attempt, sent.result
-        if attempt.pk not in new:
+        if attempt.id not in new:
             continue
         books.outcomes[result.outcome.value] += 1
         item, operation = items.get(attempt.item_id), operations[attempt.operation_id]
@@ -71,7 +72,7 @@ def expire(books: Books, items: Sequence[Item]) -> None:
 def _row(sent: Sent, operation: Operation) -> dict[str, object]:
     result = sent.result
     return {
-        "id": sent.attempt.pk,
+        "id": sent.attempt.id,
         "outcome": result.outcome,
         "kind": result.kind,
         "status": result.status,
@@ -116,7 +117,7 @@ def _backoff(tries: int, result: Result) -> timedelta:
 def _settle_late(books: Books, item: Item | None, operation: Operation, attempt: Attempt) -> None:
     if attempt.number <= operation.closed_attempts or operation.state == State.DELIVERED:
         return
-    holder = books.reservations([operation]).get(operation.pk)
+    holder = books.reservations([operation]).get(operation.id)
     if holder is not None and holder is not item:
         books.move(holder, ItemState.SKIPPED, "delivered")
     deliver(books, operation, item)

@@ -51,8 +51,9 @@ def lane_of(operation: Operation) -> int | None:
 
 
 def _spell(operation: Operation, revision: int) -> str:
-    hidden_id = operation.pk ^ _scramble(operation.salt)
-    return str(UUID(int=operation.salt << 80 | revision << 64 | hidden_id | _VERSION_AND_VARIANT))
+    hidden_id = operation.id ^ _scramble(operation.salt)
+    digits = f"{operation.salt << 80 | revision << 64 | hidden_id | _VERSION_AND_VARIANT:032x}"
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
 def _scramble(salt: int) -> int:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 
 from django.db.models import QuerySet
 
+from errors.core.prepared import run_prepared_sql
 from errors.core.sql import id_array, run_sql
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
@@ -74,12 +75,12 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
 def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:
     """By operation id. One that is not replayable, or whose log is gone, is left out."""
     operations = [operation for operation in operations if not operation.no_replay]
-    keeping = [operation.pk for operation in operations if operation.held or operation.edited]
+    keeping = [operation.id for operation in operations if operation.held or operation.edited]
     kept = KeptRequest.objects.in_bulk(keeping) if keeping else {}
     logs = _logs([operation for operation in operations if not operation.held])
     found = {}
     for operation in operations:
-        own = kept.get(operation.pk)
+        own = kept.get(operation.id)
         if operation.held and own and own.original and own.original_shown:
             exact, shown = unseal_original(own.original), unseal_original(own.original_shown)
         elif log := logs.get(operation.log_id):
@@ -90,7 +91,7 @@ def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:
         body = Body(exact.body, shown.body)
         if operation.edited and own and own.edited:
             body = Body(unseal(own.edited), bytes(own.edited_shown or b""))
-        found[operation.pk] = Request(exact, shown, body)
+        found[operation.id] = Request(exact, shown, body)
     return found
 
 
@@ -98,7 +99,7 @@ def each_request(operations: Sequence[Operation]) -> Iterator[tuple[Operation, R
     """Like `requests_of`, with only a few megabytes in memory at a time."""
     if not operations:
         return
-    where = _where(operations) | {"operation_ids": id_array(each.pk for each in operations)}
+    where = _where(operations) | {"operation_ids": id_array(each.id for each in operations)}
     rows = run_sql(__package__, "request_sizes", where)
     sizes = {(is_log, row_id): size for is_log, row_id, size in rows}
     chunks: list[list[Operation]] = [[]]
@@ -108,15 +109,15 @@ def each_request(operations: Sequence[Operation]) -> Iterator[tuple[Operation, R
             chunks.append([])
             size = 0
         chunks[-1].append(operation)
-        size += sizes.get((True, operation.log_id), 0) + sizes.get((False, operation.pk), 0)
+        size += sizes.get((True, operation.log_id), 0) + sizes.get((False, operation.id), 0)
     for chunk in chunks:
         requests = requests_of(chunk)
-        yield from ((operation, requests.get(operation.pk)) for operation in chunk)
+        yield from ((operation, requests.get(operation.id)) for operation in chunk)
 
 
 def logs_of(operation: Operation) -> QuerySet[ErrorLog]:
     return ErrorLog.objects.filter(
-        recovery__operation_id=operation.pk, received_at__lte=operation.received_at
+        recovery__operation_id=operation.id, received_at__lte=operation.received_at
     )
 
 
@@ -124,7 +125,7 @@ _Log = NamedTuple("_Log", [(name, Any) for name in ("id", *COLUMNS)])  # type: i
 
 
 def _logs(operations: Sequence[Operation]) -> dict[int, ErrorLog]:
-    rows = run_sql(__package__, "request_logs", _where(operations)) if operations else []
+    rows = run_prepared_sql(__package__, "request_logs", _where(operations)) if operations else []
     return {row[0]: cast(ErrorLog, _Log(*row)) for row in rows}
 
 
