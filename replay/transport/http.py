@@ -1,29 +1,27 @@
 """Sends each request at most once, within one total deadline."""
 
-import asyncio
 import math
 import time
 import zlib
-from collections.abc import AsyncIterator, Container
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Container
+from contextlib import suppress
 from typing import Self
 
-import aiohttp
+from yarl import URL
 
 from errors.core.outbound import parse_retry_after
+from replay.transport.connections import Connections
 from replay.transport.exceptions import RefusedError
+from replay.transport.exchange import MAX_ANSWER_BYTES, Answer
 from replay.transport.failures import failure_kind
-from replay.transport.gate import Gate, GatedRequest, current_gate
 from replay.transport.outcomes import Outcome, Result, classify, read_error_code
 from replay.transport.preparing import Prepared, prepare
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget
 from replay.transport.wire import header_value
 
-MAX_ANSWER_BYTES = 16_384
-# Below the shortest idle limit of common servers, which is Gunicorn's two seconds.
-_KEEP_ALIVE_SECONDS = 1.0
-_LAST_LOOK_SECONDS = 0.05
+_USUALLY_WITHOUT_BODY = ("GET", "HEAD", "OPTIONS")
+_TOO_LATE = Result(outcome=Outcome.RETRY, kind="too_late", sent=False)
 
 
 class HttpSender:
@@ -32,25 +30,15 @@ class HttpSender:
     def __init__(self, target: HttpTarget, *, rolls_back: Container[str] = frozenset()) -> None:
         self._target = target
         self._rolls_back = rolls_back
+        self._connections = Connections(target.base_url)
+        host = URL(target.base_url, encoded=True).host_port_subcomponent or ""
+        usual = {"Host": host, "User-Agent": "errata-replay", "Accept": "*/*"}
         # A request written to a connection that the server has just closed looks the same as one that it
         # applied. Where that would need a person to settle it, every request gets a new connection.
-        connector = (
-            aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS)
-            if target.idempotent
-            else aiohttp.TCPConnector(limit=0, force_close=True)
-        )
-        self._session = aiohttp.ClientSession(
-            connector=connector,
-            request_class=GatedRequest,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None),
-            trust_env=False,
-            auto_decompress=False,
-            headers={"User-Agent": "errata-replay"},
-            skip_auto_headers=("Content-Type", "Accept-Encoding"),
-        )
-        # aiohttp repeats a GET, PUT or DELETE whose connection drops, and has no public switch for it.
-        self._session._retry_connection = False
+        if not target.idempotent:
+            usual["Connection"] = "close"
+        fixed = {name.lower() for name in target.credentials.headers}
+        self._usual = [f"{name}: {value}" for name, value in usual.items() if name.lower() not in fixed]
 
     async def __aenter__(self) -> Self:
         return self
@@ -59,57 +47,66 @@ class HttpSender:
         await self.close()
 
     async def close(self) -> None:
-        await self._session.close()
+        self._connections.close()
 
     async def send(self, request: SavedRequest, *, start_by: float = math.inf) -> Result:
         """Every failure is a Result. Nothing is written once `time.monotonic()` is past `start_by`."""
         try:
             prepared = prepare(self._target, request, now=int(time.time()))
+            return await self.exchange(prepared, start_by=start_by)
         except RefusedError as refusal:
             return Result(outcome=Outcome.REJECTED, kind=refusal.reason, sent=False)
-        return await self.exchange(prepared, start_by=start_by)
 
     async def exchange(self, prepared: Prepared, *, start_by: float = math.inf) -> Result:
-        started = time.monotonic()
-        gate = Gate(min(start_by, started + self._target.timeout_seconds))
-        if gate.is_shut():
-            return Result(outcome=Outcome.RETRY, kind="too_late", sent=False)
-        current_gate.set(gate)
-        response, answer = None, bytearray()
+        """Raises RefusedError."""
+        request, timeout, started = self._spelled(prepared), self._target.timeout_seconds, time.monotonic()
+        if started > start_by:
+            return _TOO_LATE
         try:
-            async with (
-                _deadline(self._target.timeout_seconds),
-                self._session.request(
-                    prepared.method,
-                    prepared.url,
-                    headers=prepared.headers,
-                    data=prepared.body or None,
-                    allow_redirects=False,
-                ) as response,
-            ):
-                _retire_connection_after_failure(response, gate)
-                while chunk := await response.content.read(MAX_ANSWER_BYTES - len(answer)):
-                    answer += chunk
-        # Whatever went wrong, the caller must learn whether the request left. A status that has already
-        # arrived stands, however its body ends.
-        except Exception as error:
-            if response is None:
-                return Result(
-                    outcome=Outcome.UNKNOWN if gate.passed else Outcome.RETRY,
-                    kind=failure_kind(error, sent=gate.passed),
-                    sent=gate.passed,
-                    duration_seconds=time.monotonic() - started,
-                )
-        return self._answered(response, bytes(answer), time.monotonic() - started)
+            connection = self._connections.reuse() or await self._connections.connect(timeout)
+        except OSError as error:
+            return _not_sent(failure_kind(error), started)
+        answer = None
+        try:
+            now = time.monotonic()
+            if now > min(start_by, started + timeout):
+                return _TOO_LATE
+            if not connection.is_open:
+                return _not_sent("unreachable", started)
+            answer = await connection.send(
+                request, seconds=started + timeout - now, head_only=prepared.method == "HEAD"
+            )
+        finally:
+            # Uvicorn, for one, closes the connection after an unhandled exception without announcing it.
+            if self._target.idempotent and answer and answer.status and answer.status < 400:
+                self._connections.keep(connection)
+            else:
+                connection.close()
+        return self._result(answer, time.monotonic() - started)
 
-    def _answered(self, response: aiohttp.ClientResponse, answer: bytes, duration_seconds: float) -> Result:
-        status, headers = response.status, response.headers
-        if headers.get("Content-Encoding", "").lower() in ("gzip", "deflate"):
+    def _spelled(self, prepared: Prepared) -> bytes:
+        lines = [
+            f"{prepared.method} {prepared.url.raw_path_qs} HTTP/1.1",
+            *self._usual,
+            *map(": ".join, prepared.headers.items()),
+        ]
+        if prepared.body or prepared.method not in _USUALLY_WITHOUT_BODY:
+            lines.append(f"Content-Length: {len(prepared.body)}")
+        # Each value was checked where it was made. This is the last line of defence.
+        if not "".join(lines).isprintable():
+            raise RefusedError("bad_header")
+        return b"%b\r\n\r\n%b" % ("\r\n".join(lines).encode(), prepared.body)
+
+    def _result(self, answer: Answer, duration_seconds: float) -> Result:
+        status, body = answer.status, bytes(answer.body)
+        if status is None:
+            return Result(outcome=Outcome.UNKNOWN, kind=answer.failure, duration_seconds=duration_seconds)
+        if answer.header(b"content-encoding").lower() in ("gzip", "deflate"):
             with suppress(zlib.error):
-                answer = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(answer, MAX_ANSWER_BYTES)
+                body = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, MAX_ANSWER_BYTES)
         failed = not 200 <= status < 300
-        error_code = read_error_code(answer) if failed else ""
-        wait = parse_retry_after(headers.get("Retry-After", ""), now=time.time()) if failed else None
+        error_code = read_error_code(body) if failed else ""
+        wait = parse_retry_after(answer.header(b"retry-after"), now=time.time()) if failed else None
         return Result(
             outcome=classify(
                 status, retry_after_seconds=wait, error_code=error_code, rolls_back=self._rolls_back
@@ -118,29 +115,11 @@ class HttpSender:
             status=status,
             error_code=error_code,
             retry_after_seconds=wait,
-            answer=answer,
-            answer_content_type=header_value(headers.get("Content-Type", ""))[:200],
+            answer=body,
+            answer_content_type=header_value(answer.header(b"content-type"))[:200],
             duration_seconds=duration_seconds,
         )
 
 
-def _retire_connection_after_failure(response: aiohttp.ClientResponse, gate: Gate) -> None:
-    # Uvicorn, for one, closes the connection after an unhandled exception without announcing it.
-    if response.status >= 400 and gate.connection is not None:
-        if response.connection is None:
-            gate.connection.close()
-        else:
-            gate.connection.force_close()
-
-
-@asynccontextmanager
-async def _deadline(seconds: float) -> AsyncIterator[None]:
-    """Expires in two steps, so that a thawed worker first reads an answer that came while it was frozen."""
-    loop = asyncio.get_running_loop()
-    last_look = min(_LAST_LOOK_SECONDS, seconds)
-    async with asyncio.timeout(None) as timeout:
-        timer = loop.call_later(seconds - last_look, lambda: timeout.reschedule(loop.time() + last_look))
-        try:
-            yield
-        finally:
-            timer.cancel()
+def _not_sent(kind: str, started: float) -> Result:
+    return Result(outcome=Outcome.RETRY, kind=kind, sent=False, duration_seconds=time.monotonic() - started)

@@ -1,10 +1,11 @@
 """Checks that a target is up, without replaying anything."""
 
-import asyncio
 import time
+from contextlib import closing
 
 from yarl import URL
 
+from replay.transport.connections import Connections
 from replay.transport.destination import clean_endpoint
 from replay.transport.failures import failure_kind
 from replay.transport.http import HttpSender
@@ -45,14 +46,14 @@ async def _get_health_path(target: HttpTarget) -> Health:
 
 
 async def _connect(target: HttpTarget) -> Health:
-    url, started = URL(target.base_url, encoded=True), time.monotonic()
+    started = time.monotonic()
     try:
-        async with asyncio.timeout(target.timeout_seconds):
-            _, writer = await asyncio.open_connection(url.raw_host, url.port, ssl=url.scheme == "https")
+        with closing(Connections(target.base_url)) as connections:
+            connection = await connections.connect(target.timeout_seconds)
     except OSError as error:
-        kind = failure_kind(error, sent=False)
+        kind = failure_kind(error)
         detail = _DETAILS.get(kind, _UNREACHABLE)
     else:
-        writer.transport.abort()
+        connection.close()
         kind, detail = "", "Connected. Set a health path to check the service itself."
     return Health(ok=not kind, detail=detail, kind=kind, duration_seconds=time.monotonic() - started)

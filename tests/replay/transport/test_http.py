@@ -4,11 +4,11 @@ import socket
 import threading
 import time
 
-import aiohttp
 import pytest
 
-from replay.transport.gate import current_gate
-from replay.transport.http import MAX_ANSWER_BYTES, HttpSender
+from replay.transport.connections import Connections
+from replay.transport.exchange import MAX_ANSWER_BYTES
+from replay.transport.http import HttpSender
 from replay.transport.outcomes import Outcome
 from tests.replay.transport.sending import saved, send, send_all, target_at
 from tests.support.target import LedgerTarget, Reply, redirect, refusing_url
@@ -82,7 +82,6 @@ def test_an_unknown_host_is_not_sent(monkeypatch):
         raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
 
     monkeypatch.setattr(socket, "getaddrinfo", no_such_name)
-    monkeypatch.setattr("aiohttp.connector.DefaultResolver", aiohttp.ThreadedResolver)
 
     result = send(target_at("http://orders.invalid"))
 
@@ -156,20 +155,17 @@ def test_nothing_is_sent_after_the_time_to_start_by(service):
     assert service.connections == 0
 
 
-@pytest.mark.parametrize(
-    ("owner", "step", "body"),
-    [(aiohttp.TCPConnector, "connect", b""), (aiohttp.ClientRequest, "send", b"{}")],
-)
-def test_a_worker_thawed_just_before_writing_sends_nothing(service, monkeypatch, owner, step, body):
-    original = getattr(owner, step)
+def test_a_worker_thawed_just_before_writing_sends_nothing(service, monkeypatch):
+    connect, start_by = Connections.connect, time.monotonic() + 0.3
 
-    async def lease_runs_out(*args, **kwargs):
-        current_gate.get().start_by = 0
-        return await original(*args, **kwargs)
+    async def lease_runs_out(*arguments):
+        connection = await connect(*arguments)
+        await asyncio.sleep(start_by + 0.01 - time.monotonic())
+        return connection
 
     with monkeypatch.context() as patch:
-        patch.setattr(owner, step, lease_runs_out)
-        result = send(target_at(service.url), saved(body=body))
+        patch.setattr(Connections, "connect", lease_runs_out)
+        result = send(target_at(service.url), start_by=start_by)
     send(target_at(service.url), saved(endpoint="/afterwards"))
 
     assert (result.outcome, result.kind, result.sent) == (Outcome.RETRY, "too_late", False)
