@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import connection, transaction
 
@@ -17,7 +17,7 @@ from errors.logs.partitions import create_partitions, partition_name
 from errors.logs.rollups import SPAN_SECONDS
 
 ROW_TYPE = "incoming_log"
-# A parameter is copied several times on its way, so more than this is streamed to a temporary table.
+# A parameter is copied several times on its way, so more than this is streamed through a table.
 LARGEST_PARAMETER_BYTES = 4 * 1024**2
 _SHORT_FIELDS_BYTES = 1024
 
@@ -93,18 +93,21 @@ def _send(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[Any,
 @transaction.atomic(savepoint=False)
 def _stream(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
     types = use_row_type(ROW_TYPE, LogRow).field_types
+    # No other transaction ever sees it. A TEMPORARY one would need a right that partitions do not.
+    table = f"incoming_{uuid4().hex}"
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        cursor.execute(f"CREATE TEMPORARY TABLE incoming_logs OF {ROW_TYPE}")
-        with cursor.copy("COPY incoming_logs FROM STDIN (FORMAT binary)") as copy:
+        cursor.execute(f"CREATE UNLOGGED TABLE {table} OF {ROW_TYPE}")
+        with cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
             copy.set_types(types)
             for row in rows:
                 copy.write_row(row)
-        outcome = run_prepared(_statement("incoming_logs"), parameters)
-        cursor.execute("DROP TABLE incoming_logs")
+        cursor.execute(_statement(table), parameters)
+        outcome: list[tuple[Any, ...]] = cursor.fetchall()
+        cursor.execute(f"DROP TABLE {table}")
     return outcome
 
 
-@cache
+@lru_cache(maxsize=2)
 def _statement(logs: str) -> str:
     return load_sql(__package__, "store_logs").format(
         logs=logs,
