@@ -17,6 +17,7 @@ from collections import deque
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
+import uvloop
 from multidict import CIMultiDict
 
 
@@ -95,7 +96,7 @@ class LedgerTarget:
         listener = socket.create_server(("127.0.0.1", self.port), backlog=1024)
         self.port = listener.getsockname()[1]
         ready = threading.Event()
-        self._thread = threading.Thread(target=asyncio.run, args=[self._run(listener, ready)], daemon=True)
+        self._thread = threading.Thread(target=uvloop.run, args=[self._run(listener, ready)], daemon=True)
         self._thread.start()
         assert ready.wait(30), "the target did not start"
         return self
