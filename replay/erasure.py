@@ -4,6 +4,8 @@ import json
 from collections.abc import Collection
 from uuid import uuid4
 
+from django.db.models import Q
+
 from errors.access.actors import system_actor
 from errors.access.models import Application
 from errors.core.mentions import Mentions
@@ -28,21 +30,22 @@ def erase_user(application: Application, user_id: str) -> None:
     """Also reaches held operations, which have no logs, and notes and jobs that name the user."""
     if not user_id:
         return
-    ids = list(
-        Operation.objects.filter(application=application, user_id=user_id).values_list("id", flat=True)
-    )
-    for start in range(0, len(ids), BATCH):
-        _erase(application, ids[start : start + BATCH])
     mentions = Mentions(user_id)
-    _erase_notes(application, mentions)
+    # One pass over the table, and before the books are locked.
+    theirs = Q(user_id=user_id) | Q(note__contains=user_id)
+    found = list(Operation.objects.filter(theirs, application=application).values_list("id", "user_id"))
+    for start in range(0, len(found), BATCH):
+        batch = found[start : start + BATCH]
+        _erase(application, [operation_id for operation_id, owner in batch if owner == user_id])
+        _erase_notes(application, [operation_id for operation_id, _ in batch], mentions)
     for job in Job.objects.filter(application=application).iterator():
         _erase_job(job, mentions)
 
 
-def _erase_notes(application: Application, mentions: Mentions) -> None:
-    noted = Operation.objects.filter(application=application, note__contains=mentions.user_id)
-    for note in set(noted.values_list("note", flat=True)):
-        noted.filter(note=note).update(note=mentions.replace(note, STAND_IN))
+def _erase_notes(application: Application, operation_ids: list[int], mentions: Mentions) -> None:
+    with open_books(application.pk) as books:
+        for operation in books.load(Operation, operation_ids).values():
+            operation.note = mentions.replace(operation.note, STAND_IN)
 
 
 def _erase_job(job: Job, mentions: Mentions) -> None:

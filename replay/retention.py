@@ -11,12 +11,11 @@ from replay.books.books import open_books
 from replay.books.endings import rest
 from replay.jobs.previews import PREVIEW_LIFE
 from replay.models import Attempt, Item, Job, JobState, KeptRequest, Operation, State
+from replay.models.operations import SETTLED
 from replay.operations.requests import CHUNK_BYTES, each_request
 
 BATCH = 2000
 HOLD_BATCH = 1000
-
-_SETTLED = (State.DELIVERED, State.DISMISSED, State.NOT_REPLAYABLE)
 
 
 def hold(since: datetime, until: datetime) -> bool:
@@ -83,7 +82,7 @@ def _delete_jobs(condition: Q) -> bool:
 
 def _delete_operations(before: datetime) -> bool:
     listed = Exists(Item.objects.filter(operation=OuterRef("pk")))
-    old = Operation.objects.filter(~listed, received_at__lt=before, state__in=_SETTLED)
+    old = Operation.objects.filter(~listed, received_at__lt=before, state__in=SETTLED)
     application_id = old.order_by("received_at").values_list("application_id", flat=True).first()
     if application_id is None:
         return False

@@ -20,6 +20,9 @@ class State(models.TextChoices):
     NOT_REPLAYABLE = "not_replayable", pgettext_lazy("operation", "Not replayable")
 
 
+SETTLED = ("delivered", "dismissed", "not_replayable")
+
+
 class Operation(models.Model):
     """One thing that a user tried to do, however many logs it left. Change it only through `Books`.
 
@@ -82,6 +85,8 @@ class Operation(models.Model):
             models.Index(fields=["fingerprint"], name="operation_by_fingerprint"),
             models.Index(fields=["application", "state", "id"], name="operation_by_state"),
             models.Index(fields=["received_at"], name="operation_by_receipt"),
+            # Unsettled ones stay for ever, and retention must not walk past them for each batch.
+            models.Index(fields=["received_at"], condition=Q(state__in=SETTLED), name="operation_settled"),
             models.Index(
                 fields=["log_received_at"],
                 condition=Q(held=False, no_replay="") & ~Q(state="delivered"),
