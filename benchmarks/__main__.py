@@ -14,6 +14,7 @@ from portal.datadir import DataDir
 from portal.stack import servers
 
 NAMES = ["ingest", "directory", "replay", "sources", "pages", "metrics", "triage", "sdk_overhead"]
+NAMES += ["soak", "upkeep"]
 
 
 def main() -> int:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmarks.data import plain_records
 from benchmarks.harness import Bench, Row, group_memory_mb, stopwatch
-from benchmarks.loading import wait_for_feeds
+from benchmarks.loading import stored_logs, wait_for_feeds
 from benchmarks.wrk import Load, wrk
 from errors.logs.models import ErrorLog
 from errors.logs.partitions import create_partitions
@@ -90,7 +90,7 @@ def _batches(bench: Bench) -> Iterator[Row]:
     bench.database(logs=logs)
     yield Row(
         f"Disk per log at {logs:,} logs, every table and index",
-        _database_bytes() / ErrorLog.objects.count(),
+        _database_bytes() / stored_logs(),
         "B",
         at_most=2048,
     )

@@ -4,21 +4,27 @@ import time
 from datetime import timedelta
 
 from django.db import connection
+from django.db.models import Sum
 from django.utils import timezone
 from tqdm import tqdm
 
 from benchmarks.data import log_records
 from errors.access.models import Application
 from errors.ingest.batches import ingest
-from errors.logs.models import ErrorLog, FeedEntry
+from errors.logs.models import FeedEntry, LogSeries
 from tests.support.processes import Roles
 
 PERIOD = timedelta(days=30)
 BATCH = 2000
 
 
+def stored_logs() -> int:
+    """Including those that have expired since."""
+    return LogSeries.objects.aggregate(logs=Sum("logs"))["logs"] or 0
+
+
 def load_logs(application: Application, count: int, roles: Roles) -> None:
-    if not count or ErrorLog.objects.count() >= count:
+    if not count or stored_logs() >= count:
         return
     background = [roles.start("worker"), roles.start("scheduler")]
     start, step = timezone.now() - PERIOD, PERIOD * min(BATCH / count, 1)

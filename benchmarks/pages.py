@@ -5,7 +5,6 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Any
 from urllib.parse import urlencode
 
 import httpx
@@ -15,6 +14,8 @@ from django.utils import timezone
 
 from benchmarks.data import log_records
 from benchmarks.harness import Bench, Row, percentile, stopwatch
+from benchmarks.loading import stored_logs
+from errors.access.models import Application
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog, LogGroup, LogRecovery
 from errors.search.positions import Position
@@ -33,36 +34,46 @@ API_LISTS = [
 
 
 def run(bench: Bench) -> Iterator[Row]:
+    smaller = {}
+    if bench.scale == "huge":
+        bench.database(logs=1_000_000)
+        with _client(bench, bench.web()) as client:
+            smaller = dict(_page_times(bench, client))
     bench.database(logs=bench.sized(10_000, 1_000_000, 10_000_000))
-    samples = _samples(20)
-    headers = {"Authorization": f"Bearer {bench.key()}"}
-    options: dict[str, Any] = {
-        "cookies": bench.cookies(),
-        "headers": headers,
-        "timeout": 600,
-        "trust_env": False,
-    }
-    with httpx.Client(base_url=bench.web(), **options) as client:
-        for work, addresses in _addresses(samples).items():
-            yield Row(f"{work}, p95", _p95(bench, client, addresses), "ms", at_most=PAGE_MS)
-        for work, queries in _searches(samples).items():
+    with _client(bench, bench.web()) as client:
+        for work, ms in _page_times(bench, client):
+            yield Row(f"{work}, p95", ms, "ms", at_most=PAGE_MS)
+            if smaller:
+                yield Row("The same", ms, "ms", smaller[work], "at a million", at_most=2)
+        for work, queries in _searches(_samples()).items():
             addresses = [_with(reverse("logs"), q=query) for query in queries]
             yield Row(f"Search for {work}, p95", _p95(bench, client, addresses), "ms", at_most=SEARCH_MS)
         yield from _exports(client)
         ours = statistics.median(_times(client, [reverse("logs")] * 20))
-    with httpx.Client(base_url=bench.plain_web("benchmarks.plain_admin"), **options) as client:
-        stock = statistics.median(_times(client, ["/admin/logs/errorlog/"] * 5))
+    with _client(bench, bench.plain_web("benchmarks.plain_admin")) as client:
+        stock = statistics.median(_times(client, ["/admin/logs/errorlog/"] * bench.sized(5, 5, 1)))
     # A stock admin is slow only on a big table.
     target = bench.sized(None, 20)
     yield Row("The log list", 60_000 / ours, "pages/min", 60_000 / stock, "stock ModelAdmin", at_least=target)
     yield from _index(bench)
 
 
-def _samples(count: int) -> list[ErrorLog]:
+def _client(bench: Bench, url: str) -> httpx.Client:
+    headers = {"Authorization": f"Bearer {bench.key()}"}
+    return httpx.Client(base_url=url, cookies=bench.cookies(), headers=headers, timeout=600, trust_env=False)
+
+
+def _page_times(bench: Bench, client: httpx.Client) -> Iterator[tuple[str, float]]:
+    for work, addresses in _addresses(_samples()).items():
+        yield work, _p95(bench, client, addresses)
+
+
+def _samples(count: int = 20) -> list[ErrorLog]:
     """Spread over the month, oldest first."""
     now, logs = timezone.now(), ErrorLog.objects.order_by("timestamp")
+    application = Application.objects.get(slug=Application.DEFAULT)
     moments = (now - timedelta(days=30) * (1 - step / count) for step in range(count))
-    return [logs.filter(application__slug="default", timestamp__gte=moment)[0] for moment in moments]
+    return [logs.filter(application=application, timestamp__gte=moment)[0] for moment in moments]
 
 
 def _with(address: str, **parameters: object) -> str:
@@ -150,9 +161,7 @@ def _exports(client: httpx.Client) -> Iterator[Row]:
 def _index(bench: Bench) -> Iterator[Row]:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_total_relation_size('search_segment')")
-        yield Row(
-            "Search index per log", cursor.fetchone()[0] / ErrorLog.objects.count(), "bytes", at_most=200
-        )
+        yield Row("Search index per log", cursor.fetchone()[0] / stored_logs(), "bytes", at_most=200)
     with transaction.atomic():
         added = ingest(bench.application, log_records(8000)).accepted
         start = time.perf_counter()

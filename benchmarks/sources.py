@@ -8,13 +8,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from django.db.models import Sum
-
 from benchmarks.data import plain_records
 from benchmarks.harness import Bench, Row, stopwatch
 from benchmarks.ingest import post_batches
+from benchmarks.loading import stored_logs
 from benchmarks.sources_sentry import envelope_rows
-from errors.logs.models import LogSeries
 from replay.deadletters.sources import save_source
 from tests.support.kafka import kafka_cluster
 from tests.support.processes import ERRATA
@@ -44,10 +42,6 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from envelope_rows(bench)
 
 
-def _stored() -> int:
-    return LogSeries.objects.aggregate(logs=Sum("logs"))["logs"] or 0
-
-
 def _import(bench: Bench, file: Path) -> float:
     """Returns the command's peak resident memory in MB."""
     process = subprocess.Popen(
@@ -72,7 +66,7 @@ def _import_rate(bench: Bench, count: int) -> float:
         lines.writelines(record + b"\n" for record in plain_records(count))
     with stopwatch() as seconds:
         _import(bench, file)
-    assert _stored() == count
+    assert stored_logs() == count
     return count / seconds()
 
 
@@ -88,7 +82,7 @@ def _import_peak(bench: Bench, megabytes: int) -> float:
         members.writelines([member] * (megabytes * 1024**2 // len(block)))
         members.write(gzip.compress(b"]"))
     peak = _import(bench, file)
-    assert _stored() == distinct
+    assert stored_logs() == distinct
     return peak
 
 
@@ -115,8 +109,8 @@ def _kafka_rate(bench: Bench, count: int) -> float:
         source = {"service_name": "voice", "topics": [topic], "bootstrap_servers": kafka.bootstrap_servers}
         save_source(bench.actor, None, source)
         consumer = bench.start("consume")
-        first = eventually(_stored)
+        first = eventually(stored_logs)
         with stopwatch() as seconds:
-            eventually(lambda: _stored() == count, seconds=300)
+            eventually(lambda: stored_logs() == count, seconds=300)
         consumer.stop()
     return (count - int(first)) / seconds()

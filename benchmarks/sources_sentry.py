@@ -1,33 +1,39 @@
 """The same events, one gzipped envelope a request, into Errata and Bugsink, until all can be queried."""
 
-import asyncio
 import gzip
 import json
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-import aiohttp
-import uvloop
 from django.utils import timezone
 
 from benchmarks.data import log_record
 from benchmarks.harness import Bench, Row, stopwatch
-from errors.logs.models import ErrorLog
+from benchmarks.loading import stored_logs
+from benchmarks.wrk import wrk
 from portal.stack.process import Process
 from tests.support.processes import free_port
 from tests.support.waiting import eventually
 
 BUGSINK = "2.6.2"
-CONNECTIONS = 32
-WARM_UP = 64
+MOST_PER_SECOND = 15_000
+# Each envelope follows its length. Running out of them fails the run.
+_EACH_ONCE = """
+local file = io.open("{file}", "rb")
+function request()
+  return wrk.format("POST", nil, nil, file:read(assert(tonumber(file:read("*l")))))
+end
+"""
 # Its recommended single-server set-up, with the quotas lifted and no calls home.
 _OVERRIDES = """
 BUGSINK |= {"BASE_URL": "http://127.0.0.1", "PHONEHOME": False}
@@ -43,12 +49,15 @@ print(Project.objects.create(name="bench", retention_max_event_count=10**9).sent
 
 
 def envelope_rows(bench: Bench) -> Iterator[Row]:
-    chance = random.Random(7)
-    envelopes = [_envelope(chance) for _ in range(bench.sized(3000, 30_000))]
+    chance, seconds = random.Random(7), bench.sized(1, 6)
+    files = [bench.folder / "warm-up.envelopes", bench.folder / "timed.envelopes"]
+    for file, duration in zip(files, (1, seconds), strict=True):
+        envelopes = (_envelope(chance) for _ in range(MOST_PER_SECOND * duration))
+        file.write_bytes(b"".join(b"%d\n%b" % (len(envelope), envelope) for envelope in envelopes))
     bench.database()
     with _bugsink(bench.folder / "bugsink") as (url, key, stored):
-        theirs = _rate(url, key, envelopes[: bench.sized(200, 1000)], stored)
-    ours = _rate(bench.web(), bench.key("ingest"), envelopes, ErrorLog.objects.count)
+        theirs = _rate(url, key, files, stored, seconds=seconds)
+    ours = _rate(bench.web(), bench.key("ingest"), files, stored_logs, seconds=seconds)
     yield Row(
         "Sentry envelopes, until queryable", ours, "events/s", theirs, f"Bugsink {BUGSINK}", at_least=50
     )
@@ -75,27 +84,22 @@ def _envelope(chance: random.Random) -> bytes:
     return gzip.compress("\n".join(map(json.dumps, lines)).encode())
 
 
-def _rate(url: str, key: str, envelopes: list[bytes], stored: Callable[[], int]) -> float:
-    def deliver(part: list[bytes], total: int) -> None:
-        uvloop.run(_post(url, key, iter(part)))
-        eventually(lambda: stored() == total, seconds=600)
-
-    deliver(envelopes[:WARM_UP], WARM_UP)
-    with stopwatch() as seconds:
-        deliver(envelopes[WARM_UP:], len(envelopes))
-    return (len(envelopes) - WARM_UP) / seconds()
-
-
-async def _post(url: str, key: str, envelopes: Iterator[bytes]) -> None:
+def _rate(url: str, key: str, files: list[Path], stored: Callable[[], int], *, seconds: int) -> float:
+    """The first file warms up."""
     headers = {"X-Sentry-Auth": f"Sentry sentry_key={key}, sentry_version=7", "Content-Encoding": "gzip"}
+    for file, duration in zip(files, (1, seconds), strict=True):
+        before = stored()
+        with stopwatch() as elapsed:
+            script = _EACH_ONCE.format(file=file)
+            load = wrk(f"{url}/api/1/envelope/", seconds=duration, headers=headers, script=script)
+            eventually(partial(_has_reached, stored, before + load.requests), seconds=600)
+        # Requests that were on their way when the load ended.
+        time.sleep(1)
+    return load.requests / elapsed()
 
-    async def sender(session: aiohttp.ClientSession) -> None:
-        for envelope in envelopes:
-            async with session.post("/api/1/envelope/", data=envelope) as answer:
-                await answer.read()
 
-    async with aiohttp.ClientSession(url, headers=headers, raise_for_status=True) as session:
-        await asyncio.gather(*(sender(session) for _ in range(CONNECTIONS)))
+def _has_reached(stored: Callable[[], int], count: int) -> bool:
+    return stored() >= count
 
 
 @contextmanager
@@ -107,6 +111,7 @@ def _bugsink(folder: Path) -> Iterator[tuple[str, str, Callable[[], int]]]:
     def call(*command: str | Path) -> str:
         return subprocess.check_output(command, cwd=folder, env=environment, text=True)
 
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     call(sys.executable, "-m", "venv", programs.parent)
     call(programs / "pip", "install", "-qq", "--disable-pip-version-check", f"bugsink=={BUGSINK}")

@@ -1,0 +1,84 @@
+"""Memory of the whole stack through ten minutes of ingest, replay, pages and the directory at once."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
+
+import httpx
+from django.utils import timezone
+from tqdm import tqdm
+
+from benchmarks.data import SERVICES, log_records
+from benchmarks.harness import Bench, Row, group_memory_mb
+from benchmarks.ingest import PATH
+from errors.logs.models import ErrorLog
+from errors.registry.directory import PATH as DIRECTORY
+from replay.targets.changes import create_target
+from tests.support.target import LedgerTarget
+
+PAGES = ["/admin/", "/admin/groups/", f"{PATH}?q=гречка", f"{PATH}?since=15m", "/metrics", "/admin/metrics/"]
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    seconds = bench.sized(20, 600)
+    bench.database()
+    url = bench.web()
+    bench.start("worker")
+    bench.start("scheduler")
+    processes = [*bench.roles.started, bench.services.redis]
+    connect = partial(
+        httpx.Client,
+        base_url=url,
+        headers={"Authorization": f"Bearer {bench.key()}"},
+        cookies=bench.cookies(),
+        timeout=120,
+    )
+    until = time.monotonic() + seconds
+
+    def repeat(work: Callable[[httpx.Client], int], pause: float) -> int:
+        done = 0
+        with connect() as client:
+            while time.monotonic() < until:
+                done += work(client)
+                time.sleep(pause)
+        return done
+
+    with LedgerTarget() as target, ThreadPoolExecutor(4) as threads:
+        for service in set(SERVICES):
+            pace = {"rate_per_second": 100, "idempotent": True}
+            create_target(bench.actor, {"service_name": service, "base_url": target.url, **pace})
+        jobs = ((partial(_post, 1), 0.005), (partial(_post, 500), 0.5), (_browse, 1), (_replay, 10))
+        singly, in_batches, *others = [threads.submit(repeat, *job) for job in jobs]
+        samples = []
+        for _ in tqdm(range(seconds // 2), "Soaking", unit_scale=2):
+            time.sleep(2)
+            samples.append(sum(map(group_memory_mb, processes)))
+        logs = singly.result() + in_batches.result()
+        assert all(other.result() for other in others)
+        assert ErrorLog.objects.count() == logs, "An acknowledged log is missing."
+        work = f"Memory (PSS) after {seconds} s, {logs:,} logs and {len(target.applied):,} replays"
+    fifth = len(samples) // 5
+    early, late = statistics.median(samples[fifth : 2 * fifth]), statistics.median(samples[-fifth:])
+    yield Row(work, late, "MB", early, "the second fifth of the run", at_most=1.1)
+
+
+def _post(count: int, client: httpx.Client) -> int:
+    answer = client.post(PATH, content=b"\n".join(log_records(count)))
+    return int(answer.raise_for_status().json()["accepted"])
+
+
+def _browse(client: httpx.Client) -> int:
+    return len([client.get(path).raise_for_status() for path in (*PAGES, f"/api/v1/{DIRECTORY}")])
+
+
+def _replay(client: httpx.Client) -> int:
+    recent = {"filter": {"since": (timezone.now() - timedelta(seconds=3)).isoformat()}}
+    job = client.post("/api/v1/replay-jobs", json=recent).raise_for_status().json()
+    address = f"/api/v1/replay-jobs/{job['id']}"
+    while job["state"] == "preparing":
+        time.sleep(0.5)
+        job = client.get(address).json()
+    return int(client.post(f"{address}/start").is_success)
