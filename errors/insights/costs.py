@@ -4,7 +4,7 @@ from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
 from errors.insights.readings import Reading, Unit, bar_totals, summed
-from errors.insights.selection import Selection, among
+from errors.insights.selection import Selection
 from errors.logs.models import RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import Bars, covering
 
@@ -12,7 +12,7 @@ from errors.logs.rollups import Bars, covering
 def cost(selection: Selection, bars: Bars) -> Reading:
     metric = selection.metric
     failures = selection.failures(bars)
-    chosen = Q(among(failures), application_id=metric.application_id)
+    chosen = Q(series__among=list(failures), application_id=metric.application_id)
     window = covering(bars.since, bars.until)
     rows = RecoveryRollup.objects.filter(chosen)
     lost = ~Q(state=RecoveryState.RECOVERED)

@@ -19,7 +19,7 @@ from django.utils.translation import gettext as _
 
 from errors.core.times import EPOCH
 from errors.insights.readings import Reading, Unit, bar_starts, summed
-from errors.insights.selection import Selection, among
+from errors.insights.selection import Selection
 from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
 from errors.logs.rollups import Bars, covering
 from errors.triage.models import EventKind, GroupEvent
@@ -39,7 +39,7 @@ class Spread(NamedTuple):
 
 def recovery_delay(selection: Selection, bars: Bars) -> Reading:
     failures = selection.failures()
-    chosen = Q(among(failures), application_id=selection.metric.application_id)
+    chosen = Q(series__among=list(failures), application_id=selection.metric.application_id)
     recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
     rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
     spread = _spread(rows, bars, charted="median")

@@ -5,8 +5,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import F, Q
-from django.db.models.lookups import In
+from django.db.models import Q
 
 from errors.insights.attempts import route_shape
 from errors.insights.models import AttemptSeries, Metric
@@ -24,11 +23,6 @@ class Failure(NamedTuple):
     route: str
     screen: str
     service_name: str
-
-
-def among(series_ids: Iterable[int]) -> In:
-    """Filters a roll-up. Adding 0 keeps the list out of the index scan, which would walk it for every row."""
-    return In(F("series") + 0, list(series_ids))
 
 
 class Selection:

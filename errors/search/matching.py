@@ -7,9 +7,7 @@ from itertools import cycle, islice
 
 from django.conf import settings
 
-from errors.access.models import Application
 from errors.search.documents import COLUMNS, Checker
-from errors.search.filters import LogFilter
 from errors.search.positions import LARGEST_CHUNK, Position, at, light_batches
 from errors.search.selection import Selection
 from errors.search.sources import Source, sources_for
@@ -79,12 +77,3 @@ def _matches_among(chunk: list[Position], selection: Selection, checker: Checker
 def position_batches(selection: Selection) -> Iterator[list[Position]]:
     """Every match, with no time budget and in constant memory."""
     return (matches for matches, _ in steps(selection, None, LARGEST_CHUNK) if matches)
-
-
-def id_batches(
-    application: Application, log_filter: LogFilter, *, up_to_id: int | None = None
-) -> Iterator[list[int]]:
-    """The id of every match, newest first, with no time budget and in constant memory. No batch is empty."""
-    for matches in position_batches(Selection(application, log_filter)):
-        if ids := [position.id for position in matches if up_to_id is None or position.id <= up_to_id]:
-            yield ids

@@ -8,6 +8,9 @@ from django.utils import timezone
 from errors.ingest.batches import ingest
 from errors.ingest.records import CONTEXT_FIELDS
 from errors.logs.models import ErrorLog
+from errors.search.filters import LogFilter
+from errors.search.matching import position_batches
+from errors.search.selection import Selection
 
 
 def record(**fields):
@@ -46,3 +49,9 @@ def add_logs(application, records, **options):
 def add_log(application, *, received_at=None, **fields):
     [log] = add_logs(application, [record(**fields)], received_at=received_at)
     return log
+
+
+def matching_ids(application, parameters):
+    """Of every log that the filter finds, newest first."""
+    selection = Selection(application, LogFilter.parse(parameters))
+    return [position.id for batch in position_batches(selection) for position in batch]

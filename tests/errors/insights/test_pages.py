@@ -15,9 +15,8 @@ from errors.insights.readings import Unit
 from errors.insights.standard import STANDARD_METRICS, MetricKind
 from errors.insights.wording import in_unit
 from errors.logs.rollups import DAY
-from errors.search.filters import LogFilter
-from errors.search.matching import id_batches
 from tests.errors.insights.scenario import NOON, attempt, fail
+from tests.support.logs import matching_ids
 
 SLUGS = [metric["slug"] for metric in STANDARD_METRICS]
 DROPOUT = "vtt-dropout-rate"
@@ -61,9 +60,7 @@ def test_an_engineers_link_finds_the_logs_behind_the_figure(application, voice_w
     page = signed_in("engineer").get(f"/admin/metrics/{DROPOUT}/").text
     query = html.unescape(re.search(r'href="[^"?]*\?([^"]*)">[^\n]*Show the logs', page)[1])
 
-    batches = id_batches(application, LogFilter.parse(dict(parse_qsl(query))))
-
-    assert {log_id for batch in batches for log_id in batch} == {log.id for log in voice_week}
+    assert set(matching_ids(application, dict(parse_qsl(query)))) == {log.id for log in voice_week}
 
 
 def test_the_api_and_the_csv_give_the_same_report(voice_week, api, signed_in):

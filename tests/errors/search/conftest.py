@@ -16,11 +16,9 @@ def small_index(monkeypatch):
 @pytest.fixture
 def search(application):
     """search("word", since="1h") gives the ids of every match."""
-    from errors.search.filters import LogFilter
-    from errors.search.matching import id_batches
+    from tests.support.logs import matching_ids
 
     def ids(q=None, **parameters):
-        log_filter = LogFilter.parse(parameters if q is None else {"q": q, **parameters})
-        return [log_id for batch in id_batches(application, log_filter) for log_id in batch]
+        return matching_ids(application, parameters if q is None else {"q": q, **parameters})
 
     return ids

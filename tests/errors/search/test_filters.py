@@ -13,7 +13,7 @@ from errors.logs.recovery import Recovery, save_recoveries
 from errors.registry.taxonomy import Taxonomy
 from errors.search import counts
 from errors.search.filters import LogFilter
-from errors.search.matching import find, id_batches
+from errors.search.matching import find
 from errors.search.positions import Position
 from errors.search.selection import Selection
 from tests.support.logs import add_log, add_logs, record
@@ -134,12 +134,6 @@ def test_an_id_is_cleaned_and_cut_as_ingest_does(application, search):
     log = add_log(application, correlation_id=long_id)
 
     assert search(correlation_id=long_id) == search(f"correlation:{long_id}") == [log.id]
-
-
-def test_logs_after_a_given_id_are_left_out(application):
-    first, _ = add_logs(application, [record(), record()])
-
-    assert list(id_batches(application, LogFilter.parse({}), up_to_id=first.id)) == [[first.id]]
 
 
 def test_a_time_without_an_offset_is_the_viewers_and_pinning_keeps_it():
