@@ -1,8 +1,7 @@
 """For statements that run hundreds of times a second, where planning would cost more than running."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -48,15 +47,6 @@ def run_prepared(statement: str, parameters: Mapping[str, Any]) -> list[tuple[An
         finally:
             wire.prepare_threshold = None
         return cursor.fetchall() if cursor.rownumber is not None else []
-
-
-@contextmanager
-def without_waiting() -> Iterator[None]:
-    """For writes that return nothing: PostgreSQL runs one while the next is being made."""
-    database = connections[DEFAULT_DB_ALIAS]
-    wire, _ = _session(database)
-    with database.wrap_database_errors, wire.pipeline():
-        yield
 
 
 def run_prepared_sql(package: str, name: str, parameters: Mapping[str, Any]) -> list[tuple[Any, ...]]:

@@ -38,8 +38,8 @@ def recoveries_of(operation_ids: Iterable[int]) -> list[Recovery]:
 def save_recoveries(new: Sequence[Recovery], *, replacing: Sequence[Recovery] = ()) -> None:
     """Adds or overwrites rows. `replacing` holds the stored version of each one that is overwritten."""
     if new:
-        rows = as_json([row._asdict() for row in new])
-        _change("save_recoveries", rows=rows, replaced=id_array(row.log_id for row in replacing))
+        rows, replaced = (as_json([row._asdict() for row in each]) for each in (new, replacing))
+        _save("given_recoveries", rows=rows, replaced=replaced)
 
 
 def set_recovery_states(states: Mapping[int, str], *, at: datetime) -> None:
@@ -48,11 +48,11 @@ def set_recovery_states(states: Mapping[int, str], *, at: datetime) -> None:
         {"operation_id": operation_id, "state": state, "settled_at": at if state in _SETTLED else None}
         for operation_id, state in states.items()
     ]
-    _change("set_recovery_states", states=as_json(moving), operation_ids=id_array(states))
+    _save("moved_recoveries", states=as_json(moving))
 
 
-def _change(name: str, **parameters: str) -> None:
-    statement = load_sql(__package__, name) + load_sql(__package__, "roll_up_changes")
+def _save(source: str, **parameters: str) -> None:
+    statement = load_sql(__package__, source) + load_sql(__package__, "save_recoveries")
     run_prepared(statement, parameters | {"spans": id_array(SPAN_SECONDS)})
 
 

@@ -17,7 +17,7 @@ from typing import Any, cast
 from django.db import transaction
 from django.db.models import Model
 
-from errors.core.prepared import run_prepared_sql, without_waiting
+from errors.core.prepared import run_prepared_sql
 from errors.core.sql import as_json
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
@@ -149,5 +149,4 @@ def open_books(application_id: int, *, now: datetime | None = None) -> Iterator[
         [(locked_at,)] = run_prepared_sql(__package__, "lock", lock)
         books = Books(application_id, now or locked_at)
         yield books
-        with without_waiting():
-            books.close()
+        books.close()

@@ -34,13 +34,17 @@ class Connection(asyncio.Protocol):
     """It closes itself unless an answer ends cleanly and the server agrees to keep it."""
 
     def __init__(self) -> None:
-        self.is_open = False
         self._answered: asyncio.Future[Answer] | None = None
         self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
         # As browsers are. Nothing is forwarded, and refusing a sloppy 200 would put it in doubt.
         self._parser.set_dangerous_leniencies(
             lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
         )
+
+    @property
+    def is_open(self) -> bool:
+        """False from a reset on, which is a turn of the loop before `connection_lost`."""
+        return self._parser is not None and not self._transport.is_closing()
 
     def send(self, request: bytes, *, seconds: float, head_only: bool) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
@@ -52,8 +56,8 @@ class Connection(asyncio.Protocol):
         return answered
 
     def close(self, failure: str = "connection_lost") -> None:
-        if self.is_open:
-            self.is_open, self._parser = False, None
+        if self._parser is not None:
+            self._parser = None
             self._transport.abort()
         self._finish(failure)
 
@@ -70,7 +74,7 @@ class Connection(asyncio.Protocol):
                 answered.set_result(self._answer)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport, self.is_open = cast(asyncio.Transport, transport), True
+        self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, error: Exception | None) -> None:
         self.close()

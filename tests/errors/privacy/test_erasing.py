@@ -172,23 +172,25 @@ def test_a_log_that_arrives_during_an_erasure_leaves_no_id_in_a_shared_title(act
 
 
 @pytest.mark.django_db(transaction=True)
-def test_the_searches_that_end_an_erasure_hold_no_lock_that_folding_needs(actor, monkeypatch):
+def test_the_searches_that_end_an_erasure_hold_no_lock_that_folding_needs(actor):
     """They read whole tables."""
     private_log(actor.application)
     read_feeds()
     held = []
 
-    def count_locks(*_):
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
-            )
-            held.append(cursor.fetchone()[0])
+    def count_locks(execute, statement, *rest):
+        if '"replay_operation"."note"::text LIKE' in statement:
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+                )
+                held.append(cursor.fetchone()[0])
+        return execute(statement, *rest)
 
-    monkeypatch.setattr("replay.erasure._erase_notes", count_locks)
-    erase_user(actor, USER)
-    while continue_erasures():
-        pass
+    with connection.execute_wrapper(count_locks):
+        erase_user(actor, USER)
+        while continue_erasures():
+            pass
 
     assert held == [0]
 

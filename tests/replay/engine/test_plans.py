@@ -1,15 +1,19 @@
 from django.db import connection
+from django.utils import timezone
 
+from errors.logs.models import LogRecovery
+from errors.logs.recovery import set_recovery_states
 from replay.delivery.turns import take_turn
 from replay.jobs.control import start_job
+from replay.operations.folding import catch_up
 from replay.operations.rules import Rules
 from tests.support.replaying import add_failures, add_target, preview
 
 
-def items_read():
+def rows_read(table):
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'replay_item'"
+            "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = %s", [table]
         )
         return cursor.fetchone()[0]
 
@@ -19,9 +23,24 @@ def test_a_claim_does_not_scan_the_job_for_each_item_when_statistics_predate_its
     job = preview(actor, add_failures(actor.application, 1000))
     connection.cursor().execute("ANALYZE replay_item")
     start_job(actor, job.pk, trial=0)
-    before = items_read()
+    before = rows_read("replay_item")
 
     turn = take_turn(Rules(actor.application), target.pk, [])
 
     assert len(turn.claims) == 32
-    assert items_read() - before < 5000
+    assert rows_read("replay_item") - before < 5000
+
+
+def test_settling_reads_each_log_a_few_times_when_statistics_say_there_is_one(actor):
+    add_failures(actor.application, 1000)
+    catch_up()
+    states = dict.fromkeys(LogRecovery.objects.values_list("operation_id", flat=True), "dismissed")
+    connection.cursor().execute(
+        "UPDATE pg_class SET reltuples = 1, relpages = 500 WHERE relname = 'log_recovery'"
+    )
+    before = rows_read("log_recovery")
+
+    set_recovery_states(states, at=timezone.now())
+
+    assert rows_read("log_recovery") - before < 5000
+    assert LogRecovery.objects.filter(state="dismissed").count() == 1000

@@ -62,6 +62,9 @@ def test_an_answer_reads_the_same_however_it_is_cut():
         def write(self, data):
             pass
 
+        def is_closing(self):
+            return False
+
         def get_write_buffer_size(self):
             return 0
 
@@ -149,3 +152,16 @@ def test_a_name_is_looked_up_again_after_a_failure_and_each_address_is_tried(ser
         results = send_all(target_at("http://orders.invalid"), [saved()] * 3)
 
     assert [result.kind for result in results] == ["dns", "", ""]
+
+
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run])
+def test_a_connection_that_has_just_been_reset_is_not_written_to(service, run):
+    async def reset_and_reuse():
+        pool = connections.Connections(service.url)
+        connection = await pool.connect(5)
+        pool.keep(connection)
+        # As the loop does on a reset: the protocol hears of it a turn later.
+        connection._transport.abort()
+        return pool.reuse()
+
+    assert run(reset_and_reuse()) is None
