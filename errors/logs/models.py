@@ -216,6 +216,7 @@ class FeedEntry(models.Model):
     # These name the partitions to look in.
     received_from = models.DateTimeField()
     received_to = models.DateTimeField()
+    # Ascending.
     log_ids = ArrayField(models.BigIntegerField())
 
     class Meta:

@@ -51,7 +51,8 @@ WITH missing AS (
     INSERT INTO log_feed (feed, received_from, received_to, log_ids)
     SELECT feed, received_from, received_to, log_ids
     FROM (
-        SELECT min(received_at) AS received_from, max(received_at) AS received_to, array_agg(id) AS log_ids
+        SELECT min(received_at) AS received_from, max(received_at) AS received_to,
+            array_agg(id ORDER BY id) AS log_ids
         FROM new GROUP BY id / {logs_per_entry} ORDER BY id / {logs_per_entry}
     ) AS entry, string_to_table(%(feeds)s, ',') AS feed
 )
