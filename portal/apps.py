@@ -1,6 +1,9 @@
 from django.apps import AppConfig, apps
 from django.contrib.admin import apps as admin_apps
+from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
+
+from errors.core.timestamps import read_times_quickly
 
 
 class PortalConfig(AppConfig):
@@ -11,6 +14,7 @@ class PortalConfig(AppConfig):
         import portal.celery  # noqa: F401  Binds the shared tasks to our broker.
         from portal.production.fitness import refuse_unfit_database
 
+        connection_created.connect(read_times_quickly)
         # The signal is sent once for each app with models, so any one of them will do.
         pre_migrate.connect(refuse_unfit_database, sender=apps.get_app_config("auth"))
 
