@@ -1,30 +1,52 @@
 """What lost operations cost. A phone's retries are one operation, counted where it first failed."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
 
-from errors.insights.readings import Reading, Unit, bar_totals, summed
-from errors.insights.selection import Selection
+from errors.insights.models import Metric
+from errors.insights.readings import Reading, Unit, summed
+from errors.insights.selection import Failure, Selection
 from errors.logs.models import RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import Bars, covering
 
 
-def cost(selection: Selection, bars: Bars) -> Reading:
-    metric = selection.metric
-    failures = selection.failures(bars)
-    chosen = Q(series__among=list(failures), application_id=metric.application_id)
-    window = covering(bars.since, bars.until)
-    rows = RecoveryRollup.objects.filter(chosen)
-    lost = ~Q(state=RecoveryState.RECOVERED)
-    sums = list(
-        rows.filter(window)
-        .values("series")
-        .annotate(
-            folded=Sum("logs"), failed=Sum("operations"), lost=Sum("operations", filter=lost, default=0)
-        )
+class _Counts(NamedTuple):
+    """By series."""
+
+    logs: dict[int, int]
+    # The logs that have joined an operation, and the operations.
+    folded: dict[int, int]
+    failed: dict[int, int]
+    lost_by_bar: dict[int, list[int]]
+
+
+def costs(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+    found = [selection.active_failures for selection in selections]
+    chosen = Q(series__among=set().union(*found), application_id=selections[0].metric.application_id)
+    window, rows = covering(bars.since, bars.until), RecoveryRollup.objects.filter(chosen)
+    sums = list(rows.filter(window).values_list("series").annotate(Sum("logs"), Sum("operations")))
+    counts = _Counts(
+        dict(Rollup.objects.filter(chosen, window).values_list("series").annotate(Sum("logs"))),
+        {series: folded for series, folded, _failed in sums},
+        {series: failed for series, _folded, failed in sums},
+        bars.sums(rows.exclude(state=RecoveryState.RECOVERED), "operations", by="series"),
     )
-    folded, failed, still_lost = (sum(row[name] for row in sums) for name in ("folded", "failed", "lost"))
-    waiting = Rollup.objects.filter(chosen, window).aggregate(all=Sum("logs", default=0))["all"] - folded
+    return [
+        _cost(each.metric, bars, failures, counts) for each, failures in zip(selections, found, strict=True)
+    ]
+
+
+def _cost(metric: Metric, bars: Bars, failures: dict[int, Failure], counts: _Counts) -> Reading:
+    logs, folded, failed = (
+        sum(column.get(series, 0) for series in failures)
+        for column in (counts.logs, counts.folded, counts.failed)
+    )
+    lost = {series: counts.lost_by_bar[series] for series in failures if series in counts.lost_by_bar}
+    by_bar = list(map(sum, zip([0] * len(bars), *lost.values(), strict=True)))
+    still_lost, waiting = sum(by_bar), logs - folded
 
     price = metric.cost_per_operation
     unit = Unit.OPERATIONS if price is None else Unit.MONEY
@@ -51,9 +73,9 @@ def cost(selection: Selection, bars: Bars) -> Reading:
         unit=unit,
         bars=bars,
         figures=figures,
-        chart=[priced(operations) for operations in bar_totals(bars, rows.filter(lost), "operations")],
+        chart=[priced(operations) for operations in by_bar],
         chart_unit=unit,
-        amounts=summed(((row["series"], row["lost"]) for row in sums), failures),
+        amounts=summed(((series, sum(each)) for series, each in lost.items()), failures),
         split_by="operations_lost",
         notes=notes,
     )

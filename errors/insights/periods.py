@@ -13,7 +13,7 @@ from errors.core.problems import Invalid
 from errors.core.times import parse_time
 from errors.logs.clocks import EARLIEST_BELIEVABLE
 from errors.logs.retention import counts_kept_from
-from errors.logs.rollups import DAY, MINUTE, ceiling_to, floor_to
+from errors.logs.rollups import DAY, HOUR, MINUTE, ceiling_to, floor_to
 from errors.web.periods import PERIODS
 
 DEFAULT_PRESET = "7d"
@@ -46,10 +46,11 @@ class Period:
     def length(self) -> timedelta:
         return self.until - self.since
 
-    @property
-    def most_bars(self) -> int:
-        """Past a few days, bars are whole days, which read 24 times fewer rows than any shorter step."""
-        return 60 if self.length <= 3 * DAY else min(math.ceil(self.length / DAY), 100)
+    def most_bars(self, *, hourly_above: timedelta) -> int:
+        """Long periods get whole hours, then days, which read far fewer rows than any shorter step."""
+        if self.length > 3 * DAY:
+            return min(math.ceil(self.length / DAY), 100)
+        return min(math.ceil(self.length / HOUR), 60) if self.length > hourly_above else 60
 
     @property
     def may_have_expired(self) -> bool:

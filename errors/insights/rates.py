@@ -1,16 +1,16 @@
 """Failures set against attempts: success rates, failure rates and counts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db import transaction
-from django.db.models import Sum
 from django.utils.translation import gettext as _
 
 from errors.core.sql import id_array, run_sql
 from errors.insights.attempts import series_id
 from errors.insights.models import AttemptRollup
-from errors.insights.readings import Reading, Unit, bar_starts, bar_totals
+from errors.insights.readings import Reading, Unit, bar_starts
 from errors.insights.selection import Failure, Selection
 from errors.insights.standard import MetricKind
 from errors.logs.rollups import Bars, covering
@@ -23,27 +23,35 @@ class Tally(NamedTuple):
     recovered: int = 0
 
 
-def rate(selection: Selection, bars: Bars) -> Reading:
+def rates(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+    application_id = selections[0].metric.application_id
+    tried = [selection.attempt_series() for selection in selections]
+    rows = AttemptRollup.objects.filter(application_id=application_id, series__in=set().union(*tried))
+    attempts = bars.sums(rows, "attempts", by="series")
+    return [
+        _rate(selection, bars, {series: attempts[series] for series in ids if series in attempts}, *counted)
+        for selection, ids, counted in zip(selections, tried, _tallies(selections, bars), strict=True)
+    ]
+
+
+def _rate(
+    selection: Selection,
+    bars: Bars,
+    attempts_by_series: dict[int, list[int]],
+    by_bar: list[Tally],
+    tallies: dict[Failure, Tally],
+) -> Reading:
     metric = selection.metric
-    failures = selection.failures(bars)
-    tried_at = {
-        failure: series_id(metric.application_id, failure.service_name, failure.route)
-        for failure in set(failures.values())
-    }
-    attempt_rows = AttemptRollup.objects.filter(
-        application_id=metric.application_id, series__in=selection.attempt_series()
-    )
-    in_window = attempt_rows.filter(covering(bars.since, bars.until, step=bars.step))
-    attempts = Counter(dict(in_window.values_list("series").annotate(total=Sum("attempts"))))
-    by_bar, tallies = _tallies(selection, bars, failures, tried_at)
+    attempts = Counter({series: sum(counts) for series, counts in attempts_by_series.items()})
     if not attempts:
         return _count_alone(selection, bars, by_bar, tallies)
 
     failed: Counter[int] = Counter()
     unrecovered: Counter[int] = Counter()
     for failure, tally in tallies.items():
-        failed[tried_at[failure]] += tally.matched
-        unrecovered[tried_at[failure]] += tally.matched - tally.recovered
+        tried_at = series_id(metric.application_id, failure.service_name, failure.route)
+        failed[tried_at] += tally.matched
+        unrecovered[tried_at] += tally.matched - tally.recovered
     # An attempt fails once at most, however many logs it leaves.
     lost, still_lost = (failed & attempts).total(), (unrecovered & attempts).total()
     unmatched = sum(tally.logs - tally.matched for tally in tallies.values())
@@ -55,7 +63,7 @@ def rate(selection: Selection, bars: Bars) -> Reading:
         figures["recovered"] = lost - still_lost
         figures["value_with_recovered"] = _share(metric.kind, still_lost, attempts.total())
     figures["failures_without_attempts"] = unmatched
-    attempts_by_bar = bar_totals(bars, attempt_rows, "attempts")
+    attempts_by_bar = map(sum, zip(*attempts_by_series.values(), strict=True))
     unit = Unit.PER_THOUSAND if is_count else Unit.PERCENT
     return Reading(
         value=_share(metric.kind, lost, attempts.total()),
@@ -113,30 +121,37 @@ def _caveats(*, unmatched: int, excess: int) -> list[str]:
     return notes
 
 
-def _tallies(
-    selection: Selection, bars: Bars, failures: dict[int, Failure], tried_at: dict[Failure, int]
-) -> tuple[list[Tally], dict[Failure, Tally]]:
-    numbers = {failure: number for number, failure in enumerate(tried_at)}
+def _tallies(selections: Sequence[Selection], bars: Bars) -> list[tuple[list[Tally], dict[Failure, Tally]]]:
+    """For each metric, by bar and by kind of failure. All of them in one pass over the roll-ups."""
+    application_id = selections[0].metric.application_id
+    found = [selection.active_failures for selection in selections]
+    every = {series: failure for failures in found for series, failure in failures.items()}
+    numbers = {failure: number for number, failure in enumerate(set(every.values()))}
+    tried_at = {each: series_id(application_id, each.service_name, each.route) for each in numbers}
     window: Any = covering(bars.since, bars.until, step=bars.step)
     pieces = [piece for child in window.children if "bucket__lt" in (piece := dict(child.children))]
     parameters = {
-        "application": selection.metric.application_id,
+        "application": application_id,
         "spans": [piece["span_seconds"] for piece in pieces],
         "starts": [piece["bucket__gte"] for piece in pieces],
         "ends": [piece["bucket__lt"] for piece in pieces],
         "step": bars.step,
-        "series": id_array(failures),
-        "failures": id_array(numbers[failure] for failure in failures.values()),
-        "attempt_series": id_array(tried_at[failure] for failure in failures.values()),
-        "with_recovered": selection.metric.kind != MetricKind.COUNT,
+        "series": id_array(every),
+        "failures": id_array(numbers[failure] for failure in every.values()),
+        "attempt_series": id_array(tried_at[failure] for failure in every.values()),
+        "metrics": id_array(metric for metric, failures in enumerate(found) for _series in failures),
+        "metric_series": id_array(series for failures in found for series in failures),
     }
     with transaction.atomic():
         run_sql(__package__, "hash_joins_only")
         rows = run_sql(__package__, "failures_among_attempts", parameters)
         # Gives a caller's transaction its planner back.
         transaction.set_rollback(True)
-    sums = {(start, number): Tally(*counts) for start, number, *counts in rows}
-    return (
-        [sums.get((start, None), Tally()) for start in bar_starts(bars)],
-        {failure: sums.get((None, number), Tally()) for failure, number in numbers.items()},
-    )
+    sums = {(metric, start, number): Tally(*counts) for metric, start, number, *counts in rows}
+    return [
+        (
+            [sums.get((metric, start, None), Tally()) for start in bar_starts(bars)],
+            {each: sums.get((metric, None, numbers[each]), Tally()) for each in set(failures.values())},
+        )
+        for metric, failures in enumerate(found)
+    ]

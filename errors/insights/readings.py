@@ -51,11 +51,6 @@ def bar_starts(bars: Bars) -> list[datetime]:
     return [bars.start + bars.step * index for index in range(len(bars))]
 
 
-def bar_totals(bars: Bars, rows: models.QuerySet, column: str) -> list[int]:
-    """Of one application's rows."""
-    return next(iter(bars.sums(rows, column, by="application").values()), [0] * len(bars))
-
-
 def summed(amounts: Iterable[tuple[int, int]], failures: Mapping[int, Failure]) -> Counter[Failure]:
     """From amounts by the keys of `failures`."""
     sums: Counter[Failure] = Counter()

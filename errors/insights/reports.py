@@ -1,6 +1,6 @@
 """A metric over a period, beside the period before. The pages, the API and the CSV all show this."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from django.http import HttpResponse
@@ -18,6 +18,7 @@ from errors.insights.periods import Period
 from errors.insights.readings import DIMENSIONS, Reading, Unit, bar_starts
 from errors.insights.selection import Selection
 from errors.insights.wording import FIGURES
+from errors.logs.rollups import HOUR
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,30 @@ class Report:
 
 def report_on(actor: Actor, slug: str, period: Period) -> Report:
     actor.require(Permission.VIEW)
-    return _report(Selection(actor.get(Metric.objects.select_related("application"), slug=slug)), period)
+    metric = actor.get(Metric.objects.select_related("application"), slug=slug)
+    return _reports([metric], period, most_bars=period.most_bars(hourly_above=12 * HOUR))[0]
 
 
 def all_reports(actor: Actor, period: Period) -> list[Report]:
     actor.require(Permission.VIEW)
-    return [_report(Selection(metric), period) for metric in actor.application.metrics.all()]
+    metrics = actor.application.metrics.all()
+    return _reports(metrics, period, most_bars=period.most_bars(hourly_above=3 * HOUR))
 
 
-def _report(selection: Selection, period: Period) -> Report:
-    reading = read(selection, period.since, period.until, most_bars=period.most_bars)
-    if period.may_have_expired:
-        reading.notes.append(_("The period starts before the oldest counts that are kept."))
-    previous_value = None
-    if reading.value is not None and (before := period.previous()):
-        previous = read(selection, before.since, before.until, most_bars=1)
-        previous_value = previous.value if previous.unit == reading.unit else None
-    return Report(selection, period, reading, previous_value)
+def _reports(metrics: Iterable[Metric], period: Period, *, most_bars: int) -> list[Report]:
+    before = period.previous()
+    selections = [Selection(metric, (before or period).since, period.until) for metric in metrics]
+    readings = read(selections, period.since, period.until, most_bars=most_bars)
+    known = [selection for selection in selections if readings[selection].value is not None]
+    earlier = read(known, before.since, before.until, most_bars=1) if before else {}
+    reports = []
+    for selection in selections:
+        reading, previous = readings[selection], earlier.get(selection)
+        if period.may_have_expired:
+            reading.notes.append(_("The period starts before the oldest counts that are kept."))
+        previous_value = previous.value if previous and previous.unit == reading.unit else None
+        reports.append(Report(selection, period, reading, previous_value))
+    return reports
 
 
 def export(actor: Actor, slug: str, period: Period) -> HttpResponse:

@@ -1,7 +1,9 @@
 """Which failures and which attempts a metric is about."""
 
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
@@ -11,7 +13,7 @@ from errors.insights.attempts import route_shape
 from errors.insights.models import AttemptSeries, Metric
 from errors.insights.standard import MetricKind
 from errors.logs.models import LogSeries, Rollup
-from errors.logs.rollups import DAY, Bars, ceiling_to, covering, floor_to
+from errors.logs.rollups import DAY, ceiling_to, covering, floor_to
 from errors.logs.routes import without_prefix
 from errors.registry.live import PublishedCode, live_codes
 
@@ -26,7 +28,9 @@ class Failure(NamedTuple):
 
 
 class Selection:
-    def __init__(self, metric: Metric) -> None:
+    def __init__(self, metric: Metric, since: datetime, until: datetime) -> None:
+        """It may be read over any period between the two times."""
+        self._days = covering(floor_to(since, DAY), ceiling_to(until, DAY))
         published = live_codes(metric.application_id)
         self.metric = metric
         linked = {name for name, code in published.items() if metric.slug in code.metrics}
@@ -39,13 +43,15 @@ class Selection:
     def is_empty(self) -> bool:
         return not (self.metric.all_failures or self.codes or self.statuses)
 
-    def failures(self, during: Bars | None = None, *, by: str = "id") -> dict[int, Failure]:
+    @cached_property
+    def active_failures(self) -> dict[int, Failure]:
+        """Only the series that had logs around the period."""
+        active = Rollup.objects.filter(self._days, application_id=self.metric.application_id)
+        return self.failures(Q(id__in=active.values("series")))
+
+    def failures(self, *narrower: Q, by: str = "id") -> dict[int, Failure]:
         """By series id, or another column. Leaves out what our own replays caused: no user tried that."""
-        rows = LogSeries.objects.filter(self._scope(), self._causes(), from_replay=False)
-        if during:
-            days = covering(floor_to(during.since, DAY), ceiling_to(during.until, DAY))
-            active = Rollup.objects.filter(days, application_id=self.metric.application_id)
-            rows = rows.filter(id__in=active.values("series"))
+        rows = LogSeries.objects.filter(self._scope(), self._causes(), *narrower, from_replay=False)
         found: dict[int, Failure] = {}
         for *columns, keys in rows.values_list(*Failure._fields).annotate(keys=ArrayAgg(by)):
             failure = Failure(*columns)

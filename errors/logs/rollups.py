@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import DateTimeField, F, Func, Q, QuerySet, Sum, Value
@@ -67,7 +68,7 @@ class Bars:
             since, until, next(fitting, None) or _STEPS[-1] * ((until - since) // _STEPS[-1] // at_most + 1)
         )
 
-    @property
+    @cached_property
     def start(self) -> datetime:
         return floor_to(self.since, self.step)
 

@@ -1,4 +1,4 @@
--- Failures for each bar, then for each kind of failure. One is "matched" if its route has attempts in its hour.
+-- Each metric's failures by bar, then by kind of failure. One is "matched" if its route has attempts in its hour.
 -- A day's row serves as it is when all 24 hours have attempts. Otherwise the silent hours are looked up and
 -- taken off, which is rare on a busy route and cheap on a quiet one.
 WITH piece AS (
@@ -19,9 +19,9 @@ WITH piece AS (
     SELECT application_id, span_seconds, bucket, series_id, logs, false AS recovered FROM log_rollup
     UNION ALL
     SELECT application_id, span_seconds, bucket, series_id, logs, true FROM log_recovery_rollup
-    WHERE state = 'recovered' AND %(with_recovered)s
+    WHERE state = 'recovered'
 ), failed AS MATERIALIZED (
-    SELECT bucket, failure, recovered, logs, CASE
+    SELECT bucket, inside.series_id, failure, recovered, logs, CASE
         WHEN hours IS NULL THEN 0
         WHEN span < 86400 OR hours = (1 << 24) - 1 THEN logs
         ELSE logs - (
@@ -41,10 +41,14 @@ WITH piece AS (
     ) AS inside
     JOIN chosen USING (series_id)
     LEFT JOIN tried ON tried.series_id = attempt_series_id AND cell = date_bin('1 hour', bucket, 'epoch')
+), summed AS MATERIALIZED (
+    SELECT series_id, failure, date_bin(%(step)s, bucket, 'epoch') AS bar,
+        coalesce(sum(logs) FILTER (WHERE NOT recovered), 0)::bigint AS logs,
+        coalesce(sum(matched) FILTER (WHERE NOT recovered), 0)::bigint AS matched,
+        coalesce(sum(matched) FILTER (WHERE recovered), 0)::bigint AS recovered
+    FROM failed GROUP BY 1, 2, 3
 )
-SELECT date_bin(%(step)s, bucket, 'epoch'), failure,
-    coalesce(sum(logs) FILTER (WHERE NOT recovered), 0)::bigint,
-    coalesce(sum(matched) FILTER (WHERE NOT recovered), 0)::bigint,
-    coalesce(sum(matched) FILTER (WHERE recovered), 0)::bigint
-FROM failed
-GROUP BY GROUPING SETS (1, 2);
+SELECT metric, bar, failure, sum(logs)::bigint, sum(matched)::bigint, sum(recovered)::bigint
+FROM summed JOIN unnest(%(metrics)s::integer[], %(metric_series)s::bigint[]) AS counting (metric, series_id)
+    USING (series_id)
+GROUP BY GROUPING SETS ((metric, bar), (metric, failure));

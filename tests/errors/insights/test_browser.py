@@ -12,7 +12,7 @@ def test_an_admin_opens_a_metric_zooms_into_a_day_and_deletes_it(application, br
     page.wait_for_url("**/vtt-dropout-rate/?since=*")
 
     assert page.locator("#value").inner_text().strip() == "1,5%"
-    assert page.locator("[data-since]").count() == 48
+    assert page.locator("[data-since]").count() == 24
     page.get_by_role("link", name="Изменить").click()
     page.get_by_role("button", name="Удалить").click()
     page.wait_for_url("**/admin/metrics/")

@@ -1,5 +1,4 @@
 from collections import Counter
-from datetime import timedelta
 
 import pytest
 from django.db import connection, transaction
@@ -129,11 +128,14 @@ def test_any_window_and_any_chart_step_agree_with_counting_one_by_one(
             attempt(application, route, 10, at=origin + minute * MINUTE)
         for route, minute in failures:
             fail(application, "ERR-999", route, at=origin + minute * MINUTE)
-        selection = Selection(application.metrics.get(slug=SUCCESS))
-        since = origin + timedelta(minutes=start)
-        values = {
-            read(selection, since, since + length * MINUTE, most_bars=bars).value for bars in (1, 20, 200)
+        window = origin + start * MINUTE, origin + (start + length) * MINUTE
+        every = [Selection(metric, *window) for metric in application.metrics.all()]
+        [ours] = [selection for selection in every if selection.metric.slug == SUCCESS]
+        readings = [read([ours], *window, most_bars=bars)[ours] for bars in (1, 20, 200)]
+        assert read(every, *window, most_bars=20) == {
+            each: read([each], *window, most_bars=20)[each] for each in every
         }
+        values = {reading.value for reading in readings}
         transaction.set_rollback(True)
 
     attempts = 10 * len(tried)
