@@ -100,11 +100,15 @@ class GroupEvent(models.Model):
 class AffectedUser(models.Model):
     group = unchecked_key(LogGroup)
     application = unchecked_key(Application)
-    user_id = models.TextField(db_index=True)
+    user_id = models.TextField()
     logs = models.BigIntegerField()
-    # The day on which their last log was received. A day, so that most updates touch no index.
+    # The day on which their last log was received.
     received_on = models.DateField(db_index=True)
 
     class Meta:
         db_table = "group_user"
+        indexes = [
+            models.Index(fields=["user_id"], name="groups_of_user"),
+            models.Index(fields=["group", "logs"], name="users_by_logs"),
+        ]
         constraints = [models.UniqueConstraint(fields=["group", "user_id"], name="user_once_per_group")]

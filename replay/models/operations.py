@@ -1,4 +1,5 @@
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import pgettext_lazy
@@ -85,6 +86,8 @@ class Operation(models.Model):
             models.Index(fields=["fingerprint"], name="operation_by_fingerprint"),
             models.Index(fields=["application", "state", "id"], name="operation_by_state"),
             models.Index(fields=["received_at"], name="operation_by_receipt"),
+            models.Index(fields=["service_name"], name="operation_by_service"),
+            GinIndex(fields=["error_codes"], name="operation_by_code"),
             # Unsettled ones stay for ever, and retention must not walk past them for each batch.
             models.Index(fields=["received_at"], condition=Q(state__in=SETTLED), name="operation_settled"),
             models.Index(

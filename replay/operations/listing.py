@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
 from errors.access.models import Application
 from errors.core.problems import Invalid
 from errors.core.text import is_storable
+from errors.logs.models import LogSeries
 from errors.registry.codes import canonical_code
 from replay.models import Operation, State
 from replay.overview import UNSETTLED
 
+FEW_LOGS = 20_000
 FILTERS = ("state", "service_name", "error_code")
 # Two wider ones come first: all that wait to be sent, and the unsettled ones whose logs have expired.
 STATES = {
@@ -31,8 +33,16 @@ def filtered(application: Application, parameters: Mapping[str, str]) -> QuerySe
         if not value or not is_storable(value) or (name == "state" and value not in STATES):
             raise Invalid(_("The filter %(name)s has no such value.") % {"name": name})
     rows = Operation.objects.filter(application=application)
+    series = LogSeries.objects.filter(application=application)
     if "error_code" in parameters:
-        rows = rows.filter(error_codes__contains=[canonical_code(parameters["error_code"])])
+        code = canonical_code(parameters["error_code"])
+        rows, series = rows.filter(error_codes__contains=[code]), series.filter(error_code=code)
     if "service_name" in parameters:
-        rows = rows.filter(service_name=parameters["service_name"])
+        service = Q(service_name=parameters["service_name"])
+        rows, series = rows.filter(service), series.filter(service)
+    if parameters.keys() - {"state"}:
+        # The planner takes no code for rare, and would read every operation, newest first, to find these few.
+        logs = series.aggregate(logs=Sum("logs", default=0))["logs"]
+        if logs <= FEW_LOGS:
+            rows = Operation.objects.filter(id__any=list(rows.values_list("id", flat=True)) if logs else [])
     return rows.filter(STATES[parameters["state"]]) if "state" in parameters else rows
