@@ -1,5 +1,6 @@
 """Fills a database through the real ingest code, while real workers fold and index."""
 
+import json
 import time
 from datetime import timedelta
 
@@ -8,9 +9,11 @@ from django.db.models import Sum
 from django.utils import timezone
 from tqdm import tqdm
 
-from benchmarks.data import log_records
+from benchmarks.data import ROUTES, SERVICES, log_records
 from errors.access.models import Application
 from errors.ingest.batches import ingest
+from errors.insights.kinds import OPERATION_COUNT
+from errors.insights.models import AttemptSeries
 from errors.logs.models import FeedEntry, LogSeries
 from tests.support.processes import Roles
 
@@ -40,6 +43,23 @@ def load_logs(application: Application, count: int, roles: Roles) -> None:
         process.stop()
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
+
+
+def load_attempts(application: Application, *, every: timedelta) -> None:
+    if AttemptSeries.objects.filter(application=application).exists():
+        return
+    now = timezone.now()
+    for day in range(PERIOD.days + 1):
+        minutes = [now - timedelta(days=day) - every * step for step in range(timedelta(days=1) // every)]
+        counts = (
+            {"service_name": service, "endpoint": route, "minute": minute.isoformat(), "attempts": 500}
+            for minute in minutes
+            for service in set(SERVICES)
+            for route in ROUTES
+        )
+        ingest(application, (json.dumps(count).encode() for count in counts), kind=OPERATION_COUNT)
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE attempt_rollup, attempt_series")
 
 
 def wait_for_feeds() -> None:

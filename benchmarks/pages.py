@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from benchmarks.data import log_records
 from benchmarks.harness import Bench, Row, percentile, stopwatch
-from benchmarks.loading import stored_logs
+from benchmarks.loading import load_attempts, stored_logs
 from errors.access.models import Application
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog, LogGroup, LogRecovery
@@ -64,6 +64,7 @@ def _client(bench: Bench, url: str) -> httpx.Client:
 
 
 def _page_times(bench: Bench, client: httpx.Client) -> Iterator[tuple[str, float]]:
+    load_attempts(bench.application, every=timedelta(minutes=bench.sized(60, 1)))
     for work, addresses in _addresses(_samples()).items():
         yield work, _p95(bench, client, addresses)
 
@@ -109,6 +110,10 @@ def _addresses(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
         ],
         "A timeline": [_with(reverse("timeline"), correlation_id=log.correlation_id) for log in samples],
         "A user's timeline": [_with(reverse("timeline"), user_id=log.user_id) for log in samples],
+        "Operations by a common or an unknown code, and by service": [
+            _with(reverse("operations"), **{name: value})
+            for name, value in (("error_code", "702"), ("error_code", "111"), ("service_name", "none"))
+        ],
         "An operation's page": [reverse("operation", args=[row.operation_id]) for row in operations],
         "A code's page": [reverse("code", args=["ERR-702"])],
         "A metric's page": [
@@ -127,6 +132,8 @@ def _searches(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
         "a payload field": [f"payload.registry_id:{reference}" for reference in references],
         "a common word": ["гречка", "timeout"],
         "a scarce phrase": ['"corruption while writing the upload"'],
+        "the start of a user id": ["user:usr_1999*"],
+        "the start of a payload value": ["reg_123*"],
         "a word that no log has": ["пельмени", "segfault"],
     }
 
