@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from statistics import median
 
 import httpx
 from django.db import connection, transaction
@@ -45,7 +46,7 @@ def _post_singly(bench: Bench, url: str) -> Load:
     headers = {"Authorization": f"Bearer {bench.key('ingest')}", "Content-Type": "application/json"}
     before = ErrorLog.objects.count()
     script = SINGLE_LOGS.format(file=samples, run=before)
-    load = wrk(url + PATH, seconds=bench.sized(2, 10), headers=headers, script=script)
+    load = wrk(url + PATH, seconds=bench.sized(2, 6), headers=headers, script=script)
     assert ErrorLog.objects.count() - before >= load.requests, "An acknowledged log is missing."
     return load
 
@@ -53,16 +54,16 @@ def _post_singly(bench: Bench, url: str) -> Load:
 def _single_logs(bench: Bench) -> Iterator[Row]:
     bench.database()
     create_partitions([timezone.now().date()])
-    plain = _post_singly(bench, bench.plain_web("benchmarks.plain_ingest"))
-    bench.database()
-    url = bench.web()
-    ours = _post_singly(bench, url)
+    plain_url, url = bench.plain_web("benchmarks.plain_ingest"), bench.web()
+    # In turns, so that a busy moment on the machine falls on both sides.
+    rounds = [[_post_singly(bench, each) for each in (plain_url, url)] for _ in range(bench.sized(1, 5))]
+    plain, ours = (median(load.per_second for load in loads) for loads in zip(*rounds, strict=True))
     work = "One 1 KB log a request, 32 connections"
-    yield Row(work, ours.per_second, "logs/s", plain.per_second, "plain DRF", at_least=4)
-    yield Row(f"{work}, p99", ours.p99_ms, "ms", at_most=50)
+    yield Row(work, ours, "logs/s", plain, "plain DRF", at_least=4)
+    yield Row(f"{work}, p99", max(load.p99_ms for _, load in rounds), "ms", at_most=50)
     with ThreadPoolExecutor(1) as thread:
         directory = thread.submit(
-            wrk, f"{url}/api/v1/auth/error-directory", seconds=bench.sized(2, 10), connections=2
+            wrk, f"{url}/api/v1/auth/error-directory", seconds=bench.sized(2, 6), connections=2
         )
         _post_singly(bench, url)
     yield Row("The directory while ingest runs flat out, p99", directory.result().p99_ms, "ms", at_most=50)

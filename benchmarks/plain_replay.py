@@ -21,13 +21,14 @@ client = httpx.Client(trust_env=False)
 
 
 @app.task(name="plain.replay_one", shared=False)
-def replay_one(operation_id: int, url: str) -> None:
+def replay_one(operation_id: int, url: str, reconnect: bool) -> None:
     operation = Operation.objects.get(pk=operation_id)
     log = ErrorLog.objects.only(*COLUMNS).get(pk=operation.log_id, received_at=operation.log_received_at)
     request = original_of(log)
     row = {"job_id": 0, "item_id": 0, "number": 1, "round": 0, "revision": 0, "deduplicated": False}
     attempt = Attempt.objects.create(operation=operation, started_at=timezone.now(), **row)
-    answer = client.post(url + request.endpoint, content=request.body)
+    headers = {"Connection": "close"} if reconnect else {}
+    answer = client.post(url + request.endpoint, content=request.body, headers=headers)
     Attempt.objects.filter(pk=attempt.pk).update(
         outcome="delivered", status=answer.status_code, answer=answer.text, finished_at=timezone.now()
     )

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from django.conf import settings
 from django.db import connection
@@ -26,9 +27,16 @@ BATCH = 2000
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    plain = _plain_rate(bench, bench.sized(1000, 5000))
     for idempotent, name in ((True, "deduplicates"), (False, "does not, so each request connects anew")):
-        rate, first_ms = _our_rate(bench, bench.sized(4000, 40_000), idempotent=idempotent)
+        # In turns, so that a busy moment on the machine falls on both sides.
+        rounds = [
+            (
+                _plain_rate(bench, bench.sized(1000, 3000), reconnect=not idempotent),
+                *_our_rate(bench, bench.sized(4000, 20_000), idempotent=idempotent),
+            )
+            for _ in range(bench.sized(1, 3))
+        ]
+        plain, rate, first_ms = map(median, zip(*rounds, strict=True))
         work = f"Replay to a target that {name}"
         yield Row(work, rate, "requests/s", plain, "a task a payload", at_least=6)
     yield Row("From Start to the first request", first_ms, "ms", at_most=1000)
@@ -57,7 +65,7 @@ def _rate(target: LedgerTarget, count: int) -> float:
     return len(arrived) / float(arrived[-1].at - arrived[0].at)
 
 
-def _plain_rate(bench: Bench, count: int) -> float:
+def _plain_rate(bench: Bench, count: int, *, reconnect: bool) -> float:
     _load(bench, count)
     celery = [sys.executable, "-m", "celery", "-A", "benchmarks.plain_replay", "worker"]
     environment = bench.roles.environment(PYTHONPATH=str(Path(__file__).parent.parent), C_FORCE_ROOT="1")
@@ -69,7 +77,7 @@ def _plain_rate(bench: Bench, count: int) -> float:
     )
     with LedgerTarget() as target:
         for operation_id in Operation.objects.values_list("id", flat=True):
-            replay_one.delay(operation_id, target.url)
+            replay_one.delay(operation_id, target.url, reconnect)
         worker.start()
         try:
             return _rate(target, count)

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from errors.core.prepared import run_prepared
-from errors.core.sql import as_json, id_array, load_sql
+from errors.core.sql import as_json, load_sql
 from errors.logs.models import ErrorLog, LogRecovery, RecoveryState
 from errors.logs.rollups import SPAN_SECONDS
 
@@ -53,7 +53,7 @@ def set_recovery_states(states: Mapping[int, str], *, at: datetime) -> None:
 
 def _save(source: str, **parameters: str) -> None:
     statement = load_sql(__package__, source) + load_sql(__package__, "save_recoveries")
-    run_prepared(statement, parameters | {"spans": id_array(SPAN_SECONDS)})
+    run_prepared(statement.format(spans=SPAN_SECONDS), parameters)
 
 
 def with_state(row: Recovery, state: str, *, at: datetime) -> Recovery:

@@ -74,6 +74,7 @@ class Roles:
 
     def start(self, *arguments, **settings):
         log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
+        log.unlink(missing_ok=True)
         process = Process(arguments[0], [ERRATA, *arguments], self.environment(**settings), log)
         self.started.append(process)
         process.start()
