@@ -95,7 +95,10 @@ def _batches(bench: Bench) -> Iterator[Row]:
         "B",
         at_most=2048,
     )
-    loaded = post_batches(bench, bench.web(), count // 2000 * BATCH)
+    url = bench.web()
+    # The server has just started, so its first batches read the indexes from disk.
+    post_batches(bench, url, count // 2000 * BATCH)
+    loaded = post_batches(bench, url, count)
     yield Row(f"Batches of 1,000 at {logs:,} logs", loaded, "logs/s", ours, "empty table", at_least=0.7)
     bench.start("worker")
     bench.start("scheduler")

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
@@ -21,7 +22,7 @@ class DataDir:
         home = Path(env.text("XDG_DATA_HOME", "~/.local/share"))
         return cls(Path(env.text("ERRATA_DATA_DIR", str(home / default_name))).expanduser().resolve())
 
-    @property
+    @cached_property
     def secrets_file(self) -> Path:
         return self.path / "secrets.json"
 

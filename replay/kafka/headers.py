@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 
 Header = tuple[str, bytes | None]
 
@@ -65,9 +66,7 @@ def parse_dead_letter(headers: Iterable[Header] | None) -> DeadLetter:
         return _decimal(value)
 
     def exception(*names: str) -> str:
-        return _text(
-            values, *(each.exception + name for each in (convention, *_CONVENTIONS) for name in names)
-        )
+        return _text(values, *_exception_headers(convention.exception, names))
 
     topic = _text(values, f"{convention.origin}topic").strip()
     return DeadLetter(
@@ -83,6 +82,12 @@ def parse_dead_letter(headers: Iterable[Header] | None) -> DeadLetter:
         replay_id=_text(values, REPLAY_ID.lower()),
         hops=_decimal(values.get(HOPS.lower(), b"")) or 0,
     )
+
+
+@cache
+def _exception_headers(own_prefix: str, names: tuple[str, ...]) -> list[str]:
+    prefixes = (own_prefix, *(each.exception for each in _CONVENTIONS))
+    return [prefix + name for prefix in prefixes for name in names]
 
 
 def _text(values: Mapping[str, bytes], *names: str) -> str:
