@@ -38,7 +38,7 @@ class Spread(NamedTuple):
 
 
 def recovery_delay(selection: Selection, bars: Bars) -> Reading:
-    failures = selection.failures()
+    failures = selection.failures_among(selection.choices.series)
     chosen = Q(series__among=list(failures), application_id=selection.metric.application_id)
     recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
     rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
@@ -65,12 +65,13 @@ def recovery_delay(selection: Selection, bars: Bars) -> Reading:
 
 def resolution_delay(selection: Selection, bars: Bars) -> Reading:
     # A group has one code, route and service, but any number of screens.
-    groups = {key: each._replace(screen="") for key, each in selection.failures(by="group_id").items()}
+    found = selection.failures_among(selection.choices.groups)
+    groups = {key: each._replace(screen="") for key, each in found.items()}
     resolutions = GroupEvent.objects.filter(
         application_id=selection.metric.application_id,
         kind=EventKind.RESOLVED,
         opened_at__isnull=False,
-        group__in=groups,
+        group__among=groups,
     )
     rows = _ended_during(bars, resolutions, start="opened_at", end="at")
     spread = _spread(rows, bars, charted="mean")

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from errors.insights import costs, delays, rates
 from errors.insights.models import Metric
 from errors.insights.readings import Reading, Unit
-from errors.insights.selection import Selection
+from errors.insights.selection import Choices, Selection
 from errors.insights.standard import MetricKind
 from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
 
@@ -32,7 +32,7 @@ _READERS: dict[tuple[str, ...], Reader] = {
 
 def evaluate(metric: Metric, since: datetime, until: datetime) -> Reading:
     """The period widens to whole minutes. `.value` is in `.unit`, and None when it is not known."""
-    selection = Selection(metric, since, until)
+    selection = Selection(metric, Choices(metric.application_id, since, until))
     return read([selection], floor_to(since, MINUTE), ceiling_to(until, MINUTE), most_bars=1)[selection]
 
 

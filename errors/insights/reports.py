@@ -16,7 +16,7 @@ from errors.insights.evaluation import read
 from errors.insights.models import Metric
 from errors.insights.periods import Period
 from errors.insights.readings import DIMENSIONS, Reading, Unit, bar_starts
-from errors.insights.selection import Selection
+from errors.insights.selection import Choices, Selection
 from errors.insights.wording import FIGURES
 from errors.logs.rollups import HOUR
 
@@ -43,18 +43,19 @@ class Report:
 def report_on(actor: Actor, slug: str, period: Period) -> Report:
     actor.require(Permission.VIEW)
     metric = actor.get(Metric.objects.select_related("application"), slug=slug)
-    return _reports([metric], period, most_bars=period.most_bars(hourly_above=12 * HOUR))[0]
+    return _reports(actor, [metric], period, most_bars=period.most_bars(hourly_above=12 * HOUR))[0]
 
 
 def all_reports(actor: Actor, period: Period) -> list[Report]:
     actor.require(Permission.VIEW)
     metrics = actor.application.metrics.all()
-    return _reports(metrics, period, most_bars=period.most_bars(hourly_above=3 * HOUR))
+    return _reports(actor, metrics, period, most_bars=period.most_bars(hourly_above=3 * HOUR))
 
 
-def _reports(metrics: Iterable[Metric], period: Period, *, most_bars: int) -> list[Report]:
+def _reports(actor: Actor, metrics: Iterable[Metric], period: Period, *, most_bars: int) -> list[Report]:
     before = period.previous()
-    selections = [Selection(metric, (before or period).since, period.until) for metric in metrics]
+    choices = Choices(actor.application.pk, (before or period).since, period.until)
+    selections = [Selection(metric, choices) for metric in metrics]
     readings = read(selections, period.since, period.until, most_bars=most_bars)
     known = [selection for selection in selections if readings[selection].value is not None]
     earlier = read(known, before.since, before.until, most_bars=1) if before else {}

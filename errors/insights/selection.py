@@ -1,6 +1,7 @@
 """Which failures and which attempts a metric is about."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -15,7 +16,7 @@ from errors.insights.standard import MetricKind
 from errors.logs.models import LogSeries, Rollup
 from errors.logs.rollups import DAY, ceiling_to, covering, floor_to
 from errors.logs.routes import without_prefix
-from errors.registry.live import PublishedCode, live_codes
+from errors.registry.live import live_codes
 
 
 class Failure(NamedTuple):
@@ -27,17 +28,49 @@ class Failure(NamedTuple):
     service_name: str
 
 
-class Selection:
-    def __init__(self, metric: Metric, since: datetime, until: datetime) -> None:
-        """It may be read over any period between the two times."""
+# A kind of failure, its HTTP status, and the ids of its series or of their groups.
+Choice = tuple[Failure, int | None, list[int]]
+
+
+class Choices:
+    """What an application's metrics choose from, for any period between two times. Each part is read once."""
+
+    def __init__(self, application_id: int, since: datetime, until: datetime) -> None:
+        self._ours = Q(application_id=application_id)
         self._days = covering(floor_to(since, DAY), ceiling_to(until, DAY))
-        published = live_codes(metric.application_id)
-        self.metric = metric
-        linked = {name for name, code in published.items() if metric.slug in code.metrics}
+        self.codes = live_codes(application_id)
+
+    @cached_property
+    def attempts(self) -> list[tuple[int, str, str]]:
+        return list(AttemptSeries.objects.filter(self._ours).values_list("id", "service_name", "route"))
+
+    @cached_property
+    def active_series(self) -> list[Choice]:
+        return self._read("id", Q(id__in=Rollup.objects.filter(self._ours, self._days).values("series")))
+
+    @cached_property
+    def series(self) -> list[Choice]:
+        return self._read("id")
+
+    @cached_property
+    def groups(self) -> list[Choice]:
+        return self._read("group_id")
+
+    def _read(self, key: str, *narrower: Q) -> list[Choice]:
+        """Leaves out what our own replays caused: no user tried that."""
+        rows = LogSeries.objects.filter(self._ours, *narrower, from_replay=False)
+        kinds = rows.values_list(*Failure._fields, "http_status").annotate(keys=ArrayAgg(key))
+        return [(Failure(*columns), status, keys) for *columns, status, keys in kinds]
+
+
+class Selection:
+    def __init__(self, metric: Metric, choices: Choices) -> None:
+        self.metric, self.choices = metric, choices
+        linked = {name for name, code in choices.codes.items() if metric.slug in code.metrics}
         self.codes = [] if metric.all_failures else sorted(linked.union(metric.codes))
         self.statuses = [] if metric.all_failures else metric.http_statuses
         # Empty for all routes.
-        self.routes = self._shapes(metric.routes or self._endpoints(published))
+        self.routes = self._shapes(metric.routes or self._endpoints())
 
     @property
     def is_empty(self) -> bool:
@@ -45,26 +78,24 @@ class Selection:
 
     @cached_property
     def active_failures(self) -> dict[int, Failure]:
-        """Only the series that had logs around the period."""
-        active = Rollup.objects.filter(self._days, application_id=self.metric.application_id)
-        return self.failures(Q(id__in=active.values("series")))
+        """By series id, of the series that had logs around the period."""
+        return self.failures_among(self.choices.active_series)
 
-    def failures(self, *narrower: Q, by: str = "id") -> dict[int, Failure]:
-        """By series id, or another column. Leaves out what our own replays caused: no user tried that."""
-        rows = LogSeries.objects.filter(self._scope(), self._causes(), *narrower, from_replay=False)
+    def failures_among(self, choices: Iterable[Choice]) -> dict[int, Failure]:
         found: dict[int, Failure] = {}
-        for *columns, keys in rows.values_list(*Failure._fields).annotate(keys=ArrayAgg(by)):
-            failure = Failure(*columns)
-            if self._has_route(failure.route):
+        for failure, status, keys in choices:
+            if self._has_cause(failure.error_code, status) and self._covers(
+                failure.service_name, failure.route
+            ):
                 found |= dict.fromkeys(keys, failure)
         return found
 
     def attempt_series(self) -> list[int]:
-        rows = AttemptSeries.objects.filter(self._scope()).values_list("id", "route")
-        return [series_id for series_id, route in rows if self._has_route(route)]
+        return [key for key, service, route in self.choices.attempts if self._covers(service, route)]
 
-    def _endpoints(self, published: Mapping[str, PublishedCode]) -> list[str]:
+    def _endpoints(self) -> list[str]:
         """A rate is over the endpoints of its codes. A code that names none can happen anywhere."""
+        published = self.choices.codes
         named = [published[code].endpoints if code in published else [] for code in self.codes]
         if self.metric.kind not in (MetricKind.SUCCESS, MetricKind.RATE) or self.statuses or not all(named):
             return []
@@ -74,17 +105,15 @@ class Selection:
         prefix = self.metric.application.path_prefix
         return sorted({route_shape(without_prefix(route, prefix)) for route in routes})
 
-    def _has_route(self, route: str) -> bool:
+    def _covers(self, service_name: str, route: str) -> bool:
+        if self.metric.services and service_name not in self.metric.services:
+            return False
         return not self.routes or any(fnmatchcase(route_shape(route), pattern) for pattern in self.routes)
 
-    def _scope(self) -> Q:
-        services = Q(service_name__in=self.metric.services) if self.metric.services else Q()
-        return Q(services, application_id=self.metric.application_id)
-
-    def _causes(self) -> Q:
-        if self.metric.all_failures:
-            return Q()
-        by_status = Q(http_status__in=self.statuses)
-        if self.metric.status_domain is not None:
-            by_status &= Q(error_code__regex=rf"^ERR-{self.metric.status_domain}[0-9]{{2}}$")
-        return Q(error_code__in=self.codes) | by_status
+    def _has_cause(self, code: str, status: int | None) -> bool:
+        if self.metric.all_failures or code in self.codes:
+            return True
+        domain = self.metric.status_domain
+        return status in self.statuses and (
+            domain is None or bool(re.fullmatch(f"ERR-{domain}[0-9]{{2}}", code))
+        )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from errors.insights.editing import change_metric
 from errors.insights.evaluation import read
 from errors.insights.readings import Unit
-from errors.insights.selection import Selection
+from errors.insights.selection import Choices, Selection
 from errors.logs.rollups import DAY, HOUR, MINUTE
 from tests.errors.insights.scenario import MIDNIGHT, NOON, attempt, fail, reading
 from tests.support.logs import add_log
@@ -129,7 +129,8 @@ def test_any_window_and_any_chart_step_agree_with_counting_one_by_one(
         for route, minute in failures:
             fail(application, "ERR-999", route, at=origin + minute * MINUTE)
         window = origin + start * MINUTE, origin + (start + length) * MINUTE
-        every = [Selection(metric, *window) for metric in application.metrics.all()]
+        choices = Choices(application.pk, *window)
+        every = [Selection(metric, choices) for metric in application.metrics.all()]
         [ours] = [selection for selection in every if selection.metric.slug == SUCCESS]
         readings = [read([ours], *window, most_bars=bars)[ours] for bars in (1, 20, 200)]
         assert read(every, *window, most_bars=20) == {
