@@ -74,7 +74,8 @@ def post_batches(bench: Bench, url: str, count: int) -> float:
     headers = {"Authorization": f"Bearer {bench.key('ingest')}"}
     with (
         httpx.Client(headers=headers, timeout=120) as client,
-        ThreadPoolExecutor(4) as threads,
+        # Enough that both web processes get some of the connections.
+        ThreadPoolExecutor(8) as threads,
         stopwatch() as seconds,
     ):
         answers = list(threads.map(lambda body: client.post(url + PATH, content=body).json(), bodies))
@@ -84,9 +85,12 @@ def post_batches(bench: Bench, url: str, count: int) -> float:
 
 def _batches(bench: Bench) -> Iterator[Row]:
     count = bench.sized(5000, 100_000)
-    bench.database()
-    ours = post_batches(bench, bench.web(), count)
-    yield Row("Batches of 1,000", ours, "logs/s", _bare_copy(count), "bare COPY", at_least=0.25)
+    rounds = []
+    for _ in range(bench.sized(1, 3)):
+        bench.database()
+        rounds.append((post_batches(bench, bench.web(), count), _bare_copy(count)))
+    ours, copy = map(median, zip(*rounds, strict=True))
+    yield Row("Batches of 1,000", ours, "logs/s", copy, "bare COPY", at_least=0.25)
     logs = bench.sized(20_000, 1_000_000, 10_000_000)
     bench.database(logs=logs)
     yield Row(

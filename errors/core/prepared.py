@@ -62,7 +62,7 @@ def use_row_type(name: str, row_class: type[tuple[Any, ...]]) -> CompositeInfo:
         with database.wrap_database_errors:
             info = CompositeInfo.fetch(wire, name)
         assert info is not None, f"The type {name} is missing. Run `errata migrate`."
-        register_composite(info, wire, row_class)
+        register_composite(info, wire, row_class, make_sequence=lambda row, _: row)
         session.row_types[name] = info
     return session.row_types[name]
 

@@ -14,7 +14,8 @@ from errors.core.contributions import contributed_items
 from errors.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog, FeedEntry
 
-LOGS_PER_ENTRY = 500
+# Few enough that PostgreSQL does not stop to compress the ids.
+LOGS_PER_ENTRY = 200
 
 
 @dataclass(frozen=True)

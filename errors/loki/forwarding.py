@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from errors.core.times import EPOCH
-from errors.logs.feeds import LOGS_PER_ENTRY
 from errors.logs.models import ErrorLog
 from errors.loki.feeds import LOKI
 from errors.loki.labels import Labels
@@ -17,6 +16,7 @@ from errors.loki.pushing import Entry, push
 
 # Escaping a line into the request can double it, and proxies commonly stop at 1 MB.
 PUSH_BYTES = 400_000
+LOGS_PER_READ = 500
 # A day inside Loki's limit. Stamping older logs "now" would put the rest of the backlog behind their stream.
 OLDEST_STAMP = timedelta(days=6)
 
@@ -24,8 +24,8 @@ OLDEST_STAMP = timedelta(days=6)
 def forward() -> bool:
     """Says whether more is waiting."""
     if settings.LOKI_URL:
-        return LOKI.read(_send, limit=LOGS_PER_ENTRY)
-    return LOKI.read(lambda logs: None, limit=100 * LOGS_PER_ENTRY)
+        return LOKI.read(_send, limit=LOGS_PER_READ)
+    return LOKI.read(lambda logs: None, limit=100 * LOGS_PER_READ)
 
 
 def _send(logs: QuerySet[ErrorLog]) -> None:
