@@ -12,7 +12,7 @@ from replay.kafka.envelope import Envelope
 from replay.kafka.headers import DeadLetter, Header, parse_dead_letter
 
 # These become the log's own fields.
-_ABOUT_THE_FAILURE = re.compile(r"exception|original-|^__connect\.errors\.", re.IGNORECASE)
+_ABOUT_THE_FAILURE = re.compile(r"exception|original-|^__connect\.errors\.")
 
 
 class Consumed(msgspec.Struct, kw_only=True):
@@ -57,7 +57,7 @@ def read_dead_letter(raw: bytes, arrival: Arrival) -> LogRow:
     headers = {
         name: value.decode(errors="replace")
         for name, value in consumed.headers
-        if value is not None and not _ABOUT_THE_FAILURE.search(name)
+        if value is not None and not _ABOUT_THE_FAILURE.search(name.lower())
     }
     unexplained = "" if letter.exception_class else f"A dead letter on {consumed.topic} names no exception."
     fields = {

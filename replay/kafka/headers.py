@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
+import msgspec
+
 Header = tuple[str, bytes | None]
 
 CORRELATION_ID = "X-Correlation-ID"
@@ -32,8 +34,7 @@ _BY_TOPIC_HEADER = {f"{convention.origin}topic": convention for convention in _C
 _CLASS_NAMES = ("cause-fqcn", "fqcn", "class.name", "class")
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class DeadLetter:
+class DeadLetter(msgspec.Struct, frozen=True, kw_only=True):
     """Empty or None where the headers are silent or malformed."""
 
     topic: str
@@ -55,8 +56,8 @@ def parse_dead_letter(headers: Iterable[Header] | None) -> DeadLetter:
     convention = _CONVENTIONS[0]
     for name, value in headers or ():
         if value is not None:
-            values[name.lower()] = value
-            convention = _BY_TOPIC_HEADER.get(name.lower(), convention)
+            values[lowered := name.lower()] = value
+            convention = _BY_TOPIC_HEADER.get(lowered, convention)
 
     def origin(name: str, width: int) -> int | None:
         value = values.get(convention.origin + name, b"")
@@ -91,8 +92,10 @@ def _exception_headers(own_prefix: str, names: tuple[str, ...]) -> list[str]:
 
 
 def _text(values: Mapping[str, bytes], *names: str) -> str:
-    value = next(filter(None, map(values.get, names)), b"")
-    return value.decode(errors="replace").replace("\0", "\ufffd")
+    for name in names:
+        if value := values.get(name):
+            return value.decode(errors="replace").replace("\0", "\ufffd")
+    return ""
 
 
 def _decimal(value: bytes) -> int | None:

@@ -1,10 +1,10 @@
 import subprocess
 import sys
-from dataclasses import astuple
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from replay.kafka.envelope import Envelope
 from replay.kafka.headers import parse_dead_letter
