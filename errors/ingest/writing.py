@@ -13,7 +13,7 @@ from errors.core.sql import load_sql
 from errors.ingest.receipts import OFFERED_KEYS, SEEN, receipt_parameters
 from errors.logs.feeds import LOGS_PER_ENTRY, feed_names
 from errors.logs.grouping import RULE_VERSION
-from errors.logs.partitions import create_partitions, partition_name
+from errors.logs.partitions import create_partitions, ensure_partitions, partition_name
 from errors.logs.rollups import SPAN_SECONDS
 
 ROW_TYPE = "incoming_log"
@@ -69,10 +69,11 @@ COLUMNS = LogRow._fields[LogRow._fields.index("application_id") :]
 
 def write_logs(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
     days = {partition_name(day): day for day in {row.received_at.date() for row in rows}}
+    ensure_partitions(days.values())
     parameters = receipt_parameters(rows, received_at)
     parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
     store = _stream if sum(map(_size, rows)) > LARGEST_PARAMETER_BYTES else _send
-    # The statement changes nothing when a partition is missing.
+    # The statement changes nothing when a partition has since been dropped, or its creation undone.
     while True:
         [(missing, seen, *_)] = store(rows, parameters)
         if not missing:

@@ -10,6 +10,8 @@ from errors.core.sql import load_sql, lock_until_commit, run_sql
 
 NAME_PREFIX = "fact_error_logs_"
 
+_ensured: set[date] = set()
+
 
 def partition_name(day: date) -> str:
     return f"{NAME_PREFIX}{day:%Y%m%d}"
@@ -23,6 +25,14 @@ def day_bounds(day: date) -> tuple[datetime, datetime]:
 def partition_days() -> list[date]:
     names = run_sql(__package__, "partitions", {"pattern": f"^{NAME_PREFIX}[0-9]{{8}}$"})
     return sorted(date.fromisoformat(name.removeprefix(NAME_PREFIX)) for (name,) in names)
+
+
+def ensure_partitions(days: Iterable[date]) -> None:
+    """Asks once for each day. A statement may see the name of a brand-new partition before it can use it."""
+    if unknown := set(days) - _ensured:
+        if missing := unknown - set(partition_days()):
+            create_partitions(missing)
+        _ensured.update(unknown)
 
 
 @transaction.atomic

@@ -120,3 +120,13 @@ def test_a_reader_misses_no_commit_that_lands_late(application, feed):
 )
 def test_a_route_is_the_path_without_ids_or_prefix(endpoint, route):
     assert route_of(endpoint, prefix="/api/v1") == route
+
+
+def test_a_partition_whose_creation_was_undone_is_made_again(application):
+    day = datetime(2018, 2, 3, tzinfo=UTC)
+    with transaction.atomic():
+        ingest(application, [record(timestamp=day)], received_at=day)
+        transaction.set_rollback(True)
+
+    assert day.date() not in partition_days()
+    assert ingest(application, [record(timestamp=day)], received_at=day).accepted == 1
