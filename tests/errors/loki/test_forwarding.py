@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from errors.core.outbound import UnreachableError
-from errors.logs import writing
+from errors.ingest import writing
 from errors.loki import labels
 from errors.loki.feeds import LOKI
 from errors.loki.forwarding import forward
