@@ -9,12 +9,12 @@ import re
 import secrets
 from uuid import UUID
 
+from errors.core.uuids import spell_uuid4
 from replay.models import Operation
 
 MOST_REVISIONS = 0xFFF
 
 _ID_MASK = (1 << 62) - 1
-_VERSION_AND_VARIANT = 4 << 76 | 2 << 62
 _SPELLED = re.compile(
     r'"?([0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})', re.IGNORECASE
 )
@@ -52,8 +52,7 @@ def lane_of(operation: Operation) -> int | None:
 
 def _spell(operation: Operation, revision: int) -> str:
     hidden_id = operation.id ^ _scramble(operation.salt)
-    digits = f"{operation.salt << 80 | revision << 64 | hidden_id | _VERSION_AND_VARIANT:032x}"
-    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
+    return spell_uuid4(operation.salt << 80 | revision << 64 | hidden_id)
 
 
 def _scramble(salt: int) -> int:
