@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
@@ -88,7 +87,7 @@ def _size(row: LogRow) -> int:
 
 def _send(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[Any, ...]]:
     use_row_type(ROW_TYPE, LogRow)
-    return run_prepared(_statement(f"unnest(%(logs)b::{ROW_TYPE}[])"), parameters | {"logs": list(rows)})
+    return run_prepared(_FROM_PARAMETER, parameters | {"logs": list(rows)})
 
 
 @transaction.atomic(savepoint=False)
@@ -108,7 +107,6 @@ def _stream(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[An
     return outcome
 
 
-@lru_cache(maxsize=2)
 def _statement(logs: str) -> str:
     return load_sql(__package__, "store_logs").format(
         logs=logs,
@@ -119,3 +117,6 @@ def _statement(logs: str) -> str:
         spans=SPAN_SECONDS,
         logs_per_entry=LOGS_PER_ENTRY,
     )
+
+
+_FROM_PARAMETER = _statement(f"unnest(%(logs)b::{ROW_TYPE}[])")
