@@ -49,12 +49,13 @@ class RouteList:
 
     def holds(self, *, route: str, endpoint: str) -> bool:
         """By the route, or by the path as a server might read it, such as `/API/v1//x/../auth/login`."""
-        holds = _holds_remembered if len(endpoint) <= MAX_LENGTH else _holds
-        return holds(self._pattern, self._prefix, route, endpoint)
+        path = path_of(endpoint)
+        holds = _holds_remembered if len(path) <= MAX_LENGTH else _holds
+        return holds(self._pattern, self._prefix, route, path)
 
 
-def _holds(pattern: str, prefix: str, route: str, endpoint: str) -> bool:
-    path = posixpath.normpath("/" + unquote(path_of(endpoint)).lstrip("/")).casefold()
+def _holds(pattern: str, prefix: str, route: str, spelled: str) -> bool:
+    path = posixpath.normpath("/" + unquote(spelled).lstrip("/")).casefold()
     matches = re.compile(pattern).match
     return bool(matches(route.casefold()) or matches(path) or matches(without_prefix(path, prefix)))
 
