@@ -45,7 +45,7 @@ def save_recoveries(new: Sequence[Recovery], *, replacing: Sequence[Recovery] = 
 def set_recovery_states(states: Mapping[int, str], *, at: datetime) -> None:
     """Moves every log of each operation, given by id, to its new RecoveryState."""
     moving = [
-        {"operation_id": operation_id, "state": state, "settled_at": at if state in _SETTLED else None}
+        {"operation_id": operation_id, "state": state, "settled_at": _settled_at(state, at)}
         for operation_id, state in states.items()
     ]
     _save("moved_recoveries", states=as_json(moving))
@@ -57,7 +57,11 @@ def _save(source: str, **parameters: str) -> None:
 
 
 def with_state(row: Recovery, state: str, *, at: datetime) -> Recovery:
-    return row._replace(state=state, settled_at=at if state in _SETTLED else None)
+    return row._replace(state=state, settled_at=_settled_at(state, at))
+
+
+def _settled_at(state: str, at: datetime) -> datetime | None:
+    return at if state in _SETTLED else None
 
 
 def recovery_state(log: ErrorLog) -> RecoveryState:

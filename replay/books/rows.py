@@ -3,7 +3,7 @@
 For a batch of 32, building the ORM's query costs several times what running it does.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
@@ -28,7 +28,7 @@ def _defaults(model: type[Model]) -> dict[str, Any]:
 
 
 @cache
-def _quoted(columns: Iterable[str]) -> str:
+def _quoted(columns: tuple[str, ...]) -> str:
     return ", ".join(f'"{column}"' for column in columns)
 
 
