@@ -87,6 +87,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {
 }
 # A message is only a wake-up: when one is lost, the scheduler finds the work in PostgreSQL.
 CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_DEFAULT_QUEUE = "upkeep"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_SOFT_TIME_LIMIT = 600
 CELERY_TASK_TIME_LIMIT = 660
@@ -96,7 +97,9 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_DB_REUSE_MAX = 10_000
 
-# Loki, email and single sign-on
+# The heartbeat, Loki, email and single sign-on
+
+HEARTBEAT_URL = env.url("ERRATA_HEARTBEAT_URL", "https", "http")
 
 LOKI_URL = env.url("ERRATA_LOKI_URL", "http", "https")
 LOKI_TENANT = env.text("ERRATA_LOKI_TENANT")

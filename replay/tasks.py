@@ -6,6 +6,7 @@ from typing import Any
 from celery import shared_task, signals
 
 from errors.access.models import Application
+from errors.scheduling.queues import Queue
 from errors.scheduling.tasks import periodic
 from replay.books.auditing import audit_books
 from replay.delivery.sender import running_jobs, work_a_shift
@@ -19,7 +20,8 @@ from replay.operations.folding import fold_some
 from replay.retention import expire_previews
 from replay.seats import PREPARER, SENDER, is_taken
 
-SLICE_SECONDS = 2
+# Short, because a job that has just started may be waiting for the process.
+SLICE_SECONDS = 0.5
 
 # Mapped before the worker forks. Only its main process hears that it is to stop, and the others read it here.
 _stop_flag = mmap.mmap(-1, 1)
@@ -49,7 +51,7 @@ def _find_sender() -> None:
         wake_sender()
 
 
-@periodic(seconds=1)
+@periodic(seconds=1, queue=Queue.REPLAY)
 def sweep() -> None:
     """Finds what a dead worker or a lost message left behind."""
     expire_leases()
@@ -58,17 +60,17 @@ def sweep() -> None:
         wake_preparer()
 
 
-@periodic(seconds=1)
+@periodic(seconds=1, queue=Queue.REPLAY)
 def fold() -> bool:
     return _for_a_while(fold_some)
 
 
-@periodic(seconds=1)
+@periodic(seconds=1, queue=Queue.REPLAY)
 def reserve_and_release() -> bool:
     return _for_a_while(tend_jobs)
 
 
-@periodic(seconds=5)
+@periodic(seconds=5, queue=Queue.REPLAY)
 def replay_automatically() -> None:
     run_automatic()
 

@@ -55,7 +55,7 @@ def _may_send(channel: Channel, lane: Lane, now: datetime) -> bool:
     messages = channel.deliveries.filter(lane=lane)
     if messages.filter(state=DeliveryState.PENDING).exists():
         return False
-    lately = messages.filter(created_at__gt=now - timedelta(hours=1)).aggregate(
+    lately = messages.filter(created_at__range=(now - timedelta(hours=1), now)).aggregate(
         count=Count("id"), last=Max("created_at")
     )
     first, longest = PAUSES[lane]

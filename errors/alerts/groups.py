@@ -9,6 +9,7 @@ from errors.access.models import Application
 from errors.alerts.kinds import EVENTS, AlertKind, Finding
 from errors.alerts.models import Alert, EventCursor
 from errors.alerts.raising import raise_events
+from errors.core.sql import try_lock_until_commit
 from errors.core.text import clean
 from errors.logs.models import LogGroup
 from errors.registry.taxonomy import Taxonomy
@@ -37,7 +38,9 @@ def muted_groups() -> set[int]:
 @transaction.atomic
 def follow_group_events() -> bool:
     """Says whether more are waiting."""
-    cursor, _ = EventCursor.objects.select_for_update().get_or_create(pk=1)
+    if not try_lock_until_commit("group events"):
+        return False
+    cursor, _ = EventCursor.objects.get_or_create(pk=1)
     unseen = GroupEvent.objects.filter(kind__in=_KINDS, pk__gt=cursor.last_id)
     events = list(unseen.select_related("group").order_by("pk")[:BATCH])
     news: dict[tuple[int, str], list[LogGroup]] = defaultdict(list)

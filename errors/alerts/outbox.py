@@ -4,6 +4,7 @@ import time
 from datetime import timedelta
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -14,13 +15,14 @@ from errors.alerts import media
 from errors.alerts.channels import change_channel
 from errors.alerts.digests import compose_waiting
 from errors.alerts.models import Channel, Delivery, DeliveryState, Lane
-from errors.core.outbound import DEADLINE_SECONDS
+from errors.core.outbound import DEADLINE_SECONDS, MAX_RETRY_AFTER_SECONDS
 from errors.core.problems import Conflict
 from errors.web.scope import public_link
 
 # A mail server gets its timeout at each of several steps.
 LEASE = timedelta(seconds=12 * DEADLINE_SECONDS)
 FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
+MAX_WAIT = timedelta(seconds=MAX_RETRY_AFTER_SECONDS) + LEASE
 # About a day.
 MAX_ATTEMPTS = 300
 RUN_SECONDS = 3
@@ -78,7 +80,9 @@ def send_again(actor: Actor, delivery_id: int) -> Delivery:
 @transaction.atomic
 def _claim() -> Delivery | None:
     now = timezone.now()
-    due = Delivery.objects.filter(state=DeliveryState.PENDING, due_at__lte=now)
+    # One that was made or put off further ahead than it can be dates from before the clock was set back.
+    out_of_time = Q(created_at__gt=now + LEASE, attempts=0) | Q(due_at__gt=now + MAX_WAIT)
+    due = Delivery.objects.filter(Q(due_at__lte=now) | out_of_time, state=DeliveryState.PENDING)
     locked = due.select_for_update(of=["self"], skip_locked=True).select_related("channel", "application")
     # First tries go before retries, so a dead channel holds the others up for one deadline at most.
     delivery = locked.order_by("attempts", "id").first()

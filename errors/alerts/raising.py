@@ -12,7 +12,7 @@ from errors.access.models import Application
 from errors.alerts.kinds import EVENTS, AlertKind, Condition, Finding
 from errors.alerts.models import Alert, AlertSettings
 from errors.alerts.routing import announce_due, announce_recoveries
-from errors.core.sql import lock_until_commit
+from errors.core.sql import lock_until_commit, try_lock_until_commit
 
 # A value that hovers at its threshold stays one alert.
 CLEAR_FOR = timedelta(minutes=1)
@@ -40,7 +40,8 @@ def check_conditions(conditions: Sequence[Condition]) -> None:
 
 @transaction.atomic
 def track(application: Application, condition: Condition) -> None:
-    _lock(application, condition.kind)
+    if not try_lock_until_commit(_lock_name(application, condition.kind)):
+        return
     findings = {finding.key: finding for finding in condition.check(application)}
     now = timezone.now()
     alerts = list(Alert.objects.filter(application=application, kind=condition.kind, closed_at=None))
@@ -63,13 +64,13 @@ def track(application: Application, condition: Condition) -> None:
 
 @transaction.atomic
 def raise_events(application: Application, kind: AlertKind, findings: Iterable[Finding]) -> None:
-    _lock(application, kind)
+    lock_until_commit(_lock_name(application, kind))
     _open(application, kind, findings, not_before=timezone.now())
     announce_due(application, kind)
 
 
-def _lock(application: Application, kind: AlertKind) -> None:
-    lock_until_commit(f"alerts {application.pk} {kind}")
+def _lock_name(application: Application, kind: AlertKind) -> str:
+    return f"alerts {application.pk} {kind}"
 
 
 def _follow(alert: Alert, finding: Finding | None, cool_down: timedelta, now: datetime) -> None:
@@ -88,7 +89,9 @@ def _open(
 ) -> None:
     now = timezone.now()
     cool_down = timedelta(minutes=AlertSettings.of(application).cool_down_minutes)
-    lately = Alert.objects.filter(application=application, kind=kind, announced_at__gt=now - cool_down)
+    lately = Alert.objects.filter(
+        application=application, kind=kind, announced_at__range=(now - cool_down, now)
+    )
     quiet_until = {key: at + cool_down for key, at in lately.values_list("key").annotate(Max("announced_at"))}
     Alert.objects.bulk_create(
         Alert(

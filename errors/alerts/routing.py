@@ -1,13 +1,16 @@
 """Decides which channels hear of an alert."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from errors.access.models import Application
 from errors.alerts.kinds import AlertKind
 from errors.alerts.models import Alert, Channel, Notice
+
+CLOCK_SKEW = timedelta(minutes=1)
 
 
 def audience(alert: Alert, channels: Sequence[Channel]) -> list[Channel]:
@@ -24,7 +27,9 @@ def audience(alert: Alert, channels: Sequence[Channel]) -> list[Channel]:
 def announce_due(application: Application, kind: AlertKind) -> None:
     """Call it with the kind's lock held."""
     now = timezone.now()
-    due = Alert.objects.filter(application=application, kind=kind, announce_at__lte=now, clear_since=None)
+    # One that opened in the future did so before the clock was set back.
+    waited = Q(announce_at__lte=now) | Q(announce_at__isnull=False, opened_at__gt=now + CLOCK_SKEW)
+    due = Alert.objects.filter(waited, application=application, kind=kind, clear_since=None)
     if alerts := list(due):
         channels = _enabled(application)
         Notice.objects.bulk_create(

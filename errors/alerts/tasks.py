@@ -2,19 +2,20 @@ from errors.alerts.groups import follow_group_events
 from errors.alerts.outbox import send_waiting
 from errors.alerts.raising import check_conditions
 from errors.core.contributions import contributed_items
+from errors.scheduling.queues import Queue
 from errors.scheduling.tasks import periodic
 
 
-@periodic(seconds=5)
+@periodic(seconds=5, queue=Queue.ALERTS)
 def alert_on_groups() -> bool:
     return follow_group_events()
 
 
-@periodic(seconds=20)
+@periodic(seconds=20, queue=Queue.ALERTS)
 def check_alert_conditions() -> None:
     check_conditions(contributed_items("conditions", "CONDITIONS"))
 
 
-@periodic(seconds=3)
+@periodic(seconds=3, queue=Queue.ALERTS)
 def send_alerts() -> bool:
     return send_waiting()

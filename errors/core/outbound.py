@@ -1,8 +1,8 @@
-"""Posts JSON to an address that an admin configured, within one total deadline."""
+"""Calls an address that an admin configured, within one total deadline."""
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC
@@ -31,8 +31,14 @@ class Answer:
 
 
 def post_json(url: str, body: bytes, headers: Mapping[str, str] | None = None) -> Answer:
-    """Follows no redirect and uses no proxy."""
-    request = _post(url, body, {"Content-Type": "application/json", **(headers or {})})
+    return _answer_to(_request("POST", url, body, {"Content-Type": "application/json", **(headers or {})}))
+
+
+def get(url: str) -> Answer:
+    return _answer_to(_request("GET", url, None, {}))
+
+
+def _answer_to(request: Coroutine[None, None, Answer]) -> Answer:
     try:
         # On a thread of its own, since the caller's may already run an event loop.
         with ThreadPoolExecutor(1) as thread:
@@ -41,11 +47,12 @@ def post_json(url: str, body: bytes, headers: Mapping[str, str] | None = None) -
         raise UnreachableError(type(error).__name__) from None
 
 
-async def _post(url: str, body: bytes, headers: dict[str, str]) -> Answer:
+async def _request(method: str, url: str, body: bytes | None, headers: dict[str, str]) -> Answer:
+    """Follows no redirect and uses no proxy."""
     async with (
         asyncio.timeout(DEADLINE_SECONDS),
         aiohttp.ClientSession(headers={"User-Agent": "errata"}) as session,
-        session.post(url, data=body, headers=headers, allow_redirects=False) as response,
+        session.request(method, url, data=body, headers=headers, allow_redirects=False) as response,
     ):
         try:
             answer = await response.content.readexactly(MAX_ANSWER_BYTES)

@@ -35,3 +35,10 @@ def lock_until_commit(name: str) -> None:
     """Waits for a named lock. It ends with the transaction, so it works through PgBouncer."""
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [name])
+
+
+def try_lock_until_commit(name: str) -> bool:
+    """Takes the same lock without waiting, and says whether it was free."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_try_advisory_xact_lock(hashtextextended(%s, 0))", [name])
+        return bool(cursor.fetchone()[0])

@@ -6,12 +6,19 @@ from django.utils import timezone
 from errors.insights.evaluation import evaluate
 from errors.insights.models import Metric
 from errors.insights.readings import Unit
+from errors.monitoring.heartbeat import send_heartbeat
 from errors.monitoring.models import MetricSample
+from errors.scheduling.queues import Queue
 from errors.scheduling.tasks import periodic
 
 WINDOW = timedelta(hours=24)
 # With the workers down, no figure is better than an old one.
 SAMPLE_LASTS = timedelta(minutes=10)
+
+
+@periodic(seconds=30, queue=Queue.ALERTS)
+def heartbeat() -> None:
+    send_heartbeat()
 
 
 @periodic(seconds=60)

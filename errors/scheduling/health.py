@@ -30,7 +30,8 @@ def background_health() -> BackgroundHealth:
     oldest = Schedule.objects.filter(due_at__lt=now).aggregate(at=Min("due_at"))["at"] or now
     return BackgroundHealth(
         scheduler_seen_at=seen_at,
-        scheduler_stalled=seen_at is None or now - seen_at > STALLED_AFTER,
+        # A time in the future was written before the clock was set back.
+        scheduler_stalled=seen_at is None or abs(now - seen_at) > STALLED_AFTER,
         overdue=now - oldest,
         failing_jobs=list(Schedule.objects.exclude(failed_at=None).values_list("name", flat=True)),
     )

@@ -9,12 +9,10 @@ from typing import NoReturn
 from django.db import Error, close_old_connections, connection
 from django.db.models import Q
 from django.db.models.functions import Now
-from django.utils import timezone
 
 from errors.core.contributions import contributed
 from errors.scheduling.models import Heartbeat, Schedule
-from errors.scheduling.tasks import JOBS, SHORTEST_CLAIM, run_periodic
-from errors.scheduling.wake import wake
+from errors.scheduling.tasks import JOBS, SHORTEST_CLAIM, wake_job
 
 TICK_SECONDS = 0.25
 REMIND_SECONDS = 3
@@ -36,20 +34,19 @@ class Scheduler:
         for run in Schedule.objects.filter(name__in=JOBS, due_at__lte=Now()).values_list("name", "due_at"):
             if run not in self.woken:
                 self.woken[run] = now
-                wake(run_periodic, run[0])
+                wake_job(run[0])
 
     def _report_in(self) -> None:
-        now = timezone.now()
         Schedule.objects.bulk_create(
-            [Schedule(name=name, due_at=now) for name in JOBS], ignore_conflicts=True
+            [Schedule(name=name, due_at=Now()) for name in JOBS], ignore_conflicts=True
         )
         Schedule.objects.exclude(name__in=JOBS).delete()
-        # A new setting or release may have shortened an interval since the last run.
+        # A new setting or release may have shortened an interval, or the clock may have been set back.
         too_late = [
             Q(name=name, due_at__gt=Now() + (job.every + SHORTEST_CLAIM)) for name, job in JOBS.items()
         ]
         Schedule.objects.filter(Q(*too_late, _connector=Q.OR)).update(due_at=Now())
-        Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": now})
+        Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": Now()})
 
 
 def _watch() -> NoReturn:

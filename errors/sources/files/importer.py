@@ -13,7 +13,7 @@ from errors.access.actors import Actor
 from errors.access.audit import audit
 from errors.access.roles import Permission
 from errors.core.problems import Invalid
-from errors.core.sql import lock_until_commit
+from errors.core.sql import try_lock_until_commit
 from errors.ingest.batches import Batch, store
 from errors.ingest.rules import Rules
 from errors.sources.files.reading import file_batches
@@ -25,8 +25,9 @@ from errors.vault.keyring import unseal
 REFUSALS_KEPT = 20
 # A worker renews its claim at each part that it reads and each batch that it stores.
 CLAIM = timedelta(seconds=60)
-# Well within a task's time limit. The next turn reads the file again, up to where this one stopped.
-TURN_SECONDS = 180
+# A turn skips what earlier ones stored, and then lasts several times as long as the skipping took.
+TURN_SECONDS, MAX_TURN_SECONDS = 5, 180
+TURN_PER_SKIP = 5
 
 logger = logging.getLogger(__name__)
 
@@ -69,20 +70,27 @@ def import_next_upload() -> bool:
 
 @transaction.atomic
 def _claim() -> Upload | None:
-    lock_until_commit("uploads")
+    if not try_lock_until_commit("uploads"):
+        return None
     upload = open_uploads().order_by("id").first()
-    if upload is None or (upload.claimed_until and upload.claimed_until > timezone.now()):
+    if upload is None or _is_claimed(upload):
         return None
     upload.state = UploadState.RUNNING
     open_uploads().filter(pk=upload.pk).update(state=upload.state, claimed_until=timezone.now() + CLAIM)
     return upload
 
 
+def _is_claimed(upload: Upload) -> bool:
+    """A claim that ends too far ahead was made before the clock was set back."""
+    now = timezone.now()
+    return upload.claimed_until is not None and now < upload.claimed_until < now + 2 * CLAIM
+
+
 def _take_turn(upload: Upload) -> None:
     file = JoinedChunks(_parts(upload))
-    deadline = None
+    began, deadline = time.monotonic(), None
     for batch in file_batches(Rules(upload.application), file, skip=upload.records):
-        deadline = deadline or time.monotonic() + TURN_SECONDS
+        deadline = deadline or _end_of_turn(began)
         with transaction.atomic():
             current = open_uploads().select_for_update().filter(pk=upload.pk).first()
             if current is None or current.records != upload.records:
@@ -94,6 +102,11 @@ def _take_turn(upload: Upload) -> None:
         if upload.claimed_until is None:
             return
     end_upload(upload.pk, UploadState.FINISHED)
+
+
+def _end_of_turn(began: float) -> float:
+    now = time.monotonic()
+    return now + min(max(TURN_SECONDS, TURN_PER_SKIP * (now - began)), MAX_TURN_SECONDS)
 
 
 def _parts(upload: Upload) -> Iterator[bytes]:

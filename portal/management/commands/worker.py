@@ -4,12 +4,14 @@ from typing import Any
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 
+from errors.scheduling.polling import TRANSPORT_OPTIONS
+from errors.scheduling.queues import Queue
 from portal.celery import app
 from portal.management.role import RoleCommand
 
 
 class Command(RoleCommand):
-    help = "Runs a Celery worker: replay and upkeep."
+    help = "Runs a Celery worker: replay, alerts and upkeep."
 
     def handle(self, **_: Any) -> None:
         app.loader.import_default_modules()
@@ -17,4 +19,6 @@ class Command(RoleCommand):
         # Celery warns about root because of pickled messages, which this application never accepts.
         warnings.filterwarnings("ignore", category=SecurityWarning)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-        app.worker_main(["--quiet", "worker", f"--concurrency={settings.WORKER_PROCESSES}", *alone])
+        app.conf.broker_transport_options.update(TRANSPORT_OPTIONS)
+        pool = [f"--concurrency={settings.WORKER_PROCESSES}", f"--queues={','.join(Queue)}"]
+        app.worker_main(["--quiet", "worker", *pool, *alone])

@@ -187,3 +187,17 @@ def test_no_failure_quotes_a_secret(actor, telegram, slack, receiver, caplog):
         "No answer (ClientConnectorError)",
     ]
     assert "planted" not in caplog.text
+
+
+def test_alerts_still_leave_after_the_clock_is_set_back(actor, slack, receiver, later):
+    channel = slack()
+    receiver.queue(Reply(500))
+    raise_events(actor.application, AlertKind.NEW_GROUP, [Finding("/1", {"group": "before"}, key="1")])
+    send_waiting()
+
+    later(hours=-3)
+    raise_events(actor.application, AlertKind.NEW_GROUP, [Finding("/2", {"group": "after"}, key="2")])
+    send_waiting()
+    send_waiting()
+
+    assert ["before" in text for text in channel.heard()] == [True, True, False]

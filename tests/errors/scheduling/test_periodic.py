@@ -38,7 +38,7 @@ def test_a_failed_run_is_visible_and_due_again_within_minutes(job):
 
 def test_a_job_whose_interval_was_shortened_does_not_wait_out_the_old_one(job, monkeypatch):
     woken = []
-    monkeypatch.setattr("errors.scheduling.scheduler.wake", lambda task, name: woken.append(name))
+    monkeypatch.setattr("errors.scheduling.scheduler.wake_job", woken.append)
     job(lambda: None)
     run_periodic("job")
     Scheduler().tick(0)

@@ -43,7 +43,7 @@ def test_an_upload_is_kept_sealed_and_only_until_it_is_imported(admin, upload):
 
 def test_an_interrupted_import_goes_on_from_its_last_commit(admin, upload, monkeypatch):
     address = upload()
-    monkeypatch.setattr(importer, "TURN_SECONDS", 0)
+    monkeypatch.setattr(importer, "MAX_TURN_SECONDS", 0)
     import_uploads()
     assert admin.get(address).json()["accepted"] == 2
 
