@@ -157,6 +157,7 @@ INSTALLED_APPS = [
     "errors.privacy",
     "replay",
     "replay.deadletters",
+    "replay.successes",
 ]
 
 MIDDLEWARE = [

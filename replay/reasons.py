@@ -3,10 +3,17 @@
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from errors.logs.models import NoReplay
+from errors.logs.models import NoReplay, WorkState
+from replay.models.operations import Withheld
 
 REASONS = {
     **dict(NoReplay.choices),
+    **dict(WorkState.choices),
+    **dict(Withheld.choices),
+    "recovered": _("The work is done: the user's own retry, or the request that made this one, succeeded."),
+    "no_environment": _("No target of its service takes its environment."),
+    "several_hosts": _("Its logs name several hosts, which its target tells apart. Split it first."),
+    "anonymous": _("It has no user, so it must not go with the target's credentials."),
     "stray": _("A replay caused this log, and its operation is no longer known."),
     "expired": _("Its log has expired."),
     "no_target": _("Its service has no target."),
@@ -18,6 +25,16 @@ REASONS = {
     "over_limit": _("It is beyond the job's limit."),
     "cannot_patch": _("The fix cannot be applied to its payload."),
     "key_forgotten": _("The target no longer remembers its idempotency key."),
+    "changed_since": _("It was edited or split after this job froze it."),
+    "not_applied": _("It was in doubt, and was settled as not applied."),
+    "edit_not_approved": _("Its edit waits for a second person's approval."),
+    "unhealthy": _("Its target fails its health check."),
+    "job_paused": _("The target's automatic job is paused."),
+    # What a preview notes about a fix.
+    "fix_drops_items": _("The fix drops items of a list."),
+    "fix_overwrites": _("The fix overwrites a value."),
+    "fix_removes": _("The fix removes a field."),
+    "keeps_edit": _("It was edited by hand after the fix was written, so it goes as edited."),
     # The transport's refusals.
     "bad_header": _("A logged header, such as the content type, cannot be sent as it is."),
     "backslash": _("The logged path has a backslash."),
@@ -31,6 +48,10 @@ REASONS = {
     "too_long": _("The logged endpoint is too long."),
     "topic_not_allowed": _("The target does not allow this topic."),
     # Failures without an answer.
+    "partly_applied": _("The service did a part of the work, and then failed."),
+    "stored_answer": _(
+        "The target repeats an answer that it stored under this key, so only a new key can succeed."
+    ),
     "lost": _("The worker stopped before it recorded a result."),
     "timeout": _("No answer came in time."),
     "connection_lost": _("The connection closed before an answer came."),
@@ -47,6 +68,8 @@ REASONS = {
     "no_consent": _("Its target does not allow automatic replay."),
     "automatic_paused": _("Automatic replay is paused for its target."),
     "no_key": _("It lacks the client's own idempotency key, so the user may have repeated it."),
+    "derived_key": _("Its idempotency key was made by a calling service, not by the user's client."),
+    "kept_back": _("A person held it back or cancelled its job."),
     "not_idempotent": _("Its target does not honour Idempotency-Key."),
     "too_old": _("It is older than the target's age limit."),
     "imported": _("It comes from imported history."),

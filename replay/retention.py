@@ -5,14 +5,17 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from errors.access.models import Application
 from errors.logs.models import LogRecovery
 from errors.logs.originals import seal_original
 from replay.books.books import open_books
 from replay.books.endings import rest
 from replay.jobs.previews import PREVIEW_LIFE
 from replay.models import Attempt, Item, Job, JobState, KeptRequest, Operation, State
-from replay.models.operations import SETTLED
+from replay.models.operations import DONE, SETTLED
 from replay.operations.requests import CHUNK_BYTES, each_request
+from replay.operations.review import review
+from replay.operations.rules import Rules
 
 BATCH = 2000
 HOLD_BATCH = 1000
@@ -25,16 +28,17 @@ def hold(since: datetime, until: datetime) -> bool:
     """
     depending = Operation.objects.filter(
         log_received_at__gte=since, log_received_at__lt=until, held=False, no_replay=""
-    ).exclude(state=State.DELIVERED)
+    ).exclude(state__in=DONE)
     application_id = depending.order_by("log_received_at").values_list("application_id", flat=True).first()
     if application_id is None:
         return False
     with open_books(application_id) as books:
         copies, size = [], 0
-        for operation, request in each_request(
-            books.track(depending.filter(application_id=application_id)[:HOLD_BATCH])
-        ):
-            if request is None or operation.state == State.DISMISSED:
+        operations = books.track(depending.filter(application_id=application_id)[:HOLD_BATCH])
+        # The last chance to learn from the logs around them.
+        review(books, operations, Rules(Application.objects.get(pk=application_id)))
+        for operation, request in each_request(operations):
+            if request is None or operation.state in SETTLED:
                 operation.no_replay = "expired"
                 if operation.state in (State.OPEN, State.REJECTED, State.FAILED):
                     rest(books, operation)

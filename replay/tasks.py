@@ -17,8 +17,11 @@ from replay.jobs.reserving import tend_jobs
 from replay.jobs.waking import wake_preparer, wake_sender
 from replay.models import Job, JobState
 from replay.operations.folding import fold_some
+from replay.operations.review import match_successes, review_withheld
+from replay.operations.upgrading import upgrade_some
 from replay.retention import expire_previews
 from replay.seats import PREPARER, SENDER, is_taken
+from replay.successes.storing import expire_successes
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5
@@ -63,6 +66,26 @@ def sweep() -> None:
 @periodic(seconds=1, queue=Queue.REPLAY)
 def fold() -> bool:
     return _for_a_while(fold_some)
+
+
+@periodic(seconds=1, queue=Queue.REPLAY)
+def match_new_successes() -> bool:
+    return _for_a_while(match_successes)
+
+
+@periodic(seconds=10)
+def release_withheld() -> bool:
+    return _for_a_while(review_withheld)
+
+
+@periodic(seconds=60)
+def drop_old_successes() -> bool:
+    return _for_a_while(expire_successes)
+
+
+@periodic(seconds=600)
+def upgrade_operations() -> bool:
+    return _for_a_while(upgrade_some)
 
 
 @periodic(seconds=1, queue=Queue.REPLAY)

@@ -19,6 +19,7 @@ SETTINGS = [
     "hosts",
     "path_prefix",
     "never_replay_routes",
+    "tenant_headers",
     "masked_keys",
     "masked_patterns",
 ]

@@ -61,5 +61,6 @@ class ApplicationForm(forms.ModelForm):
         model = Application
         fields = SETTINGS
         field_classes = dict.fromkeys(
-            ["languages", "hosts", "never_replay_routes", "masked_keys", "masked_patterns"], LinesField
+            ["languages", "hosts", "never_replay_routes", "tenant_headers", "masked_keys", "masked_patterns"],
+            LinesField,
         )

@@ -18,6 +18,7 @@ LANGUAGE_TAG = RegexValidator(
     r"^[a-z]{2,3}(-[a-z0-9]{2,8})*\Z", _("Use a lower-case tag such as ru or pt-br.")
 )
 HOST_NAME = RegexValidator(r"^[a-z0-9.-]+\Z", _("Use a lower-case host name without a scheme or port."))
+HEADER_NAME = RegexValidator(r"^[A-Za-z0-9_-]+\Z", _("Give a header's name, such as X-Tenant-ID."))
 PATH_PREFIX = RegexValidator(r"^(/[^/\s]+)+\Z", _("Start with a slash and do not end with one."))
 ROUTE_PATTERN = RegexValidator(r"^[/*]", _("Start with a slash or an asterisk."))
 
@@ -67,6 +68,17 @@ class Application(models.Model):
         default=default_never_replay,
         blank=True,
         help_text=_("An asterisk matches anything. New logs from these routes keep no original."),
+    )
+    tenant_headers = ArrayField(
+        models.CharField(max_length=100, validators=[HEADER_NAME]),
+        verbose_name=_("tenant headers"),
+        size=20,
+        default=list,
+        blank=True,
+        help_text=_(
+            "New requests that differ in these are never one operation. Empty for every name with the word "
+            "tenant, org, organization, account, workspace, company, customer, shop or store."
+        ),
     )
     masked_keys = ArrayField(
         models.CharField(max_length=100),

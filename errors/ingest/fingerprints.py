@@ -26,6 +26,7 @@ def receipt_key(record: Record, rules: Rules) -> bytes | None:
 
 
 def operation_fingerprint(record: Record, rules: Rules) -> UUID:
+    """Finds an operation that was stored in format 1, so it must never change. `work` has today's keys."""
     get = record.fields.get
     user, correlation_id = get("user_id", ""), get("correlation_id", "")
     who = (user, "" if user else correlation_id)
@@ -38,7 +39,9 @@ def operation_fingerprint(record: Record, rules: Rules) -> UUID:
     if key := get("idempotency_key"):
         digest = rules.digest("keyed", *who, *request, key)
     elif record.body is not None:
-        digest = rules.digest("body", *who, *request, data=_comparable(record.body, get("content_type", "")))
+        digest = rules.digest(
+            "body", *who, *request, data=without_boundary(record.body, get("content_type", ""))
+        )
     elif correlation_id:
         digest = rules.digest("request", user, correlation_id, *request)
     else:
@@ -46,7 +49,7 @@ def operation_fingerprint(record: Record, rules: Rules) -> UUID:
     return UUID(bytes=digest)
 
 
-def _comparable(body: bytes, content_type: str) -> bytes:
+def without_boundary(body: bytes, content_type: str) -> bytes:
     """A phone makes a new multipart boundary for each try."""
     boundary = _BOUNDARY.search(content_type)
     if boundary is None:

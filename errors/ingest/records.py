@@ -27,6 +27,7 @@ FROM_HEADERS = {
     "x-correlation-id": "correlation_id",
     "x-replay-id": "replay_id",
 }
+_CLAIMS = frozenset({"applied", "caller", "stage"})
 _STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
 _NO = (b"false", b'"false"')
 # Ours and Sentry's, as they stand or percent-encoded.
@@ -50,6 +51,8 @@ class Record(msgspec.Struct, kw_only=True):
     envelope: bytes = b""
     # Logs that differ in this are never one operation: a dead letter's key.
     operation_salt: bytes = b""
+    # What the sender says about the work; see `claims_in`.
+    claims: dict[str, str] = {}
 
 
 def record_members(raw: bytes) -> dict[str, bytes]:
@@ -90,6 +93,14 @@ def holds_mask(body: bytes | None, endpoint: str = "") -> bool:
     return any(map(request.__contains__, _MASKS))
 
 
+def claims_in(top: Mapping[str, bytes], context: Mapping[str, bytes]) -> dict[str, str]:
+    """These members stay in `extra` too, which masks, shows and exports them."""
+    claims = {name: text(top[name]) for name in _CLAIMS.intersection(top)}
+    if "started_at" in context:
+        claims["started_at"] = text(context["started_at"])
+    return claims
+
+
 def record_from(top: dict[str, bytes]) -> Record:
     """Takes the members that it knows out of `top`, and keeps the rest as `extra`."""
     context = object_members(top.pop("request_context", None), "request_context")
@@ -99,7 +110,7 @@ def record_from(top: dict[str, bytes]) -> Record:
     if not (fields.get("message") or fields.get("exception_class") or fields.get("error_code")):
         raise Refused("A record needs a `message`, an `exception_class` or an `error_code`.")
 
-    headers = _headers(context.pop("headers", None))
+    headers = read_headers(context.pop("headers", None))
     for name, value in headers.items():
         field = FROM_HEADERS.get(name.lower())
         if field and not fields.get(field):
@@ -117,13 +128,14 @@ def record_from(top: dict[str, bytes]) -> Record:
         headers=headers,
         extra=json_object(top),
         body=body,
+        claims=claims_in(top, context),
         # An export says `"replayable": false` of a request that is not exact, or was already sent.
         body_altered=holds_mask(body, fields.get("endpoint", ""))
         or top.get("replayable", b"").lower() in _NO,
     )
 
 
-def _headers(raw: bytes | None) -> dict[str, str]:
+def read_headers(raw: bytes | None) -> dict[str, str]:
     """From an object or a list of pairs. Repeated values are joined as HTTP joins them."""
     try:
         if raw and raw.startswith(b"["):

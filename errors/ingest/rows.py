@@ -10,13 +10,15 @@ from errors.ingest.fingerprints import operation_fingerprint, receipt_key
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import Rules
+from errors.ingest.work import work_of
 from errors.ingest.writing import LogRow
 from errors.logs import originals
 from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, group_and_series_ids, title_of
+from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
 from errors.logs.routes import route_of
-from errors.masking import Report, drop_credentials
+from errors.masking import MASK, Report, drop_credentials
 from errors.registry.codes import canonical_code
 
 # An index entry holds 2,704 bytes, and a character takes up to four.
@@ -35,6 +37,10 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields
     masked = _masked(record, exact, headers, credentials, rules)
+    listed = rules.application.tenant_headers
+    shown_headers = {
+        name: value if is_harmless(name, listed) else MASK for name, value in masked.headers.items()
+    }
     shown = _storable(masked.fields | {"endpoint": masked.endpoint, "content_type": masked.content_type})
     # Only after masking, which knows a token by its letter case.
     if masked.fields["method"] == exact["method"]:
@@ -64,7 +70,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     if not no_replay and (
         record.envelope
         or masked.body != record.body
-        or masked.headers != headers
+        or shown_headers != headers
         or _request_text(shown) != _request_text(exact)
     ):
         text = {name: exact[name] for name in originals.TEXT_FIELDS}
@@ -87,11 +93,12 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             no_replay,
             shown["timestamp"] if bad_timestamp else "",
             route,
-            json.dumps(masked.headers) if headers else "",
+            json.dumps(shown_headers) if headers else "",
             clean(masked.extra.decode(errors="replace")),
             masked.body,
             original,
             *_text_columns(shown),
+            *work_of(record, rules, failed_at=timestamp),
         ]
     )
 

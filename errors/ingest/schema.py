@@ -32,6 +32,7 @@ class ReportedContextSerializer(serializers.Serializer):
     route = optional_text("The path's template. By default, the path with its ids replaced.")
     content_type = optional_text()
     idempotency_key = optional_text()
+    started_at = optional_text("When the request reached the service.")
     headers = serializers.DictField(
         child=serializers.CharField(), required=False, help_text="Credentials and cookies are dropped."
     )
@@ -54,6 +55,9 @@ class ReportedLogSerializer(serializers.Serializer):
     screen = optional_text()
     trace_id = optional_text()
     replay_id = optional_text("The X-Replay-Id of the request that failed, if it was a replay.")
+    applied = optional_text("`no`, `maybe` or `yes`: whether the work was done. Leave it out if unknown.")
+    caller = optional_text("The service that made the request.")
+    stage = optional_text("`validation` when the framework refused the request before its handler ran.")
     request_context = ReportedContextSerializer(required=False)
     raw_payload = serializers.JSONField(
         required=False, help_text="An object or array is the body as its bytes stand; a string is its text."

@@ -61,6 +61,12 @@ class LogRow(NamedTuple):
     replay_id: str
     message: str
     stack_trace: str
+    request_key: UUID
+    path_key: UUID | None
+    started_at: datetime
+    work_state: str
+    caller: str
+    host: str
 
 
 COLUMNS = LogRow._fields[LogRow._fields.index("application_id") :]

@@ -81,6 +81,19 @@ class NoReplay(models.TextChoices):
 FORBIDS_REPLAY = (NoReplay.POLICY, NoReplay.ROUTE, NoReplay.REFUSED)
 
 
+class WorkState(models.TextChoices):
+    """Why a failure is not simply lost work."""
+
+    MAYBE_APPLIED = "maybe_applied", _("The service had already done a part of the work.")
+    ANSWERED = "answered", _("The service had answered with a success, so there is nothing to recover.")
+    READ = "read", _("It only reads, so there is nothing to recover.")
+    NOT_FOUND = "not_found", _("Nobody known asked for a path that does not exist.")
+    INVALID = "invalid", _("Validation refused it before any work began.")
+
+
+NOTHING_LOST = (WorkState.ANSWERED, WorkState.READ, WorkState.NOT_FOUND, WorkState.INVALID)
+
+
 class ErrorLog(models.Model):
     """One failure. Every clear column is masked; `originals.original_of` gives the exact request.
 
@@ -94,7 +107,7 @@ class ErrorLog(models.Model):
     received_at = models.DateTimeField()
     # When it happened: as claimed, else as received. Never more than MAX_CLOCK_LEAD after `received_at`.
     timestamp = models.DateTimeField()
-    # Equal for logs that may be one operation.
+    # Leads to an operation that was stored in format 1.
     fingerprint = models.UUIDField()
     http_status = models.SmallIntegerField(null=True)
     source = models.TextField(choices=Source)
@@ -127,6 +140,15 @@ class ErrorLog(models.Model):
     payload = models.BinaryField(null=True)
     # Present when the clear columns are not the exact request.
     original = SealedField(null=True)
+    # See `errors.ingest.work`. A log in format 1 has no `request_key`, and defaults in the rest.
+    request_key = models.UUIDField(null=True)
+    path_key = models.UUIDField(null=True)
+    # When the request reached the service, if the log says; else `timestamp`.
+    started_at = models.DateTimeField(null=True)
+    work_state = models.TextField(choices=WorkState, db_default="")
+    # The service that made the request.
+    caller = models.TextField(db_default="")
+    host = models.TextField(db_default="")
 
     class Meta:
         db_table = "fact_error_logs"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from errors.core.prepared import run_prepared
 from errors.core.sql import as_json, load_sql
-from errors.logs.models import ErrorLog, LogRecovery, RecoveryState
+from errors.logs.models import NOTHING_LOST, ErrorLog, LogRecovery, RecoveryState
 from errors.logs.rollups import SPAN_SECONDS
 
 _SETTLED = (RecoveryState.RECOVERED, RecoveryState.DISMISSED)
@@ -68,4 +68,6 @@ def recovery_state(log: ErrorLog) -> RecoveryState:
     """Also for a log that has not joined its operation yet. Select `recovery` with the log."""
     if hasattr(log, "recovery"):
         return RecoveryState(log.recovery.state)
-    return RecoveryState.NOT_REPLAYABLE if log.no_replay else RecoveryState.UNRECOVERED
+    if log.no_replay or log.work_state in NOTHING_LOST:
+        return RecoveryState.NOT_REPLAYABLE
+    return RecoveryState.IN_DOUBT if log.work_state else RecoveryState.UNRECOVERED

@@ -20,6 +20,16 @@ def mappings_of(application: Application) -> Cacheable:
         }
         for code, entry in release.content.codes.items()
     ]
-    document = {"version": release.version, "path_prefix": application.path_prefix, "mappings": mappings}
+    replay = {
+        "tenant_headers": application.tenant_headers,
+        "never_routes": application.never_replay_routes,
+        "path_prefix": application.path_prefix,
+    }
+    document = {
+        "version": release.version,
+        "path_prefix": application.path_prefix,
+        "mappings": mappings,
+        "replay": replay,
+    }
     headers = {"cache-control": f"private, {FRESHNESS}", "vary": "Authorization, Accept-Encoding"}
     return Cacheable(msgspec.json.encode(document), headers)

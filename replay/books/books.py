@@ -28,6 +28,9 @@ LONGEST_IDLE_SECONDS = 15
 
 _RECOVERY = {
     State.DELIVERED: RecoveryState.RECOVERED,
+    State.RECOVERED: RecoveryState.RECOVERED,
+    State.SUPERSEDED: RecoveryState.DISMISSED,
+    State.NOTHING_LOST: RecoveryState.NOT_REPLAYABLE,
     State.IN_DOUBT: RecoveryState.IN_DOUBT,
     State.DISMISSED: RecoveryState.DISMISSED,
     State.NOT_REPLAYABLE: RecoveryState.NOT_REPLAYABLE,

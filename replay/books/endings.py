@@ -1,18 +1,34 @@
 """How an operation leaves a job, and the state that it comes to rest in."""
 
+from datetime import datetime
+
+from errors.logs.models import NOTHING_LOST, NoReplay, WorkState
 from replay.books.books import Books
 from replay.models import Item, ItemState, Operation, State
+from replay.models.operations import DONE, Withheld
 
 
 def resting_state(operation: Operation) -> State:
     if operation.doubt:
         return State.IN_DOUBT
-    if operation.no_replay and operation.resting != State.DELIVERED:
+    if operation.resting in DONE:
+        return State(operation.resting)
+    if operation.no_replay:
         return State.NOT_REPLAYABLE
-    return State(operation.resting)
+    if operation.work_state in NOTHING_LOST:
+        return State.NOTHING_LOST
+    return State.SUPERSEDED if operation.withheld == Withheld.SUPERSEDED else State(operation.resting)
+
+
+def is_undecided(operation: Operation) -> bool:
+    """Whether news about its work can still change what becomes of it."""
+    settled = operation.resting in DONE or operation.work_state == WorkState.ANSWERED
+    return not settled and operation.state != State.SENDING and operation.no_replay != NoReplay.ERASED
 
 
 def rest(books: Books, operation: Operation) -> None:
+    # A job's fix or new key lasts only while that job sends it, or it is in doubt.
+    operation.rekeyed &= operation.doubt
     operation.state, operation.changed_at = resting_state(operation), books.now
 
 
@@ -20,15 +36,39 @@ def let_go(books: Books, item: Item, operation: Operation, state: ItemState, rea
     """Ends a reserved item without a delivery. After an unknown outcome, every such ending is in doubt."""
     if operation.doubt:
         state = ItemState.IN_DOUBT
-    elif state in (ItemState.REJECTED, ItemState.FAILED) and operation.resting != State.DELIVERED:
+    elif state in (ItemState.REJECTED, ItemState.FAILED) and operation.resting not in DONE:
         operation.resting = State(state.value)
     books.move(item, state, reason)
     rest(books, operation)
 
 
+def reconsider(books: Books, operation: Operation, reason: str = "") -> None:
+    """After a change to what decides its state. With a reason, a job that waits to send it lets it go."""
+    if operation.state == State.PENDING:
+        if reason:
+            let_go(books, books.reservations([operation])[operation.id], operation, ItemState.SKIPPED, reason)
+    elif operation.state not in (State.SENDING, State.DISMISSED, resting_state(operation)):
+        rest(books, operation)
+
+
+def withhold(books: Books, operation: Operation, reason: str) -> None:
+    """`reason` is a Withheld value, or empty to lift it."""
+    if reason or operation.withheld:
+        operation.withheld = str(reason)
+        reconsider(books, operation, operation.withheld)
+
+
+def recover(books: Books, operation: Operation, *, at: datetime) -> None:
+    """The user's own retry, or the request that made this one, has done the work."""
+    operation.doubt, operation.resting, operation.delivered_at = False, State.RECOVERED, at
+    operation.withheld = ""
+    reconsider(books, operation, "recovered")
+
+
 def deliver(books: Books, operation: Operation, item: Item | None) -> None:
     """`item` is the one that earned the delivery. It may have ended in doubt before."""
     operation.doubt, operation.resting, operation.delivered_at = False, State.DELIVERED, books.now
+    operation.withheld = ""
     rest(books, operation)
     if item is not None:
         books.move(item, ItemState.DELIVERED, "")

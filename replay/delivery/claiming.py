@@ -13,7 +13,9 @@ from replay.fixes import NotApplicable
 from replay.jobs.patches import fix_of
 from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, State, Target
 from replay.operations.bodies import can_change, keep_edits, patched
+from replay.operations.evidence import awaited_reports
 from replay.operations.requests import Message, Request, message_for, requests_of
+from replay.operations.review import review
 from replay.operations.rules import Rules, honours_key
 
 # When a user's later operations fill the queue, they are set aside this many at a time.
@@ -48,7 +50,8 @@ class Claimer:
         free = min(target.concurrency - sending, pace.allowance(target, books.now))
         where = {"application_id": books.application_id, "now": books.now, "target_id": target.id}
         for job in books.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
-            if job.state == JobState.RUNNING and len(self.claims) < free:
+            awaited = awaited_reports(job, self.rules.reports, books.now, target_id=target.id)
+            if job.state == JobState.RUNNING and len(self.claims) < free and not awaited:
                 self._claim_from(job, free - len(self.claims))
         pace.spend(target, len(self.claims), books.now)
         return self.claims
@@ -56,9 +59,12 @@ class Claimer:
     def _claim_from(self, job: Job, free: int) -> None:
         ids = self._due_in_trial(job, free) if job.trial_left else self._due(job, free)
         pairs = self.books.with_operations(self.books.load(Item, ids).values())
+        review(self.books, [operation for _, operation in pairs], self.rules)
         requests = requests_of([operation for _, operation in pairs])
         ready: list[tuple[Item, Operation, Request, Attempt]] = []
         for item, operation in pairs:
+            if not item.reserved:
+                continue  # The review has let it go.
             if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
                 break
             if request := self._ready(job, item, operation, requests.get(operation.id)):

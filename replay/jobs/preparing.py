@@ -14,9 +14,11 @@ from replay.jobs.patches import fix_of
 from replay.jobs.selections import Selection
 from replay.models import Item, ItemState, Job, JobState, Operation
 from replay.operations.bodies import patched
+from replay.operations.evidence import summarise_evidence
 from replay.operations.folding import catch_up
 from replay.operations.identity import lane_of
 from replay.operations.requests import Request, each_request
+from replay.operations.review import review_these
 from replay.operations.rules import Rules, state_obstacle
 from replay.seats import PREPARER, SeatHolder
 
@@ -81,6 +83,7 @@ def _check_some(job: Job, rules: Rules) -> None:
     items = {item.operation_id: item for item in unchecked[:BATCH]}
     for item in items.values():
         item.state, item.reason = ItemState.SKIPPED, "expired"
+    review_these(rules, items.keys())
     for operation, request in each_request(rows_by_id(Operation, items.keys())):
         _check(job, items[operation.pk], operation, request, rules)
     summary = None if items else _summary(job)
@@ -128,5 +131,6 @@ def _summary(job: Job) -> dict:
         may_have_been_repeated=Count("id", filter=Q(may_be_repeated=True)),
     ) | {
         "skipped": dict(skipped),
+        "evidence": summarise_evidence(job),
         "targets": [{"id": target_id, "operations": total} for target_id, total in targets],
     }

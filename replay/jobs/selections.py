@@ -21,6 +21,7 @@ from errors.search.selection import Selection as Search
 from errors.vault.keyring import seal, unseal
 from replay.models import Job, Operation
 from replay.operations.listing import filtered
+from replay.operations.upgrading import upgrade_these
 
 MOST_IDS = 100_000
 BATCH = 2000
@@ -120,8 +121,10 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 def _step_of_logs(ids: list[int], cursor: str) -> Step:
-    joined = LogRecovery.objects.filter(log_id__in=ids)
-    return Step(len(ids), list(joined.values_list("operation_id", flat=True)), cursor)
+    joined = LogRecovery.objects.filter(log_id__in=ids).values_list("operation_id", flat=True)
+    # Upgrading may split an operation, and every part that has a chosen log belongs in the job.
+    split = upgrade_these(list(joined))
+    return Step(len(ids), list(joined.all() if split else joined), cursor)
 
 
 def _limit(written: str) -> int:

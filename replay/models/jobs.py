@@ -24,6 +24,7 @@ class Pause(models.TextChoices):
     PERSON = "person", _("A person paused it.")
     TRIAL = "trial", _("Most of the trial was not delivered.")
     FAILING = "failing", _("The target keeps failing.")
+    REJECTING = "rejecting", _("The target rejects one request after another.")
     UNAUTHORIZED = "unauthorized", _("The target refuses the portal's credentials.")
     EVERYTHING = "everything", _("All replay was paused.")
 
@@ -77,6 +78,9 @@ class Job(models.Model):
     # Verdicts that the trial still waits for; zero once it is over.
     trial_left = models.IntegerField(default=0)
     trial_delivered = models.IntegerField(default=0)
+
+    # A person chose to go on while a service's reports of successes were behind.
+    ignores_reports = models.BooleanField(default=False, db_default=False)
 
     # In the future for a job that starts at a chosen time.
     started_at = models.DateTimeField(null=True)

@@ -1,10 +1,14 @@
+from datetime import datetime
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.access.models import Application
+from errors.ingest.work import OVERWRITES
 from errors.logs.models import unchecked_key
 from errors.vault.fields import SealedField
 
@@ -17,11 +21,48 @@ class State(models.TextChoices):
     REJECTED = "rejected", pgettext_lazy("operation", "Rejected")
     FAILED = "failed", pgettext_lazy("operation", "Failed")
     DELIVERED = "delivered", pgettext_lazy("operation", "Delivered")
+    RECOVERED = "recovered", pgettext_lazy("operation", "Recovered without replay")
+    SUPERSEDED = "superseded", pgettext_lazy("operation", "Superseded")
+    NOTHING_LOST = "nothing_lost", pgettext_lazy("operation", "Nothing to recover")
     DISMISSED = "dismissed", pgettext_lazy("operation", "Dismissed")
     NOT_REPLAYABLE = "not_replayable", pgettext_lazy("operation", "Not replayable")
 
 
-SETTLED = ("delivered", "dismissed", "not_replayable")
+SETTLED = ("delivered", "dismissed", "not_replayable", "recovered", "superseded", "nothing_lost")
+SEVERAL_HOSTS = "*"
+# These follow from the operation's other columns; see `books.endings.resting_state`.
+AT_REST = ("open", "rejected", "failed", "not_replayable", "superseded", "nothing_lost")
+# The work is known to be done.
+DONE = ("delivered", "recovered")
+
+
+class Withheld(models.TextChoices):
+    """Why an operation is not sent although its request could be. See `operations.review`."""
+
+    SUPERSEDED = "superseded", _("The user has since changed the same path, and sending it would undo that.")
+    MAYBE_REPEATED = (
+        "maybe_repeated",
+        _(
+            "An equal request succeeded much later. It may be a repeat or a new action, so a person decides."
+        ),
+    )
+    LATER_IN_DOUBT = (
+        "later_in_doubt",
+        _("The user's later change to the same path is in doubt. Settle that first."),
+    )
+    OUTER = (
+        "left_to_caller",
+        _("Its caller's request failed too, and replaying that one makes this call again."),
+    )
+    OUTER_STUCK = (
+        "caller_not_sent",
+        _("Its caller's request failed too and will not be replayed, so a person decides."),
+    )
+    CALL_SENT = "call_sent", _("A call that it makes may have been applied by itself, so a person decides.")
+    ENTRY_POINT = (
+        "entry_point_unknown",
+        _("Another service failed under the same correlation id. Say which one is the entry point."),
+    )
 
 
 class Operation(models.Model):
@@ -46,7 +87,14 @@ class Operation(models.Model):
     changed_at = models.DateTimeField(null=True)
     # When the portal first sent the present idempotency key.
     key_sent_at = models.DateTimeField(null=True)
+    # Its logs'. One in format 1 has only the fingerprint until `operations.upgrading` has read its logs.
     fingerprint = models.UUIDField()
+    request_key = models.UUIDField(null=True)
+    path_key = models.UUIDField(null=True)
+    # When a person chose to send it whatever was known by then.
+    overruled_at = models.DateTimeField(null=True)
+    # The failed request that made this one; see `operations.chains`.
+    outer_id = models.BigIntegerField(null=True)
     logs = models.IntegerField(default=0)
     attempts = models.IntegerField(default=0)
     # Attempts up to this number belong to a delivery that was since forced again or reopened.
@@ -57,8 +105,10 @@ class Operation(models.Model):
     revision = models.SmallIntegerField(default=0)
     reopened = models.SmallIntegerField(default=0)
     automatic_runs = models.SmallIntegerField(default=0)
-    # The client sent an idempotency key of its own.
+    # Its request had an idempotency key; one that replay can send as it is; one that a caller derived.
+    has_key = models.BooleanField(default=False, db_default=False)
     keyed = models.BooleanField()
+    derived_key = models.BooleanField(default=False, db_default=False)
     dead_letter = models.BooleanField()
     # Known only from imported history, which starts no automatic replay.
     imported = models.BooleanField()
@@ -67,11 +117,25 @@ class Operation(models.Model):
     edited = models.BooleanField(default=False)
     # Its request was copied to KeptRequest because the log expired.
     held = models.BooleanField(default=False)
+    # A person held it back or cancelled its job, so it is never sent automatically.
+    kept_back = models.BooleanField(default=False, db_default=False)
+    # It goes under a new idempotency key although its body is the original.
+    rekeyed = models.BooleanField(default=False, db_default=False)
+    # A person named its service as the entry point of its chain.
+    entry_point = models.BooleanField(default=False, db_default=False)
     state = models.TextField(choices=State)
     # What it goes back to when a job lets it go or a dismissal is undone.
     resting = models.TextField(choices=State, default=State.OPEN)
     # A NoReplay value, "stray" or "expired"; or empty.
     no_replay = models.TextField()
+    # A WorkState, or empty for plainly lost work.
+    work_state = models.TextField(default="", db_default="")
+    withheld = models.TextField(choices=Withheld, default="", db_default="")
+    environment = models.TextField(default="", db_default="")
+    method = models.TextField(default="", db_default="")
+    # SEVERAL_HOSTS when its logs differ.
+    host = models.TextField(default="", db_default="")
+    caller = models.TextField(default="", db_default="")
     service_name = models.TextField()
     route = models.TextField()
     user_id = models.TextField()
@@ -83,7 +147,12 @@ class Operation(models.Model):
     class Meta:
         db_table = "replay_operation"
         indexes = [
-            models.Index(fields=["fingerprint"], name="operation_by_fingerprint"),
+            models.Index(fields=["fingerprint"], condition=Q(request_key=None), name="operation_in_format_1"),
+            models.Index(
+                fields=["request_key"], condition=Q(request_key__isnull=False), name="operation_by_request"
+            ),
+            models.Index(fields=["path_key"], condition=Q(path_key__isnull=False), name="operation_by_path"),
+            models.Index(fields=["state", "id"], condition=~Q(withheld=""), name="operation_withheld"),
             models.Index(fields=["application", "state", "id"], name="operation_by_state"),
             models.Index(fields=["received_at"], name="operation_by_receipt"),
             models.Index(fields=["service_name"], name="operation_by_service"),
@@ -92,7 +161,7 @@ class Operation(models.Model):
             models.Index(fields=["received_at"], condition=Q(state__in=SETTLED), name="operation_settled"),
             models.Index(
                 fields=["log_received_at"],
-                condition=Q(held=False, no_replay="") & ~Q(state="delivered"),
+                condition=Q(held=False, no_replay="") & ~Q(state__in=DONE),
                 name="operation_needs_log",
             ),
             models.Index(fields=["application", "state"], condition=Q(held=True), name="operation_held"),
@@ -107,6 +176,11 @@ class Operation(models.Model):
 
     def __str__(self) -> str:
         return f"operation {self.pk}"
+
+    @property
+    def made_at(self) -> datetime:
+        """Its place among the user's actions. Repeating a keyless overwrite asks for that value anew."""
+        return self.last_at if self.method in OVERWRITES and not self.has_key else self.first_at
 
     @property
     def is_reserved(self) -> bool:

@@ -6,15 +6,24 @@ from uuid import UUID
 
 from django.db.models import Max, QuerySet
 
+from errors.access.models import Application
+from errors.ingest.rules import Rules as IngestRules
+from errors.ingest.work import OVERWRITES
 from errors.logs.feeds import Feed
-from errors.logs.models import ErrorLog
+from errors.logs.models import ErrorLog, NoReplay, WorkState
 from errors.logs.recovery import Recovery, save_recoveries, with_state
 from replay.books.books import Books, open_books, recovery_of
+from replay.books.endings import is_undecided, reconsider
 from replay.books.rows import insert_rows, select_rows
 from replay.models import Operation, State
+from replay.models.operations import DONE
 from replay.operations.identity import read_identity
+from replay.operations.later_news import apply_later_news
 from replay.operations.reopening import reopen
-from replay.operations.twins import Twin, add_twin, new_operation, operation_for
+from replay.operations.rules import Rules
+from replay.operations.twins import Twin, add_twin, new_operation, operation_for, raise_doubt
+from replay.operations.upgrading import twins_of, upgrade
+from replay.successes.storing import SuccessRow, user_key, write_successes
 
 FEED = Feed("operations")
 # Sending waits while a batch is folded.
@@ -38,23 +47,30 @@ def catch_up(*, go_on: Callable[[], bool] = lambda: True) -> bool:
 
 def _fold(logs: QuerySet[ErrorLog]) -> None:
     by_application = defaultdict(list)
-    for log in map(Twin._make, logs.values_list(*Twin._fields)):
+    for log in twins_of(logs):
         by_application[log.application_id].append(log)
-    for application_id, twins in sorted(by_application.items()):
-        with open_books(application_id) as books:
-            _Folder(books, twins).fold()
+    for application in Application.objects.filter(id__in=by_application).order_by("id"):
+        with open_books(application.pk) as books:
+            _Folder(books, Rules(application), by_application[application.pk]).fold()
 
 
 class _Folder:
-    def __init__(self, books: Books, logs: list[Twin]) -> None:
-        self.books = books
-        self.logs = sorted(logs, key=lambda log: (log.timestamp, log.id))
+    def __init__(self, books: Books, rules: Rules, logs: list[Twin]) -> None:
+        self.books, self.rules = books, rules
+        self.logs = sorted(logs, key=lambda log: (log.started_at, log.id))
         self.created: list[Operation] = []
-        self.by_fingerprint: dict[UUID, list[Operation]] = defaultdict(list)
-        fingerprints = f"{{{','.join({log.fingerprint.hex for log in logs})}}}"
-        known = select_rows(Operation, "fingerprint = ANY (%(all)s::uuid[])", {"all": fingerprints})
-        for operation in self._ours(known):
-            self.by_fingerprint[operation.fingerprint].append(operation)
+        self.by_request: dict[UUID | None, list[Operation]] = defaultdict(list)
+        self.by_path: dict[UUID | None, list[Operation]] = defaultdict(list)
+        old = self._find("request_key IS NULL AND fingerprint", {log.fingerprint for log in logs})
+        if old:
+            upgrade(books, old)
+            books.flush()
+        for operation in self._find("request_key", {log.request_key for log in logs}):
+            self.by_request[operation.request_key].append(operation)
+        repeated = [log for log in logs if log.method in OVERWRITES and not log.idempotency_key]
+        paths = {log.path_key for log in repeated if log.path_key and log.request_key in self.by_request}
+        for operation in self._find("path_key", paths):
+            self.by_path[operation.path_key].append(operation)
         self.quoted = {
             text: identity
             for log in logs
@@ -74,6 +90,15 @@ class _Folder:
         insert_rows(self.created)
         self.books.flush()
         save_recoveries([self._recovery(*each) for each in joined])
+        self._store_successes()
+        undecided = {each.id: each for _, each, _ in joined if each.request_key and is_undecided(each)}
+        apply_later_news(self.books, self.books.track(undecided.values()), self.rules)
+
+    def _find(self, column: str, keys: set[UUID]) -> list[Operation]:
+        parameters = {"keys": f"{{{','.join(key.hex for key in keys)}}}"}
+        return self._ours(
+            select_rows(Operation, f"{column} = ANY (%(keys)s::uuid[])", parameters) if keys else []
+        )
 
     def _ours(self, operations: list[Operation]) -> list[Operation]:
         return self.books.track(
@@ -83,18 +108,34 @@ class _Folder:
     def _join(self, log: Twin) -> Operation:
         for text in (log.replay_id, log.idempotency_key):
             if text in self.quoted and (sent := self.by_identity.get(self.quoted[text])):
-                # Our own replay caused it: it adds to the history, and decides neither body nor policy.
-                if log.is_dead_letter:
-                    reopen(self.books, sent, log)
+                self._add_replay(sent, log)
                 return sent
-        operation = operation_for(log, self.by_fingerprint[log.fingerprint])
+        target = self.rules.target_for(log.service_name, log.environment, kafka=log.is_dead_letter)
+        if log.work_state == WorkState.READ and target and target.replay_reads:
+            log = log._replace(work_state="")
+        operation = operation_for(
+            log,
+            self.by_request[log.request_key],
+            self.by_path[log.path_key] if log.path_key else [],
+            by_host=bool(target and target.serves_hosts),
+        )
         if operation is None:
             return self._start(log)
         if log.is_dead_letter and operation.delivered_at and log.timestamp > operation.delivered_at:
             reopen(self.books, operation, log)
         elif not log.replay_id:
             add_twin(operation, log)
+            if log.work_state == WorkState.MAYBE_APPLIED and operation.doubt:
+                reconsider(self.books, operation, log.work_state)
         return operation
+
+    def _add_replay(self, operation: Operation, log: Twin) -> None:
+        """Our own replay caused the log: it adds to the history, and decides neither body nor policy."""
+        if log.is_dead_letter:
+            reopen(self.books, operation, log)
+        elif log.work_state == WorkState.MAYBE_APPLIED and operation.resting not in DONE:
+            raise_doubt(operation)
+            reconsider(self.books, operation, log.work_state)
 
     def _start(self, log: Twin) -> Operation:
         operation = new_operation(log)
@@ -103,9 +144,29 @@ class _Folder:
             operation.imported = True
         elif log.replay_id:
             operation.no_replay, operation.state = log.no_replay or "stray", State.NOT_REPLAYABLE
+            operation.doubt = False
         self.created.append(operation)
-        self.by_fingerprint[log.fingerprint].append(operation)
+        self.by_request[log.request_key].append(operation)
+        self.by_path[log.path_key].append(operation)
         return operation
+
+    def _store_successes(self) -> None:
+        """A request that was answered before it failed is a success, even if its service reports none."""
+        done = [log for log in self.logs if log.work_state == WorkState.ANSWERED and not log.replay_id]
+        if done := [log for log in done if log.no_replay not in (NoReplay.ROUTE, NoReplay.ERASED)]:
+            hashing = IngestRules(self.rules.application)
+            rows = [
+                SuccessRow(
+                    log.application_id,
+                    log.started_at,
+                    log.request_key,
+                    log.path_key if log.method in OVERWRITES else None,
+                    user_key(hashing, log.user_id),
+                    log.host,
+                )
+                for log in done
+            ]
+            write_successes(rows, self.books.now)
 
     def _recovery(self, log: Twin, operation: Operation, is_first: bool) -> Recovery:
         ids = (log.id, log.application_id, log.series_id, operation.pk)

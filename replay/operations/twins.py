@@ -1,21 +1,33 @@
 """What a log contributes to an operation, and which operation it belongs to."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID
 
-from errors.logs.models import FORBIDS_REPLAY, Source
+from errors.ingest.work import OVERWRITES
+from errors.logs.models import FORBIDS_REPLAY, Source, WorkState
 from replay.books.endings import resting_state
 from replay.models import Operation, State
+from replay.models.operations import AT_REST, DONE, SEVERAL_HOSTS, Withheld
 from replay.operations.identity import new_salt
 from replay.transport.wire import is_plain
 
 TWIN_WINDOW = timedelta(hours=24)
+# How a key begins that a calling service derived. It does not come with the user's own retry.
+DERIVED_KEY_PREFIX = "e44a7a00-"
 
 # No twin can lift these.
 _FINAL = (*FORBIDS_REPLAY, "erased")
-_UNDECIDED = (State.OPEN, State.REJECTED, State.FAILED, State.NOT_REPLAYABLE)
+# Of one operation's logs, the earliest here decides.
+_WORK_STATES = (
+    WorkState.MAYBE_APPLIED,
+    "",
+    WorkState.INVALID,
+    WorkState.NOT_FOUND,
+    WorkState.READ,
+    WorkState.ANSWERED,
+)
 
 
 class Twin(NamedTuple):
@@ -30,11 +42,20 @@ class Twin(NamedTuple):
     source: str
     no_replay: str
     service_name: str
+    environment: str
     error_code: str
     route: str
+    method: str
     user_id: str
     idempotency_key: str
     replay_id: str
+    # Read twins through `upgrading.twins_of`, which fills these in for a log in format 1.
+    request_key: UUID
+    path_key: UUID | None
+    started_at: datetime
+    work_state: str
+    caller: str
+    host: str
 
     @property
     def is_dead_letter(self) -> bool:
@@ -45,18 +66,28 @@ def new_operation(log: Twin) -> Operation:
     """Unsaved, and without the log counted."""
     operation = Operation(
         application_id=log.application_id,
-        first_at=log.timestamp,
-        last_at=log.timestamp,
+        first_at=log.started_at,
+        last_at=log.started_at,
         received_at=log.received_at,
         salt=new_salt(),
         fingerprint=log.fingerprint,
         imported=log.source == Source.FILE,
-        state=State.NOT_REPLAYABLE if log.no_replay else State.OPEN,
         user_id=log.user_id,
         error_codes=[log.error_code],
+        doubt=log.work_state == WorkState.MAYBE_APPLIED and not log.no_replay,
     )
+    take_identity(operation, log)
     take_request(operation, log)
+    operation.state = resting_state(operation)
     return operation
+
+
+def take_identity(operation: Operation, log: Twin) -> None:
+    operation.request_key, operation.path_key = log.request_key, log.path_key
+    operation.environment, operation.method, operation.host = log.environment, log.method, log.host
+    operation.work_state, operation.caller = log.work_state, log.caller
+    operation.has_key = bool(log.idempotency_key)
+    operation.derived_key = log.idempotency_key.strip('"').startswith(DERIVED_KEY_PREFIX)
 
 
 def take_request(operation: Operation, log: Twin) -> None:
@@ -67,42 +98,78 @@ def take_request(operation: Operation, log: Twin) -> None:
     operation.keyed = bool(log.idempotency_key) and is_plain(log.idempotency_key)
     operation.dead_letter = log.is_dead_letter
     operation.held = False
+    operation.caller, operation.outer_id = log.caller, None
 
 
-def operation_for(log: Twin, same_fingerprint: Iterable[Operation]) -> Operation | None:
+def operation_for(
+    log: Twin, same_request: Iterable[Operation], same_path: Sequence[Operation], *, by_host: bool
+) -> Operation | None:
     """Twins arrive in any order, so a log fits if the operation would still span no more than the window."""
-    fitting = [operation for operation in same_fingerprint if log.idempotency_key or _fits(log, operation)]
+    answered = log.work_state == WorkState.ANSWERED
+    fitting = [
+        operation
+        for operation in same_request
+        # A log of work that was done counts as a success, and never hides a failure as its twin.
+        if answered == (operation.work_state == WorkState.ANSWERED)
+        and not (by_host and operation.host != log.host)
+        and (log.idempotency_key or (_fits(log, operation) and not _is_parted(log, operation, same_path)))
+    ]
     return min(
         fitting,
-        key=lambda each: (each.first_at > log.timestamp, abs(log.timestamp - each.first_at)),
+        key=lambda each: (each.first_at > log.started_at, abs(log.started_at - each.first_at)),
         default=None,
     )
 
 
 def _fits(log: Twin, operation: Operation) -> bool:
-    after_delivery = operation.delivered_at is not None and log.timestamp > operation.delivered_at
-    span = max(operation.last_at, log.timestamp) - min(operation.first_at, log.timestamp)
-    return not after_delivery and span <= TWIN_WINDOW
+    closed_at = operation.last_at if operation.withheld == Withheld.SUPERSEDED else operation.delivered_at
+    span = max(operation.last_at, log.started_at) - min(operation.first_at, log.started_at)
+    return (closed_at is None or log.started_at <= closed_at) and span <= TWIN_WINDOW
+
+
+def _is_parted(log: Twin, operation: Operation, same_path: Sequence[Operation]) -> bool:
+    """Whether the user changed the path in another way between the two, as in on, off, on."""
+    if log.method not in OVERWRITES:
+        return False
+    since, until = min(operation.last_at, log.started_at), max(operation.first_at, log.started_at)
+    return any(
+        since < moment < until
+        for other in same_path
+        if other.request_key != log.request_key and other.method in OVERWRITES
+        for moment in (other.first_at, other.last_at)
+    )
 
 
 def add_twin(operation: Operation, log: Twin) -> None:
     """The newest log gives the body, and the strictest policy wins."""
-    operation.first_at = min(operation.first_at, log.timestamp)
-    operation.last_at = max(operation.last_at, log.timestamp)
+    operation.first_at = min(operation.first_at, log.started_at)
+    operation.last_at = max(operation.last_at, log.started_at)
     operation.imported &= log.source == Source.FILE
     if log.error_code not in operation.error_codes:
         operation.error_codes = [*operation.error_codes, log.error_code]
+    if log.host != operation.host:
+        operation.host = SEVERAL_HOSTS
+    operation.work_state = min(operation.work_state, log.work_state, key=_WORK_STATES.index)
     if operation.no_replay in _FINAL:
         return
+    had_no_request = bool(operation.no_replay)
     if log.no_replay in _FINAL:
         operation.no_replay = log.no_replay
-    elif not log.no_replay and (operation.no_replay or _may_replace_body(operation, log)):
+    elif not log.no_replay and (had_no_request or _may_replace_body(operation, log)):
         take_request(operation, log)
-    if operation.state in _UNDECIDED:
+    if (operation.work_state if had_no_request else log.work_state) == WorkState.MAYBE_APPLIED:
+        raise_doubt(operation)
+    if operation.state in AT_REST:
         operation.state = resting_state(operation)
+
+
+def raise_doubt(operation: Operation) -> None:
+    """The service has done a part of the work. That matters only while the request could still be sent."""
+    operation.work_state = WorkState.MAYBE_APPLIED
+    operation.doubt |= not operation.no_replay and operation.resting not in DONE
 
 
 def _may_replace_body(operation: Operation, log: Twin) -> bool:
     # What may have been applied can only be sent again as it was.
-    fixed = operation.doubt or operation.edited or operation.state in (State.SENDING, State.DELIVERED)
+    fixed = operation.doubt or operation.edited or operation.state in (State.SENDING, *DONE)
     return not fixed and (log.timestamp, log.id) > (operation.log_timestamp, operation.log_id)

@@ -18,8 +18,9 @@ from replay.operations.display import body_diff, body_text, details_of
 from replay.operations.editing import is_editable
 from replay.operations.identity import replay_id
 from replay.operations.listing import filtered
+from replay.operations.regrouping import can_split
 from replay.operations.requests import logs_of
-from replay.operations.splitting import can_split, split_operation
+from replay.operations.splitting import split_operation
 from replay.pages.job_forms import posted_ids
 
 MOST_LOGS = 50

@@ -34,6 +34,10 @@ class Result:
     answer: bytes = field(default=b"", repr=False)
     answer_content_type: str = ""
     duration_seconds: float = 0.0
+    # The service says that it did a part of the work before it failed.
+    partly_applied: bool = False
+    # The target repeated an answer that it had stored under the key.
+    stored: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -41,10 +41,21 @@ class ErrorMappingSerializer(serializers.Serializer):
     endpoints = serializers.ListField(child=serializers.CharField(), help_text="Empty means any.")
 
 
+class SuccessRulesSerializer(serializers.Serializer):
+    tenant_headers = serializers.ListField(
+        child=serializers.CharField(), help_text="Empty for the default rule."
+    )
+    never_routes = serializers.ListField(
+        child=serializers.CharField(), help_text="Report no successes of these."
+    )
+    path_prefix = serializers.CharField(allow_blank=True)
+
+
 class ErrorMappingsSerializer(serializers.Serializer):
     version = serializers.CharField()
     path_prefix = serializers.CharField(allow_blank=True)
     mappings = ErrorMappingSerializer(many=True)
+    replay = SuccessRulesSerializer()
 
 
 def header_of(request: Request) -> Header:

@@ -2,10 +2,13 @@ WITH added AS (
     INSERT INTO replay_item (
         job_id, operation_id, happened_at, seen_attempts, tries, reserved, may_be_repeated, patched, state, reason
     )
-    SELECT %(job_id)s, id, first_at, attempts, 0, false, false, false, 'pending', ''
-    FROM replay_operation
+    SELECT %(job_id)s, id, made_at, attempts, 0, false, false, false, 'pending', ''
+    FROM replay_operation,
+        -- As Operation.made_at.
+        LATERAL (SELECT CASE WHEN method IN ('PUT', 'PATCH', 'DELETE') AND NOT has_key THEN last_at ELSE first_at END)
+            AS made (made_at)
     WHERE id = ANY (%(ids)s::bigint[])
-    ORDER BY first_at, id
+    ORDER BY made_at, id
     ON CONFLICT (operation_id, job_id) DO NOTHING
     RETURNING 1
 )

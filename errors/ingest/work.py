@@ -1,0 +1,150 @@
+"""What a log says about the work that its request asked for, and the keys that recognise the request."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from uuid import UUID
+
+from django.conf import settings
+
+from errors.core.problems import Problem
+from errors.core.text import clean
+from errors.core.times import parse_time
+from errors.ingest.encodings import inflate
+from errors.ingest.fingerprints import without_boundary
+from errors.ingest.records import Record, claims_in, object_members
+from errors.ingest.rules import DIGEST_BYTES, Rules
+from errors.logs.headers import CALLER_HEADER, header, tenant_headers
+from errors.logs.models import ErrorLog, WorkState
+from errors.logs.originals import TEXT_FIELDS, original_of
+from errors.masking import drop_credentials
+
+READS = ("GET", "HEAD", "OPTIONS")
+# These say what a path should hold, so a later one makes an earlier one out of date.
+OVERWRITES = ("PUT", "PATCH", "DELETE")
+MAX_NAME_LENGTH = 512
+MAX_DURATION = timedelta(days=1)
+
+
+class Work(NamedTuple):
+    """The columns of ErrorLog with these names."""
+
+    request_key: UUID
+    path_key: UUID | None
+    started_at: datetime
+    work_state: str
+    caller: str
+    host: str
+
+
+class RequestDigests(NamedTuple):
+    """A request as a success reports it. Failures are reduced to the same, so that the two can meet."""
+
+    fields: Mapping[str, str]
+    headers: Mapping[str, str]
+    path: str
+    query_sha256: str
+    # Empty when the body is not known.
+    body_sha256: str
+    salt: bytes = b""
+
+    def keys(self, rules: Rules) -> tuple[UUID, UUID | None]:
+        """Equal for tries of one request; and equal for one user's requests to one path."""
+        get = self.fields.get
+        user, key, correlation_id = get("user_id", ""), get("idempotency_key", ""), get("correlation_id", "")
+        tenant = tenant_headers(self.headers, rules.application.tenant_headers)
+        # A name such as X-Shop-Token is a credential, which changes from try to try.
+        tenant = tenant and drop_credentials(tenant)[0]
+        scope = (get("environment", "").casefold(), get("service_name", ""), repr(tenant), user)
+        request = (*scope, (get("method") or "POST").upper(), self.path, self.query_sha256, self.salt.hex())
+        if key:
+            digest = rules.digest("same key", *request, key)
+        elif user and self.body_sha256:
+            digest = rules.digest("same body", *request, self.body_sha256)
+        elif correlation_id:
+            digest = rules.digest("same correlation id", *request, self.body_sha256, correlation_id)
+        else:
+            digest = os.urandom(DIGEST_BYTES)
+        has_path = user and "/" in self.path
+        path_key = UUID(bytes=rules.digest("same path", *scope, self.path.rstrip("/"))) if has_path else None
+        return UUID(bytes=digest), path_key
+
+
+def work_of(record: Record, rules: Rules, *, failed_at: datetime) -> Work:
+    path, _, query = record.fields.get("endpoint", "").partition("?")
+    body = None if record.fields.get("idempotency_key") else _comparable_body(record)
+    request = RequestDigests(
+        record.fields,
+        record.headers,
+        path,
+        hashlib.sha256(query.encode(errors="surrogatepass")).hexdigest() if query else "",
+        "" if body is None else hashlib.sha256(body).hexdigest(),
+        record.operation_salt,
+    )
+    caller = record.claims.get("caller") or header(record.headers, CALLER_HEADER)
+    return Work(
+        *request.keys(rules),
+        _started_at(record.claims.get("started_at", ""), failed_at),
+        _work_state(record),
+        caller and clean(rules.masker.mask_text(caller), MAX_NAME_LENGTH),
+        host_of(record.headers, rules),
+    )
+
+
+def stored_work(log: ErrorLog, rules: Rules) -> Work:
+    """Of a log in format 1, which has no such columns."""
+    original = original_of(log)
+    unknown = object_members(log.extra.encode() or None, "extra")
+    fields = {name: getattr(original, name) for name in TEXT_FIELDS}
+    for name in ("service_name", "environment", "error_code", "exception_class"):
+        fields[name] = getattr(log, name)
+    record = Record(
+        fields=fields,
+        http_status=log.http_status,
+        headers=original.headers,
+        body=None if log.payload is None else original.body,
+        claims=claims_in(unknown, object_members(unknown.get("request_context"), "request_context")),
+    )
+    return work_of(record, rules, failed_at=log.timestamp)
+
+
+def host_of(headers: Mapping[str, str], rules: Rules) -> str:
+    host = header(headers, "host")
+    return host and clean(rules.masker.mask_text(host), MAX_NAME_LENGTH).strip().lower()
+
+
+def _comparable_body(record: Record) -> bytes | None:
+    """Each try may have its own multipart boundary, and its own time in a gzip header."""
+    if (body := record.body) is None:
+        return None
+    encoding = header(record.headers, "content-encoding")
+    if encoding.strip().lower() in ("gzip", "x-gzip", "deflate"):
+        with suppress(Problem):
+            body = inflate(body, encoding, limit=settings.MAX_PAYLOAD_BYTES)
+    return without_boundary(body, record.fields.get("content_type", ""))
+
+
+def _started_at(claimed: str, failed_at: datetime) -> datetime:
+    if claimed:
+        with suppress(ValueError):
+            if failed_at - MAX_DURATION <= (started_at := parse_time(claimed)) <= failed_at:
+                return started_at
+    return failed_at
+
+
+def _work_state(record: Record) -> str:
+    get, status = record.fields.get, record.http_status or 0
+    applied = record.claims.get("applied", "").strip().lower()
+    if applied in ("yes", "true"):
+        return WorkState.ANSWERED.value
+    if get("method", "").upper() in READS:
+        return WorkState.READ.value
+    # A word that we do not know is no proof of a rollback, and neither is a failure after a 2xx.
+    if applied not in ("no", "false") and (applied or 200 <= status < 300):
+        return WorkState.MAYBE_APPLIED.value
+    if status == 404 and not (get("user_id") or get("exception_class") or get("error_code")):
+        return WorkState.NOT_FOUND.value
+    return WorkState.INVALID.value if record.claims.get("stage") == "validation" else ""

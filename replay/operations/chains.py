@@ -1,0 +1,101 @@
+"""One action that failed in several services. Only the outermost request is sent, since it calls the rest."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from errors.core.prepared import run_prepared_sql
+from errors.core.sql import id_array
+from errors.ingest.work import MAX_DURATION
+from replay.books.books import Books
+from replay.books.endings import is_undecided, recover, withhold
+from replay.models import Operation, State
+from replay.models.operations import DONE, Withheld
+
+# Allows for the services' clocks, and for logs that do not say when their request began.
+MOMENTS = timedelta(seconds=30)
+
+_OURS = ("", Withheld.OUTER, Withheld.OUTER_STUCK, Withheld.ENTRY_POINT, Withheld.CALL_SENT)
+_ON_ITS_WAY = (State.OPEN, State.PENDING, State.SENDING, State.REJECTED, State.FAILED)
+
+
+class _Failure(NamedTuple):
+    service_name: str
+    caller: str
+    # None until its log is folded.
+    operation: Operation | None
+
+
+def apply_chains(books: Books, operations: Sequence[Operation]) -> None:
+    operations = [each for each in operations if _is_bound(each)]
+    chained = _chained_failures(books, operations)
+    books.load(Operation, [each.outer_id for each in operations if each.outer_id])
+    for operation in operations:
+        # A held one has no logs left to look at, and keeps what was found when it had.
+        if not operation.held or operation.outer_id or operation.entry_point:
+            _apply(books, operation, chained.get(operation.log_id, []))
+
+
+def _is_bound(operation: Operation) -> bool:
+    return is_undecided(operation) and operation.withheld in _OURS and operation.overruled_at is None
+
+
+def _apply(books: Books, operation: Operation, others: list[_Failure]) -> None:
+    others = [each for each in others if each.operation is not operation]
+    unnamed = [] if operation.caller else [each for each in others if not each.caller]
+    if operation.caller:
+        outers = [each for each in others if each.service_name == operation.caller]
+    else:
+        outers = [each for each in unnamed if each.operation and each.operation.entry_point]
+    if operation.entry_point:
+        outers = []
+    if outer := next((each.operation for each in outers if each.operation), None):
+        operation.outer_id = outer.id
+    if operation.outer_id or outers:
+        follow_outer(books, operation)
+    elif unnamed and not operation.entry_point:
+        withhold(books, operation, Withheld.ENTRY_POINT)
+    else:
+        named = [each for each in others if each.caller == operation.service_name != operation.caller]
+        _lead(books, operation, [each.operation for each in (*named, *unnamed) if each.operation])
+
+
+def follow_outer(books: Books, operation: Operation) -> None:
+    outer = books.load(Operation, [operation.outer_id or 0]).get(operation.outer_id or 0)
+    if outer and outer.resting in DONE and not operation.doubt:
+        recover(books, operation, at=outer.delivered_at or books.now)
+    elif operation.outer_id is None or (outer and outer.state in _ON_ITS_WAY):
+        withhold(books, operation, Withheld.OUTER)
+    else:
+        withhold(books, operation, Withheld.OUTER_STUCK)
+
+
+def _lead(books: Books, outer: Operation, calls: list[Operation]) -> None:
+    """A call that went by itself, or may have, would be made a second time."""
+    sent = any(each.doubt or each.resting == State.DELIVERED or each.state == State.SENDING for each in calls)
+    withhold(books, outer, Withheld.CALL_SENT if sent else "")
+    for call in calls:
+        if _is_bound(call) and not call.entry_point:
+            call.outer_id = call.outer_id or outer.id
+            follow_outer(books, call)
+
+
+def _chained_failures(books: Books, operations: Sequence[Operation]) -> dict[int, list[_Failure]]:
+    """By the id of the log that gives each operation's request, nearest in time first."""
+    found: dict[int, list[_Failure]] = defaultdict(list)
+    if not operations:
+        return found
+    received = [operation.log_received_at for operation in operations]
+    where = {
+        "ids": id_array(operation.log_id for operation in operations),
+        "since": min(received),
+        "until": max(received),
+        "others_since": min(operation.log_timestamp for operation in operations) - MAX_DURATION,
+        "slack": MOMENTS,
+    }
+    rows = run_prepared_sql(__package__, "chained_failures", where)
+    others = books.load(Operation, {row[3] for row in rows if row[3]})
+    for log_id, service_name, caller, operation_id in rows:
+        found[log_id].append(_Failure(service_name, caller, others.get(operation_id)))
+    return found

@@ -1,0 +1,53 @@
+"""Makes several operations of one whose logs were separate actions."""
+
+from collections.abc import Sequence
+
+from errors.logs.recovery import recoveries_of, save_recoveries, with_state
+from replay.books.books import Books, recovery_of
+from replay.books.rows import insert_rows
+from replay.models import Operation
+from replay.models.operations import AT_REST, DONE, State
+from replay.operations.twins import Twin, add_twin, new_operation
+
+# What a person decided holds for every part.
+_DECIDED = ("kept_back", "entry_point", "note")
+
+
+def can_split(operation: Operation) -> bool:
+    changed = operation.attempts or operation.edited or operation.held or operation.resting in DONE
+    return operation.logs > 1 and not changed and operation.state in (*AT_REST, State.IN_DOUBT)
+
+
+def is_untouched(operation: Operation, logs: Sequence[Twin]) -> bool:
+    """Whether its logs alone make it what it is."""
+    return can_split(operation) and len(logs) == operation.logs
+
+
+def regroup(books: Books, operation: Operation, groups: Sequence[Sequence[Twin]]) -> list[Operation]:
+    """`operation` keeps the first group. Returns the new ones, which no existing preview holds."""
+    decided = {name: getattr(operation, name) for name in _DECIDED}
+    left, *parted = (_folded(logs, decided) for logs in groups)
+    insert_rows(parted)
+    kept = {name: vars(operation)[name] for name in ("id", "salt", "revision", "_state")}
+    vars(operation).update(vars(left) | kept)
+    books.flush()
+
+    owners = {log.id: owner for owner, logs in zip([operation, *parted], groups, strict=True) for log in logs}
+    old = sorted(recoveries_of([operation.pk]), key=lambda row: (row.timestamp, row.log_id))
+    new, counted = [], set()
+    for row in old:
+        owner = owners[row.log_id]
+        moved = row._replace(operation_id=owner.pk, is_first=owner.pk not in counted)
+        new.append(with_state(moved, recovery_of(owner.state, owner.resting), at=books.now))
+        counted.add(owner.pk)
+    save_recoveries(new, replacing=old)
+    return books.track(parted)
+
+
+def _folded(logs: Sequence[Twin], decided: dict[str, object]) -> Operation:
+    operation = new_operation(logs[0])
+    for log in logs[1:]:
+        add_twin(operation, log)
+    operation.logs, operation.received_at = len(logs), max(log.received_at for log in logs)
+    vars(operation).update(decided)
+    return operation

@@ -1,0 +1,126 @@
+"""Gives logs and operations in format 1 the keys, environment and work state that later ones have."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from uuid import uuid4
+
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce, Length
+
+from errors.access.models import Application
+from errors.ingest.rules import Rules
+from errors.ingest.work import stored_work
+from errors.logs.models import ErrorLog, LogRecovery, WorkState
+from errors.logs.originals import unseal_original
+from replay.books.books import Books, open_books
+from replay.books.endings import reconsider
+from replay.models import KeptRequest, Operation
+from replay.operations.regrouping import is_untouched, regroup
+from replay.operations.requests import CHUNK_BYTES
+from replay.operations.twins import Twin, raise_doubt, take_identity
+
+BATCH = 500
+
+
+def twins_of(logs: QuerySet[ErrorLog]) -> list[Twin]:
+    twins = {row[0]: Twin._make(row) for row in logs.values_list(*Twin._fields)}
+    if old := [twin.id for twin in twins.values() if twin.request_key is None]:
+        owners = Application.objects.filter(id__in={twins[each].application_id for each in old})
+        rules = {application.pk: Rules(application) for application in owners}
+        for log in _in_chunks(logs.filter(id__in=old)):
+            twins[log.id] = twins[log.id]._replace(**stored_work(log, rules[log.application_id])._asdict())
+    return list(twins.values())
+
+
+def twins_by_operation(operations: Sequence[Operation]) -> dict[int, list[Twin]]:
+    """The logs that are still stored, in the order in which they happened."""
+    joined = LogRecovery.objects.filter(operation_id__in=[each.pk for each in operations])
+    rows = list(joined.values_list("log_id", "operation_id", "received_at"))
+    found: dict[int, list[Twin]] = defaultdict(list)
+    if rows:
+        owners, received = {log_id: owner for log_id, owner, _ in rows}, [row[2] for row in rows]
+        logs = ErrorLog.objects.filter(id__in=owners, received_at__range=(min(received), max(received)))
+        for twin in sorted(twins_of(logs), key=lambda each: (each.started_at, each.id)):
+            found[owners[twin.id]].append(twin)
+    return found
+
+
+def upgrade(books: Books, operations: Sequence[Operation]) -> list[Operation]:
+    """Returns the operations that it split off: format 1 folded logs across environments and tenants."""
+    old = [operation for operation in operations if operation.request_key is None]
+    twins, parted = twins_by_operation(old) if old else {}, []
+    for operation in old:
+        logs = twins.get(operation.pk, [])
+        if operation.no_replay == "erased":
+            operation.request_key = uuid4()
+        elif len({_identity(log) for log in logs}) > 1 and is_untouched(operation, logs):
+            by_identity = groupby(sorted(logs, key=_identity), _identity)
+            parted += regroup(books, operation, [list(group) for _, group in by_identity])
+        else:
+            _describe(books, operation, logs)
+    return parted
+
+
+def upgrade_these(operation_ids: Collection[int]) -> bool:
+    """Says whether any was split."""
+    old, split = Operation.objects.filter(id__any=list(operation_ids), request_key=None), False
+    for application_id in old.values_list("application_id", flat=True).distinct():
+        with open_books(application_id) as books:
+            split |= bool(upgrade(books, books.track(old.filter(application_id=application_id))))
+    return split
+
+
+def upgrade_some() -> bool:
+    """Says whether there may be more."""
+    old = Operation.objects.filter(request_key=None).order_by("fingerprint")
+    ids = list(old.values_list("id", flat=True)[:BATCH])
+    upgrade_these(ids)
+    return len(ids) == BATCH
+
+
+def _identity(log: Twin) -> tuple[str, bool]:
+    return str(log.request_key), log.work_state == WorkState.ANSWERED
+
+
+def _describe(books: Books, operation: Operation, logs: list[Twin]) -> None:
+    log = next((each for each in logs if each.id == operation.log_id), None) or _from_kept_request(operation)
+    if log is None:
+        operation.request_key = uuid4()
+        return
+    take_identity(operation, log)
+    if any(each.work_state == WorkState.MAYBE_APPLIED for each in (log, *logs)) and not operation.attempts:
+        raise_doubt(operation)
+    reconsider(books, operation)
+
+
+def _from_kept_request(operation: Operation) -> Twin | None:
+    """The log has expired. Its series, which outlives it, knows the environment."""
+    kept = KeptRequest.objects.filter(operation=operation).values_list("original", flat=True).first()
+    if kept is None:
+        return None
+    original = unseal_original(kept)
+    joined = LogRecovery.objects.filter(log_id=operation.log_id)
+    log = ErrorLog(
+        **{name: getattr(operation, name) for name in ("application_id", "service_name", "route", "user_id")},
+        environment=joined.values_list("series__environment", flat=True).first() or "",
+        timestamp=operation.log_timestamp,
+        method=original.method,
+        idempotency_key=original.idempotency_key,
+        payload=b"",
+        original=kept,
+    )
+    work = stored_work(log, Rules(operation.application))._asdict()
+    return Twin._make(work[name] if name in work else getattr(log, name) for name in Twin._fields)
+
+
+def _in_chunks(logs: QuerySet[ErrorLog]) -> Iterator[ErrorLog]:
+    """Whole rows, with only a few megabytes in memory at a time."""
+    ids: list[int] = []
+    total = 0
+    for log_id, size in logs.values_list("id", Coalesce(Length("payload"), 0)):
+        ids.append(log_id)
+        if (total := total + size) > CHUNK_BYTES:
+            yield from logs.filter(id__in=ids).defer("message", "stack_trace")
+            ids, total = [], 0
+    yield from logs.filter(id__in=ids).defer("message", "stack_trace")

@@ -1,0 +1,1 @@
+"""What services say later succeeded, and how far their reports are complete."""
