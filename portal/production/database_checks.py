@@ -8,6 +8,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from errors.access.models import Application
 from errors.logs.partitions import partition_days
 from errors.scheduling.health import background_health
 from errors.vault.keyring import WrongKeyError, keyring
@@ -17,6 +18,7 @@ from portal.production.findings import Finding
 from portal.production.fitness import FIX, ask, server_major, unfitness
 from portal.production.restore import is_unfinished
 from portal.stack.programs import OLDEST_POSTGRES
+from replay.targets.coverage import gaps
 
 # Retention drops a day only once all of it has expired, and may have requests to copy first.
 RETENTION_GRACE_DAYS = 2
@@ -73,6 +75,20 @@ def partitions() -> Finding:
         observed = f"Logs of {days[0]} have outlived the retention of {settings.RETENTION_DAYS} days."
         return Finding("partitions", observed, fix)
     return Finding("partitions", f"{len(days)}, from {days[0]} to {days[-1]}.")
+
+
+def targets() -> Finding:
+    found = [(application, gap) for application in Application.objects.all() for gap in gaps(application)]
+    if not found:
+        return Finding("targets", "Each service that has a target has one for all its environments.")
+    listed = "; ".join(
+        f"{application.slug}/{gap.service_name} in {', '.join(each or '(none)' for each in gap.environments)}"
+        for application, gap in found
+    )
+    # Leaving staging out is a choice. A target that takes nothing is a mistake.
+    fix = "Set the environments of the targets that take none of their service's logs."
+    is_problem = any(gap.is_total for _, gap in found)
+    return Finding("targets", f"No target takes the logs of {listed}.", fix if is_problem else "")
 
 
 def background() -> Iterator[Finding]:

@@ -37,7 +37,7 @@ def _database() -> Iterator[Finding]:
         yield from (database.server(), database.locale(), database.durability())
         yield (schema := database.schema())
         if not schema.fix:
-            yield from (database.keys(), database.partitions(), *database.background())
+            yield from (database.keys(), database.partitions(), database.targets(), *database.background())
     except Error as error:
         yield Finding(
             "PostgreSQL",

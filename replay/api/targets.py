@@ -15,7 +15,10 @@ from replay.targets import changes
 from replay.targets.health import check_target
 from replay.targets.secrets import Secrets
 
-_STATUS = ("bootstrap_servers", "automatic_paused", "checked_at", "healthy", "health_detail")
+_STATUS = (
+    *("bootstrap_servers", "automatic_paused", "checked_at", "healthy", "health_detail"),
+    *("asked_at", "ask_failure"),
+)
 
 
 class ReplayTargetSerializer(serializers.ModelSerializer):
@@ -23,7 +26,8 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
         write_only=True,
         required=False,
         allow_null=True,
-        help_text='`{"headers": {...}}`, `{"jwt": {"key", "algorithm", "claims"}}`, or both.',
+        help_text='Any of `{"headers": {...}, "jwt": {"key", "algorithm", "claims"}, '
+        '"tls": {"certificate", "key"}}`. Give it again, or null, when `base_url` changes.',
     )
     connection = KafkaConnectionSerializer(
         write_only=True,

@@ -1,6 +1,7 @@
 from replay.models.books import BooksAudit, OutcomeTotal, Seat
 from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause
 from replay.models.operations import KeptRequest, Operation, State
+from replay.models.questions import Question
 from replay.models.targets import Kind, Target
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Operation",
     "OutcomeTotal",
     "Pause",
+    "Question",
     "Seat",
     "State",
     "Target",

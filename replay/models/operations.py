@@ -42,9 +42,7 @@ class Withheld(models.TextChoices):
     SUPERSEDED = "superseded", _("The user has since changed the same path, and sending it would undo that.")
     MAYBE_REPEATED = (
         "maybe_repeated",
-        _(
-            "An equal request succeeded much later. It may be a repeat or a new action, so a person decides."
-        ),
+        _("An equal request succeeded much later. It may be a repeat or a new action, so a person decides."),
     )
     LATER_IN_DOUBT = (
         "later_in_doubt",

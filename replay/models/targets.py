@@ -6,9 +6,13 @@ from django.utils.translation import gettext_lazy as _
 from errors.access.models import Application
 from errors.vault.fields import SealedField
 from replay.kafka.config import PARTITIONERS
+from replay.targets.secrets import has_credentials
+from replay.transport.destination import is_listed
 from replay.transport.target import DEFAULT_METHODS, DEFAULT_PATHS
 
 LONGEST_TIMEOUT_SECONDS = 120
+# What a target that names no environment takes.
+PRODUCTION = frozenset({"", "production", "prod", "live"})
 
 
 class Kind(models.TextChoices):
@@ -36,6 +40,19 @@ class Target(models.Model):
     service_name = models.CharField(
         _("service"), max_length=512, help_text=_("Exactly as the service names itself in its logs.")
     )
+    environments = ArrayField(
+        models.CharField(max_length=512),
+        verbose_name=_("environments"),
+        size=100,
+        default=list,
+        blank=True,
+        help_text=_("Empty for logs with no environment, or with production, prod or live."),
+    )
+    needs_approval = models.BooleanField(
+        _("a second person approves"),
+        default=False,
+        help_text=_("A job or an edit waits until someone other than its author approves it."),
+    )
 
     base_url = models.CharField(
         _("base URL"), max_length=2000, blank=True, help_text=_("The logged path and query are added to it.")
@@ -49,6 +66,50 @@ class Target(models.Model):
     )
     allowed_methods = ArrayField(
         models.CharField(max_length=10), verbose_name=_("allowed methods"), size=10, default=default_methods
+    )
+    anonymous_paths = ArrayField(
+        models.CharField(max_length=500),
+        verbose_name=_("paths open to anonymous requests"),
+        size=200,
+        default=list,
+        blank=True,
+        help_text=_("With credentials, a request that has no user is sent only to these paths."),
+    )
+    replay_reads = models.BooleanField(
+        _("replay reads too"), default=False, help_text=_("For a service where a GET does work.")
+    )
+    extra_headers = ArrayField(
+        models.CharField(max_length=100),
+        verbose_name=_("more headers to send"),
+        size=50,
+        default=list,
+        blank=True,
+        help_text=_("Content, Accept, conditional, version and tenant headers always go. Name any others."),
+    )
+    serves_hosts = models.BooleanField(
+        _("serves several hosts"),
+        default=False,
+        help_text=_("The original Host header goes with the request, and tells tenants apart."),
+    )
+    failure_rules = ArrayField(
+        models.CharField(max_length=500),
+        verbose_name=_("signs of failure in a 2xx answer"),
+        size=20,
+        default=list,
+        blank=True,
+        help_text=_('One to a line, such as /ok = false, /status != "done" or contains <Fault>.'),
+    )
+    applied_path = models.CharField(
+        _("path that says what was applied"),
+        max_length=500,
+        blank=True,
+        help_text=_("Such as /errata/applied. Errata asks there about operations in doubt."),
+    )
+    ca_certificates = models.TextField(
+        _("CA certificates"),
+        max_length=100_000,
+        blank=True,
+        help_text=_("In PEM. If given, only these are trusted."),
     )
     health_path = models.CharField(
         _("health path"),
@@ -127,6 +188,9 @@ class Target(models.Model):
     checked_at = models.DateTimeField(null=True, blank=True)
     healthy = models.BooleanField(null=True, blank=True)
     health_detail = models.TextField(blank=True)
+    asked_at = models.DateTimeField(null=True, blank=True)
+    # Why `applied_path` last gave no usable answer: a key of `reasons.REASONS`, or empty.
+    ask_failure = models.TextField(blank=True)
     # The rate allows no send before this.
     next_send_at = models.DateTimeField(null=True, blank=True)
     failures_in_a_row = models.IntegerField(default=0)
@@ -134,12 +198,37 @@ class Target(models.Model):
     class Meta:
         db_table = "replay_target"
         constraints = [
-            models.UniqueConstraint(fields=["application", "service_name", "kind"], name="target_per_service")
+            # `targets.changes` also keeps lists that differ from overlapping.
+            models.UniqueConstraint(
+                fields=["application", "service_name", "kind", "environments"], name="target_per_environment"
+            )
         ]
 
     def __str__(self) -> str:
-        return f"{self.service_name} ({self.kind})"
+        return f"{self.service_name} ({', '.join([self.kind, *self.environments])})"
+
+    @property
+    def label(self) -> str:
+        """Tells it from its service's other targets."""
+        environments = ", ".join(self.environments)
+        return f"{self.service_name} ({environments})" if environments else self.service_name
 
     @property
     def is_kafka(self) -> bool:
         return self.kind == Kind.KAFKA
+
+    @property
+    def taken_environments(self) -> frozenset[str]:
+        """In lower case."""
+        return frozenset(map(str.lower, self.environments)) or PRODUCTION
+
+    @property
+    def has_credentials(self) -> bool:
+        """Fixed headers, a JWT or a client certificate. The signature alone grants nothing."""
+        return has_credentials(self.secrets)
+
+    def takes(self, environment: str) -> bool:
+        return environment.strip().lower() in self.taken_environments
+
+    def is_open_to_anonymous(self, endpoint: str) -> bool:
+        return is_listed(endpoint, self.anonymous_paths)

@@ -2,6 +2,7 @@ from typing import Any
 
 import msgspec
 from django import forms
+from django.contrib.postgres.fields import ArrayField
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -9,13 +10,21 @@ from errors.core.problems import Invalid
 from errors.web.forms import LinesField
 from replay.deadletters.connections import ConnectionForm
 from replay.models import Target
-from replay.targets.changes import HTTP_ONLY, KAFKA_ONLY, PACE
+from replay.targets.changes import COMMON, HTTP_ONLY, KAFKA_ONLY, PACE
 from replay.transport.credentials import JWT_ALGORITHMS
 from replay.transport.target import KNOWN_METHODS
 
 _SECRET_TEXT = {"rows": 3, "class": "er-mono", "autocomplete": "off", "spellcheck": "false"}
 _AUTOMATIC = ("automatic", "automatic_every_minutes", "automatic_max_age_hours", "waived_codes")
-_AUTH = ("headers", "jwt_key", "jwt_algorithm", "jwt_claims", "forget_auth")
+_AUTH = (
+    "headers",
+    "jwt_key",
+    "jwt_algorithm",
+    "jwt_claims",
+    "client_certificate",
+    "client_key",
+    "forget_auth",
+)
 
 
 class TargetForm(forms.Form):
@@ -26,7 +35,7 @@ class TargetForm(forms.Form):
     def __init__(self, data: Any, target: Target, initial: dict[str, Any] | None = None) -> None:
         names = ("service_name", *self.settings)
         super().__init__(data, initial={name: getattr(target, name) for name in names} | (initial or {}))
-        lists = dict.fromkeys(("allowed_paths", "allowed_topics", "waived_codes"), LinesField)
+        lists = {field.name: LinesField for field in Target._meta.fields if isinstance(field, ArrayField)}
         self.fields = forms.fields_for_model(Target, names, field_classes=lists) | self.fields
         for field in self.fields.values():
             field.show_hidden_initial = False
@@ -44,7 +53,7 @@ class TargetForm(forms.Form):
 
 
 class HttpTargetForm(TargetForm):
-    settings = (*HTTP_ONLY, *PACE, "automatic_every_minutes")
+    settings = (*HTTP_ONLY, *COMMON)
 
     allowed_methods = forms.MultipleChoiceField(
         label=_("Allowed methods"),
@@ -72,19 +81,29 @@ class HttpTargetForm(TargetForm):
         widget=forms.Textarea(_SECRET_TEXT),
         help_text=_("A JSON object."),
     )
+    client_certificate = forms.CharField(
+        label=_("Client certificate, PEM"), required=False, widget=forms.Textarea(_SECRET_TEXT)
+    )
+    client_key = forms.CharField(
+        label=_("Client key, PEM"), required=False, widget=forms.Textarea(_SECRET_TEXT)
+    )
     forget_auth = forms.BooleanField(label=_("Remove the saved credentials"), required=False)
 
     def __init__(self, data: Any, target: Target) -> None:
         super().__init__(data, target)
         self.fields["base_url"].required = True
+        self.fields["ca_certificates"].widget.attrs |= _SECRET_TEXT
         self.auth_fields = _AUTH if target.pk else _AUTH[:-1]
 
     def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
         return [
-            ("", ("service_name", "base_url", "health_path", "idempotent", "idempotency_window_hours")),
-            (_("What may be sent"), ("allowed_paths", "allowed_methods")),
+            ("", ("service_name", "base_url", "environments", "health_path", "idempotent", "needs_approval")),
+            (_("What may be sent"), ("allowed_paths", "allowed_methods", "anonymous_paths", "replay_reads")),
+            (_("Headers"), ("extra_headers", "serves_hosts")),
+            (_("Answers and doubt"), ("applied_path", "idempotency_window_hours", "failure_rules")),
             (_("Pace"), PACE),
             (_("Credentials"), self.auth_fields),
+            (_("Private CA"), ("ca_certificates",)),
             (_("Automatic replay"), _AUTOMATIC),
         ]
 
@@ -102,6 +121,8 @@ class HttpTargetForm(TargetForm):
                 "algorithm": algorithm,
                 "claims": _claims(data["jwt_claims"]),
             }
+        if data["client_certificate"] or data["client_key"]:
+            auth["tls"] = {"certificate": data["client_certificate"], "key": data["client_key"]}
         return super().values() | ({"auth": auth or None} if auth or data["forget_auth"] else {})
 
 
@@ -113,7 +134,7 @@ def _claims(text: str) -> Any:
 
 
 class KafkaTargetForm(TargetForm, ConnectionForm):
-    settings = (*KAFKA_ONLY, *PACE, "automatic_every_minutes")
+    settings = (*KAFKA_ONLY, *COMMON)
 
     def __init__(self, data: Any, target: Target, connection: dict[str, str]) -> None:
         super().__init__(data, target, connection)
@@ -125,7 +146,7 @@ class KafkaTargetForm(TargetForm, ConnectionForm):
 
     def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
         return [
-            ("", ("service_name", "allowed_topics", "bootstrap_servers", "partitioner")),
+            ("", ("service_name", "allowed_topics", "bootstrap_servers", "partitioner", "needs_approval")),
             (
                 _("Security"),
                 tuple(name for name in ConnectionForm.base_fields if name != "bootstrap_servers"),

@@ -16,7 +16,9 @@ from replay.kafka.config import KafkaConnection
 from replay.models import Kind, Target
 from replay.pages.target_forms import HttpTargetForm, KafkaTargetForm, TargetForm
 from replay.pausing import resume_automatic
+from replay.reasons import explain
 from replay.targets import changes
+from replay.targets.coverage import gaps
 from replay.targets.health import check_target
 from replay.targets.secrets import Secrets
 
@@ -47,16 +49,28 @@ def _show_secret(request: PageRequest, secret: str) -> HttpResponse:
 
 @page(Permission.MANAGE)
 def target_list(request: PageRequest) -> HttpResponse:
-    rows = list(Target.objects.filter(application=request.actor.application).order_by("service_name", "kind"))
+    application = request.actor.application
+    rows = list(
+        Target.objects.filter(application=application).order_by("service_name", "kind", "environments")
+    )
     served = {target.service_name for target in rows}
     unserved = [name for name in _services(request) if name not in served]
-    return render_page(request, "replay/targets.html", title=_("Targets"), rows=rows, unserved=unserved)
+    return render_page(
+        request,
+        "replay/targets.html",
+        title=_("Targets"),
+        rows=rows,
+        unserved=unserved,
+        gaps=gaps(application),
+    )
 
 
 @page(Permission.MANAGE)
 def target_add(request: PageRequest) -> HttpResponse:
     kind = Kind.KAFKA if request.GET.get("kind") == Kind.KAFKA else Kind.HTTP
     target = Target(kind=kind, service_name=clean(request.GET.get("service_name", "")))
+    if environment := clean(request.GET.get("environment", "")):
+        target.environments = [environment]
     form = _form(request, target)
     if form.is_valid():
         with problems_on(form):
@@ -86,10 +100,12 @@ def target_page(request: PageRequest, target_id: int) -> HttpResponse:
     return render_page(
         request,
         "replay/target.html",
-        title=target.service_name,
+        title=target.label,
         parent=_parent(),
         form=form,
         target=target,
+        gaps=[gap for gap in gaps(request.actor.application) if gap.service_name == target.service_name],
+        ask_failure=explain(target.ask_failure),
         auth_kinds=secrets.auth_kinds,
         is_rotating=len(secrets.signing) > 1,
     )

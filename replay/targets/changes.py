@@ -24,21 +24,19 @@ from replay.targets.secrets import Secrets
 from replay.targets.transports import NO_KAFKA, has_kafka, transport_of
 from replay.transport.credentials import parse_auth
 from replay.transport.exceptions import InvalidSettingError
+from replay.transport.target import check_globs
 
 PACE = ("timeout_seconds", "rate_per_second", "concurrency", "max_attempts")
 HTTP_ONLY = (
-    *(
-        "base_url",
-        "allowed_paths",
-        "allowed_methods",
-        "health_path",
-        "idempotent",
-        "idempotency_window_hours",
-    ),
+    # A dead letter has no environment.
+    *("environments", "base_url", "health_path", "applied_path", "ca_certificates"),
+    *("allowed_paths", "allowed_methods", "anonymous_paths", "replay_reads", "extra_headers", "serves_hosts"),
+    *("idempotent", "idempotency_window_hours", "failure_rules"),
     *("automatic", "automatic_max_age_hours", "waived_codes"),
 )
 KAFKA_ONLY = ("allowed_topics", "partitioner")
-SETTINGS = (*HTTP_ONLY, *KAFKA_ONLY, *PACE, "automatic_every_minutes")
+COMMON = (*PACE, "automatic_every_minutes", "needs_approval")
+SETTINGS = (*HTTP_ONLY, *KAFKA_ONLY, *COMMON)
 
 
 def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]:
@@ -47,9 +45,6 @@ def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]
     target = Target(application=actor.application, service_name=values["service_name"])
     target.kind = values.get("kind", target.kind)
     with open_books(actor.application.pk):
-        same = Target.objects.filter(service_name=target.service_name, kind=target.kind)
-        if same.filter(application=actor.application).exists():
-            raise Conflict(_("This service already has a target of this kind."))
         secrets = Secrets(signing=() if target.is_kafka else (generate_secret(),))
         if target.is_kafka and not values.get("connection"):
             values = {**values, "connection": _source_connection(target)}
@@ -130,9 +125,12 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
         raise Invalid(_("%(name)s is not a setting of this kind of target.") % {"name": misplaced[0]})
     if target.is_kafka and not has_kafka():
         raise Invalid(NO_KAFKA)
+    saved_url = target.base_url
     for name in values.keys() & set(SETTINGS):
         setattr(target, name, values[name])
     target.waived_codes = sorted({canonical_code(code) for code in target.waived_codes})
+    target.environments = _distinct(target.environments)
+    _check_overlap(target)
     if "connection" in values:
         old = KafkaConnection(**secrets.connection) if secrets.connection else None
         secrets = replace(secrets, connection=asdict(changed_connection(old, values["connection"])))
@@ -142,6 +140,7 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
             secrets = replace(secrets, auth=values["auth"])
         target.secrets = secrets.sealed()
         target.clean_fields(exclude=["secrets"])
+        check_globs("anonymous_paths", target.anonymous_paths)
         transport = transport_of(target)
     except InvalidSettingError as error:
         raise Invalid(f"{error.field}: {error}") from error
@@ -155,8 +154,30 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
             raise Invalid(_("List the topics that records may go back to."))
         target.bootstrap_servers = transport.connection.bootstrap_servers
     else:
+        # Otherwise a server of one's own would be a way to read them.
+        if transport.base_url != saved_url and secrets.auth_kinds and "auth" not in values:
+            raise Invalid(_("The base URL changed, so enter the credentials (auth) again, or remove them."))
         target.base_url, target.allowed_methods = transport.base_url, list(transport.allowed_methods)
     target.save()
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return list({name.strip().lower(): name.strip() for name in names}.values())
+
+
+def _check_overlap(target: Target) -> None:
+    same = Target.objects.filter(
+        application=target.application, service_name=target.service_name, kind=target.kind
+    )
+    for other in same.exclude(pk=target.pk or 0):
+        if shared := target.taken_environments & other.taken_environments:
+            if target.is_kafka:
+                raise Conflict(_("This service already has a target of this kind."))
+            name = "production" if "production" in shared else max(shared)
+            raise Conflict(
+                _("This service already has a target for %(environment)s. Name other environments.")
+                % {"environment": name}
+            )
 
 
 def _audited(target: Target, values: Mapping[str, Any]) -> dict[str, Any]:

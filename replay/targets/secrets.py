@@ -1,11 +1,15 @@
 """What a target keeps encrypted."""
 
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from errors.vault.keyring import seal, unseal
-from replay.models import Target
+from replay.transport.credentials import AUTH_KINDS
+
+if TYPE_CHECKING:
+    from replay.models import Target
 
 
 class Secrets(msgspec.Struct, frozen=True):
@@ -16,15 +20,19 @@ class Secrets(msgspec.Struct, frozen=True):
     connection: dict[str, str] = {}
 
     @staticmethod
-    def of(target: Target) -> "Secrets":
-        return msgspec.json.decode(unseal(target.secrets), type=Secrets)
+    def of(target: "Target") -> "Secrets":
+        return Secrets.unsealed(target.secrets)
+
+    @staticmethod
+    def unsealed(sealed: bytes) -> "Secrets":
+        return msgspec.json.decode(unseal(sealed), type=Secrets)
 
     def sealed(self) -> bytes:
         return seal(msgspec.json.encode(self))
 
     @property
     def auth_kinds(self) -> list[str]:
-        return [name for name in ("headers", "jwt") if (self.auth or {}).get(name)]
+        return [name for name in AUTH_KINDS if (self.auth or {}).get(name)]
 
     def values(self) -> set[str]:
         """What must be masked if the target's answer quotes it."""
@@ -32,3 +40,8 @@ class Secrets(msgspec.Struct, frozen=True):
         headers = [value.strip() for value in (auth.get("headers") or {}).values()]
         keys = [(auth.get("jwt") or {}).get("key", ""), self.connection.get("sasl_password", "")]
         return {*self.signing, *headers, *(value.rpartition(" ")[2] for value in headers), *keys} - {""}
+
+
+@lru_cache(maxsize=256)
+def has_credentials(sealed: bytes) -> bool:
+    return bool(Secrets.unsealed(sealed).auth_kinds)

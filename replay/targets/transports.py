@@ -11,9 +11,10 @@ from replay.models import Target
 from replay.targets.secrets import Secrets
 from replay.transport import probe as http_probe
 from replay.transport.credentials import parse_auth
+from replay.transport.failure_rules import parse_failure_rule
 from replay.transport.http import HttpSender
 from replay.transport.outcomes import Health, Result
-from replay.transport.preparing import replay_headers
+from replay.transport.preparing import sendable_headers
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget
 
@@ -36,7 +37,12 @@ class _Settings(NamedTuple):
     allowed_methods: tuple[str, ...]
     allowed_topics: tuple[str, ...]
     health_path: str
+    applied_path: str
     idempotent: bool
+    extra_headers: tuple[str, ...]
+    serves_hosts: bool
+    failure_rules: tuple[str, ...]
+    ca_certificates: str
     partitioner: str
     timeout_seconds: float
 
@@ -48,12 +54,13 @@ def has_kafka() -> bool:
 def transport_of(target: Target) -> Transport:
     """The same object until the settings change. Raises InvalidSettingError."""
     values = [getattr(target, name) for name in _Settings._fields]
-    return _build(_Settings._make(tuple(value) if isinstance(value, list) else value for value in values))
+    settings = _Settings._make(tuple(value) if isinstance(value, list) else value for value in values)
+    return _build(settings, tuple(target.application.tenant_headers))
 
 
 @lru_cache(maxsize=256)
-def _build(settings: _Settings) -> Transport:
-    secrets = Secrets.of(Target(secrets=settings.secrets))
+def _build(settings: _Settings, tenant_headers: tuple[str, ...]) -> Transport:
+    secrets = Secrets.unsealed(settings.secrets)
     if settings.is_kafka:
         return KafkaTarget(
             connection=KafkaConnection(**secrets.connection),
@@ -70,6 +77,12 @@ def _build(settings: _Settings) -> Transport:
         idempotent=settings.idempotent,
         credentials=parse_auth(secrets.auth),
         health_path=settings.health_path,
+        applied_path=settings.applied_path,
+        tenant_headers=tenant_headers,
+        extra_headers=settings.extra_headers,
+        serves_hosts=settings.serves_hosts,
+        failure_rules=tuple(map(parse_failure_rule, settings.failure_rules)),
+        ca_certificates=settings.ca_certificates,
     )
 
 
@@ -78,7 +91,7 @@ def check_message(target: Target, message: SavedRequest | SavedRecord) -> None:
     match transport_of(target), message:
         case HttpTarget() as transport, SavedRequest() as request:
             transport.url_for(request.method, request.endpoint)
-            replay_headers(request)
+            sendable_headers(transport, request)
         case KafkaTarget() as transport, SavedRecord() as record:
             transport.check_topic(record.envelope.topic)
             redrive_headers(record)

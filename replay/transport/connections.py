@@ -5,7 +5,6 @@ import socket
 import ssl
 import time
 from collections import deque
-from functools import cache
 from typing import Any
 
 from aiohappyeyeballs import start_connection
@@ -19,23 +18,13 @@ ADDRESSES_LAST_SECONDS = 10
 NEXT_ADDRESS_SECONDS = 0.25
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.set_alpn_protocols(["http/1.1"])
-    return context
-
-
 class Connections:
     """Use it in one event loop."""
 
-    def __init__(self, base_url: str) -> None:
+    def __init__(self, base_url: str, tls: ssl.SSLContext | None) -> None:
         url = URL(base_url, encoded=True)
         self._host, self._port = url.raw_host or "", url.port or 0
-        secure = url.scheme == "https"
-        self._options: dict[str, Any] = (
-            {"ssl": _tls(), "server_hostname": self._host.rstrip(".")} if secure else {}
-        )
+        self._options: dict[str, Any] = {"ssl": tls, "server_hostname": self._host.rstrip(".")} if tls else {}
         self._idle: deque[tuple[float, Connection]] = deque()
         self._lookup: asyncio.Task[Any] | None = None
         self._look_up_at = 0.0

@@ -10,8 +10,10 @@ import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
 
 from replay.transport.exceptions import InvalidSettingError
-from replay.transport.wire import is_plain
+from replay.transport.tls import ClientCertificate
+from replay.transport.wire import HEADER_NAME, is_plain
 
+AUTH_KINDS = ("headers", "jwt", "tls")
 USER_PLACEHOLDER = "{user_id}"
 JWT_LIFETIME_SECONDS = 300
 # Verifiers refuse a token issued in their future.
@@ -21,10 +23,10 @@ JWT_ALGORITHMS = (
     "EdDSA",
 )
 
-_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _RESERVED_HEADER = re.compile(
     r"content-(length|type|encoding)|transfer-encoding|connection|upgrade|expect|te|trailer"
-    r"|idempotency-key|x-correlation-id|x-replay-(id|attempt|user)|webhook-(id|timestamp|signature)",
+    r"|idempotency-key|x-correlation-id|webhook-(id|timestamp|signature)|errata-seed"
+    r"|x-replay-(id|attempt|user|signed-headers|headers-signature)",
     re.IGNORECASE,
 )
 
@@ -51,6 +53,7 @@ class JwtMinter:
 class Credentials:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     jwt: JwtMinter | None = None
+    tls: ClientCertificate | None = None
 
     def headers_for(self, user_id: str, *, now: int) -> dict[str, str]:
         if self.jwt is None:
@@ -59,23 +62,31 @@ class Credentials:
 
 
 def parse_auth(auth: object) -> Credentials:
-    """Reads `{"headers": {...}, "jwt": {"key", "algorithm", "claims"}}`; either part may be absent.
+    """Reads `{"headers": {...}, "jwt": {"key", "algorithm", "claims"}, "tls": {"certificate", "key"}}`.
 
-    Raises InvalidSettingError.
+    Any part may be absent. Raises InvalidSettingError.
     """
-    parts = _object(auth, "auth", members=("headers", "jwt"))
+    parts = _object(auth, "auth", members=AUTH_KINDS)
     headers = _fixed_headers(_object(parts.get("headers"), "auth.headers"))
+    tls = None if parts.get("tls") is None else _client_certificate(parts["tls"])
     if parts.get("jwt") is None:
-        return Credentials(headers=headers)
+        return Credentials(headers=headers, tls=tls)
     if "authorization" in map(str.lower, headers):
         raise _invalid("The JWT goes in the Authorization header, so auth.headers cannot also set it.")
     settings = _object(parts["jwt"], "auth.jwt", members=("key", "algorithm", "claims"))
-    return Credentials(headers=headers, jwt=_minter(settings))
+    return Credentials(headers=headers, jwt=_minter(settings), tls=tls)
+
+
+def _client_certificate(value: object) -> ClientCertificate:
+    match _object(value, "auth.tls", members=("certificate", "key")):
+        case {"certificate": str(certificate), "key": str(key)} if certificate and key:
+            return ClientCertificate(certificate, key)
+    raise _invalid("A client certificate and its key go together.")
 
 
 def _fixed_headers(headers: dict[str, Any]) -> dict[str, str]:
     for name, value in headers.items():
-        if not _HEADER_NAME.fullmatch(name):
+        if not HEADER_NAME.fullmatch(name):
             raise _invalid("A header name in auth.headers has a space, a colon or another forbidden sign.")
         if _RESERVED_HEADER.fullmatch(name):
             raise _invalid(f"The portal sets the {name} header itself.")

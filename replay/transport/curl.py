@@ -3,9 +3,10 @@
 import base64
 import shlex
 
-from replay.transport.preparing import replay_headers
+from replay.transport.preparing import chosen_headers, replay_headers
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget
+from replay.transport.wire import wire_bytes
 
 # Linux refuses a single argument of 128 KB.
 _MAX_ARGUMENT_BYTES = 65_536
@@ -19,8 +20,8 @@ def as_curl(target: HttpTarget, request: SavedRequest) -> str:
     url = target.url_for(request.method, request.endpoint)
     method = request.method.upper()
     lines = [f"curl --globoff {'--head' if method == 'HEAD' else f'-X {method}'} {shlex.quote(url)}"]
-    headers = replay_headers(request)
-    lines += [f"-H {shlex.quote(f'{name}: {value}')}" for name, value in headers.items()]
+    headers = replay_headers(request) | chosen_headers(target, request)
+    lines += [f"-H {shlex.quote(f'{name}: {_readable(value)}')}" for name, value in headers.items()]
     feed = ""
     if request.body:
         if "Content-Type" not in headers:
@@ -31,6 +32,14 @@ def as_curl(target: HttpTarget, request: SavedRequest) -> str:
             feed = f"printf %s {base64.b64encode(request.body).decode()} | base64 -d | "
             lines.append("--data-binary @-")
     return feed + " \\\n  ".join(lines)
+
+
+def _readable(value: str) -> str:
+    """As a terminal must have it to send the same bytes."""
+    try:
+        return wire_bytes(value).decode()
+    except UnicodeDecodeError:
+        return value
 
 
 def _pasteable(body: bytes) -> str | None:

@@ -77,6 +77,15 @@ def check_allowed(cleaned: str, globs: Iterable[str]) -> None:
         raise RefusedError("path_not_allowed")
 
 
+def is_listed(endpoint: str, globs: Iterable[str]) -> bool:
+    """False too for an endpoint that could not be sent."""
+    try:
+        check_allowed(clean_endpoint(endpoint), globs)
+    except RefusedError:
+        return False
+    return True
+
+
 def _readable(path: str) -> str:
     # An encoded slash stays encoded: most routers do not see /public%2Fx as being inside /public/.
     return "/".join(unquote(segment).replace("/", "%2F") for segment in path.split("/"))

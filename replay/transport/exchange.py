@@ -9,11 +9,18 @@ from typing import cast
 
 import httptools
 
+from replay.transport.failures import refuses_certificate
+
+# How much of a body is kept, and how much is read to see whether it reports a failure.
 MAX_ANSWER_BYTES = 16_384
-# Headers and chunk framing count too.
-MAX_RECEIVED_BYTES = 16 * MAX_ANSWER_BYTES
+MAX_BODY_BYTES = 10 * 1024 * 1024
+MAX_HEAD_BYTES = 256 * 1024
+# Chunk framing counts too.
+MAX_RECEIVED_BYTES = 2 * MAX_BODY_BYTES
 _LAST_LOOK_SECONDS = 0.05
 _SWITCHING_PROTOCOLS = 101
+# Without either, a body ends with its connection.
+_FRAMING = {b"content-length", b"transfer-encoding"}
 
 
 @dataclass(slots=True)
@@ -24,6 +31,7 @@ class Answer:
     # By lower-case name. Of repeated ones, the first.
     headers: dict[bytes, bytes] = field(default_factory=dict)
     body: bytearray = field(default_factory=bytearray)
+    is_whole: bool = False
     failure: str = ""
 
     def header(self, name: bytes) -> str:
@@ -77,9 +85,11 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
 
     def connection_lost(self, error: Exception | None) -> None:
-        self.close()
+        self.close("client_certificate" if refuses_certificate(error) else "connection_lost")
 
     def eof_received(self) -> None:
+        if self._answered is not None and not self._answer.headers.keys() & _FRAMING:
+            self._answer.is_whole = True
         self.close()
 
     def data_received(self, data: bytes) -> None:
@@ -92,7 +102,7 @@ class Connection(asyncio.Protocol):
             parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade):
             self.close("bad_answer")
-        if self._received > MAX_RECEIVED_BYTES:
+        if self._received > (MAX_HEAD_BYTES if self._answer.status is None else MAX_RECEIVED_BYTES):
             self.close("bad_answer")
 
     # The parser calls these.
@@ -115,18 +125,20 @@ class Connection(asyncio.Protocol):
             return
         self._answer.status = status
         if self._head_only or status == _SWITCHING_PROTOCOLS:
+            self._answer.is_whole = True
             self.close()
 
     def on_body(self, chunk: bytes) -> None:
         if self._answered is not None:
             body = self._answer.body
-            body += chunk[: MAX_ANSWER_BYTES - len(body)]
-            if len(body) == MAX_ANSWER_BYTES:
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
                 self.close()
 
     def on_message_complete(self) -> None:
         if self._parser is None or self._answer.status is None:
             return
+        self._answer.is_whole = True
         if self._parser.should_keep_alive() and not self._transport.get_write_buffer_size():
             self._finish("")
         else:

@@ -1,26 +1,26 @@
 """Sends each request at most once, within one total deadline."""
 
 import math
+import re
 import time
-import zlib
 from collections.abc import Container
-from contextlib import suppress
 from typing import Self
 
-from yarl import URL
-
 from errors.core.outbound import parse_retry_after
+from replay.transport.answers import body_of, failure_in, read_error_code
 from replay.transport.connections import Connections
 from replay.transport.exceptions import RefusedError
 from replay.transport.exchange import MAX_ANSWER_BYTES, Answer
 from replay.transport.failures import failure_kind
-from replay.transport.outcomes import Outcome, Result, classify, read_error_code
+from replay.transport.outcomes import Outcome, Result, classify
 from replay.transport.preparing import Prepared, prepare
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget
-from replay.transport.wire import header_value
+from replay.transport.wire import has_control, header_value, wire_bytes
 
 _USUALLY_WITHOUT_BODY = ("GET", "HEAD", "OPTIONS")
+_STORED = re.compile(rb"(x-)?idempoten(t|cy)(-key)?-(replay(ed)?|cached?|hit|status)")
+_STORED_VALUES = ("true", "1", "yes", "hit", "replay", "replayed", "cached", "duplicate")
 _TOO_LATE = Result(outcome=Outcome.RETRY, kind="too_late", sent=False)
 
 
@@ -30,15 +30,12 @@ class HttpSender:
     def __init__(self, target: HttpTarget, *, rolls_back: Container[str] = frozenset()) -> None:
         self._target = target
         self._rolls_back = rolls_back
-        self._connections = Connections(target.base_url)
-        host = URL(target.base_url, encoded=True).host_port_subcomponent or ""
-        usual = {"Host": host, "User-Agent": "errata-replay", "Accept": "*/*"}
+        self._connections = Connections(target.base_url, target.tls)
+        self._usual = {"Host": target.host, "User-Agent": "errata-replay", "Accept": "*/*"}
         # A request written to a connection that the server has just closed looks the same as one that it
         # applied. Where that would need a person to settle it, every request gets a new connection.
         if not target.idempotent:
-            usual["Connection"] = "close"
-        fixed = {name.lower() for name in target.credentials.headers}
-        self._usual = [f"{name}: {value}" for name, value in usual.items() if name.lower() not in fixed]
+            self._usual["Connection"] = "close"
 
     async def __aenter__(self) -> Self:
         return self
@@ -85,40 +82,53 @@ class HttpSender:
         return self._result(answer, time.monotonic() - started)
 
     def _spelled(self, prepared: Prepared) -> bytes:
+        given = set(map(str.lower, prepared.headers))
         lines = [
             f"{prepared.method} {prepared.url.raw_path_qs} HTTP/1.1",
-            *self._usual,
+            *(f"{name}: {value}" for name, value in self._usual.items() if name.lower() not in given),
             *map(": ".join, prepared.headers.items()),
         ]
         if prepared.body or prepared.method not in _USUALLY_WITHOUT_BODY:
             lines.append(f"Content-Length: {len(prepared.body)}")
         # Each value was checked where it was made. This is the last line of defence.
-        if not "".join(lines).isprintable():
+        if has_control("".join(lines)):
             raise RefusedError("bad_header")
-        return b"%b\r\n\r\n%b" % ("\r\n".join(lines).encode(), prepared.body)
+        return b"%b\r\n\r\n%b" % (b"\r\n".join(map(wire_bytes, lines)), prepared.body)
 
     def _result(self, answer: Answer, duration_seconds: float) -> Result:
-        status, body = answer.status, bytes(answer.body)
+        status = answer.status
         if status is None:
-            return Result(outcome=Outcome.UNKNOWN, kind=answer.failure, duration_seconds=duration_seconds)
-        if answer.header(b"content-encoding").lower() in ("gzip", "deflate"):
-            with suppress(zlib.error):
-                body = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, MAX_ANSWER_BYTES)
-        failed = not 200 <= status < 300
-        error_code = read_error_code(body) if failed else ""
-        wait = parse_retry_after(answer.header(b"retry-after"), now=time.time()) if failed else None
+            outcome = Outcome.RETRY if answer.failure == "client_certificate" else Outcome.UNKNOWN
+            return Result(outcome=outcome, kind=answer.failure, duration_seconds=duration_seconds)
+        body = body_of(answer)
+        partly_applied = answer.header(b"errata-applied").lower() == "maybe"
+        kind = f"http_{status}"
+        if 200 <= status < 300:
+            kind = "reported_failure" if partly_applied else failure_in(body, self._target.failure_rules)
+        error_code = read_error_code(body.content) if kind else ""
+        wait = parse_retry_after(answer.header(b"retry-after"), now=time.time()) if kind else None
+        outcome = classify(
+            status, retry_after_seconds=wait, error_code=error_code, rolls_back=self._rolls_back
+        )
+        if partly_applied or (kind and outcome is Outcome.DELIVERED):
+            outcome = Outcome.UNKNOWN
         return Result(
-            outcome=classify(
-                status, retry_after_seconds=wait, error_code=error_code, rolls_back=self._rolls_back
-            ),
-            kind=f"http_{status}" if failed else "",
+            outcome=outcome,
+            kind=kind,
             status=status,
             error_code=error_code,
             retry_after_seconds=wait,
-            answer=body,
+            partly_applied=partly_applied,
+            stored=_is_stored(answer),
+            answer=body.content[:MAX_ANSWER_BYTES],
             answer_content_type=header_value(answer.header(b"content-type"))[:200],
             duration_seconds=duration_seconds,
         )
+
+
+def _is_stored(answer: Answer) -> bool:
+    names = filter(_STORED.fullmatch, answer.headers)
+    return any(answer.header(name).lower() in _STORED_VALUES for name in names)
 
 
 def _not_sent(kind: str, started: float) -> Result:

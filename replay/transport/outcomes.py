@@ -1,13 +1,8 @@
 """What a send proves about whether the work was applied."""
 
-import re
 from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import StrEnum
-
-import msgspec
-
-_ERROR_CODE = re.compile(r"[A-Za-z0-9_.:-]{1,64}")
 
 
 class Outcome(StrEnum):
@@ -60,20 +55,11 @@ def classify(
         return Outcome.UNAUTHORIZED
     if status in (408, 425, 429) or (status == 503 and retry_after_seconds is not None):
         return Outcome.RETRY
+    # A form's handler redirects once it is done, and a 409 asks to wait while the same key is being served.
+    if status in (302, 303) or (status == 409 and retry_after_seconds is not None):
+        return Outcome.UNKNOWN
     if 300 <= status < 500:
         return Outcome.REJECTED
     if 500 <= status < 600 and error_code and error_code in rolls_back:
         return Outcome.RETRY
     return Outcome.UNKNOWN
-
-
-class _Failure(msgspec.Struct):
-    error_code: str = ""
-
-
-def read_error_code(answer: bytes) -> str:
-    try:
-        code = msgspec.json.decode(answer, type=_Failure).error_code
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return ""
-    return code if _ERROR_CODE.fullmatch(code) else ""

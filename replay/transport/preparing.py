@@ -6,9 +6,11 @@ from yarl import URL
 
 from errors.core.webhooks import signature_headers
 from errors.jsontext import is_json
+from errors.logs.headers import SEED_HEADER, tenant_headers
 from replay.transport.exceptions import RefusedError
+from replay.transport.headers import check_unmasked, original_headers
 from replay.transport.request import SavedRequest
-from replay.transport.signing import webhook_id
+from replay.transport.signing import header_signature, webhook_id
 from replay.transport.target import HttpTarget
 from replay.transport.wire import header_value, is_plain, user_value
 
@@ -24,8 +26,13 @@ class Prepared:
 def prepare(target: HttpTarget, request: SavedRequest, *, now: int) -> Prepared:
     """Signed, and with the target's credentials. Raises RefusedError."""
     url = URL(target.url_for(request.method, request.endpoint), encoded=True)
+    return signed(target, request, url, sendable_headers(target, request), now=now)
+
+
+def signed(
+    target: HttpTarget, request: SavedRequest, url: URL, headers: dict[str, str], *, now: int
+) -> Prepared:
     method = request.method.upper()
-    headers = replay_headers(request)
     message_id = webhook_id(
         request.replay_id,
         method=method,
@@ -33,13 +40,39 @@ def prepare(target: HttpTarget, request: SavedRequest, *, now: int) -> Prepared:
         user=headers.get("X-Replay-User", ""),
         idempotency_key=headers.get("Idempotency-Key", ""),
     )
+    headers = headers | target.credentials.headers_for(request.user_id, now=now)
+    bound = tenant_headers({"host": target.host} | headers, target.tenant_headers)
+    bound |= {name: headers[name] for name in ("host", SEED_HEADER) if name in headers}
     headers |= signature_headers(target.signing_secrets, message_id, request.body, now=now)
-    headers |= target.credentials.headers_for(request.user_id, now=now)
+    headers |= header_signature(target.signing_secrets, message_id, bound, now=now)
     return Prepared(method, url, headers, request.body)
 
 
+def sendable_headers(target: HttpTarget, request: SavedRequest) -> dict[str, str]:
+    """The portal's and the original's, without signatures and credentials. Raises RefusedError."""
+    original = chosen_headers(target, request)
+    check_unmasked(original)
+    fixed = target.credentials.headers
+    for name, value in tenant_headers(fixed, target.tenant_headers).items():
+        if original.get(name, value) != value:
+            raise RefusedError("other_tenant")
+    for name in fixed:
+        original.pop(name.lower(), None)
+    return replay_headers(request) | original
+
+
+def chosen_headers(target: HttpTarget, request: SavedRequest) -> dict[str, str]:
+    """Raises RefusedError."""
+    return original_headers(
+        request.headers,
+        tenant_names=target.tenant_headers,
+        extra_names=target.extra_headers,
+        host=target.serves_hosts,
+    )
+
+
 def replay_headers(request: SavedRequest) -> dict[str, str]:
-    """The headers that hold no secret of the target's. Raises RefusedError."""
+    """Those that every replay has, whatever its target. Raises RefusedError."""
     headers = {
         "Content-Type": request.content_type.strip() or _evident_type(request.body),
         "Content-Encoding": request.content_encoding.strip(),

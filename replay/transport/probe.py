@@ -9,12 +9,13 @@ from replay.transport.connections import Connections
 from replay.transport.destination import clean_endpoint
 from replay.transport.failures import failure_kind
 from replay.transport.http import HttpSender
-from replay.transport.outcomes import Health, Outcome
+from replay.transport.outcomes import Health
 from replay.transport.preparing import Prepared
 from replay.transport.target import HttpTarget
 
 _DETAILS = {
     "bad_answer": "The answer was not HTTP.",
+    "client_certificate": "The server wants a client certificate, or does not accept this one.",
     "connect_timeout": "No connection was made in time.",
     "connection_lost": "The connection closed before an answer came.",
     "dns": "The host name was not found.",
@@ -34,12 +35,13 @@ async def _get_health_path(target: HttpTarget) -> Health:
     url = URL(target.base_url + clean_endpoint(target.health_path), encoded=True)
     async with HttpSender(target) as sender:
         result = await sender.exchange(Prepared("GET", url, dict(target.credentials.headers), b""))
+    ok = 200 <= (result.status or 0) < 300
     return Health(
-        ok=result.outcome is Outcome.DELIVERED,
+        ok=ok,
         detail=f"The health path answered {result.status}."
         if result.status
         else _DETAILS.get(result.kind, _UNREACHABLE),
-        kind=result.kind,
+        kind="" if ok else result.kind,
         status=result.status,
         duration_seconds=result.duration_seconds,
     )
@@ -48,7 +50,7 @@ async def _get_health_path(target: HttpTarget) -> Health:
 async def _connect(target: HttpTarget) -> Health:
     started = time.monotonic()
     try:
-        with closing(Connections(target.base_url)) as connections:
+        with closing(Connections(target.base_url, target.tls)) as connections:
             connection = await connections.connect(target.timeout_seconds)
     except OSError as error:
         kind = failure_kind(error)

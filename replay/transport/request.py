@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
@@ -15,3 +16,5 @@ class SavedRequest:
     correlation_id: str = ""
     content_type: str = ""
     content_encoding: str = ""
+    # All that were logged; `headers.original_headers` chooses from them.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)

@@ -157,7 +157,7 @@ def test_a_name_is_looked_up_again_after_a_failure_and_each_address_is_tried(ser
 @pytest.mark.parametrize("run", [asyncio.run, uvloop.run])
 def test_a_connection_that_has_just_been_reset_is_not_written_to(service, run):
     async def reset_and_reuse():
-        pool = connections.Connections(service.url)
+        pool = connections.Connections(service.url, None)
         connection = await pool.connect(5)
         pool.keep(connection)
         # As the loop does on a reset: the protocol hears of it a turn later.

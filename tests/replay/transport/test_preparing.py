@@ -10,7 +10,16 @@ from errors.core.webhooks import generate_secret
 from replay.transport.wire import is_plain, user_value
 from tests.replay.transport.sending import SECRET, saved, send, send_all, target_at
 
-ALWAYS = {"Host", "User-Agent", "Accept", "Content-Length", "Connection", "X-Replay-Id", "X-Replay-Attempt"}
+ALWAYS = {
+    "X-Replay-Headers-Signature",
+    "Host",
+    "User-Agent",
+    "Accept",
+    "Content-Length",
+    "Connection",
+    "X-Replay-Id",
+    "X-Replay-Attempt",
+}
 ALWAYS |= {"Idempotency-Key", "webhook-id", "webhook-timestamp", "webhook-signature"}
 
 
