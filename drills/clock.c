@@ -1,4 +1,4 @@
-/* Preloaded into every process of the midnight drill. Shifts the wall clock by the seconds in the file that
+/* Preloaded into the processes of a drill or test. Shifts the wall clock by the seconds in the file that
    DRILL_CLOCK names, and leaves timers alone. With libfaketime, Python's sleep fails and the stack hangs. */
 
 #include <fcntl.h>

@@ -3,9 +3,6 @@
 import os
 import shutil
 import signal
-import struct
-import subprocess
-import tempfile
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,6 +10,7 @@ from pathlib import Path
 from drills.promises import verify
 from drills.report import CannotRunError, Check
 from drills.scene import Scene, comes_true, under_load
+from tests.support.clock import Clock
 from tests.support.instance import Instance
 
 LEAD = timedelta(seconds=8)
@@ -25,30 +23,21 @@ DAYS_WITH_LOGS = "SELECT DISTINCT (received_at AT TIME ZONE 'UTC')::date FROM fa
 def midnight(folder: Path, *, seed: int) -> Iterator[Check]:
     if not shutil.which("cc"):
         raise CannotRunError("it needs a C compiler")
-    # Outside the drill's private folder, since PostgreSQL may run as another user.
-    with tempfile.TemporaryDirectory(prefix="errata-clock-") as shared:
-        library, clock = Path(shared, "clock.so"), Path(shared, "shift")
-        subprocess.run(
-            ["cc", "-shared", "-fPIC", "-o", library, Path(__file__).with_name("clock.c")], check=True
-        )
-        clock.touch()
-        _shift(clock, timedelta())
-        for path in (Path(shared), library, clock):
-            path.chmod(0o755)
+    with Clock() as clock:
         portal = Instance(folder)
-        portal.environment |= {"LD_PRELOAD": str(library), "DRILL_CLOCK": str(clock)}
+        portal.environment |= clock.environment
         with under_load(portal, seed) as scene:
             yield from _cross(scene, clock)
             yield from verify(scene)
 
 
-def _cross(scene: Scene, clock: Path) -> Iterator[Check]:
+def _cross(scene: Scene, clock: Clock) -> Iterator[Check]:
     comes_true(lambda: len(scene.rows(PARTITIONS)) > 1)
     scheduler = scene.portal.child("scheduler")
     os.kill(scheduler, signal.SIGSTOP)
     try:
         unprepared = _last_partition(scene) + timedelta(days=1)
-        _shift(clock, unprepared - LEAD - datetime.now(UTC))
+        clock.set(unprepared - LEAD)
         both_days = {((unprepared - LEAD).date(),), (unprepared.date(),)}
         crossed = comes_true(lambda: both_days <= set(scene.rows(DAYS_WITH_LOGS)))
         refused = scene.senders.answers.total() - scene.senders.answers[200]
@@ -65,9 +54,3 @@ def _cross(scene: Scene, clock: Path) -> Iterator[Check]:
 
 def _last_partition(scene: Scene) -> datetime:
     return datetime.fromisoformat(max(scene.rows(PARTITIONS))[0]).replace(tzinfo=UTC)
-
-
-def _shift(clock: Path, offset: timedelta) -> None:
-    """In place, since every process has the file mapped."""
-    with clock.open("r+b") as file:
-        file.write(struct.pack("q", int(offset.total_seconds())))

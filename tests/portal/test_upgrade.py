@@ -1,47 +1,168 @@
+"""What the released version stored opens whole. The tests share one portal, and each has its own requests."""
+
+import base64
+import hmac
+
+import httpx
+import jwt
 import pytest
-from django.core.management import call_command
-from django.db import connection
-from django.utils import timezone
 
-from errors.ingest.batches import ingest
-from errors.triage.tasks import follow_groups
-from replay.jobs.control import start_job
-from tests.support.logs import record
-from tests.support.replaying import add_failures, add_target, counts, preview, send_all
-from tests.support.target import LedgerTarget
+from tests.portal.released.upgraded import FACTS, upgraded
 
-# The last migration in version 0.1.0, of each app whose tables have changed since.
-RELEASED = {"privacy": "0001", "replay": "0001", "triage": "0001"}
+LOGS, JOBS = FACTS["logs"], FACTS["jobs"]
+FIXED = '{"items": "ГРЕЧКА",  "price": 1.10}'.encode()
+# Their rows say what the running processes are doing, and come and go.
+PASSING = {"replay_seat", "scheduling_schedule", "access_ratewindow"}
 
 
-def contents():
-    tables = set(connection.introspection.table_names()) - {"django_migrations"}
-    with connection.cursor() as cursor:
-        found = {}
-        for table in tables:
-            cursor.execute(f"SELECT to_jsonb(stored)::text FROM {table} AS stored ORDER BY 1")
-            found[table] = cursor.fetchall()
-    return found
+@pytest.fixture(scope="module", params=[15, 18])
+def portal(request, tmp_path_factory):
+    with upgraded(tmp_path_factory.mktemp("upgrade"), request.param) as made:
+        assert made.rows("SHOW server_version")[0][0].startswith(str(request.param))
+        yield made
 
 
-@pytest.mark.django_db(transaction=True)
-def test_data_in_the_released_tables_comes_through_the_migrations_whole(actor):
-    once = record(timestamp=timezone.now())
-    with LedgerTarget() as service:
-        add_target(actor, service.url)
-        ingest(actor.application, [once])
-        job = preview(actor, add_failures(actor.application, 3))
-        follow_groups()
-        before = contents()
+def body_of(name):
+    return LOGS[name]["record"]["raw_payload"].encode()
 
-        try:
-            for app, migration in RELEASED.items():
-                call_command("migrate", app, migration, verbosity=0)
-        finally:
-            call_command("migrate", verbosity=0)
 
-        assert contents() == before
-        assert ingest(actor.application, [once]).duplicates == 1
-        start_job(actor, job.pk)
-        send_all()
-        assert (counts(job), len(service.applied)) == ({"delivered": 3}, 3)
+def test_no_table_loses_a_row(portal):
+    stored = {table: count for table, count in FACTS["rows"].items() if count and table not in PASSING}
+    found = {table: portal.rows(f"SELECT count(*) FROM {table}")[0][0] for table in stored}
+
+    assert {table: found[table] for table in stored if found[table] < stored[table]} == {}
+
+
+def test_logs_read_as_they_were_reported(portal):
+    for name in LOGS.keys() - {"held", "held-edited"}:
+        record, log = LOGS[name]["record"], portal.get(f"error-logs/{LOGS[name]['id']}")
+        for field in ("message", "service_name", "correlation_id", "error_code", "exception_class"):
+            assert log[field] == record[field]
+        assert log["request_context"]["endpoint"] == record["request_context"]["endpoint"]
+
+
+def test_secrets_stay_masked_and_originals_decrypt(portal):
+    log = f"error-logs/{LOGS['masked']['id']}"
+    [quarantined] = portal.get("quarantine")["results"]
+
+    assert "masked-hunter2" not in portal.client.get(log).raise_for_status().text
+    assert "masked-hunter2" in portal.client.post(f"{log}/reveal").text
+    assert portal.client.post(f"quarantine/{quarantined['id']}/reveal").json() == {"note": "в карантин"}
+
+
+def test_search_finds_through_the_stored_index(portal):
+    assert FACTS["rows"]["search_segment"]
+    for words, found in {
+        "sku777x": ["No shelf"],
+        "пшено-77": ["Failed masked"],
+        "masked-hunter2": [],
+    }.items():
+        assert [log["message"] for log in portal.get("error-logs", q=words)["results"]] == found
+
+
+def test_groups_releases_and_mobile_logs_are_kept(portal):
+    group = f"groups/{FACTS['group']}"
+    events = portal.get("traces/trace-masked")["events"]
+
+    assert portal.get(group)["status"] == "resolved"
+    assert "Исправлено в 2.1" in str(portal.get(f"{group}/history"))
+    assert portal.get("auth/error-directory")["errors"]["ERR-702"]["title"] == "Сбой"
+    assert [event["cause"] for event in events if event["kind"] == "client"] == ["network"]
+
+
+def test_keys_keep_their_roles(portal):
+    def status(key, path):
+        return portal.client.get(path, headers={"Authorization": f"Bearer {FACTS['keys'][key]}"}).status_code
+
+    assert status("ingest", "error-mappings") == status("viewer", "error-codes") == 200
+    assert status("ingest", "error-logs") == status("viewer", "error-logs") == 403
+    assert status("revoked", "error-logs") == 401
+
+
+def test_the_admin_signs_in_with_the_same_password(portal):
+    # The shifted clock dates cookies in the past, so a browser would drop them.
+    token = "t" * 32
+    form = {"username": "admin", "password": FACTS["password"], "csrfmiddlewaretoken": token}
+
+    answer = httpx.post(
+        f"{portal.portal.url}/admin/login/", data=form, cookies={"errata_csrf": token}, timeout=60
+    )
+
+    assert (answer.status_code, "errata_session" in answer.headers["Set-Cookie"]) == (302, True), answer.text
+
+
+def test_a_log_that_is_sent_again_is_a_duplicate(portal):
+    records = [log["record"] for name, log in LOGS.items() if not name.startswith("held")]
+
+    assert portal.call("error-logs", records)["duplicates"] == len(records)
+    assert portal.call("client-logs", FACTS["phone"])["duplicates"] == 1
+
+
+def test_later_twins_fold_into_the_stored_operations(portal):
+    twins = {
+        "keyless": {},
+        "keyed": {"raw_payload": {"another": "body"}},
+        "no-environment": {},
+        "only-staging": {},
+        "anonymous": {"correlation_id": "trace-anonymous"},
+        "multipart": {
+            "raw_payload": body_of("multipart").decode().replace("first", "second"),
+            "context": {"content_type": "multipart/form-data; boundary=second"},
+        },
+    }
+
+    joined = {name: portal.fail_again(name, **changes) for name, changes in twins.items()}
+
+    assert joined == {name: LOGS[name]["operation"] for name in twins}
+
+
+def test_what_was_settled_or_in_doubt_stays_so_and_is_not_sent(portal):
+    states = {"delivered": "delivered", "delivered-fixed": "delivered", "dismissed": "dismissed"}
+    states["in-doubt"] = "in_doubt"
+    counts = portal.get(f"replay-jobs/{JOBS['finished']}")["counts"]
+
+    assert portal.replay(*states) == []
+    assert {name: portal.operation(name)["state"] for name in states} == states
+    assert (counts["delivered"], counts["in_doubt"], counts["rejected"]) == (1, 1, 1)
+    assert "No such product" in portal.operation("rejected")["history"][0]["answer"]
+
+
+def test_held_edited_and_masked_requests_replay_byte_for_byte(portal):
+    expected = {
+        "held": body_of("held"),
+        "held-edited": FIXED,
+        "edited": body_of("edited").replace(b'"2"', b"2"),
+        "masked": body_of("masked"),
+    }
+    ids = [LOGS[name]["operation"] for name in expected]
+
+    sent = portal.run(portal.call("replay-jobs", {"operation_ids": ids})["id"])
+
+    assert sorted((each.target, each.body) for each in sent) == sorted(
+        (f"/shop/api/v1/{name}", body) for name, body in expected.items()
+    )
+    assert {each.headers["X-Api-Key"] for each in sent} == {"released-target-key"}
+
+
+def test_a_preview_starts_with_its_bulk_fix(portal):
+    assert [each.body for each in portal.run(JOBS["preview"])] == [FIXED, FIXED]
+
+
+def test_a_paused_job_goes_on_with_the_same_keys_and_credentials(portal):
+    sent = {each.headers["X-Replay-User"]: each for each in portal.run(JOBS["paused"], "resume")}
+
+    keyed, keyless = sent["user-paused-keyed"], sent["user-paused"]
+    assert keyed.headers["Idempotency-Key"] == "wallet-key-1"
+    assert keyless.headers["Idempotency-Key"] == portal.operation("paused")["replay_id"]
+    assert keyless.body == body_of("paused")
+    token = keyless.headers["Authorization"].removeprefix("Bearer ")
+    at_any_time = {"verify_exp": False, "verify_iat": False}
+    assert jwt.decode(token, "released-jwt-key-" * 2, ["HS256"], at_any_time)["sub"] == "user-paused"
+    signed = (
+        f"{keyless.headers['webhook-id']}.{keyless.headers['webhook-timestamp']}.".encode() + keyless.body
+    )
+    secret = base64.b64decode(FACTS["signing_secrets"]["wallet"].removeprefix("whsec_"))
+    assert (
+        keyless.headers["webhook-signature"]
+        == f"v1,{base64.b64encode(hmac.digest(secret, signed, 'sha256')).decode()}"
+    )
