@@ -31,8 +31,10 @@ class Brakes:
         if target is None or result.kind == "too_late":
             return
         # A rejection shows that the target is up and reading requests.
-        answered = result.outcome in (Outcome.DELIVERED, Outcome.REJECTED)
-        target.failures_in_a_row = 0 if answered else target.failures_in_a_row + 1
+        if result.outcome in (Outcome.DELIVERED, Outcome.REJECTED):
+            target.failures_in_a_row = 0
+        elif not (result.status == 409 and item.reserved):  # That one only asks to wait for this request.
+            target.failures_in_a_row += 1
         if result.outcome is Outcome.UNAUTHORIZED:
             self._pause(job, Pause.UNAUTHORIZED, target)
         elif target.failures_in_a_row >= FAILURES_TO_PAUSE:

@@ -18,6 +18,11 @@ from replay.transport.outcomes import Outcome, Result
 
 FIRST_BACKOFF_SECONDS = 1
 LONGEST_BACKOFF_SECONDS = 300
+# A 409 with Retry-After says that the first request under the key is still running. This many use no attempt,
+# which with their backoff is about a quarter of an hour.
+MAX_FREE_CONFLICTS = 12
+# Two fresh answers within this time may show the same second.
+STAMP_PRECISION = timedelta(seconds=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +31,8 @@ class Sent:
     result: Result
     # Masked.
     answer: str = ""
+    # See `answers.is_stamped`.
+    stamped: bool = False
 
 
 def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
@@ -55,6 +62,9 @@ def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
             brakes.observe(item, result)
         elif result.outcome is Outcome.DELIVERED:
             _settle_late(books, item, operation, attempt)
+        elif result.partly_applied and item is not None and item.state == ItemState.PENDING:
+            operation.doubt = True
+            let_go(books, item, operation, ItemState.IN_DOUBT, "partly_applied")
 
 
 def expire(books: Books, items: Sequence[Item]) -> None:
@@ -84,9 +94,14 @@ def _row(sent: Sent, operation: Operation) -> dict[str, object]:
 
 def _apply(books: Books, target: Target | None, item: Item, operation: Operation, sent: Sent) -> None:
     result, job = sent.result, books.job(item.job_id)
-    job.moved_at = books.now
+    # It has begun, even if the clock was since set back to before its start.
+    job.started_at, job.moved_at = min(job.started_at or books.now, books.now), books.now
     if result.outcome is Outcome.DELIVERED:
         deliver(books, operation, item)
+        return
+    if futile := _why_not_again(sent):
+        operation.doubt = True
+        let_go(books, item, operation, ItemState.IN_DOUBT, futile)
         return
     reason = failure_reason(result.kind, result.error_code)
     if result.outcome is Outcome.UNAUTHORIZED or result.kind == "too_late":
@@ -96,7 +111,7 @@ def _apply(books: Books, target: Target | None, item: Item, operation: Operation
     due_at = books.now + _backoff(item.tries, result)
     if result.outcome is Outcome.REJECTED:
         let_go(books, item, operation, ItemState.REJECTED, reason)
-    elif target is None or item.tries >= target.max_attempts:
+    elif target is None or _is_exhausted(target, item):
         let_go(books, item, operation, ItemState.FAILED, reason)
     elif operation.doubt and not (sent.attempt.deduplicated and honours_key(target, operation, at=due_at)):
         let_go(books, item, operation, ItemState.IN_DOUBT, reason)
@@ -105,6 +120,37 @@ def _apply(books: Books, target: Target | None, item: Item, operation: Operation
     else:
         books.move(item, ItemState.PENDING, reason)
         item.due_at, operation.state = due_at, State.PENDING
+
+
+def _why_not_again(sent: Sent) -> str:
+    """For a failure that the same request under the same key cannot safely mend, or cannot mend at all."""
+    result = sent.result
+    if result.partly_applied:
+        return "partly_applied"
+    would_go_again = result.outcome in (Outcome.RETRY, Outcome.UNKNOWN)
+    return "stored_answer" if would_go_again and (result.stored or _repeats_an_answer(sent)) else ""
+
+
+def _repeats_an_answer(sent: Sent) -> bool:
+    attempt = sent.attempt
+    if not (sent.stamped and sent.answer and attempt.deduplicated):
+        return False
+    return Attempt.objects.filter(
+        operation_id=attempt.operation_id,
+        item_id=attempt.item_id,
+        finished_at__lte=attempt.started_at - STAMP_PRECISION,
+        status=sent.result.status,
+        answer=sent.answer,
+    ).exists()
+
+
+def _is_exhausted(target: Target, item: Item) -> bool:
+    if item.tries < target.max_attempts:
+        return False
+    conflicts = Attempt.objects.filter(
+        operation_id=item.operation_id, item_id=item.id, status=409, outcome=AttemptOutcome.UNKNOWN
+    )
+    return item.tries - min(conflicts.count(), MAX_FREE_CONFLICTS) >= target.max_attempts
 
 
 def _backoff(tries: int, result: Result) -> timedelta:

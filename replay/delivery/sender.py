@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from errors.access.models import Application
-from errors.core.text import clean
+from replay.delivery.answers import AnswerMasker, is_stamped
 from replay.delivery.courier import Courier, Returned
 from replay.delivery.leases import SHIFT_SECONDS, longest_task_seconds
 from replay.delivery.recording import Sent
@@ -22,7 +22,6 @@ from replay.operations.rules import Rules
 from replay.seats import SENDER, SeatHolder
 from replay.targets.secrets import Secrets
 
-LONGEST_ANSWER = 4000
 # Results of one batch come close together. Waiting this long for the next one saves a transaction.
 GATHER_SECONDS = 0.004
 LONGEST_GATHER_SECONDS = 0.03
@@ -51,6 +50,7 @@ class _Desk:
 class Sender:
     def __init__(self) -> None:
         self._courier = Courier()
+        self._answers = AnswerMasker()
         self._desks: dict[int, _Desk] = {}
         self._next_look = 0.0
 
@@ -59,6 +59,7 @@ class Sender:
 
     def __exit__(self, *_: object) -> None:
         self._courier.close()
+        self._answers.close()
 
     @property
     def in_flight(self) -> int:
@@ -66,11 +67,13 @@ class Sender:
 
     @property
     def is_busy(self) -> bool:
-        return any(desk.in_flight or desk.unrecorded for desk in self._desks.values())
+        return self._answers.is_busy or any(
+            desk.in_flight or desk.unrecorded for desk in self._desks.values()
+        )
 
     @property
     def has_work(self) -> bool:
-        return bool(self._desks)
+        return bool(self._desks) or self._answers.is_busy
 
     def step(self, *, claim: bool = True) -> None:
         """Waits briefly for results, and takes a turn for each target that is due one."""
@@ -80,7 +83,10 @@ class Sender:
         self._gather(wake_at - time.monotonic())
         for target_id, desk in self._desks.items():
             if time.monotonic() >= desk.next_turn:
-                self._serve(target_id, desk, claim=claim and desk.wanted)
+                self._serve(target_id, desk, claim=claim and desk.wanted and not self._answers.is_full)
+        if self._answers.is_busy:
+            unrecorded = {sent.attempt.pk for desk in self._desks.values() for sent in desk.unrecorded}
+            self._answers.save_finished(unrecorded=unrecorded)
 
     def _look_for_work(self) -> None:
         jobs = list(running_jobs().values_list("application_id", "target_ids"))
@@ -105,11 +111,10 @@ class Sender:
             returned = self._courier.collect(GATHER_SECONDS) if more_expected else []
 
     def _receive(self, returned: Returned) -> None:
-        desk, result = self._desks[returned.target_id], returned.result
-        masker = desk.rules.masker
-        known = desk.secrets | returned.claim.request.secrets(masker)
-        answer = masker.mask_body(result.answer, result.answer_content_type, known).decode(errors="replace")
-        desk.unrecorded.append(Sent(returned.claim.attempt, result, clean(answer, LONGEST_ANSWER)))
+        target_id, claim, result = returned
+        desk = self._desks[target_id]
+        answer = self._answers.mask(desk.rules.application.pk, desk.rules.masker, desk.secrets, claim, result)
+        desk.unrecorded.append(Sent(claim.attempt, result, answer, is_stamped(claim, result)))
         desk.in_flight -= 1
         desk.next_turn = 0
 
