@@ -14,7 +14,12 @@ HOLD_SECONDS = {SENDER: 5, PREPARER: 15}
 
 
 def is_taken(name: str) -> bool:
-    return Seat.objects.filter(name=name, until__gt=Now()).exists()
+    return Seat.objects.filter(_held(name), name=name).exists()
+
+
+def _held(name: str) -> Q:
+    """A time that no renewal could have set dates from before the clock was set back."""
+    return Q(until__gt=Now(), until__lte=Now() + timedelta(seconds=2 * HOLD_SECONDS[name]))
 
 
 class SeatHolder:
@@ -29,7 +34,7 @@ class SeatHolder:
             return True
         if not self._renew_at:
             Seat.objects.bulk_create([Seat(self._name, self._holder, Now())], ignore_conflicts=True)
-        free = Seat.objects.filter(Q(holder=self._holder) | Q(until__lte=Now()), name=self._name)
+        free = Seat.objects.filter(Q(holder=self._holder) | ~_held(self._name), name=self._name)
         held = free.update(holder=self._holder, until=Now() + timedelta(seconds=HOLD_SECONDS[self._name]))
         if held:
             self._renew_at = time.monotonic() + 1

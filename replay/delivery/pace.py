@@ -12,6 +12,10 @@ def allowance(target: Target, now: datetime) -> int:
     """How many sends the rate allows at once."""
     if target.rate_per_second is None:
         return target.concurrency
+    # No send puts it further ahead than this, so the clock was set back.
+    latest = now + timedelta(seconds=1 / target.rate_per_second)
+    if target.next_send_at and target.next_send_at > latest:
+        target.next_send_at = latest
     waited = (now - _free_from(target, now)).total_seconds()
     return int(waited * target.rate_per_second) + 1 if waited >= 0 else 0
 

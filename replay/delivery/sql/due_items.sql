@@ -7,7 +7,9 @@ SELECT id, EXISTS (
     OFFSET 0
 )
 FROM replay_item AS item
-WHERE job_id = %(job_id)s AND target_id = %(target_id)s AND state = 'pending' AND due_at <= %(now)s
+WHERE job_id = %(job_id)s AND target_id = %(target_id)s AND state = 'pending' AND due_at IS NOT NULL
+    -- Only a retry waits. An untried item is due in the future only after the clock was set back.
+    AND (due_at <= %(now)s OR tries = 0)
     AND (tries > 0 OR NOT %(retries_only)s)
 ORDER BY happened_at, operation_id
 LIMIT %(limit)s

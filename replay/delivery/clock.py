@@ -1,0 +1,30 @@
+"""Keeps replay going after the database's clock was set back."""
+
+from django.db.models import F
+from django.db.models.functions import Now
+
+from errors.core.sql import run_sql
+from replay.books.books import open_books
+from replay.models import Item, ItemState, Job, JobState, Target
+
+
+def follow_clock() -> None:
+    """A record of something that happened in the future shows the step, so nothing need watch the clock."""
+    for column in ("automatic_ran_at", "checked_at"):
+        Target.objects.filter(**{f"{column}__gt": Now()}).update(**{column: Now()})
+    live = Job.objects.filter(state__in=[JobState.RUNNING, JobState.PAUSED])
+    # One that has not moved since its start time is waiting for it.
+    begun = live.filter(moved_at__gte=F("started_at"), moved_at__gt=Now())
+    for application_id in set(begun.values_list("application_id", flat=True)):
+        with open_books(application_id) as books:
+            for job in books.track(begun.filter(application_id=application_id)):
+                job.started_at, job.moved_at = min(job.started_at or books.now, books.now), books.now
+    for application_id in {owner for owner, _, _ in run_sql(__package__, "postponed_items")}:
+        with open_books(application_id) as books:
+            postponed = run_sql(__package__, "postponed_items")
+            waits = {item_id: wait for owner, item_id, wait in postponed if owner == application_id}
+            for item_id, item in books.load(Item, waits).items():
+                if item.state == ItemState.SENDING:
+                    item.lease_until = books.now + waits[item_id]
+                else:
+                    item.due_at = books.now + waits[item_id]

@@ -1,0 +1,13 @@
+-- Leases and backoffs that began in the future, with their lengths. One that a whole new wait would not end
+-- before it "began" is left alone: it is late by less than its length, and so none is begun anew twice.
+SELECT job.application_id, item.id, timing.ends - timing.began
+FROM replay_job AS job, LATERAL (
+    SELECT id, attempt_id, lease_until AS ends FROM replay_item WHERE job_id = job.id AND state = 'sending'
+    UNION ALL
+    SELECT id, attempt_id, due_at FROM replay_item
+    WHERE job_id = job.id AND state = 'pending' AND tries > 0 AND due_at > statement_timestamp()
+) AS item, LATERAL (
+    SELECT item.ends, coalesce(finished_at, started_at) AS began FROM replay_attempt WHERE id = item.attempt_id
+) AS timing
+WHERE (job.state IN ('running', 'paused') OR (job.counts ->> 'sending')::bigint > 0)
+    AND statement_timestamp() + (timing.ends - timing.began) < timing.began
