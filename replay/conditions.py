@@ -14,7 +14,7 @@ from replay.overview import overview
 def paused_jobs(application: Application) -> Iterator[Finding]:
     """A person who pauses a job knows that they did."""
     for job in overview(application).paused_jobs:
-        if job.pause not in (Pause.PERSON, Pause.EVERYTHING):
+        if job.pause != Pause.PERSON:
             # In English: each channel translates it for itself.
             with translation.override(None):
                 facts: dict[str, str | float] = {"job": f"#{job.pk}", "reason": str(Pause(job.pause).label)}

@@ -13,6 +13,7 @@ from replay.delivery.leases import START_SECONDS
 from replay.delivery.recording import Sent, expire, record
 from replay.models import Item, ItemState, Target
 from replay.operations.rules import Rules
+from replay.pausing import pause_if_restored
 
 IDLE_SECONDS = 0.2
 # Keeps a high rate from costing a transaction for every send.
@@ -40,8 +41,9 @@ def take_turn(
             record(books, target, sends)
         if target is None or not claim:
             return Turn(target)
-        if time.monotonic() > start_by - START_SECONDS / 2:
+        if pause_if_restored(books) or time.monotonic() > start_by - START_SECONDS / 2:
             return Turn(target, rest_seconds=0)
+        target.application = rules.application  # Saves the transport a query.
         claimer = Claimer(books, target, rules)
         claims = claimer.claim()
     rest = IDLE_SECONDS

@@ -27,6 +27,16 @@ class BooksAudit(models.Model):
         db_table = "replay_books_audit"
 
 
+class DatabaseOrigin(models.Model):
+    """Which history of which database one application's sends were recorded in; see `pausing`."""
+
+    application = models.OneToOneField(Application, models.CASCADE, primary_key=True, related_name="+")
+    origin = models.TextField()
+
+    class Meta:
+        db_table = "replay_database_origin"
+
+
 class Seat(models.Model):
     """Which worker process does one kind of long work; see `seats`."""
 
