@@ -1,83 +1,142 @@
 """Forgets a user's requests, and what targets answered to them. Rows and counts stay."""
 
-import json
 from collections.abc import Collection
-from uuid import uuid4
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from errors.access.actors import system_actor
 from errors.access.models import Application
 from errors.core.mentions import Mentions
+from errors.core.personal_data import Place, blank_values
+from errors.ingest.rules import Rules
 from errors.logs.models import ErrorLog, LogRecovery, NoReplay
+from errors.logs.originals import unseal_original
+from errors.masking import MASK
+from errors.privacy.erasers import Eraser
+from errors.search.erasure import filter_names
 from replay.books.books import open_books
 from replay.books.endings import let_go, rest
 from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, State
+from replay.successes.models import Success
+from replay.successes.storing import user_key
 
 BATCH = 1000
-STAND_IN = "[erased]"
 
 
-def erase_logs(application: Application, logs: list[ErrorLog]) -> None:
-    joined = LogRecovery.objects.filter(log_id__in=[log.pk for log in logs])
-    _erase(application, set(joined.values_list("operation_id", flat=True)))
+def count_operations(application: Application, user: Mentions) -> int:
+    theirs, quoting = _find_operations(application, user)
+    return len(theirs) + len(quoting)
 
 
-def erase_user(application: Application, user_id: str) -> None:
-    """Also reaches held operations, which have no logs, and notes and jobs that name the user."""
-    if not user_id:
-        return
-    mentions = Mentions(user_id)
-    # One pass over the table, and before the books are locked.
-    theirs = Q(user_id=user_id) | Q(note__contains=user_id)
-    found = list(Operation.objects.filter(theirs, application=application).values_list("id", "user_id"))
-    for start in range(0, len(found), BATCH):
-        batch = found[start : start + BATCH]
-        _erase(application, [operation_id for operation_id, owner in batch if owner == user_id])
-        _erase_notes(application, [operation_id for operation_id, _ in batch], mentions)
-    for job in Job.objects.filter(application=application).iterator():
-        _erase_job(job, mentions)
+def erase_operations_of(application: Application, user: Mentions, logs: list[ErrorLog]) -> None:
+    joined = LogRecovery.objects.filter(log_id__in=[log.pk for log in logs]).values("operation_id")
+    # A log that a replay caused joins the replayed operation, whoever the log says its user is.
+    ours = Operation.objects.filter(pk__in=joined, user_id__in=[user.user_id, "", MASK])
+    _erase(application, user, list(ours.values_list("pk", flat=True)))
 
 
-def _erase_notes(application: Application, operation_ids: list[int], mentions: Mentions) -> None:
-    with open_books(application.pk) as books:
-        for operation in books.load(Operation, operation_ids).values():
-            operation.note = mentions.replace(operation.note, STAND_IN)
+def erase_operations(application: Application, user: Mentions) -> None:
+    """Also reaches held operations, which have no logs, and others' notes that name the user."""
+    theirs, quoting = _find_operations(application, user)
+    for start in range(0, len(theirs), BATCH):
+        _erase(application, user, theirs[start : start + BATCH])
+    for start in range(0, len(quoting), BATCH):
+        with open_books(application.pk) as books:
+            for operation in books.load(Operation, quoting[start : start + BATCH]).values():
+                operation.note = user.replace(operation.note)
+                if operation.no_replay == NoReplay.ERASED:
+                    operation.route = user.replace_in_route(operation.route)
 
 
-def _erase_job(job: Job, mentions: Mentions) -> None:
-    """A job that still needs its filter or patch cannot go on without them."""
-    in_filter = mentions.found_in(json.dumps(Selection.of(job).filter))
-    in_patch = mentions.found_in(patch_of(job) or b"")
-    if in_patch or (in_filter and not job.collected):
-        cancel_job(system_actor(job.application, "erasure"), job.pk)
-    row = Job.objects.filter(pk=job.pk)
-    if in_filter:
-        row.update(selection=Selection().sealed())
-    if in_patch:
-        row.update(patch=None)
-    if mentions.found_in(job.force_reason):
-        row.update(force_reason=mentions.replace(job.force_reason, STAND_IN))
+def _find_operations(application: Application, user: Mentions) -> tuple[list[int], list[int]]:
+    """The user's own, and others that name them. One pass over the table, before the books are locked."""
+    erased = Q(no_replay=NoReplay.ERASED)
+    candidates = Operation.objects.filter(
+        Q(user_id__in=[user.user_id, MASK]) | user.may_be_in("note") | (erased & user.may_be_in("route")),
+        application=application,
+    )
+    theirs, quoting = [], []
+    for row in candidates.values_list("pk", "user_id", "note", "route", "no_replay", "held", named=True):
+        if row.user_id == user.user_id or (
+            row.user_id == MASK and row.held and _holds_request_of(row.pk, user)
+        ):
+            theirs.append(row.pk)
+        elif user.found_in(row.note) or (row.no_replay == NoReplay.ERASED and user.found_in(row.route)):
+            quoting.append(row.pk)
+    return theirs, quoting
 
 
-def _erase(application: Application, operation_ids: Collection[int]) -> None:
+def _holds_request_of(operation_id: int, user: Mentions) -> bool:
+    sealed = KeptRequest.objects.filter(pk=operation_id).values_list("original", flat=True).first()
+    return sealed is not None and unseal_original(sealed).user_id == user.user_id
+
+
+def _erase(application: Application, user: Mentions, operation_ids: Collection[int]) -> None:
     with open_books(application.pk) as books:
         operations = books.load(Operation, operation_ids).values()
         items = books.reservations(operations)
         for operation in operations:
-            if operation.user_id:
-                operation.route = Mentions(operation.user_id).replace(operation.route, "{id}")
-            operation.fingerprint = uuid4()
-            operation.no_replay, operation.user_id, operation.note = NoReplay.ERASED, "", ""
+            for name, value in blank_values(Operation).items():
+                setattr(operation, name, value)
+            operation.route = user.replace_in_route(operation.route, own=True)
+            operation.no_replay = NoReplay.ERASED
             operation.edited = operation.held = False
             if operation.state == State.PENDING:
                 let_go(books, items[operation.pk], operation, ItemState.SKIPPED, NoReplay.ERASED)
             elif operation.state not in (State.SENDING, State.DELIVERED, State.DISMISSED):
                 rest(books, operation)
         books.flush()
-        Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(lane=None)
+        Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(**blank_values(Item))
         KeptRequest.objects.filter(operation_id__in=operation_ids).delete()
-        Attempt.objects.filter(operation_id__in=operation_ids).update(answer="")
+        Attempt.objects.filter(operation_id__in=operation_ids).update(**blank_values(Attempt))
+
+
+def count_successes(application: Application, user: Mentions) -> int:
+    return _successes(application, user).count()
+
+
+def erase_successes(application: Application, user: Mentions) -> None:
+    _successes(application, user).delete()
+
+
+def _successes(application: Application, user: Mentions) -> QuerySet[Success]:
+    return Success.objects.filter(
+        application=application, user_key=user_key(Rules(application), user.user_id)
+    )
+
+
+def count_jobs(application: Application, user: Mentions) -> int:
+    return sum(
+        bool(_job_changes(job, user)) for job in Job.objects.filter(application=application).iterator()
+    )
+
+
+def erase_jobs(application: Application, user: Mentions) -> None:
+    """A job that still needs its filter or patch cannot go on without them."""
+    for job in Job.objects.filter(application=application).iterator():
+        if changes := _job_changes(job, user):
+            if "patch" in changes or ("selection" in changes and not job.collected):
+                cancel_job(system_actor(application, "erasure"), job.pk)
+            Job.objects.filter(pk=job.pk).update(**changes)
+
+
+def _job_changes(job: Job, user: Mentions) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if filter_names(user, Selection.of(job).filter or {}):
+        changes["selection"] = Selection().sealed()
+    if user.found_in((patch_of(job) or b"").decode(errors="replace")):
+        changes["patch"] = None
+    if user.found_in(job.force_reason):
+        changes["force_reason"] = user.replace(job.force_reason)
+    return changes
+
+
+ERASERS = [
+    Eraser(Place.OPERATIONS, count_operations, erase_operations, with_logs=erase_operations_of),
+    Eraser(Place.SUCCESSES, count_successes, erase_successes),
+    Eraser(Place.JOBS, count_jobs, erase_jobs),
+]

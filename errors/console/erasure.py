@@ -1,12 +1,28 @@
+"""A view that filters by the user is deleted. One that is only named after them is renamed."""
+
 from errors.access.models import Application
 from errors.console.models import SavedView
+from errors.console.saved_views import MAX_NAME_LENGTH
 from errors.core.mentions import Mentions
+from errors.core.text import clean
+from errors.search.erasure import filter_names
 
 
-def erase_user(application: Application, user_id: str) -> None:
-    """A view that names the user goes with their data."""
-    mentions = Mentions(user_id)
-    for view in SavedView.objects.filter(application=application):
-        texts = [view.name, *(f"{name}={value}" for name, value in view.parameters.items())]
-        if any(map(mentions.found_in, texts)):
+def count_views(application: Application, user: Mentions) -> int:
+    return len(_views(application, user))
+
+
+def erase_views(application: Application, user: Mentions) -> None:
+    for view in _views(application, user):
+        if filter_names(user, view.parameters):
             view.delete()
+        else:
+            # Names are unique.
+            suffix = f" #{view.pk}"
+            view.name = clean(user.replace(view.name), MAX_NAME_LENGTH - len(suffix)) + suffix
+            view.save(update_fields=["name"])
+
+
+def _views(application: Application, user: Mentions) -> list[SavedView]:
+    views = SavedView.objects.filter(application=application)
+    return [view for view in views if user.found_in(view.name) or filter_names(user, view.parameters)]

@@ -9,8 +9,8 @@ BATCH = 1000
 BATCH_BYTES = 16 * 1024**2
 
 
-def erase_quarantined(application: Application, mentions: Mentions, *, after_id: int) -> list[int]:
-    """Searches the next batch and deletes the records that hold the id. Returns the ids that it searched."""
+def search_quarantine(application: Application, user: Mentions, after_id: int) -> tuple[list[int], list[int]]:
+    """The ids of the next batch, and of the user's records in it."""
     records = QuarantinedRecord.objects.filter(application=application, pk__gt=after_id).order_by("pk")
     ids, total = [], 0
     for record_id, size in records.values_list("pk", "size")[:BATCH]:
@@ -18,5 +18,12 @@ def erase_quarantined(application: Application, mentions: Mentions, *, after_id:
             ids.append(record_id)
             total += size
     contents = records.filter(pk__in=ids).values_list("pk", "content")
-    records.filter(pk__in=[pk for pk, content in contents if mentions.found_in(unseal(content))]).delete()
-    return ids
+    return ids, [pk for pk, content in contents if user.owns(unseal(content).decode(errors="replace"))]
+
+
+def count_quarantined(application: Application, user: Mentions) -> int:
+    count, searched = 0, [0]
+    while searched:
+        searched, theirs = search_quarantine(application, user, searched[-1])
+        count += len(theirs)
+    return count

@@ -31,3 +31,30 @@ class QuarantinedRecord(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["application", "id"], name="quarantine_newest")]
+
+
+class ErasedId(models.Model):
+    """A keyed hash of an erased user's id, or of a correlation id of theirs. See `erased`."""
+
+    digest = models.UUIDField(primary_key=True)
+    erased_at = models.DateTimeField(db_index=True)
+
+    class Meta:
+        db_table = "ingest_erased_id"
+
+
+class UserRoute(models.Model):
+    """A route that has a user's id in one segment, as a log has shown. The id is a hash of the other columns.
+
+    A count of attempts names no user, so this is how its path finds the route of its failures.
+    """
+
+    id = models.BigIntegerField(primary_key=True)
+    application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
+    service_name = models.TextField()
+    route = models.TextField()
+    # An index into the route, split at its slashes.
+    segment = models.SmallIntegerField()
+
+    class Meta:
+        db_table = "ingest_user_route"

@@ -5,6 +5,7 @@ from operator import itemgetter
 
 from django.conf import settings
 
+from errors.core.mentions import Mentions
 from errors.core.text import clean, is_storable
 from errors.ingest.fingerprints import operation_fingerprint, receipt_key
 from errors.ingest.intake import Arrival, Refused
@@ -17,7 +18,7 @@ from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, group_and_series_ids, title_of
 from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
-from errors.logs.routes import route_of
+from errors.logs.routes import route_of, without_user
 from errors.masking import MASK, Report, drop_credentials
 from errors.registry.codes import canonical_code
 
@@ -49,6 +50,10 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
 
     timestamp, bad_timestamp = when_it_happened(exact["timestamp"], arrival.received_at)
     route = route_of(shown["endpoint"], prefix=rules.application.path_prefix, reported=shown["route"])
+    user_id, user_segment = shown["user_id"], None
+    if user_id and (user_id in (labels := route + shown["screen"]) or "%" in labels):
+        route, user_segment = without_user(route, user_id, is_reported=bool(shown["route"]))
+        shown["screen"] = Mentions(user_id).replace_in_route(shown["screen"], own=True)
     code = rules.codes.get(shown["error_code"])
     status = record.http_status or (code.http_status if code else None)
     series = Series(
@@ -57,7 +62,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         shown["error_code"],
         shown["exception_class"],
         route,
-        title_of(shown["message"]),
+        title_of(shown["message"], user_id),
         shown["environment"],
         shown["release"],
         shown["screen"],
@@ -99,6 +104,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             original,
             *_text_columns(shown),
             *work_of(record, rules, failed_at=timestamp),
+            user_segment,
         ]
     )
 

@@ -7,11 +7,17 @@ from uuid import UUID, uuid4
 
 from django.db import connection, transaction
 
+from errors.access.models import Application
+from errors.core.mentions import Mentions
+from errors.core.personal_data import blank_values
 from errors.core.prepared import run_prepared, use_row_type
 from errors.core.sql import load_sql
+from errors.core.times import EPOCH
+from errors.ingest.erased import ErasedTimes, IdKind, erase_correlated, erased_times
 from errors.ingest.receipts import OFFERED_KEYS, SEEN, receipt_parameters
 from errors.logs.feeds import LOGS_PER_ENTRY, feed_names
 from errors.logs.grouping import RULE_VERSION
+from errors.logs.models import ErrorLog, NoReplay
 from errors.logs.partitions import create_partitions, ensure_partitions, partition_name
 from errors.logs.rollups import SPAN_SECONDS
 
@@ -67,23 +73,56 @@ class LogRow(NamedTuple):
     work_state: str
     caller: str
     host: str
+    # No column of ErrorLog: which segment of the route had the log's own user id.
+    user_segment: int | None
 
 
-COLUMNS = LogRow._fields[LogRow._fields.index("application_id") :]
+COLUMNS = LogRow._fields[LogRow._fields.index("application_id") : LogRow._fields.index("user_segment")]
+
+# The newest erasure that this process has heard of. The statement tells it of a newer one.
+_latest_erasure = EPOCH
 
 
 def write_logs(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
+    global _latest_erasure
     days = {partition_name(day): day for day in {row.received_at.date() for row in rows}}
     ensure_partitions(days.values())
     parameters = receipt_parameters(rows, received_at)
     parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
     store = _stream if sum(map(_size, rows)) > LARGEST_PARAMETER_BYTES else _send
-    # The statement changes nothing when a partition has since been dropped, or its creation undone.
+    # The statement changes nothing when a partition has since been dropped, or its creation undone, or when
+    # there is a newer erasure. So a log that is dated after every erasure costs no look-up.
     while True:
-        [(missing, seen, *_)] = store(rows, parameters)
-        if not missing:
-            return set(seen)
-        create_partitions(days[name] for name in missing)
+        known = _latest_erasure
+        erased = _erased_users([row for row in rows if row.timestamp <= known and row.user_id])
+        stored = [_blanked(row) if _is_erased(row, erased) else row for row in rows] if erased else rows
+        [(missing, newer_erasure, seen, *_)] = store(stored, parameters | {"latest_erasure": known})
+        if missing:
+            create_partitions(days[name] for name in missing)
+        elif newer_erasure:
+            _latest_erasure = newer_erasure
+        else:
+            break
+    for (application_id, user_id), erased_at in erased.items():
+        theirs = [row for row in rows if (row.application_id, row.user_id) == (application_id, user_id)]
+        correlation_ids = {row.correlation_id for row in theirs if _is_erased(row, erased)}
+        erase_correlated(
+            Application.objects.get(pk=application_id), Mentions(user_id), correlation_ids, at=erased_at
+        )
+    return set(seen)
+
+
+def _erased_users(rows: list[LogRow]) -> ErasedTimes:
+    return erased_times(IdKind.USER, [(row.application_id, row.user_id) for row in rows]) if rows else {}
+
+
+def _is_erased(row: LogRow, erased: ErasedTimes) -> bool:
+    return row.timestamp <= erased.get((row.application_id, row.user_id), EPOCH)
+
+
+def _blanked(row: LogRow) -> LogRow:
+    """It keeps its receipt and is counted in its group, but gives the group no title."""
+    return row._replace(**blank_values(ErrorLog), title="", no_replay=NoReplay.ERASED.value)
 
 
 def _size(row: LogRow) -> int:

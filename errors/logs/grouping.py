@@ -1,13 +1,15 @@
 """Which group and series a log belongs to.
 
-Ids are hashes, so ingest needs no look-up. Any change to what they hash, or to `title_of`, takes a new
-RULE_VERSION: new logs then start new groups and the old groups stay as they are.
+Ids are hashes, so ingest needs no look-up. Any change to what they hash takes a new RULE_VERSION, and so does
+one that gives most messages another title: new logs then start new groups, and the old ones stay as they are.
 """
 
 import hashlib
 import re
 from functools import lru_cache
 from typing import NamedTuple
+
+from errors.core.mentions import Mentions
 
 RULE_VERSION = 1
 TITLE_LENGTH = 300
@@ -44,8 +46,11 @@ class Series(NamedTuple):
     from_replay: bool = False
 
 
-def title_of(message: str) -> str:
-    """The first line, with quoted text, lists, URLs and anything holding a digit replaced."""
+def title_of(message: str, user_id: str = "") -> str:
+    """The first line, with the user's id, quoted text, lists, URLs and anything holding a digit replaced."""
+    if user_id and user_id in (head := message[: TITLE_LENGTH + len(user_id)]):
+        # As a digit, it gives the title that an id with digits gives.
+        message = Mentions(user_id).replace(head, "0", own=True)
     title = _VARIABLE.sub("…", message[:TITLE_LENGTH].strip().partition("\n")[0].rstrip())
     return _LIST.sub("…", title) if "…," in title else title
 

@@ -3,12 +3,25 @@
 from datetime import datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Min, Q
+from django.db import transaction
+from django.db.models import Exists, Min, OuterRef, Q
 
 from errors.access.models import Application
 from errors.core.batches import delete_some
-from errors.logs.models import ErrorLog, FeedEntry, RecoveryRollup, RecoveryState, Rollup
+from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.models import (
+    ErrorLog,
+    FeedEntry,
+    LogGroup,
+    LogSeries,
+    NoReplay,
+    RecoveryRollup,
+    RecoveryState,
+    Rollup,
+)
 from errors.logs.rollups import DAY, SPAN_SECONDS, floor_to
+
+TITLE_BATCH = 500
 
 
 def counts_kept_from(before: datetime) -> datetime:
@@ -20,6 +33,7 @@ def expire(before: datetime) -> bool:
     more = delete_some(FeedEntry.objects.filter(received_to__lt=before))
     # A held request is still owed to its user, and the dashboard counts it from here.
     settled = Q(logs=0) | ~Q(state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT])
+    more |= _forget_titles(before)
     for application in Application.objects.all():
         # Counts go by when a log happened, which may be years before an import brought it.
         oldest = ErrorLog.objects.filter(application=application).aggregate(at=Min("timestamp"))["at"]
@@ -28,3 +42,15 @@ def expire(before: datetime) -> bool:
         more |= delete_some(Rollup.objects.filter(old))
         more |= delete_some(RecoveryRollup.objects.filter(old, settled))
     return more
+
+
+@transaction.atomic
+def _forget_titles(before: datetime) -> bool:
+    """A title is made of a message, so it goes with the group's last log. A new log brings it back."""
+    logs = ErrorLog.objects.filter(series=OuterRef("pk")).exclude(no_replay=NoReplay.ERASED)
+    in_use = LogSeries.objects.filter(Exists(logs), group=OuterRef("pk"))
+    unused = LogGroup.objects.filter(~Exists(in_use), last_seen__lt=before + MAX_CLOCK_LEAD).exclude(title="")
+    locked = list(unused.select_for_update(skip_locked=True).values_list("pk", flat=True)[:TITLE_BATCH])
+    # Asked again under the lock, since a log may have come meanwhile.
+    unused.filter(pk__in=locked).update(title="")
+    return len(locked) == TITLE_BATCH

@@ -7,9 +7,12 @@ from fnmatch import translate
 from functools import lru_cache
 from urllib.parse import unquote
 
+from errors.core.mentions import PLACEHOLDER, Mentions
+
 MAX_LENGTH = 200
 
 _PATH = re.compile(r"(?:[a-zA-Z][a-zA-Z0-9+.-]{0,15}://[^/?#]*)?([^?#]*)")
+_TEMPLATE = re.compile(r"[{<]|/:")
 # A number, usr_204, three digits in a row, a long token, an address, or typed text.
 _ID = re.compile(
     r"^\d+$|[_:-]\d+$|\d{3}|^(?=.*\d)[^-_.]{12,}$|^[0-9a-fA-F-]{32,}$|^\w+_(?=\w*\d)\w{6,}$|[@%\[ ]"
@@ -32,6 +35,16 @@ def _without_ids(path: str) -> str:
     if "/" not in path:
         return path  # A Kafka topic.
     return "/".join(["{id}" if _ID.search(segment) else segment for segment in path.split("/")])
+
+
+def without_user(route: str, user_id: str, *, is_reported: bool) -> tuple[str, int | None]:
+    """The route of this user's own log, and the first segment that had their id."""
+    # In a template, a plain word is a part of the route, whoever is called so.
+    if is_reported and user_id.isalpha() and _TEMPLATE.search(route):
+        return route, None
+    shared = Mentions(user_id).replace_in_route(route, own=True)[:MAX_LENGTH]
+    pairs = enumerate(zip(route.split("/"), shared.split("/"), strict=False))
+    return shared, next((index for index, (old, new) in pairs if old != new and new == PLACEHOLDER), None)
 
 
 def without_prefix(path: str, prefix: str) -> str:

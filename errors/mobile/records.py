@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from errors.core.mentions import Mentions
 from errors.core.text import clean
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import json_object, object_members, record_members
@@ -13,6 +14,7 @@ from errors.jsontext import text
 from errors.logs.clocks import when_it_happened
 from errors.masking import Report
 from errors.mobile.models import MobileLog
+from errors.mobile.owners import named_user
 from errors.registry.codes import canonical_code
 
 MAX_RECORD_BYTES = 64 * 1024
@@ -80,13 +82,15 @@ def read_mobile_log(raw: bytes, arrival: Arrival) -> MobileRow:
     masked = arrival.rules.masker.mask(Report(fields=texts, extra=extra))
     shown = {name: clean(value, _LENGTHS.get(name, LABEL_LENGTH)) for name, value in masked.fields.items()}
     timestamp, bad_timestamp = when_it_happened(texts.get("timestamp", ""), arrival.received_at)
-    settled = {
+    settled: dict[str, Any] = {
         "timestamp": timestamp,
         "bad_timestamp": shown["timestamp"] if bad_timestamp else "",
         "error_code": canonical_code(shown.get("error_code", "")),
         "connection_type": shown.get("connection_type", "").lower(),
         "extra": clean(masked.extra.decode(errors="replace")),
     }
+    if "screen" in shown and (user_id := named_user(settled["extra"])):
+        shown["screen"] = Mentions(user_id).replace_in_route(shown["screen"], own=True)
     log = MobileLog(
         application_id=arrival.rules.application_id,
         received_at=arrival.received_at,

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 
 from errors.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
+from errors.mobile.blanking import blank_erased
 from errors.mobile.causes import likely_cause
 from errors.mobile.models import Cause, MobileLog
 from errors.mobile.records import MobileRow
@@ -24,6 +25,7 @@ def write_mobile_logs(rows: Sequence[MobileRow]) -> None:
     lock_mobile_logs()
     for log in logs:
         log.pk, log.server_failed = None, False
+    blank_erased(logs)
     check_server_logs(logs)
     mark_overflow(logs)
     for log in logs:

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.access.roles import Permission
+from errors.core.personal_data import Place
 from errors.ingest.rows import ID_LENGTH
 from errors.privacy.erasing import erase_user, preview_erasure
 from errors.privacy.models import Erasure
@@ -26,6 +27,10 @@ class ErasurePreviewSerializer(serializers.Serializer):
     first_at = serializers.DateTimeField(allow_null=True)
     last_at = serializers.DateTimeField(allow_null=True)
     unrecovered = serializers.IntegerField(help_text="Operations that can never be replayed afterwards.")
+    changes = serializers.DictField(
+        child=serializers.IntegerField(),
+        help_text=f"How many will change, for each of: {', '.join(Place.values)}.",
+    )
     quarantined_records = serializers.IntegerField(help_text="How many will be searched.")
     audit_rows = serializers.IntegerField(help_text="How many will be searched.")
     erased_at = serializers.DateTimeField(allow_null=True, help_text="When this user was last erased.")

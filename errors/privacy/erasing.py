@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Max, Min
+from django.db.models import Max, Min
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,16 +15,20 @@ from errors.access.audit import audit
 from errors.access.models import Application, AuditEntry
 from errors.access.roles import Permission
 from errors.core.mentions import Mentions
+from errors.core.personal_data import Place
 from errors.core.problems import Invalid
 from errors.core.sql import lock_until_commit
 from errors.core.text import is_storable
+from errors.ingest.erased import IdKind, id_digest, remember_erased
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rows import ID_LENGTH
 from errors.ingest.rules import Rules
-from errors.logs.models import ErrorLog, RecoveryState
+from errors.logs.models import RecoveryState
 from errors.masking import MASK
-from errors.privacy.blanking import ERASED, STAGES
+from errors.privacy.audit_rows import ERASE_ACTION
+from errors.privacy.blanking import logs_of
 from errors.privacy.models import Erasure, Stage
+from errors.privacy.steps import count_changes, steps
 from errors.vault.keyring import seal, unseal
 
 # An ordinary erasure is over before its request is answered.
@@ -38,6 +42,8 @@ class Preview:
     last_at: datetime | None
     # Operations that can never be replayed afterwards.
     unrecovered: int
+    # How many rows will change, in each place.
+    changes: dict[Place, int]
     # How many will be searched, since the id may be anywhere in them.
     quarantined_records: int
     audit_rows: int
@@ -48,11 +54,14 @@ def preview_erasure(actor: Actor, user_id: str) -> Preview:
     actor.require(Permission.ERASE)
     application = actor.application
     _check(application, user_id)
-    logs = ErrorLog.objects.filter(application=application, user_id=user_id)
+    user = Mentions(user_id)
+    logs, changes = logs_of(application, user), count_changes(application, user)
     owed = logs.filter(recovery__state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT])
     earlier = Erasure.objects.filter(application=application, digest=_digest(application, user_id))
     return Preview(
-        **logs.aggregate(logs=Count("*"), first_at=Min("timestamp"), last_at=Max("timestamp")),
+        logs=changes[Place.LOGS],
+        changes=changes,
+        **logs.aggregate(first_at=Min("timestamp"), last_at=Max("timestamp")),
         unrecovered=owed.values("recovery__operation_id").distinct().count(),
         quarantined_records=QuarantinedRecord.objects.filter(application=application).count(),
         audit_rows=AuditEntry.objects.filter(application=application).count(),
@@ -62,23 +71,29 @@ def preview_erasure(actor: Actor, user_id: str) -> Preview:
 
 def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
     """A worker finishes what is left when this returns. Asking again meanwhile gives the same erasure."""
-    found = preview_erasure(actor, user_id)
-    digest = _digest(actor.application, user_id)
+    actor.require(Permission.ERASE)
+    application, user = actor.application, Mentions(user_id)
+    _check(application, user_id)
+    digest = _digest(application, user_id)
+    logs = logs_of(application, user).count()
+    searched = sum(
+        model.objects.filter(application=application).count() for model in (QuarantinedRecord, AuditEntry)
+    )
     with transaction.atomic():
         lock_until_commit(f"erasure {digest}")
         erasure, created = Erasure.objects.get_or_create(
-            application=actor.application,
+            application=application,
             digest=digest,
             finished_at=None,
             defaults={
                 "user_id": seal(user_id.encode()),
                 "requested_by": actor.name,
-                "rows_expected": found.logs + found.quarantined_records + found.audit_rows,
+                "rows_expected": logs + searched,
             },
         )
         if created:
-            reason = Mentions(user_id).replace(reason, ERASED)
-            audit(actor, "user.erase", erasure, after={"logs": found.logs}, reason=reason)
+            remember_erased(application, IdKind.USER, [user_id], at=erasure.requested_at)
+            audit(actor, ERASE_ACTION, erasure, after={"logs": logs}, reason=user.replace(reason, own=True))
     return carry_on(erasure, seconds=FOREGROUND_SECONDS)
 
 
@@ -97,8 +112,10 @@ def _step(erasure_id: int) -> Erasure:
     erasure = Erasure.objects.select_for_update().get(pk=erasure_id)
     if erasure.user_id is None:
         return erasure
-    if not STAGES[erasure.stage](erasure, Mentions(unseal(erasure.user_id).decode())):
-        erasure.stage = Stage.values[Stage.values.index(erasure.stage) + 1]
+    to_do = [step for step in steps() if step.name not in erasure.steps_done]
+    if to_do and not to_do[0].run(erasure, Mentions(unseal(erasure.user_id).decode())):
+        erasure.steps_done.append(to_do.pop(0).name)
+    erasure.stage = to_do[0].stage if to_do else Stage.DONE
     if erasure.stage == Stage.DONE:
         erasure.user_id, erasure.finished_at = None, timezone.now()
     erasure.save()
@@ -113,4 +130,4 @@ def _check(application: Application, user_id: str) -> None:
 
 
 def _digest(application: Application, user_id: str) -> UUID:
-    return UUID(bytes=Rules(application).digest("erasure", user_id))
+    return id_digest(Rules(application), IdKind.USER, user_id)

@@ -7,7 +7,7 @@ from errors.vault.fields import SealedField
 
 
 class Stage(models.TextChoices):
-    """In order."""
+    """What people are told of the step in hand."""
 
     LOGS = "logs", pgettext_lazy("erasure", "Blanking logs")
     IMPORTS = "imports", pgettext_lazy("erasure", "Waiting for a file import")
@@ -22,13 +22,15 @@ class Erasure(models.Model):
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     # Only until the work is done.
     user_id = SealedField(null=True)
-    # Keyed. It lets a later preview say that this user was erased.
-    digest = models.UUIDField(db_index=True)
+    # Keyed. It lets a later preview say that this user was erased, until retention clears it.
+    digest = models.UUIDField(db_index=True, null=True)
     requested_by = models.TextField()
     requested_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
     stage = models.CharField(max_length=20, choices=Stage, default=Stage.LOGS)
-    # The last id that the stage has searched. In the last stage, how many packages have had their turn.
+    # Names from `steps`. Any other step is still to do, also one that an upgrade has added.
+    steps_done = ArrayField(models.TextField(), default=list, db_default=[])
+    # The last id that the present step has searched.
     after_id = models.BigIntegerField(default=0)
     # Groups that had logs of the user, until their stage has cleaned them.
     group_ids = ArrayField(models.BigIntegerField(), default=list)

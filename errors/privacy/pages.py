@@ -61,6 +61,7 @@ def _confirmation(request: PageRequest, user_id: str) -> HttpResponse:
     if form.is_valid():
         erase_user(request.actor, user_id, reason=form.cleaned_data["reason"])
         return redirect("data-care")
+    preview = preview_erasure(request.actor, user_id)
     return render_form(
         request,
         form,
@@ -70,5 +71,6 @@ def _confirmation(request: PageRequest, user_id: str) -> HttpResponse:
         parent=(_("Data care"), reverse("data-care")),
         danger=True,
         user_id=user_id,
-        preview=preview_erasure(request.actor, user_id),
+        preview=preview,
+        changes=[(place, count) for place, count in preview.changes.items() if count],
     )

@@ -1,3 +1,4 @@
+from errors.insights.user_routes import merge_user_routes
 from errors.privacy.erasing import carry_on
 from errors.privacy.expiry import RUN_SECONDS, apply_retention
 from errors.privacy.models import Erasure, Stage
@@ -15,3 +16,8 @@ def continue_erasures() -> bool:
     erasure = Erasure.objects.filter(finished_at=None).order_by("?").first()
     # The import that one waits for needs a worker too.
     return erasure is not None and carry_on(erasure, seconds=RUN_SECONDS).stage != Stage.IMPORTS
+
+
+@periodic(seconds=5)
+def merge_attempts_by_user() -> bool:
+    return merge_user_routes()

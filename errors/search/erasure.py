@@ -1,11 +1,13 @@
 """A filter holds no text, but it can confirm a guess. So the lanes of erased logs are built again."""
 
+from collections.abc import Mapping
 from functools import reduce
 from operator import or_
 
 from django.db.models import Q
 
 from errors.access.models import Application
+from errors.core.mentions import Mentions
 from errors.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.search import bloom
@@ -15,23 +17,16 @@ from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Segment
 from errors.search.positions import PACKED, at, packed_lanes, unpacked
 
-# What an erased log still says.
-_KEPT = {
-    "id",
-    "http_status",
-    "service_name",
-    "error_code",
-    "route",
-    "method",
-    "exception_class",
-    "environment",
-    "release",
-    "screen",
-    "replay_id",
-}
+# The filters that may name a person.
+_FREE_FILTERS = ("q", "user_id", "endpoint", "correlation_id", "screen")
 
 
-def erase_logs(application: Application, logs: list[ErrorLog]) -> None:
+def filter_names(user: Mentions, parameters: Mapping[str, str]) -> bool:
+    return any(user.found_in(f"{name}={parameters[name]}") for name in _FREE_FILTERS if name in parameters)
+
+
+def reindex_logs(application: Application, logs: list[ErrorLog]) -> None:
+    """Call it when they have been blanked."""
     if not logs:
         return
     lock_until_commit(f"feed {SEARCH_FEED.name}")
@@ -49,8 +44,7 @@ def _rebuild(segment: Segment, erased: set[int]) -> None:
             continue
         pieces: set[bytes] = set()
         for document in ErrorLog.objects.filter(at(unpacked(lane))).values_list(*COLUMNS):
-            kept = [value if name in _KEPT else "" for name, value in zip(COLUMNS, document, strict=True)]
-            pieces.update(pieces_of(searchable_text(kept if document[0] in erased else document)))
+            pieces.update(pieces_of(searchable_text(document)))
         segment.bits = bloom.replace_lane(bytes(segment.bits), number, keys_of(pieces), segment.pages)
         changed = True
     if changed:

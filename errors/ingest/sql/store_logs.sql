@@ -3,16 +3,21 @@
 -- row belongs to one group, so concurrent commits queue at the groups and cannot deadlock.
 WITH missing AS (
     SELECT name FROM string_to_table(%(partitions)s, ',') AS name WHERE to_regclass(name) IS NULL
+), newer_erasure AS (
+    SELECT erased_at FROM ingest_erased_id WHERE erased_at > %(latest_erasure)s ORDER BY erased_at DESC LIMIT 1
+), ready AS (
+    SELECT WHERE NOT EXISTS (SELECT FROM missing) AND NOT EXISTS (SELECT FROM newer_erasure)
 ), offered AS (
-    {offered_keys} WHERE NOT EXISTS (SELECT FROM missing)
+    {offered_keys} WHERE EXISTS (SELECT FROM ready)
 ), {seen}, new AS (
     SELECT nextval('fact_error_logs_id_seq') AS id, * FROM {logs}
-    WHERE NOT EXISTS (SELECT FROM missing) AND (key IS NULL OR key NOT IN (SELECT key FROM seen))
+    WHERE EXISTS (SELECT FROM ready) AND (key IS NULL OR key NOT IN (SELECT key FROM seen))
 ), logs AS (
     INSERT INTO fact_error_logs (id, {columns}) SELECT id, {columns} FROM new RETURNING 1
 ), counted AS (
     SELECT DISTINCT ON (series_id) series_id, group_id, application_id, service_name, error_code, exception_class,
-        route, title, environment, release, screen, series_status, replay_id <> '' AS from_replay,
+        route, environment, release, screen, series_status, replay_id <> '' AS from_replay,
+        max(title COLLATE "C") OVER in_group AS title, max(user_segment) OVER in_group AS user_segment,
         count(*) OVER in_series AS logs, count(*) OVER in_group AS group_logs,
         min(timestamp) OVER in_group AS first_seen, max(timestamp) OVER in_group AS last_seen
     FROM new
@@ -26,8 +31,8 @@ WITH missing AS (
         exception_class, route, title, group_logs, first_seen, last_seen
     FROM counted ORDER BY group_id
     ON CONFLICT (id) DO UPDATE SET
-        -- Erasure may have blanked it.
-        title = excluded.title,
+        -- Erasure or retention may have blanked it. A log that is erased on arrival has none.
+        title = coalesce(nullif(excluded.title, ''), known.title),
         logs = known.logs + excluded.logs,
         first_seen = least(known.first_seen, excluded.first_seen),
         last_seen = greatest(known.last_seen, excluded.last_seen)
@@ -47,6 +52,12 @@ WITH missing AS (
     FROM new, unnest(ARRAY{spans}) AS span
     GROUP BY 1, 2, 3, 4
     ON CONFLICT (application_id, span_seconds, bucket, series_id) DO UPDATE SET logs = known.logs + excluded.logs
+), user_routes AS (
+    INSERT INTO ingest_user_route (id, application_id, service_name, route, segment)
+    SELECT hashtextextended(concat_ws(' ', application_id, user_segment, route, service_name), 0),
+        application_id, service_name, route, user_segment
+    FROM counted WHERE user_segment IS NOT NULL ORDER BY 1
+    ON CONFLICT DO NOTHING
 ), feeds AS (
     INSERT INTO log_feed (feed, received_from, received_to, log_ids)
     SELECT feed, received_from, received_to, log_ids
@@ -56,5 +67,5 @@ WITH missing AS (
         FROM new GROUP BY id / {logs_per_entry} ORDER BY id / {logs_per_entry}
     ) AS entry, string_to_table(%(feeds)s, ',') AS feed
 )
-SELECT ARRAY(SELECT name FROM missing), ARRAY(SELECT key FROM seen),
+SELECT ARRAY(SELECT name FROM missing), (SELECT erased_at FROM newer_erasure), ARRAY(SELECT key FROM seen),
     (SELECT count(*) FROM logs), (SELECT count(*) FROM groups)

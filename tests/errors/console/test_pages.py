@@ -9,8 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from errors.access.models import AuditEntry
-from errors.console.erasure import erase_user
+from errors.console.erasure import erase_views
 from errors.console.models import SavedView
+from errors.core.mentions import Mentions
 from replay.models import Job
 from tests.support.logs import add_log, add_logs, record
 
@@ -158,7 +159,7 @@ def test_erasing_a_user_deletes_the_views_that_name_them(application, signed_in)
         signed_in("engineer").post(f"{LIST}views/add/", {"name": name, "filter": query})
     assert SavedView.objects.count() == 3
 
-    erase_user(application, "usr_1")
+    erase_views(application, Mentions("usr_1"))
 
     assert [view.name for view in SavedView.objects.all()] == ["kept"]
 

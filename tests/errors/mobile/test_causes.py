@@ -8,10 +8,10 @@ from django.utils import timezone
 
 from errors.mobile import rollups
 from errors.mobile.causes import evidence_of
-from errors.mobile.erasure import erase_logs, erase_user
 from errors.mobile.models import CauseTotal, FacetRollup, MobileLog
 from errors.mobile.retention import expire
 from errors.mobile.tasks import count_unexplained, explain_mobile_logs
+from errors.privacy.erasing import erase_user
 from tests.support.logs import add_log
 from tests.support.phones import add_phone_log, add_phone_logs, phone_record
 from tests.support.waiting import eventually
@@ -124,12 +124,12 @@ def test_invented_values_spoil_only_one_day_of_the_roll_ups(application, monkeyp
     assert rolled_up("screen", "value") == {"e": 1}
 
 
-def test_erasure_blanks_the_users_logs_and_keeps_the_rest(application):
-    server_logs = [add_log(application, correlation_id="hers"), add_log(application, correlation_id="")]
+def test_erasure_blanks_the_users_logs_and_keeps_the_rest(application, actor):
+    for correlation_id in ("hers", ""):
+        add_log(application, user_id="юзер_1", correlation_id=correlation_id)
     for fields in ({"correlation_id": "hers"}, {"user": "юзер_1"}, {"correlation_id": "", "user": "юзер_12"}):
         add_phone_log(application, system_message="text", **fields)
 
-    erase_logs(application, server_logs)
-    erase_user(application, "юзер_1")
+    erase_user(actor, "юзер_1")
 
     assert list(MobileLog.objects.order_by("id").values_list("system_message", flat=True)) == ["", "", "text"]

@@ -2,16 +2,30 @@ from django.db import connection
 
 from errors.vault.keyring import keyring, unseal
 
+# Partitions are read through their parents.
+TABLES = """
+    SELECT relname FROM pg_class
+    WHERE relkind IN ('r', 'p') AND NOT relispartition AND relnamespace = current_schema()::regnamespace
+"""
+
+
+def dump():
+    """Every row of every table, with whatever is sealed opened."""
+    found = {}
+    with connection.cursor() as cursor:
+        cursor.execute(TABLES)
+        for (table,) in cursor.fetchall():
+            cursor.execute(f"SELECT * FROM {connection.ops.quote_name(table)}")
+            found[table] = {tuple(map(_readable, row)) for row in cursor.fetchall()}
+    return found
+
 
 def tables_with(text):
-    """Searches every column of every table, and opens whatever is sealed."""
-    found = set()
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names(cursor):
-            cursor.execute(f"SELECT * FROM {connection.ops.quote_name(table)}")
-            if any(text.encode() in _readable(value) for row in cursor.fetchall() for value in row):
-                found.add(table)
-    return found
+    return {
+        table
+        for table, rows in dump().items()
+        if any(text.encode() in value for row in rows for value in row)
+    }
 
 
 def _readable(value):

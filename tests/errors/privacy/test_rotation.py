@@ -1,14 +1,17 @@
 import json
+from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
 from django.db import connections
+from django.utils import timezone
 
 from errors.access.models import Application
 from errors.core.problems import Conflict
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog
 from errors.logs.originals import original_of
+from errors.privacy.erasing import erase_user
 from errors.vault import fingerprints, resealing, rotation
 from errors.vault.fingerprints import ReplacedKeyError, verify_keys
 from errors.vault.keyring import current_fingerprint
@@ -110,3 +113,12 @@ def test_with_keys_in_the_environment_no_process_is_left_on_the_old_one(applicat
     process_with(new)
     verify_keys()
     assert bodies() == [SECRET]
+
+
+def test_an_erased_user_stays_erased_under_the_new_key(actor, secrets):
+    erase_user(actor, "maria.k")
+
+    call_command("rotate-key")
+
+    log = add_log(actor.application, user_id="maria.k", timestamp=timezone.now() - timedelta(hours=1))
+    assert (log.user_id, log.no_replay) == ("", "erased")

@@ -2,7 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from errors.search import erasure, indexing, retention
+from errors.privacy.erasing import erase_user
+from errors.search import indexing, retention
 from errors.search.candidates import candidates
 from errors.search.keys import keys_required_by
 from errors.search.models import Segment
@@ -37,15 +38,22 @@ def test_a_search_reaches_past_many_segments(application, other_application, sea
     assert search("needle") == [log.id for log in reversed(wanted)]
 
 
-def test_erasure_takes_a_users_words_out_and_leaves_their_neighbours(application, small_index, monkeypatch):
+def test_erasure_takes_a_users_words_out_and_leaves_their_neighbours(
+    application, actor, small_index, monkeypatch
+):
     monkeypatch.setattr(indexing, "LANE_LOGS", 3)
     gone, kept, _ = add_logs(
-        application, [record(message="Иванова", service_name="clinic"), record(message="Петров"), record()]
+        application,
+        [
+            record(message="Иванова", service_name="clinic", user_id="gone"),
+            record(message="Петров"),
+            record(),
+        ],
     )
     small_index()
     assert gone.id in may_hold("иванова")
 
-    erasure.erase_logs(application, [gone])
+    erase_user(actor, "gone")
 
     assert may_hold("иванова") == []
     assert kept.id in may_hold("петров")

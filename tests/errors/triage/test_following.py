@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 
 from errors.logs.models import Source
+from errors.privacy.erasing import erase_user
 from errors.triage import actions
-from errors.triage.erasure import erase_user
 from errors.triage.models import AffectedUser, GroupEvent, Status, Triage
 from errors.triage.retention import expire
 from errors.triage.tasks import follow_groups
@@ -135,7 +135,7 @@ def test_erasure_takes_one_user_out_of_the_counts_and_the_notes(application, oth
     follow_groups()
     actions.add_note(actor, group_id, "usr_1 and usr_12 called")
 
-    erase_user(application, "usr_1")
+    erase_user(actor, "usr_1")
 
     assert AffectedUser.objects.get().application == other_application
-    assert GroupEvent.objects.get(kind="note").text == "[masked] and usr_12 called"
+    assert GroupEvent.objects.get(kind="note").text == "[erased] and usr_12 called"

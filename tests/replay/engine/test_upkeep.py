@@ -3,8 +3,9 @@ from datetime import timedelta
 from django.utils import timezone
 
 from errors.logs.models import ErrorLog, LogRecovery
+from errors.privacy.erasing import erase_user
 from errors.scheduling.tasks import SHORTEST_CLAIM
-from replay import erasure, retention
+from replay import retention
 from replay.apps import check_lease_chain
 from replay.books.auditing import audit_books
 from replay.delivery import leases
@@ -53,12 +54,12 @@ def test_erasure_reaches_held_requests_answers_notes_and_waiting_jobs(actor, app
     held = add_log(application, user_id="usr_gone")
     replay(actor, [held])
     expire_everything()
-    fresh, other = add_log(application, user_id="usr_gone"), add_log(application, user_id="usr_stays")
+    add_log(application, user_id="usr_gone")
+    other = add_log(application, user_id="usr_stays")
     dismiss(actor, [operation_of(other).pk], "Same as usr_gone")
     job = start_job(actor, preview_job(actor, Selection(filter={"user_id": "usr_gone"})).pk)
 
-    erasure.erase_logs(application, [fresh])
-    erasure.erase_user(application, "usr_gone")
+    erase_user(actor, "usr_gone")
     send_all()
 
     assert (counts(job), len(service.requests), KeptRequest.objects.count()) == ({"skipped": 1}, 1, 0)

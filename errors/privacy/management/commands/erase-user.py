@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from errors.access.actors import command_line_actor
 from errors.access.models import Application
+from errors.core.personal_data import Place
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
 from errors.privacy.models import Stage
 
@@ -27,6 +28,9 @@ class Command(BaseCommand):
         if not yes:
             found = preview_erasure(actor, user_id)
             self.stdout.write(f"Logs: {found.logs}. Operations not yet recovered: {found.unrecovered}.")
+            for place, count in found.changes.items():
+                if count and place != Place.LOGS:
+                    self.stdout.write(f"{place.label}: {count}.")
             raise CommandError("Nothing was erased. Add --yes to erase.")
         erasure = erase_user(actor, user_id, reason=reason)
         with tqdm(total=erasure.rows_expected, unit=" rows", disable=None) as bar:

@@ -1,0 +1,55 @@
+"""Who counts and erases each place that is not erased in batches by a step of its own."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from django.core.exceptions import ImproperlyConfigured
+
+from errors.access.models import Application
+from errors.console.erasure import count_views, erase_views
+from errors.core.mentions import Mentions
+from errors.core.personal_data import Place
+from errors.insights.erasure import count_attempt_routes, erase_attempt_routes
+from errors.logs.models import ErrorLog
+from errors.mobile.erasure import count_mobile_logs, erase_mobile_logs
+from errors.monitoring.erasure import count_labels, erase_labels
+from errors.sources.erasure import count_uploads, erase_uploads
+from errors.triage.erasure import count_affected, count_notes, erase_affected, erase_notes
+
+BATCHED = {Place.LOGS, Place.GROUPS, Place.QUARANTINE, Place.AUDIT}
+
+
+@dataclass(frozen=True)
+class Eraser:
+    place: Place
+    # How many rows the erasure would change. It changes nothing itself.
+    count: Callable[[Application, Mentions], int]
+    # Runs after the logs have been blanked, in a transaction of its own. It may be repeated.
+    erase: Callable[[Application, Mentions], None]
+    # Runs with each batch of the user's logs, for what can be found only through them.
+    with_logs: Callable[[Application, Mentions, list[ErrorLog]], None] | None = None
+
+
+_ERASERS = [
+    Eraser(Place.MOBILE_LOGS, count_mobile_logs, erase_mobile_logs),
+    Eraser(Place.AFFECTED_USERS, count_affected, erase_affected),
+    Eraser(Place.NOTES, count_notes, erase_notes),
+    Eraser(Place.ATTEMPT_ROUTES, count_attempt_routes, erase_attempt_routes),
+    # After the routes, or a scrape would bring the labels back.
+    Eraser(Place.METRIC_LABELS, count_labels, erase_labels),
+    Eraser(Place.SAVED_VIEWS, count_views, erase_views),
+    Eraser(Place.UPLOADS, count_uploads, erase_uploads),
+]
+
+
+def register_erasers(added: Iterable[Eraser]) -> None:
+    """For a package that this one may not import."""
+    _ERASERS.extend(added)
+
+
+def erasers() -> list[Eraser]:
+    """Raises unless each place has exactly one, so that no erasure skips a place and reports success."""
+    places = [*BATCHED, *(eraser.place for eraser in _ERASERS)]
+    if wrong := [place.value for place in Place if places.count(place) != 1]:
+        raise ImproperlyConfigured(f"Each of these needs exactly one eraser: {', '.join(wrong)}.")
+    return _ERASERS
