@@ -7,6 +7,7 @@ from tests.sdk.peers import SECRET, StandInPortal
 @pytest.fixture(autouse=True)
 def _quick_worker(monkeypatch):
     monkeypatch.setattr("errata_sdk.worker._TICK_SECONDS", 0.01)
+    monkeypatch.setattr("errata_sdk.worker._CHECKPOINT_SECONDS", 0.02)
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import hmac
 import json
 import socket
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -44,9 +46,12 @@ class StandInPortal(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.refusal = None
         self.max_request_bytes = 32_000_000
+        self.replay_rules = {"tenant_headers": [], "never_routes": ["/auth/*"], "path_prefix": "/api/v1"}
+        # Given the resource and the request's bytes, may return a refusal.
+        self.screen = lambda resource, body: None
+        # Without those for successes and checkpoints, which never stop.
         self.calls = []
-        self.received = {"error-logs": [], "operation-counts": []}
-        self.logs, self.counts = self.received.values()
+        self.logs, self.counts, self.successes, self.checkpoints = [], [], [], []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -56,32 +61,60 @@ class StandInPortal(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
+
     def wait_for_logs(self, count=1):
         until(lambda: len(self.logs) >= count)
         return list(self.logs)
+
+    def wait_for_successes(self, count=1):
+        until(lambda: len(self.successes) >= count)
+        return list(self.successes)
+
+    def next_checkpoints(self, count=3):
+        """The first may have been made before the call."""
+        seen = len(self.checkpoints) + 1
+        until(lambda: len(self.checkpoints) >= seen + count)
+        return self.checkpoints[seen:]
+
+    def keep(self, resource, record):
+        kinds = {"error-logs": self.logs, "operation-counts": self.counts, "successes": self.successes}
+        (self.checkpoints if "reporter" in record else kinds[resource]).append(record)
 
 
 class _PortalHandler(BaseHTTPRequestHandler):
     def do_GET(self):
         document = {"version": "1.0.0", "path_prefix": "/api/v1", "mappings": MAPPINGS}
-        unchanged = self.headers["If-None-Match"] == '"1"'
-        answer = (304, {}, b"") if unchanged else (200, {"ETag": '"1"'}, json.dumps(document).encode())
+        rules = self.server.replay_rules
+        body = json.dumps(document | ({"replay": rules} if rules else {})).encode()
+        etag = f'"{hashlib.sha256(body).hexdigest()}"'
+        answer = (304, {}, b"") if self.headers["If-None-Match"] == etag else (200, {"ETag": etag}, body)
         self._answer(*(self._refusal() or answer))
 
     def do_POST(self):
         if int(self.headers["Content-Length"]) > self.server.max_request_bytes:
             return self._answer(413, {}, b"")
-        records = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if refusal := self._refusal():
+        resource, body = (
+            self.path.removeprefix("/api/v1/"),
+            self.rfile.read(int(self.headers["Content-Length"])),
+        )
+        if refusal := self._refusal() or self.server.screen(resource, body):
             return self._answer(*refusal)
-        self.server.received[self.path.removeprefix("/api/v1/")].extend(records)
+        if resource == "successes" and self.server.replay_rules is None:
+            return self._answer(404, {}, b"")
+        records = json.loads(body)
+        for record in records:
+            self.server.keep(resource, record)
         return self._answer(200, {}, json.dumps({"accepted": len(records)}).encode())
 
     def _refusal(self):
         return self.server.refusal if self.headers["Authorization"] == "Bearer ingest-key" else (401, {}, b"")
 
     def _answer(self, status, headers, body):
-        self.server.calls.append((self.command, status))
+        if not self.path.endswith("/successes"):
+            self.server.calls.append((self.command, status))
         self.send_response(status)
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
@@ -109,13 +142,16 @@ def serving(app, port=0):
             thread.join()
 
 
-def replay_headers(target, body, *, user="usr_204", key="key-1", secrets=(SECRET,), age_seconds=0):
-    """Signs a POST with the Standard Webhooks reference library."""
+def replay_headers(
+    target, body, *, user="usr_204", key="key-1", secrets=(SECRET,), age_seconds=0, signed=None
+):
+    """Signs a POST with the Standard Webhooks reference library, and the headers in `signed`."""
     user = quote(user, safe="")
     message_id = "r-1_" + hashlib.sha256(f"POST\n{target}\n{user}\n{key}".encode()).hexdigest()
     sent = int(time.time()) - age_seconds
     moment = datetime.fromtimestamp(sent, UTC)
     return {
+        **(_signed_headers(signed, f"{message_id}.{sent}.", secrets) if signed else {}),
         "X-Replay-Id": "r-1",
         **({"X-Replay-User": user} if user else {}),
         "Idempotency-Key": key,
@@ -124,6 +160,16 @@ def replay_headers(target, body, *, user="usr_204", key="key-1", secrets=(SECRET
         "webhook-signature": " ".join(
             Webhook(one).sign(message_id, moment, body.decode()) for one in secrets
         ),
+    }
+
+
+def _signed_headers(headers, stamp, secrets):
+    content = f"headers.{stamp}" + "".join(f"{name}:{value}\n" for name, value in sorted(headers.items()))
+    keys = [base64.b64decode(secret.removeprefix("whsec_")) for secret in secrets]
+    signatures = [base64.b64encode(hmac.digest(key, content.encode(), "sha256")).decode() for key in keys]
+    return headers | {
+        "X-Replay-Signed-Headers": ";".join(sorted(headers)),
+        "X-Replay-Headers-Signature": " ".join(f"v1,{signature}" for signature in signatures),
     }
 
 

@@ -89,13 +89,14 @@ def test_a_failure_is_answered_with_its_code_and_reported_with_the_body_nobody_r
     assert "in crash" in log["stack_trace"]
     expected = {"service_name": "food", "release": "1.4", "message": "internal detail", "screen": "Дом"}
     assert log.items() >= expected.items()
-    assert log["request_context"] | {"headers": None} == {
+    assert log["request_context"] | {"headers": None, "started_at": None} == {
         "method": "POST",
         "endpoint": "/api/v1/items/007?q=%D1%8F+%2F",
         "route": "/api/v1/items/{item_id}",
         "user_id": "204",
         "idempotency_key": '"k"',
         "headers": None,
+        "started_at": None,
     }
 
 
@@ -173,13 +174,27 @@ def test_a_failure_after_the_answer_gets_no_code_that_could_promise_a_rollback(m
 
 def test_credentials_never_reach_the_spool(serve, portal):
     portal.refusal = (503, {}, b"")
-    names = ["Authorization", "Cookie", "X-Api-Key", "X-Our-Own-Pass", "Referer"]
-    client = serve(extra_headers=["X-Tenant"])
+    names = [
+        "Authorization",
+        "Cookie",
+        "X-Api-Key",
+        "X-Our-Own-Pass",
+        "X-Shop-Token",
+        "X-CSRFToken",
+        "X-Door",
+    ]
+    client = serve(extra_headers=["X-Partition-Key"], secret_headers=["X-Door"])
+    headers = {"X-Partition-Key": "tenant-9", "X-Upstream": "Bearer hunter2"} | dict.fromkeys(
+        names, "hunter2"
+    )
 
-    client.post("/api/v1/items/1", headers={"X-Tenant": "tenant-9"} | dict.fromkeys(names, "hunter2"))
+    client.post("/api/v1/items/1", headers=headers)
+    client.post("/api/v1/echo", headers=headers)
 
     until(lambda: len(serve.errata.spool))
-    on_disk = serve.errata.spool.path.read_bytes()
+    serve.errata.close(timeout_seconds=60)
+    on_disk = b"".join(path.read_bytes() for path in serve.errata.spool.path.parent.rglob("*.*"))
+    assert b"/api/v1/echo" in on_disk
     assert b"tenant-9" in on_disk
     assert b"hunter2" not in on_disk
 

@@ -37,13 +37,12 @@ def report(errata, body=b"work", status=500):
     request.saving.result()
 
 
-def test_reports_of_forked_workers_survive_an_outage_and_kill_9(portal, make_errata, tmp_path, monkeypatch):
+def test_reports_of_forked_workers_survive_an_outage_and_kill_9(portal, make_errata, tmp_path):
     portal.refusal = (503, {}, b"")
     service = subprocess.run([sys.executable, "-c", PREFORKED_SERVICE], env=sdk_environment(portal, tmp_path))
     assert service.returncode == -signal.SIGKILL
 
     portal.refusal = None
-    monkeypatch.setattr("errata_sdk.spool._TURN_SECONDS", 0.1)
     restarted = make_errata()
     restarted.start()
 

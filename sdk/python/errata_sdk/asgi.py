@@ -7,16 +7,21 @@ from typing import Any
 from urllib.parse import quote
 
 from errata_sdk.asgi_body import BodyTap, Message, Receive
-from errata_sdk.context import Context, current
-from errata_sdk.core import SAVE_SECONDS, Errata
-from errata_sdk.report import Request, is_refusal, is_reported, request_target
+from errata_sdk.context import current
+from errata_sdk.core import SAVE_SECONDS, Errata, unreported_outcome
+from errata_sdk.digests import is_slow_to_digest
+from errata_sdk.headers import APPLIED_HEADER
+from errata_sdk.report import Request, is_refusal, is_reported, is_success, request_target
 
 Scope = Message
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _ID_HEADER = b"x-correlation-id"
+_APPLIED_HEADER = APPLIED_HEADER.lower().encode()
 _MAX_HELD_BYTES = 1_000_000
+# How long a success waits for a body that its handler left unread.
+_UNREAD_BODY_SECONDS = 0.25
 
 
 class ErrataMiddleware:
@@ -51,10 +56,9 @@ class _Exchange:
         self._scope = scope
         self._root_path = scope.get("root_path", "")  # Mounts extend it later.
         self._send = send
-        self._headers = {
-            name.decode("latin-1").lower(): value.decode("latin-1") for name, value in scope["headers"]
-        }
-        self._context = Context(self._headers.get("x-correlation-id"))
+        self._headers = _headers(scope)
+        self._context = errata.begin(self._headers.get("x-correlation-id"), self._request)
+        self._outcome: str | None = None
         self._body = BodyTap(receive, errata.max_body_bytes)
         self._status: int | None = None
         self._held: list[Message] = []
@@ -64,7 +68,7 @@ class _Exchange:
         token = current.set(self._context)
         claims_replay = self._errata.expects_replay(self._headers)
         try:
-            if claims_replay and (refusal := self._errata.admit_replay(await self._request())):
+            if claims_replay and (refusal := await self._report(self._errata.admit_replay)):
                 await self._answer(*refusal)
             else:
                 await app(self._scope, self._body.receive, self._watch)
@@ -104,14 +108,25 @@ class _Exchange:
             if is_reported(status):
                 # Servers drop the unread body once the answer is out.
                 await self._report(self._errata.report_response, status, with_body=not is_refusal(status))
-            message = self._with_id(message)
+            elif is_success(self._scope["method"], status):
+                await self._report_success()
+            self._outcome = self._outcome or unreported_outcome(self._context, status)
+            message = self._with_own_headers(message)
         await self._send(message)
 
+    async def _report_success(self) -> None:
+        request = self._request(await self._body.whole(_UNREAD_BODY_SECONDS))
+        if is_slow_to_digest(len(request.body or b""), self._headers.get("content-encoding")):
+            await asyncio.to_thread(self._errata.report_success, request)
+        else:
+            self._errata.report_success(request)
+
     async def _report(self, report: Callable[..., Any], *arguments: Any, with_body: bool = True) -> Any:
-        request = await self._request(with_body=with_body)
-        if not self._errata.start().mappings_tried.is_set():
+        request = self._request(await self._body.whole() if with_body else None)
+        if not self._errata.start().mappings.tried.is_set():
             await asyncio.to_thread(self._errata.mappings)
         answer = report(request, *arguments)
+        self._outcome = request.outcome
         if request.saving:
             # Unlike `wait_for`, this never cancels the write.
             await asyncio.wait([asyncio.wrap_future(request.saving)], timeout=SAVE_SECONDS)
@@ -120,24 +135,32 @@ class _Exchange:
     async def _answer(self, status: int, body: bytes) -> None:
         self._status = status
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        await self._send(self._with_id({"type": "http.response.start", "status": status, "headers": headers}))
+        start = {"type": "http.response.start", "status": status, "headers": headers}
+        await self._send(self._with_own_headers(start))
         await self._send({"type": "http.response.body", "body": body})
 
-    def _with_id(self, start: Message) -> Message:
-        headers = [header for header in start.get("headers", ()) if header[0] != _ID_HEADER]
-        return {**start, "headers": [*headers, (_ID_HEADER, self._context.correlation_id.encode())]}
+    def _with_own_headers(self, start: Message) -> Message:
+        own = {_ID_HEADER: self._context.correlation_id.encode()}
+        if self._outcome:
+            own[_APPLIED_HEADER] = self._outcome.encode()
+        headers = [header for header in start.get("headers", ()) if header[0] not in own]
+        return {**start, "headers": [*headers, *own.items()]}
 
-    async def _request(self, *, with_body: bool = True) -> Request:
+    def _request(self, body: bytes | None = None) -> Request:
         scope = self._scope
+        route = _route(scope, self._root_path)
         return Request(
-            self._context,
-            scope["method"],
-            scope_target(scope),
-            self._headers,
-            route=_route(scope, self._root_path),
-            user=_user(scope),
-            body=await self._body.whole() if with_body else None,
+            self._context, scope["method"], scope_target(scope), self._headers, route, _user(scope), body
         )
+
+
+def _headers(scope: Scope) -> dict[str, str]:
+    """Joins repeated headers. Keeping one would let a signature cover a value that the handler never sees."""
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in scope["headers"]:
+        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
+        headers[name] = f"{headers[name]},{value}" if name in headers else value
+    return headers
 
 
 def scope_target(scope: Scope) -> str:
@@ -146,6 +169,8 @@ def scope_target(scope: Scope) -> str:
 
 
 def _user(scope: Scope) -> str | None:
+    if "user" not in scope:
+        return None
     # Starlette's base user raises NotImplementedError from `identity`.
     with suppress(Exception):
         if scope["user"].is_authenticated:

@@ -29,12 +29,12 @@ class BodyTap:
                     return await self._pull()
         return self._read_ahead.popleft() if self._read_ahead else await self._receive()
 
-    async def whole(self) -> bytes | None:
+    async def whole(self, wait_seconds: float = _DRAIN_SECONDS) -> bytes | None:
         """The exact body, or None. What the application has not read yet stays there for it."""
         if not self._ended:
             # Outer middleware may raise from `receive`, for example over a size limit.
             with suppress(Exception):
-                async with asyncio.timeout(_DRAIN_SECONDS), self._reading:
+                async with asyncio.timeout(wait_seconds), self._reading:
                     while not self._ended:
                         self._read_ahead.append(await self._pull())
         return b"".join(self._chunks) if self._ended and self._chunks is not None else None

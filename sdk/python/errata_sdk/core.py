@@ -5,16 +5,21 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+from errata_sdk import sqlalchemy_writes
+from errata_sdk.chains import seed_of
+from errata_sdk.context import Context
+from errata_sdk.headers import REPLAY_HEADER, HeaderFilter, lower_case, tenant_names
 from errata_sdk.mappings import UNMAPPED, CodedError, Mappings, Verdict, unwrap
-from errata_sdk.outbox import Outbox
 from errata_sdk.portal import Portal
 from errata_sdk.replay import InvalidReplayError, claims_replay, signing_keys, verify_replay
-from errata_sdk.report import SAFE_HEADERS, Request, describe, is_refusal
+from errata_sdk.report import READS, Request, describe, is_refusal
 from errata_sdk.spool import Spool
+from errata_sdk.successes import entry_of
+from errata_sdk.work import Applied, Work
 from errata_sdk.worker import Worker
 
 logger = logging.getLogger("errata_sdk")
@@ -41,11 +46,14 @@ class Errata:
         max_spool_bytes: int = 512 * 2**20,
         max_body_bytes: int = 10_000_000,
         extra_headers: Iterable[str] = (),
+        secret_headers: Iterable[str] = (),
         ignore_routes: Iterable[str] = PROBE_ROUTES,
+        ignore_tables: Iterable[str] = (),
     ) -> None:
         service = _setting(service, "SERVICE")
         if not service:
             raise ValueError("Pass the service's name to Errata(), or set ERRATA_SERVICE.")
+        self.service = service
         url = _setting(url, "URL")
         self._portal = Portal(url, _setting(key, "KEY"))
         self._replay_secret = _setting(replay_secret, "REPLAY_SECRET")
@@ -61,16 +69,20 @@ class Errata:
         directory = _setting(spool_dir, "SPOOL_DIR") or _default_spool_dir(service, url, environment)
         self.spool = Spool(Path(directory).absolute(), max_spool_bytes)
         self.max_body_bytes = max_body_bytes
-        self._kept_headers = SAFE_HEADERS | {name.lower() for name in extra_headers}
+        self.ignored_tables = _names(ignore_tables, "ignore_tables") | {"django_session"}
+        self._header_filter = HeaderFilter(
+            lower_case(extra_headers), _names(secret_headers, "secret_headers")
+        )
         self._ignored_routes = frozenset(ignore_routes)
         self._workers: dict[int, Worker] = {}
+        sqlalchemy_writes.watch()
 
     def start(self) -> Worker:
-        """Starts this process's thread if it has none. A forked child gets its own."""
+        """Starts this process's threads if it has none. A forked child gets its own."""
         pid = os.getpid()
         if worker := self._workers.get(pid):
             return worker
-        candidate = Worker(self.spool, self._portal, Outbox(self.spool, self._portal, self._origin))
+        candidate = Worker(self.spool, self._portal, self._origin)
         worker = self._workers.setdefault(pid, candidate)
         if worker is candidate:
             worker.start()
@@ -78,7 +90,7 @@ class Errata:
         return worker
 
     def close(self, timeout_seconds: float = 2) -> None:
-        """Tries a last delivery and stops the thread. Called for you at shutdown."""
+        """Tries a last delivery and stops the threads. Called for you at shutdown."""
         if worker := self._workers.pop(os.getpid(), None):
             atexit.unregister(self.close)
             worker.stop(timeout_seconds)
@@ -90,10 +102,15 @@ class Errata:
 
     def mappings(self) -> Mappings:
         """On the very first start, with nothing cached, waits a moment for the portal."""
-        worker = self.start()
-        if not worker.mappings_tried.wait(_COLD_START_SECONDS):
-            worker.mappings_tried.set()
-        return worker.mappings
+        mappings = self.start().mappings
+        if not mappings.tried.wait(_COLD_START_SECONDS):
+            mappings.tried.set()
+        return mappings.current
+
+    def begin(self, offered_id: str | None, describe_request: Callable[[], Request]) -> Context:
+        """The context of a new request. `describe_request` is called only if the request needs a seed."""
+        work = Work(self.ignored_tables, lambda: self._seed(describe_request()))
+        return Context(offered_id, self.service, work)
 
     def count(self, method: str, route_or_path: str) -> None:
         """The portal makes a route of a path as it does for a log, so a failure meets its attempt."""
@@ -107,6 +124,8 @@ class Errata:
         """Marks the request as a verified replay, or returns the status and body that refuse it."""
         if request.body is None:
             return 413, _answer(request, detail="The replay is over max_body_bytes or did not arrive whole.")
+        mappings = self.mappings()
+        signs_no_headers = self.start().mappings.is_known and mappings.replay is None
         try:
             request.context.replay = verify_replay(
                 method=request.method,
@@ -114,6 +133,7 @@ class Errata:
                 headers=request.headers,
                 body=request.body,
                 secret=self._replay_secret,
+                tenant_headers=None if signs_no_headers else mappings.tenant_list,
             )
         except InvalidReplayError as error:
             logger.warning("Refused a replay: %s", error)
@@ -129,7 +149,7 @@ class Errata:
         """
         error = unwrap(error)
         verdict = UNMAPPED if maybe_applied else self.mappings().for_exception(error, request.route_or_path)
-        self._report(request, verdict, error)
+        self._report(request, verdict, error, _applied(request, at_least="maybe" if maybe_applied else None))
         # The exception stops here, so the server will not log it.
         level = logging.INFO if isinstance(error, CodedError) or is_refusal(verdict.status) else logging.ERROR
         logger.log(level, "%s on %s %s", verdict.code, request.method, request.route_or_path, exc_info=error)
@@ -137,20 +157,82 @@ class Errata:
 
     def fail_after_answering(self, request: Request, error: BaseException, status: int) -> None:
         """As `fail` with `maybe_applied`, when the caller has already been given `status`."""
-        self._report(request, Verdict(UNMAPPED.code, status), unwrap(error))
+        answered: Applied | None = "yes" if 200 <= status < 300 else "maybe" if status in (302, 303) else None
+        self._report(request, Verdict(UNMAPPED.code, status), unwrap(error), _applied(request, answered))
 
     def report_response(self, request: Request, status: int) -> None:
         if request.route_or_path not in self._ignored_routes:
-            self._report(request, self.mappings().for_response(status, request.route_or_path), None)
+            verdict = self.mappings().for_response(status, request.route_or_path)
+            # No exception is on its way to roll an open transaction back.
+            self._report(request, verdict, None, _applied(request, may_still_commit=True))
 
-    def _report(self, request: Request, verdict: Verdict, error: BaseException | None) -> None:
+    def report_success(self, request: Request) -> None:
+        """Notes a write that succeeded. Call it before the answer leaves."""
+        context, headers, route = request.context, request.headers, request.route_or_path
+        if context.work is None or route in self._ignored_routes or self._is_replay(request):
+            return
+        worker = self.start()
+        # Until the portal has said which headers name the tenant, any may.
+        if rules := worker.mappings.current.replay:
+            if rules.is_never_replayed(route):
+                return
+            names = ("host", *tenant_names(tuple(headers), rules.tenant_headers))
+            headers = {name: headers[name] for name in names if name in headers}
+        kept = self._header_filter.reportable(headers, rules.tenant_headers if rules else ())
+        worker.reporter.add(entry_of(request, context.work.started_at, kept))
+
+    def _is_replay(self, request: Request) -> bool:
+        """With no secret to check it, the header is believed: a replay must not pass for new work."""
+        return bool(request.context.replay) if self._replay_secret else REPLAY_HEADER in request.headers
+
+    def _seed(self, request: Request) -> str:
+        headers = request.headers
+        names = tenant_names(tuple(headers), self.start().mappings.current.tenant_list)
+        tenant = {name: headers[name] for name in names}
+        return seed_of(
+            method=request.method, target=request.target, headers=headers, user=request.user_id, tenant=tenant
+        )
+
+    def _report(
+        self, request: Request, verdict: Verdict, error: BaseException | None, applied: Applied | None
+    ) -> None:
+        is_refused = is_refusal(verdict.status)
+        if applied in ("maybe", "yes") and verdict.status != 401:
+            request.outcome = "maybe"
         try:
-            fields = describe(request, verdict, error, self._kept_headers)
-            request.saving = self.start().outbox.add_log(
-                fields, expendable=verdict.status == 404 or is_refusal(verdict.status)
-            )
+            worker = self.start()
+            headers = self._header_filter.reportable(request.headers, worker.mappings.current.tenant_list)
+            # A replay's signature is a credential, and the portal would believe a false replay's id.
+            headers.pop("webhook-signature" if self._is_replay(request) else REPLAY_HEADER, None)
+            fields = describe(request, verdict, error, headers, applied)
+            request.saving = worker.outbox.add_log(fields, expendable=verdict.status == 404 or is_refused)
         except Exception:
             logger.exception("A failure report was LOST.")
+        is_failed_write = request.method not in READS and (error is not None or verdict.status >= 500)
+        if request.saving and is_failed_write and not is_refused:
+            request.outcome = request.outcome or "lost"
+
+
+def unreported_outcome(context: Context, status: int) -> str | None:
+    """The `Errata-Applied` header of an answer that makes no log. A 400 after a commit is no refusal."""
+    if status > 401 or status == 400:
+        applied = context.work and context.work.applied(may_still_commit=True)
+        return "maybe" if applied in ("maybe", "yes") else None
+    return None
+
+
+def _applied(
+    request: Request, at_least: Applied | None = None, *, may_still_commit: bool = False
+) -> Applied | None:
+    work = request.context.work
+    seen = work.applied(may_still_commit=may_still_commit) if work else None
+    return "yes" if seen == "yes" else at_least or seen
+
+
+def _names(given: Iterable[str], option: str) -> frozenset[str]:
+    if isinstance(given, str):
+        raise ValueError(f"{option} must be a list of names, such as [{given!r}].")
+    return lower_case(given)
 
 
 def _answer(request: Request, **members: str | None) -> bytes:

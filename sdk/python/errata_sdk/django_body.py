@@ -36,6 +36,10 @@ class BodyTap:
             self._tee = _Tee(self._request._stream)
             vars(request)["_stream"] = self._tee
 
+    def size_hint(self) -> int:
+        """The most that `whole` may have to read."""
+        return self._max_bytes if "HTTP_TRANSFER_ENCODING" in self._request.META else self._length
+
     def whole(self) -> bytes | None:
         """The exact body, or None. What the application has not read yet stays there for it."""
         if self._length > self._max_bytes:

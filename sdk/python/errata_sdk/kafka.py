@@ -7,7 +7,7 @@ from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer
 
-from errata_sdk.context import CORRELATION_HEADER, correlate
+from errata_sdk.context import CORRELATION_HEADER, Context, running
 from errata_sdk.core import Errata
 from errata_sdk.mappings import UNMAPPED, Mappings, unwrap
 from errata_sdk.propagation import KafkaHeaders, kafka_headers
@@ -67,7 +67,7 @@ def consume(
             if record is None or _is_notice(record):
                 continue
             headers = _read_headers(record)
-            with correlate(_correlation_id(headers or [])):
+            with running(Context(_correlation_id(headers or []), errata.service if errata else None)):
                 try:
                     if headers is None:
                         raise ValueError(

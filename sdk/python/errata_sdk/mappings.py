@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple, Self
 
+from errata_sdk.replay_rules import ReplayRules
+
 
 class Verdict(NamedTuple):
     code: str | None
@@ -47,6 +49,8 @@ class Rule:
 class Mappings:
     path_prefix: str = ""
     rules: tuple[Rule, ...] = ()
+    # None until the portal has been heard, and for a portal that takes no successes.
+    replay: ReplayRules | None = None
 
     @classmethod
     def parse(cls, body: bytes) -> Self:
@@ -60,9 +64,15 @@ class Mappings:
                 )
                 for item in document["mappings"]
             )
-            return cls(document["path_prefix"].rstrip("/"), rules)
+            replay = ReplayRules(document["replay"]) if "replay" in document else None
+            return cls(document["path_prefix"].rstrip("/"), rules, replay)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise ValueError("the answer is not a list of error mappings") from error
+
+    @property
+    def tenant_list(self) -> frozenset[str]:
+        """Empty for the default rule."""
+        return self.replay.tenant_headers if self.replay else frozenset()
 
     def _below_prefix(self, route: str) -> str:
         return route.removeprefix(self.path_prefix) if route.startswith(self.path_prefix + "/") else route
@@ -88,16 +98,18 @@ class Mappings:
     def for_response(self, status: int, route: str) -> Verdict:
         """The code of an answer that the application made itself.
 
-        Only a 401 is matched by status: it is never replayed, whereas a guessed code on a 5xx could
-        start an automatic replay of work that was applied.
+        A 5xx is not matched by status: a guessed code could start an automatic replay of work that was
+        applied. A 404 takes only a code made for its endpoint, so that a scanner's has none.
         """
-        if status != 401:
+        if status not in (401, 404):
             return Verdict(UNMAPPED.code if status >= 500 else None, status)
         route = self._below_prefix(route)
         ranked = [
             (closeness, rule.verdict)
             for rule in self.rules
-            if rule.verdict.status == status and (closeness := rule.closeness(route)) is not None
+            if rule.verdict.status == status
+            and (status == 401 or (rule.endpoints and not rule.exception_classes))
+            and (closeness := rule.closeness(route)) is not None
         ]
         return max(ranked, key=lambda pair: pair[0])[1] if ranked else Verdict(None, status)
 

@@ -1,18 +1,21 @@
 """Puts records in the spool, moves them to the portal, and says loudly when it cannot."""
 
+import hashlib
 import json
 import logging
 import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from errata_sdk.portal import Portal, PortalError
+from errata_sdk.sender import Sender
 from errata_sdk.spool import Spool
 
 logger = logging.getLogger("errata_sdk")
@@ -20,7 +23,6 @@ logger = logging.getLogger("errata_sdk")
 LOGS = "error-logs"
 COUNTS = "operation-counts"
 _COMPLAINT_SECONDS = 10
-_OVERSIZE_RETRY_SECONDS = 600
 _MAX_UNWRITTEN_BYTES = 64 * 2**20
 
 
@@ -37,16 +39,18 @@ class Outbox:
         self._unwritten_bytes = 0
         self._lost_and_told = 0
         self._next_complaint = 0.0
-        self._oversize_until: dict[int, float] = {}
+        self._unwritten_since: deque[float] = deque()
+        self._senders = [self._sender(LOGS), self._sender(COUNTS)]
 
     def add_log(self, fields: Mapping[str, Any], *, expendable: bool) -> Future[None] | None:
         """Writes on a thread of its own, so that a stalled disk holds up no request."""
-        body = self._encode_log(fields)
+        body, now = self._encode_log(fields), time.time()
         with self._lock:
-            fits = self._unwritten_bytes < _MAX_UNWRITTEN_BYTES
-            self._unwritten_bytes += len(body) if fits else 0
-        if fits:
-            return self._writer.submit(self._write, body, expendable)
+            if self._unwritten_bytes < _MAX_UNWRITTEN_BYTES:
+                saving = self._writer.submit(self._write, body, expendable, now)
+                self._unwritten_bytes += len(body)
+                self._unwritten_since.append(now)
+                return saving
         self._lose("the disk does not keep up")
         return None
 
@@ -72,28 +76,31 @@ class Outbox:
     def send_batch(self) -> bool:
         """Sends the oldest records; False if there was nothing to do. Raises PortalError."""
         if untold := self.lost - self._lost_and_told:
-            self._tell(
-                "ReportsLost", f"{untold} failure reports were lost: the spool was full or unwritable."
-            )
+            self.tell("ReportsLost", f"{untold} failure reports were lost: the spool was full or unwritable.")
             self._lost_and_told += untold
-        now = time.monotonic()
-        self._oversize_until = {key: until for key, until in self._oversize_until.items() if until > now}
-        for kind in (LOGS, COUNTS):
-            if batch := self._spool.oldest(kind, skip=self._oversize_until):
-                with self._spool.turn() as ours:
-                    if ours:
-                        self._send(kind, list(batch.items()))
-                return ours
-        return False
+        return any(sender.send_batch() for sender in self._senders)
 
-    def _write(self, body: bytes, expendable: bool) -> None:
+    def waiting_since(self) -> float | None:
+        """The time of the oldest log that the portal has neither got nor been told is set aside."""
+        # In this order, since a log moves from memory to the spool.
+        with self._lock:
+            unwritten = self._unwritten_since[0] if self._unwritten_since else None
+        return min(filter(None, (unwritten, self._spool.waiting_since(LOGS))), default=None)
+
+    def tell(self, name: str, message: str, **fields: str) -> None:
+        """Sends a log about the SDK itself. It goes directly, since the spool may be what is broken."""
+        notice = {"exception_class": f"errata_sdk.{name}", "message": message, **fields}
+        self._portal.store(LOGS, [self._encode_log(notice)])
+
+    def _write(self, body: bytes, expendable: bool, since: float) -> None:
         try:
-            self._spool.put(LOGS, [body], expendable=expendable)
+            self._spool.put(LOGS, [body], expendable=expendable, since=since)
         except (OSError, sqlite3.Error) as error:
             self._lose(str(error))
         finally:
             with self._lock:
                 self._unwritten_bytes -= len(body)
+                self._unwritten_since.popleft()
 
     def _lose(self, cause: str) -> None:
         with self._lock:
@@ -108,31 +115,17 @@ class Outbox:
                 cause,
             )
 
-    def _send(self, kind: str, records: Sequence[tuple[int, bytes]]) -> None:
-        try:
-            self._portal.store(kind, (body for _, body in records))
-        except PortalError as error:
-            if error.status != 413:
-                raise
-            if len(records) == 1:
-                self._set_aside(*records[0])
-            else:
-                self._send(kind, records[: len(records) // 2])
-                self._send(kind, records[len(records) // 2 :])
-        else:
-            self._spool.remove([record_id for record_id, _ in records])
+    def _sender(self, kind: str) -> Sender:
+        def store(bodies: Collection[bytes]) -> None:
+            self._portal.store(kind, bodies)
 
-    def _set_aside(self, record_id: int, body: bytes) -> None:
-        """The record holds a user's work, so it waits for a higher limit while the others go on."""
-        self._oversize_until[record_id] = time.monotonic() + _OVERSIZE_RETRY_SECONDS
-        message = f"A report of {len(body)} bytes waits in the spool: the portal or its proxy answers 413."
-        logger.error(message)
-        self._tell("ReportTooLarge", message, event_id=f"{json.loads(body)['event_id']}-413")
+        return Sender(self._spool, kind, store=store, probe=lambda: store([]), announce=self._announce)
 
-    def _tell(self, name: str, message: str, **fields: str) -> None:
-        # Sent directly, since the spool may be what is broken.
-        notice = {"exception_class": f"errata_sdk.{name}", "message": message, **fields}
-        self._portal.store(LOGS, [self._encode_log(notice)])
+    def _announce(self, body: bytes, error: PortalError) -> None:
+        message = f"A report of {len(body)} bytes is set aside in the spool: {error}."
+        # From the bytes, since the record may be one that cannot be parsed.
+        event_id = f"set-aside-{hashlib.sha256(body).hexdigest()[:32]}"
+        self.tell("ReportTooLarge" if error.status == 413 else "ReportSetAside", message, event_id=event_id)
 
     def _encode_log(self, fields: Mapping[str, Any]) -> bytes:
         stamp = {"event_id": str(uuid.uuid4()), "timestamp": datetime.now(UTC).isoformat()}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from email.message import Message
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from urllib.parse import urlsplit
@@ -14,9 +14,13 @@ _MAX_ANSWER_BYTES = 8_000_000
 class PortalError(Exception):
     """The portal did not take the request. It is worth trying again."""
 
-    def __init__(self, message: str, *, status: int | None = None, retry_after: str = "") -> None:
+    def __init__(
+        self, message: str, *, status: int | None = None, retry_after: str = "", connected: bool = True
+    ) -> None:
         super().__init__(message)
         self.status = status
+        # Whatever the request held, it would have met the same.
+        self.is_outage = not connected or status in (401, 404, 429) or (status == 503 and bool(retry_after))
         self.retry_after_seconds = float(retry_after) if retry_after.isdecimal() else 0.0
 
 
@@ -54,20 +58,21 @@ class Portal:
         self, method: str, resource: str, body: bytes | None, headers: dict[str, str], expect: tuple[int, ...]
     ) -> tuple[int, Message, bytes]:
         headers = {"Authorization": f"Bearer {self._key}", **headers}
+        connected = False
         try:
             with closing(
                 self._connection_class(self._host, self._port, timeout=_TIMEOUT_SECONDS)
             ) as connection:
-                try:
+                connection.connect()
+                connected = True
+                # A server may refuse a large body, and hang up, before it has all been sent.
+                with suppress(BrokenPipeError, ConnectionResetError):
                     connection.request(method, self._base_path + resource, body, headers)
-                except (BrokenPipeError, ConnectionResetError):
-                    # A server may refuse a large body, and hang up, before it has all been sent.
-                    if connection.sock is None:
-                        raise
                 response = connection.getresponse()
                 answer = response.read(_MAX_ANSWER_BYTES)
         except (OSError, HTTPException) as error:
-            raise PortalError(f"the portal is unreachable ({error})") from error
+            trouble = "did not answer" if connected else "is unreachable"
+            raise PortalError(f"the portal {trouble} ({error})", connected=connected) from error
         if response.status not in expect:
             hint = "; check ERRATA_KEY" if response.status in (401, 403) else ""
             raise PortalError(

@@ -1,12 +1,10 @@
-"""Passes the correlation id on to log records, HTTP calls and Kafka records."""
+"""Passes the correlation id on to log records and Kafka records."""
 
 import logging
 from collections.abc import Iterable
-from typing import Any, TypeVar
 
 from errata_sdk.context import CORRELATION_HEADER, correlation_id
 
-Client = TypeVar("Client")
 KafkaHeaders = list[tuple[str, str | bytes | None]]
 
 
@@ -16,20 +14,6 @@ class CorrelationFilter(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         record.__dict__.setdefault("correlation_id", correlation_id() or "-")
         return True
-
-
-def propagate(client: Client) -> Client:
-    """Makes an httpx `Client` or `AsyncClient`, or a requests `Session`, send the current id."""
-    patched: Any = client
-    send = patched.send
-
-    def send_with_id(request: Any, **options: Any) -> Any:
-        if value := correlation_id():
-            request.headers.setdefault(CORRELATION_HEADER, value)
-        return send(request, **options)
-
-    patched.send = send_with_id
-    return client
 
 
 def kafka_headers(headers: Iterable[tuple[str, str | bytes | None]] = ()) -> KafkaHeaders:

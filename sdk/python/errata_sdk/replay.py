@@ -5,9 +5,11 @@ import hashlib
 import hmac
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
+
+from errata_sdk.headers import SEED_HEADER, lower_case, tenant_names
 
 TOLERANCE_SECONDS = 300
 
@@ -39,12 +41,19 @@ def claims_replay(headers: Mapping[str, str]) -> bool:
 
 
 def verify_replay(
-    *, method: str, target: str, headers: Mapping[str, str], body: bytes, secret: str
+    *,
+    method: str,
+    target: str,
+    headers: Mapping[str, str],
+    body: bytes,
+    secret: str,
+    tenant_headers: Iterable[str] | None = (),
 ) -> Replay | None:
     """Returns the replay, or None for an unsigned request, whatever replay headers it has.
 
     `target` is the path and query as they were on the wire. A signature that is wrong or
-    stale raises InvalidReplayError.
+    stale raises InvalidReplayError, and so does a tenant header that is not signed. `tenant_headers` is
+    the application's list: empty for the default rule, None for a portal that signs no headers.
     """
     headers = {name.lower(): value for name, value in headers.items()}
     if not claims_replay(headers):
@@ -61,12 +70,30 @@ def verify_replay(
     if headers.get("webhook-id") != message_id:
         raise InvalidReplayError("The replay was signed for another method, path, user or idempotency key.")
 
-    signed = _wire(f"{message_id}.{timestamp}.") + body
-    expected = [b"v1," + base64.b64encode(hmac.digest(key, signed, "sha256")) for key in signing_keys(secret)]
-    offered = _wire(headers["webhook-signature"]).split()
-    if not any(hmac.compare_digest(ours, theirs) for ours in expected for theirs in offered):
+    keys, stamp = signing_keys(secret), f"{message_id}.{timestamp}."
+    if not _is_signed(_wire(stamp) + body, headers["webhook-signature"], keys):
         raise InvalidReplayError("The replay's signature does not match this service's replay secret.")
+    signed_names = _signed_headers(headers, stamp, keys)
+    if tenant_headers is not None:
+        for name in (*tenant_names(tuple(headers), lower_case(tenant_headers)), SEED_HEADER):
+            if headers.get(name) and name not in signed_names:
+                raise InvalidReplayError(f"The replay's header {name} is not signed.")
     return Replay(id=replay_id, user=unquote(user) or None)
+
+
+def _signed_headers(headers: Mapping[str, str], stamp: str, keys: list[bytes]) -> list[str]:
+    names = [name for name in headers.get("x-replay-signed-headers", "").split(";") if name]
+    signature = headers.get("x-replay-headers-signature")
+    if names or signature is not None:
+        lines = "".join(f"{name}:{headers.get(name, '')}\n" for name in names)
+        if not _is_signed(_wire(f"headers.{stamp}{lines}"), signature or "", keys):
+            raise InvalidReplayError("The replay's headers do not match X-Replay-Headers-Signature.")
+    return names
+
+
+def _is_signed(content: bytes, signatures: str, keys: list[bytes]) -> bool:
+    expected = [b"v1," + base64.b64encode(hmac.digest(key, content, "sha256")) for key in keys]
+    return any(hmac.compare_digest(ours, theirs) for ours in expected for theirs in _wire(signatures).split())
 
 
 def _wire(text: str) -> bytes:

@@ -2,27 +2,19 @@
 
 import base64
 import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote
 
 from errata_sdk.context import Context
+from errata_sdk.headers import CALLER_HEADER, KEY_HEADER, SEED_HEADER
 from errata_sdk.mappings import Verdict, class_name
+from errata_sdk.work import Applied
 
-# Any header can carry a credential, so only those known to be harmless are reported.
-SAFE_HEADERS = frozenset(
-    {
-        "accept",
-        "accept-language",
-        "content-encoding",
-        "traceparent",
-        "user-agent",
-        "x-app-version",
-        "x-request-id",
-    }
-)
+READS = frozenset({"GET", "HEAD", "OPTIONS"})
 _MAX_MESSAGE_CHARS = 8_000
 _MAX_TRACE_CHARS = 64_000
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
@@ -41,6 +33,13 @@ class Request:
     body: bytes | None = None
     # Set once the request is reported; done when the report is on disk.
     saving: Future[None] | None = None
+    # Set once the request is reported: the answer's `Errata-Applied` header.
+    outcome: str | None = None
+
+    @property
+    def user_id(self) -> str | None:
+        context = self.context
+        return context.replay.user if context.replay else context.user or self.user
 
     @property
     def route_or_path(self) -> str:
@@ -51,6 +50,11 @@ def is_reported(status: int) -> bool:
     return status >= 500 or status in (401, 404)
 
 
+def is_success(method: str, status: int) -> bool:
+    """Form handlers answer a write that succeeded with a redirect."""
+    return method not in READS and (200 <= status < 300 or status in (302, 303))
+
+
 def is_refusal(status: int) -> bool:
     """A refused request is never replayed, and its body is often a password, so it is not kept."""
     return status in (401, 403)
@@ -58,6 +62,10 @@ def is_refusal(status: int) -> bool:
 
 def request_target(raw_path: bytes, query: bytes) -> str:
     return quote(raw_path + b"?" + query if query else raw_path, safe=_VISIBLE_ASCII)
+
+
+def iso_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
 
 
 def describe_exception(error: BaseException, max_trace_chars: int = _MAX_TRACE_CHARS) -> dict[str, str]:
@@ -71,9 +79,15 @@ def describe_exception(error: BaseException, max_trace_chars: int = _MAX_TRACE_C
 
 
 def describe(
-    request: Request, verdict: Verdict, error: BaseException | None, kept_headers: Collection[str]
+    request: Request,
+    verdict: Verdict,
+    error: BaseException | None,
+    kept_headers: dict[str, str],
+    applied: Applied | None,
 ) -> dict[str, Any]:
-    context, headers = request.context, request.headers
+    context, headers, work = request.context, request.headers, request.context.work
+    if work:
+        kept_headers[SEED_HEADER] = work.chain.seed()
     fields: dict[str, Any] = {
         "correlation_id": context.correlation_id,
         "error_code": verdict.code,
@@ -81,15 +95,18 @@ def describe(
         "message": f"The service answered {verdict.status}.",
         "screen": unquote(headers.get("x-screen", "")) or None,
         "replay_id": context.replay.id if context.replay else None,
-        "request_context": _present(
+        "applied": applied,
+        "caller": unquote(headers.get(CALLER_HEADER, "")) or None,
+        "request_context": present(
             {
                 "method": request.method,
                 "endpoint": request.target,
                 "route": request.route,
-                "user_id": context.replay.user if context.replay else context.user or request.user,
+                "user_id": request.user_id,
+                "started_at": iso_time(work.started_at) if work else None,
                 "content_type": headers.get("content-type"),
-                "idempotency_key": headers.get("idempotency-key"),
-                "headers": {name: value for name, value in headers.items() if name in kept_headers},
+                "idempotency_key": headers.get(KEY_HEADER),
+                "headers": kept_headers,
             }
         ),
     }
@@ -103,8 +120,8 @@ def describe(
         fields["raw_payload_base64"] = base64.b64encode(request.body).decode()
     else:
         fields["raw_payload"] = ""
-    return _present(fields)
+    return present(fields)
 
 
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
+def present(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}

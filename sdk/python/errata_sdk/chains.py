@@ -1,0 +1,91 @@
+"""Idempotency keys for outgoing writes that are the same when the outer request is replayed."""
+
+import hashlib
+import re
+import secrets
+import threading
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from errata_sdk.headers import KEY_HEADER, SEED_HEADER
+
+_SEED = re.compile(r"[0-9a-f]{32}")
+_DERIVED_PREFIX = "e44a7a00"
+
+_step: ContextVar[str] = ContextVar("errata_step", default="")
+
+
+@contextmanager
+def step(name: object) -> Iterator[None]:
+    """Numbers the block's outgoing writes apart from all others, so their keys do not depend on timing."""
+    token = _step.set(f"{_step.get()}{quote(str(name), safe='', errors='replace')}/")
+    try:
+        yield
+    finally:
+        _step.reset(token)
+
+
+def seed_of(
+    *, method: str, target: str, headers: Mapping[str, str], user: str | None, tenant: Mapping[str, str]
+) -> str:
+    if _SEED.fullmatch(offered := headers.get(SEED_HEADER, "")):
+        return offered
+    if key := headers.get(KEY_HEADER):
+        tenant_lines = (f"{name}:{value}" for name, value in sorted(tenant.items()))
+        return _digest(key, user or "", method, target, *tenant_lines)[:32]
+    return secrets.token_hex(16)
+
+
+def derived_key(seed: str, method: str, url: str, ordinal: str) -> str:
+    return str(uuid.UUID(_DERIVED_PREFIX + _digest(seed, method, url, ordinal)[:24], version=4))
+
+
+def _digest(*parts: str) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="surrogatepass")).hexdigest()
+
+
+@dataclass(frozen=True)
+class Call:
+    """An outgoing write. `body_sha256` is None for a streamed body."""
+
+    method: str
+    url: str
+    body_sha256: str | None
+
+
+class Chain:
+    """One request's seed, and the keys given to its outgoing writes."""
+
+    def __init__(self, find_seed: Callable[[], str]) -> None:
+        self._find_seed = find_seed
+        self._seed: str | None = None
+        self._lock = threading.RLock()
+        self._made: Counter[tuple[str, str, str]] = Counter()
+        self._failed: dict[tuple[str, Call], list[str]] = {}
+
+    def seed(self) -> str:
+        """Fixed at first use, so the log carries the seed that the calls used."""
+        with self._lock:
+            self._seed = self._seed or self._find_seed()
+            return self._seed
+
+    def key_for(self, call: Call) -> str:
+        """A retry keeps its key. With an ordinal of its own it would shift the keys of later calls."""
+        scope = _step.get()
+        with self._lock:
+            if keys := self._failed.get((scope, call)):
+                return keys.pop(0)
+            line = (scope, call.method, call.url)
+            self._made[line] += 1
+            return derived_key(self.seed(), call.method, call.url, f"{scope}{self._made[line]}")
+
+    def failed(self, call: Call, key: str) -> None:
+        """The next equal call is taken for a retry of this one."""
+        if call.body_sha256 is not None:
+            with self._lock:
+                self._failed.setdefault((_step.get(), call), []).append(key)

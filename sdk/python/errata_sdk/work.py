@@ -1,0 +1,36 @@
+"""What one request is known to have changed."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from errata_sdk.chains import Chain
+
+Applied = Literal["no", "maybe", "yes"]
+
+
+class Work:
+    """The sets hold one token for each write, so that a write that proves undone can be taken back."""
+
+    def __init__(self, ignored_tables: frozenset[str], find_seed: Callable[[], str]) -> None:
+        self.started_at = time.time()
+        self.ignored_tables = ignored_tables
+        self._find_seed = find_seed
+        # Committed, or possibly so: a commit or an outgoing call counts from the moment it is attempted.
+        self.committed: set[object] = set()
+        self.uncommitted: set[object] = set()
+        self.declared: Applied | None = None
+        self._chain: Chain | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def chain(self) -> Chain:
+        with self._lock:
+            self._chain = self._chain or Chain(self._find_seed)
+            return self._chain
+
+    def applied(self, *, may_still_commit: bool = False) -> Applied | None:
+        """None when nothing was observed, which does not prove that nothing was applied."""
+        has_written = self.committed or (may_still_commit and self.uncommitted)
+        return "maybe" if has_written and self.declared != "yes" else self.declared
