@@ -155,6 +155,7 @@ HARMLESS = {
     "metric_sample": "unit",
     "mobile_cause_total": "cause",
     "replay_books_audit": "findings",
+    "replay_database_origin": "origin",
     "replay_outcome_total": "outcome",
     "replay_reporter": "reporter_key service_name environment",
     "replay_unmatched_successes": "keys",
