@@ -1,6 +1,7 @@
 """What the released version stored opens whole. The tests share one portal, and each has its own requests."""
 
 import base64
+import gzip
 import hmac
 
 import httpx
@@ -166,3 +167,60 @@ def test_a_paused_job_goes_on_with_the_same_keys_and_credentials(portal):
         keyless.headers["webhook-signature"]
         == f"v1,{base64.b64encode(hmac.digest(secret, signed, 'sha256')).decode()}"
     )
+
+
+def test_targets_get_the_environments_of_their_services_logs(portal):
+    targets = {each["service_name"]: each["environments"] for each in portal.get("replay-targets")["results"]}
+
+    assert targets["sandbox"] == ["staging"]
+    assert "staging" not in targets["orders"]
+    assert sorted(each.target for each in portal.replay("sandbox", "no-environment")) == [
+        "/sandbox/api/v1/sandbox",
+        "/shop/api/v1/no-environment",
+    ]
+
+
+def test_only_production_work_goes_to_production_and_a_folded_pair_comes_apart(portal):
+    sent = portal.replay("only-production", "only-staging", "pair-production", "pair-staging")
+
+    assert sorted(each.headers["X-Correlation-ID"] for each in sent) == [
+        "trace-only-production",
+        "trace-pair-production",
+    ]
+    assert portal.operation("pair-production")["state"] == "delivered"
+    assert portal.operation("pair-staging")["state"] == portal.operation("only-staging")["state"] == "open"
+
+
+def test_equal_requests_of_two_tenants_both_go_with_their_headers(portal):
+    assert sorted(each.headers["X-Tenant-ID"] for each in portal.replay("tenant-a", "tenant-b")) == ["a", "b"]
+
+
+def test_a_guests_tries_under_one_key_go_once(portal):
+    assert portal.fail_again("guest-1") in {portal.operation(name)["id"] for name in ("guest-1", "guest-2")}
+    assert [each.headers["Idempotency-Key"] for each in portal.replay("guest-1", "guest-2")] == [
+        "guest-key-1"
+    ]
+
+
+def test_a_body_that_is_compressed_anew_is_a_twin(portal):
+    packed = gzip.compress(b'{"report": 7}', mtime=2)
+
+    joined = portal.fail_again("gzip", raw_payload_base64=base64.b64encode(packed).decode())
+
+    assert joined == LOGS["gzip"]["operation"]
+    assert [(each.body, each.headers["Content-Encoding"]) for each in portal.replay("gzip")] == [
+        (packed, "gzip")
+    ]
+
+
+def test_a_chain_waits_for_its_entry_point(portal):
+    assert portal.replay("checkout", "billing") == []
+
+    [job] = portal.get("replay-jobs", limit=1)["results"]
+    items = portal.get(f"replay-jobs/{job['id']}/operations")["results"]
+    assert [item["reason"] for item in items] == ["entry_point_unknown"] * 2
+
+
+def test_a_read_is_not_sent(portal):
+    assert portal.replay("read") == []
+    assert portal.operation("read")["state"] == "nothing_lost"

@@ -46,7 +46,8 @@ class Upgraded:
         return eventually(lambda: self.rows(query, log_id))[0][0]
 
     def operation(self, name):
-        return self.get(f"operations/{FACTS['logs'][name]['operation']}")
+        """The one that the log is in now."""
+        return self.get(f"operations/{self.operation_id(FACTS['logs'][name]['id'])}")
 
     def fail_again(self, name, context=None, **changes):
         """Reports the same request as failing now, and returns the id of the operation that the log joins."""
