@@ -13,6 +13,7 @@ from errors.ingest.rules import Rules
 from errors.logs.models import ErrorLog, LogRecovery, NoReplay
 from errors.logs.originals import unseal_original
 from errors.masking import MASK
+from errors.privacy.blanking import logs_of, masked_logs_of
 from errors.privacy.erasers import Eraser
 from errors.search.erasure import filter_names
 from replay.books.books import open_books
@@ -21,6 +22,7 @@ from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, State
+from replay.overview import UNSETTLED
 from replay.successes.models import Success
 from replay.successes.storing import user_key
 
@@ -29,7 +31,16 @@ BATCH = 1000
 
 def count_operations(application: Application, user: Mentions) -> int:
     theirs, quoting = _find_operations(application, user)
-    return len(theirs) + len(quoting)
+    masked = LogRecovery.objects.filter(log_id__in=list(masked_logs_of(application, user)))
+    return len({*theirs, *quoting, *masked.values_list("operation_id", flat=True)})
+
+
+def count_held(application: Application, user: Mentions) -> int:
+    held = Operation.objects.filter(
+        application=application, held=True, state__in=UNSETTLED, user_id=user.user_id
+    )
+    counted = logs_of(application, user).filter(recovery__isnull=False).values("recovery__operation_id")
+    return held.exclude(pk__in=counted).count()
 
 
 def erase_operations_of(application: Application, user: Mentions, logs: list[ErrorLog]) -> None:
@@ -136,7 +147,13 @@ def _job_changes(job: Job, user: Mentions) -> dict[str, Any]:
 
 
 ERASERS = [
-    Eraser(Place.OPERATIONS, count_operations, erase_operations, with_logs=erase_operations_of),
+    Eraser(
+        Place.OPERATIONS,
+        count_operations,
+        erase_operations,
+        with_logs=erase_operations_of,
+        count_held=count_held,
+    ),
     Eraser(Place.SUCCESSES, count_successes, erase_successes),
     Eraser(Place.JOBS, count_jobs, erase_jobs),
 ]

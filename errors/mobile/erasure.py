@@ -33,7 +33,10 @@ def erase_mobile_logs(application: Application, user: Mentions) -> None:
     _erase(application, user, _quoting(application, user))
 
 
+@transaction.atomic
 def erase_by_correlation(application: Application, user: Mentions, correlation_ids: set[str]) -> None:
+    # Either this sees a log that is being stored, or its writer sees that the ids were erased.
+    lock_mobile_logs()
     _erase(application, user, _correlated(application, user, correlation_ids))
 
 

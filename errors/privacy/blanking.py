@@ -1,6 +1,7 @@
 """Blanks a user's server logs, and what can be found only through them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from django.contrib.postgres.functions import RandomUUID
 from django.db.models import QuerySet
@@ -10,7 +11,7 @@ from errors.core.mentions import Mentions
 from errors.core.personal_data import blank_values, scrubbed_columns
 from errors.core.sql import lock_until_commit
 from errors.ingest.erased import erase_correlated
-from errors.logs.models import ErrorLog, NoReplay
+from errors.logs.models import ErrorLog, LogRecovery, NoReplay
 from errors.logs.originals import unseal_original
 from errors.masking import MASK
 from errors.privacy.erasers import erasers
@@ -24,6 +25,22 @@ ORIGINAL_BATCH = 50
 
 def logs_of(application: Application, user: Mentions) -> QuerySet[ErrorLog]:
     return ErrorLog.objects.filter(application=application, user_id=user.user_id)
+
+
+def count_logs(application: Application, user: Mentions) -> int:
+    theirs = logs_of(application, user)
+    unnamed = replayed_logs(application, theirs.values("pk"))
+    return theirs.count() + unnamed.count() + len(list(masked_logs_of(application, user)))
+
+
+def replayed_logs(application: Application, log_ids: Iterable[Any]) -> QuerySet[ErrorLog]:
+    """Logs that name no user, and were caused by a replay of these. They hold the same request."""
+    operations = LogRecovery.objects.filter(log_id__in=log_ids).values("operation_id")
+    joined = LogRecovery.objects.filter(operation_id__in=operations).exclude(log_id__in=log_ids)
+    logs = ErrorLog.objects.filter(
+        pk__in=list(joined.values_list("log_id", flat=True)), application=application
+    )
+    return logs.filter(user_id="").exclude(no_replay=NoReplay.ERASED)
 
 
 def masked_logs_of(application: Application, user: Mentions) -> Iterator[int]:
@@ -52,12 +69,15 @@ def blank_logs(erasure: Erasure, user: Mentions) -> bool:
     if not logs:
         return False
     wait_for_readers()
-    erase_correlated(application, user, {log.correlation_id for log in logs}, at=erasure.requested_at)
+    # The next batch finds them.
+    replayed_logs(application, [log.pk for log in logs]).update(user_id=user.user_id)
     for eraser in erasers():
         if eraser.with_logs:
             eraser.with_logs(application, user, logs)
     _rows(logs).update(**blank_values(ErrorLog, random=RandomUUID), no_replay=NoReplay.ERASED)
     scrub_logs(application, user, logs)
+    # Last, since phones' logs wait from here until the commit.
+    erase_correlated(application, user, {log.correlation_id for log in logs}, at=erasure.requested_at)
     erasure.group_ids = sorted({*erasure.group_ids, *(log.group_id for log in logs)})
     erasure.logs += len(logs)
     erasure.rows_done += len(logs)

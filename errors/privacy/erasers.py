@@ -28,6 +28,8 @@ class Eraser:
     erase: Callable[[Application, Mentions], None]
     # Runs with each batch of the user's logs, for what can be found only through them.
     with_logs: Callable[[Application, Mentions, list[ErrorLog]], None] | None = None
+    # How many of the user's unrecovered requests are kept here after their logs have expired.
+    count_held: Callable[[Application, Mentions], int] | None = None
 
 
 _ERASERS = [

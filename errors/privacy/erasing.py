@@ -27,6 +27,7 @@ from errors.logs.models import RecoveryState
 from errors.masking import MASK
 from errors.privacy.audit_rows import ERASE_ACTION
 from errors.privacy.blanking import logs_of
+from errors.privacy.erasers import erasers
 from errors.privacy.models import Erasure, Stage
 from errors.privacy.steps import count_changes, steps
 from errors.vault.keyring import seal, unseal
@@ -58,11 +59,12 @@ def preview_erasure(actor: Actor, user_id: str) -> Preview:
     logs, changes = logs_of(application, user), count_changes(application, user)
     owed = logs.filter(recovery__state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT])
     earlier = Erasure.objects.filter(application=application, digest=_digest(application, user_id))
+    held = sum(eraser.count_held(application, user) for eraser in erasers() if eraser.count_held)
     return Preview(
         logs=changes[Place.LOGS],
         changes=changes,
         **logs.aggregate(first_at=Min("timestamp"), last_at=Max("timestamp")),
-        unrecovered=owed.values("recovery__operation_id").distinct().count(),
+        unrecovered=owed.values("recovery__operation_id").distinct().count() + held,
         quarantined_records=QuarantinedRecord.objects.filter(application=application).count(),
         audit_rows=AuditEntry.objects.filter(application=application).count(),
         erased_at=earlier.aggregate(at=Max("finished_at"))["at"],

@@ -12,7 +12,7 @@ from errors.core.sql import run_sql
 from errors.ingest.erasure import count_quarantined, search_quarantine
 from errors.ingest.models import QuarantinedRecord
 from errors.privacy.audit_rows import count_audit_rows, search_audit
-from errors.privacy.blanking import blank_logs, logs_of, masked_logs_of, unmask_user
+from errors.privacy.blanking import blank_logs, count_logs, unmask_user
 from errors.privacy.erasers import Eraser, erasers
 from errors.privacy.groups import clean_groups, count_groups
 from errors.privacy.models import Erasure, Stage
@@ -49,7 +49,7 @@ def steps() -> list[Step]:
 
 def count_changes(application: Application, user: Mentions) -> dict[Place, int]:
     counts = {
-        Place.LOGS: logs_of(application, user).count() + len(list(masked_logs_of(application, user))),
+        Place.LOGS: count_logs(application, user),
         Place.GROUPS: count_groups(application, user),
         Place.QUARANTINE: count_quarantined(application, user),
         Place.AUDIT: count_audit_rows(application, user),

@@ -8,13 +8,22 @@ IS_USER = """
     AND lower(word) NOT IN ('admin', 'api', 'app', 'guest', 'service', 'system', 'test', 'user')
     AND EXISTS (SELECT FROM group_user WHERE group_id = series.group_id AND user_id = word)
 """
+# An erasure that is under way finds its blanked logs through their series, so those are left to it.
+NOT_BEING_ERASED = """
+    NOT EXISTS (
+        SELECT FROM privacy_erasure
+        WHERE finished_at IS NULL AND application_id = series.application_id AND EXISTS (
+            SELECT FROM fact_error_logs WHERE series_id = series.id AND no_replay = 'erased'
+        )
+    )
+"""
 # A route with a user's id made a group for that user alone.
 ROUTES = f"""
 WITH found AS (
     SELECT DISTINCT ON (id) id, group_id, application_id, service_name, place - 1 AS segment,
         array_to_string(array_replace(string_to_array(route, '/'), word, '{{id}}'), '/') AS route
     FROM log_series AS series, string_to_table(route, '/') WITH ORDINALITY AS words (word, place)
-    WHERE {IS_USER}
+    WHERE {IS_USER} AND {NOT_BEING_ERASED}
         AND NOT EXISTS (SELECT FROM group_user WHERE group_id = series.group_id AND user_id <> word)
     ORDER BY id, place
 ), groups AS (
@@ -32,7 +41,7 @@ SCREENS = f"""
 UPDATE log_series SET screen = replace(screen, word, '{{id}}')
 FROM (
     SELECT id, word FROM log_series AS series, regexp_split_to_table(screen, '[/\\s:=?&()]') AS word
-    WHERE {IS_USER}
+    WHERE {IS_USER} AND {NOT_BEING_ERASED}
 ) AS found
 WHERE log_series.id = found.id
 """

@@ -52,6 +52,7 @@ def test_an_erasure_that_an_upgrade_interrupted_finishes_whole(actor, monkeypatc
     ErasedId.objects.all().delete()
 
     migrate_data("0003_erased_ids")
+    migrate_data("0004_users_in_routes")
     while continue_erasures():
         pass
     add_log(actor.application, user_id=user_id, timestamp=timezone.now() - timedelta(hours=1))
@@ -66,7 +67,8 @@ def test_a_log_whose_user_was_stored_as_a_mask_is_found_by_its_original(actor):
     ErrorLog.objects.update(user_id=MASK)
     read_feeds()
 
-    assert preview_erasure(actor, "customer-20417").logs == 1
+    changes = preview_erasure(actor, "customer-20417").changes
+    assert (changes["logs"], changes["operations"]) == (1, 1)
     assert carry_on(erase_user(actor, "customer-20417"), seconds=60).logs == 1
 
     assert tables_with("customer-20417") == tables_with("71402-") == set()

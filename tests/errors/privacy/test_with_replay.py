@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from errors.logs.models import ErrorLog
-from errors.privacy.erasing import erase_user, preview_erasure
+from errors.privacy.erasing import carry_on, erase_user, preview_erasure
 from errors.privacy.expiry import apply_retention
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job
@@ -67,7 +67,7 @@ def test_erasure_reaches_held_requests_answers_notes_and_jobs(actor):
         dismiss(actor, [operation_of(dismissed).pk], f"{USER} asked")
         preview_job(actor, Selection(filter={"user_id": USER}), wait_seconds=60)
         start(actor, [waiting])
-        assert preview_erasure(actor, USER).unrecovered == 2
+        assert preview_erasure(actor, USER).unrecovered == 3
 
         erase_user(actor, USER)
         send_all()
@@ -75,3 +75,20 @@ def test_erasure_reaches_held_requests_answers_notes_and_jobs(actor):
     assert len(target.requests) == 1
     assert tables_with(USER) == tables_with("private") == set()
     assert overview(application).held == 0
+
+
+def test_a_log_that_a_replay_caused_goes_with_its_user_although_it_names_none(actor):
+    log = add_log(actor.application, user_id=USER, raw_payload=BODY)
+    with LedgerTarget() as target:
+        add_target(actor, target.url)
+        replay(actor, [log])
+    [sent] = target.requests
+    add_log(actor.application, user_id="", raw_payload=BODY, replay_id=sent.headers["x-replay-id"])
+    anonymous = add_log(actor.application, user_id="")
+    read_feeds()
+
+    assert preview_erasure(actor, USER).logs == 2
+    assert carry_on(erase_user(actor, USER), seconds=60).logs == 2
+
+    assert tables_with("private") == set()
+    assert ErrorLog.objects.get(pk=anonymous.pk).message
