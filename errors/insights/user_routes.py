@@ -6,6 +6,7 @@ when a segment is an erased user's id.
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from django.db import transaction
 
@@ -52,7 +53,7 @@ def merge_user_routes() -> bool:
 @transaction.atomic
 def move_attempts(routes: Mapping[RouteKey, str]) -> None:
     """Adds each series to that of its new route, and deletes it."""
-    moves = [
+    moves: list[dict[str, Any]] = [
         {"old_id": series_id(*key), "new_id": series_id(key[0], key[1], route), "route": route_shape(route)}
         for key, route in routes.items()
     ]

@@ -36,7 +36,7 @@ def count_logs(application: Application, user: Mentions) -> int:
 def replayed_logs(application: Application, log_ids: Iterable[Any]) -> QuerySet[ErrorLog]:
     """Logs that name no user, and were caused by a replay of these. They hold the same request."""
     operations = LogRecovery.objects.filter(log_id__in=log_ids).values("operation_id")
-    joined = LogRecovery.objects.filter(operation_id__in=operations).exclude(log_id__in=log_ids)
+    joined = LogRecovery.objects.filter(operation_id__in=operations, series__from_replay=True)
     logs = ErrorLog.objects.filter(
         pk__in=list(joined.values_list("log_id", flat=True)), application=application
     )
