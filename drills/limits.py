@@ -37,13 +37,13 @@ class Case:
 
 def limits(folder: Path, *, at_once: int) -> Iterator[Check]:
     with web_alone(folder, ERRATA_BODY_TIMEOUT_SECONDS=str(BODY_TIMEOUT_SECONDS)) as web:
-        [server] = children_of(web.pid)
+        [forks, server] = sorted(children_of(web.pid))
         for case in _cases():
             began = time.monotonic()
             [alone] = asyncio.run(_together(web, case, 1))
             took = time.monotonic() - began
             crowd = Counter(asyncio.run(_together(web, case, at_once)))
-            peak = peak_megabytes(server)
+            peak = sum(map(peak_megabytes, [server, *children_of(forks)]))
             # In a crowd, "come back later" is as good as the refusal itself.
             held = (
                 alone == case.status and crowd.keys() <= {case.status, 503} and peak <= MEMORY_CAP_MEGABYTES

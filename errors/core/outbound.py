@@ -10,12 +10,14 @@ from email.utils import parsedate_to_datetime
 
 import aiohttp
 
+from errors.core.failures import OutageError
+
 DEADLINE_SECONDS = 10
 MAX_ANSWER_BYTES = 4096
 MAX_RETRY_AFTER_SECONDS = 3600.0
 
 
-class UnreachableError(Exception):
+class UnreachableError(OutageError):
     """Names only the kind of failure: the client's own errors quote the address, which may be secret."""
 
 

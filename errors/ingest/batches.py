@@ -43,6 +43,8 @@ class Batch:
         self.kind = kind
         self.arrival = arrival
         self.rows: list[Row] = []
+        # For each row, its record's index and bytes.
+        self.origins: list[tuple[int, bytes]] = []
         self.refused: list[tuple[int, str, bytes]] = []
         self.ignored = 0
         for index, raw in enumerate(records):
@@ -61,6 +63,7 @@ class Batch:
                     self.ignored += 1
                 else:
                     self.rows.append(row)
+                    self.origins.append((index, raw))
 
 
 def ingest(

@@ -10,7 +10,8 @@ from typing import NamedTuple
 from django.db import OperationalError
 
 from errors.core.problems import Unavailable
-from errors.ingest.batches import Batch, Summary, store
+from errors.ingest.batches import Batch, Summary
+from errors.ingest.isolating import store_usable
 from errors.web.threads import in_thread
 
 ROWS_PER_COMMIT = 5000
@@ -86,7 +87,7 @@ class Committer:
     async def _write(self, requests: list[_Request], batches: list[Batch]) -> None:
         self._watch(requests)
         try:
-            summaries = await in_thread(lambda: store(batches), self._thread)
+            summaries = await in_thread(lambda: store_usable(batches), self._thread)
         except Exception as error:
             self._watchdog.cancel()
             for request, batch in zip(requests, batches, strict=True):

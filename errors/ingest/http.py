@@ -1,6 +1,7 @@
 """The HTTP way in, as a handler ahead of Django. Any kind of record can be given an endpoint with it."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import msgspec
 from django.conf import settings
@@ -12,6 +13,7 @@ from errors.core.problems import TooLarge, Unusable
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.lanes import SERVER_LANE
+from errors.ingest.rules import Rules
 from errors.ingest.senders import Sender, sender_with
 from errors.jsontext import TooManyRecords, split_records
 from errors.logs.models import Source
@@ -45,10 +47,10 @@ def endpoint(kind: Kind, needs: Permission) -> Callable[[FastRequest], Awaitable
 
     async def handle(request: FastRequest) -> FastResponse:
         rules = (await authorised_sender(request, needs)).rules
-
-        def read(body: bytes) -> Batch:
-            return Batch(json_records(body), kind, Arrival(rules, Source.HTTP, timezone.now()))
-
-        return answer(await SERVER_LANE.receive(request, read))
+        return answer(await SERVER_LANE.receive(request, partial(_read, kind, rules)))
 
     return handle
+
+
+def _read(kind: Kind, rules: Rules, body: bytes) -> Batch:
+    return Batch(json_records(body), kind, Arrival(rules, Source.HTTP, timezone.now()))

@@ -1,37 +1,60 @@
-"""A lane takes requests from the wire to a commit, with a queue and threads that no other lane can fill."""
+"""A lane takes requests from the wire to a commit, with a queue and readers that no other lane can fill.
+
+Requests are sorted by weight, so that none waits behind a much heavier one. The lightest are read on the
+event loop, and the rest in other processes.
+"""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import TypeVar
 
 from django.conf import settings
 
-from errors.core.problems import TooLarge
+from errors.core.correlation import current_correlation_id
+from errors.core.problems import Problem
 from errors.ingest.batches import Batch, Summary
-from errors.ingest.committer import Committer
-from errors.ingest.encodings import inflate
+from errors.ingest.committer import COMMIT_WAIT_SECONDS, Committer
+from errors.ingest.parcels import Parcel, Weight, packed
+from errors.ingest.readers import ReaderPool
 from errors.web.budget import Admission, ByteBudget
 from errors.web.fast import FastRequest
-from errors.web.threads import in_thread
 
-# What a waiting request and a read record cost in memory besides their bytes.
+Note = TypeVar("Note")
+
+LIGHT = Weight(max_bytes=8 * 1024, max_separators=300)
+MEDIUM = Weight(max_bytes=256 * 1024, max_separators=10_000)
+MAX_HEAVY_SECONDS = 300
+# Heavy requests get the processor after pages, the directory and lighter requests.
+HEAVY_NICENESS = 10
+# What a waiting request costs in memory besides its bytes.
 REQUEST_OVERHEAD_BYTES = 8 * 1024
-RECORD_OVERHEAD_BYTES = 512
 
 
 class Lane:
-    def __init__(self, *, request_bytes: int, inline_bytes: int = 0) -> None:
-        """Bodies up to `inline_bytes` are read on the event loop, which is faster but allows no query."""
+    """`read` gets the inflated body. It may run in another process, so it cannot be a closure."""
+
+    def __init__(self, *, request_bytes: int, heavy_readers: int, inline: bool) -> None:
+        """With `inline`, light bodies are read on the event loop, which is faster but allows no query."""
         self._request_bytes = request_bytes
-        self._inline_bytes = inline_bytes
-        refusal = "Too many logs are waiting to be stored. Send these again shortly."
-        self._queue = ByteBudget(settings.INGEST_QUEUE_BYTES, refusal=refusal)
-        # One thread: the work holds the interpreter anyway, and one inflated body at a time bounds memory.
-        self._reader = ThreadPoolExecutor(1, "read")
+        self._inline = inline
+        self._queue = ByteBudget(
+            settings.INGEST_QUEUE_BYTES,
+            refusal="Too many logs are waiting to be stored. Send these again shortly.",
+            small_bytes=REQUEST_OVERHEAD_BYTES + MEDIUM.max_bytes,
+        )
         self._committer = Committer()
+        self._medium = ReaderPool(MEDIUM, processes=1, niceness=0, max_seconds=COMMIT_WAIT_SECONDS)
+        self._heavy = ReaderPool(
+            None, processes=heavy_readers, niceness=HEAVY_NICENESS, max_seconds=MAX_HEAVY_SECONDS
+        )
 
     async def receive(self, request: FastRequest, read: Callable[[bytes], Batch]) -> Summary:
-        """`read` gets the inflated body."""
+        return (await self.exchange(request, partial(_without_note, read)))[0]
+
+    async def exchange(
+        self, request: FastRequest, read: Callable[[bytes], tuple[Batch, Note]]
+    ) -> tuple[Summary, Note]:
+        """For an answer that needs something from the body besides the summary."""
         encoding = request.header(b"content-encoding")
         with Admission(self._queue) as hold:
             chunks: list[bytes] = []
@@ -42,29 +65,34 @@ class Lane:
 
             hold(REQUEST_OVERHEAD_BYTES)
             await request.read_body(keep, limit=self._request_bytes)
-            body = b"".join(chunks)
-            chunks.clear()
+            if self._inline and sum(map(len, chunks)) <= LIGHT.max_bytes:
+                body = LIGHT.body_within(b"".join(chunks), encoding)
+                if body is not None:
+                    return await self._read_inline(read, body)
 
-            plain = self._inflated_if_small(body, encoding)
-            if plain is not None:
-                hold(len(plain) - len(body))
-                return await self._committer.commit(partial(read, plain))
+            parcel = Parcel(packed(read), chunks, encoding, self._request_bytes, current_correlation_id.get())
+            outcome = await self._medium.submit(parcel) or await self._heavy.submit(parcel)
+            if isinstance(outcome, Problem):
+                raise outcome
+            assert outcome is not None
+            return outcome
 
-            def prepare() -> tuple[Batch, int]:
-                plain = inflate(body, encoding, limit=self._request_bytes)
-                return read(plain), len(plain)
+    async def _read_inline(
+        self, read: Callable[[bytes], tuple[Batch, Note]], body: bytes
+    ) -> tuple[Summary, Note]:
+        notes = []
 
-            batch, size = await in_thread(prepare, self._reader)
-            hold(size - len(body) + RECORD_OVERHEAD_BYTES * (len(batch.rows) + len(batch.refused)))
-            return await self._committer.commit(lambda: batch)
+        def batch() -> Batch:
+            records, note = read(body)
+            notes.append(note)
+            return records
 
-    def _inflated_if_small(self, body: bytes, encoding: str) -> bytes | None:
-        if len(body) >= self._inline_bytes:
-            return None
-        try:
-            return inflate(body, encoding, limit=self._inline_bytes)
-        except TooLarge:
-            return None
+        return await self._committer.commit(batch), notes[0]
 
 
-SERVER_LANE = Lane(request_bytes=settings.MAX_REQUEST_BYTES, inline_bytes=32 * 1024)
+def _without_note(read: Callable[[bytes], Batch], body: bytes) -> tuple[Batch, None]:
+    return read(body), None
+
+
+# One heavy request is read while PostgreSQL writes another.
+SERVER_LANE = Lane(request_bytes=settings.MAX_REQUEST_BYTES, heavy_readers=2, inline=True)

@@ -14,6 +14,7 @@ from errors.access.roles import Permission
 from errors.core.problems import Unusable
 from errors.ingest.batches import Batch, store
 from errors.ingest.intake import Arrival, kind_named
+from errors.ingest.isolating import refuse_unwritable
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rules import Rules
 from errors.vault.keyring import unseal
@@ -60,6 +61,7 @@ def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = 
     rules = Rules(actor.application)
     records = QuarantinedRecord.objects.select_for_update().filter(id__in=taken).order_by("id")
     batches = {record: _read(record, unseal(record.content), rules) for record in records}
+    refuse_unwritable([batch for batch in batches.values() if not batch.refused])
     usable = {record.pk: batch for record, batch in batches.items() if not batch.refused}
     refused = [record for record in batches if record.pk not in usable]
     for record in refused:
@@ -77,6 +79,7 @@ def correct(actor: Actor, record_id: int, content: bytes) -> None:
     actor.require(Permission.REVEAL)
     record = actor.get(QuarantinedRecord.objects.select_for_update().defer("content"), pk=record_id)
     batch = _read(record, content, Rules(actor.application))
+    refuse_unwritable([batch])
     if batch.refused:
         raise Unusable(batch.refused[0][1])
     if batch.ignored:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import msgspec
 from django.conf import settings
 
+from errors.core.failures import OutageError
 from errors.core.outbound import Answer, post_json
 
 PUSH_PATH = "/loki/api/v1/push"
@@ -18,7 +19,7 @@ RATE_LIMIT_WAITS_SECONDS = (0.25, 0.5, 1, 2, 4)
 logger = logging.getLogger(__name__)
 
 
-class LokiUnavailableError(Exception):
+class LokiUnavailableError(OutageError):
     pass
 
 

@@ -1,14 +1,16 @@
-"""POST /api/v1/client-logs. Its key is public, so it shares no queue or thread with the server logs."""
+"""POST /api/v1/client-logs. Its key is public, so it shares no queue or reader with the server logs."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 from django.utils import timezone
 
 from errors.access.roles import Permission
-from errors.ingest.batches import Batch, Summary
+from errors.ingest.batches import Batch
 from errors.ingest.http import answer, authorised_sender, json_records
 from errors.ingest.intake import Arrival
 from errors.ingest.lanes import Lane
+from errors.ingest.rules import Rules
 from errors.logs.models import Source
 from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance
 from errors.mobile.kinds import MOBILE_LOG
@@ -31,7 +33,8 @@ PREFLIGHT = [
     (b"access-control-max-age", b"86400"),
 ]
 
-_lane = Lane(request_bytes=MAX_REQUEST_BYTES)
+# Nothing is read on the event loop, because spending the allowance is a query.
+PUBLIC_LANE = Lane(request_bytes=MAX_REQUEST_BYTES, heavy_readers=1, inline=False)
 
 
 async def preflight(request: FastRequest) -> FastResponse:
@@ -50,20 +53,18 @@ def with_cors(handler: Handler) -> Handler:
     return handle
 
 
-async def receive_public(request: FastRequest, read: Callable[[bytes, str], Batch]) -> Summary:
-    """`read` gets the inflated body and the sender's address. It runs in a thread, so it may query."""
+def address_of(request: FastRequest) -> str:
     peer = (request.scope.get("client") or [""])[0]
-    address = client_address(peer, request.header(b"x-forwarded-for"))
-    return await _lane.receive(request, lambda body: read(body, address))
+    return client_address(peer, request.header(b"x-forwarded-for"))
 
 
 @with_cors
 async def client_logs(request: FastRequest) -> FastResponse:
     rules = (await authorised_sender(request, Permission.INGEST_MOBILE)).rules
+    return answer(await PUBLIC_LANE.receive(request, partial(_read, rules, address_of(request))))
 
-    def read(body: bytes, address: str) -> Batch:
-        records = json_records(body)
-        spend_allowance(rules.application_id, address, logs=len(records), size=len(body))
-        return Batch(records, MOBILE_LOG, Arrival(rules, Source.HTTP, timezone.now()))
 
-    return answer(await receive_public(request, read))
+def _read(rules: Rules, address: str, body: bytes) -> Batch:
+    records = json_records(body)
+    spend_allowance(rules.application_id, address, logs=len(records), size=len(body))
+    return Batch(records, MOBILE_LOG, Arrival(rules, Source.HTTP, timezone.now()))

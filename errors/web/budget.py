@@ -6,8 +6,11 @@ from errors.core.problems import Unavailable
 
 
 class ByteBudget:
-    def __init__(self, limit: int, *, refusal: str) -> None:
+    def __init__(self, limit: int, *, refusal: str, small_bytes: int = 0) -> None:
+        """A quarter of the limit is kept for requests of up to `small_bytes`, if that is given."""
         self.limit = limit
+        self.small_bytes = small_bytes
+        self.large_limit = limit * 3 // 4 if small_bytes else limit
         self.refusal = refusal
         self.held = 0
 
@@ -29,6 +32,7 @@ class Admission:
         budget = self._budget
         self._own += size
         budget.held += size
+        limit = budget.limit if self._own <= budget.small_bytes else budget.large_limit
         # A request that is alone always fits, or it could never be served.
-        if budget.held > budget.limit and budget.held > self._own:
+        if budget.held > limit and budget.held > self._own:
             raise Unavailable(budget.refusal)

@@ -17,8 +17,9 @@ from django.utils import timezone
 
 from errors.access.models import Application
 from errors.core.text import clean
-from errors.ingest.batches import Batch, store
+from errors.ingest.batches import Batch
 from errors.ingest.intake import Arrival
+from errors.ingest.isolating import store_usable
 from errors.ingest.rules import Rules
 from errors.logs.models import Source
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
@@ -139,7 +140,7 @@ class Reader(threading.Thread):
 
     @transaction.atomic
     def _store(self, batch: Batch) -> None:
-        store([batch])
+        store_usable([batch])
         self._row.update(last_record_at=Now())
 
     def _patiently(self, work: Callable[[], Result]) -> Result:

@@ -14,7 +14,8 @@ from errors.access.audit import audit
 from errors.access.roles import Permission
 from errors.core.problems import Invalid
 from errors.core.sql import try_lock_until_commit
-from errors.ingest.batches import Batch, store
+from errors.ingest.batches import Batch
+from errors.ingest.isolating import store_usable
 from errors.ingest.rules import Rules
 from errors.sources.files.reading import file_batches
 from errors.sources.files.streams import JoinedChunks
@@ -118,7 +119,7 @@ def _parts(upload: Upload) -> Iterator[bytes]:
 
 
 def _store_and_count(batch: Batch, totals: Upload) -> None:
-    [summary] = store([batch])
+    [summary] = store_usable([batch])
     for error in summary.errors[: REFUSALS_KEPT - len(totals.refusals)]:
         totals.refusals.append(error | {"index": totals.records + error["index"]})
     totals.accepted += summary.accepted

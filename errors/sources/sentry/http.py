@@ -1,6 +1,7 @@
 """POST /api/NUMBER/envelope/. The key decides the application, so any number will do."""
 
 import re
+from functools import partial
 
 import msgspec
 from django.utils import timezone
@@ -12,10 +13,11 @@ from errors.ingest.batches import Batch
 from errors.ingest.http import JSON
 from errors.ingest.intake import Arrival
 from errors.ingest.lanes import SERVER_LANE
+from errors.ingest.rules import Rules
 from errors.ingest.senders import Sender, load_sender, sender_with
 from errors.logs.models import Source
 from errors.mobile.allowance import spend_allowance
-from errors.mobile.http import receive_public, with_cors
+from errors.mobile.http import PUBLIC_LANE, address_of, with_cors
 from errors.sources.sentry.envelopes import parse_envelope
 from errors.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
 from errors.web.fast import FastRequest, FastResponse
@@ -26,26 +28,24 @@ _named_key = re.compile(r"(?:\bsentry_key\s*=\s*|^Bearer +)(\w+)", re.ASCII).sea
 @with_cors
 async def envelope_endpoint(request: FastRequest) -> FastResponse:
     key = _key_of(request)
-    named = await sender_with(key) if key else None
-    receipt = {}
-
-    def read(body: bytes, address: str = "") -> Batch:
-        envelope = parse_envelope(body)
-        if envelope.event_id:
-            receipt["id"] = clean(envelope.event_id, 64)
-        sender = named or _tunnelled_sender(envelope.key)
-        public, events = _is_public(sender), envelope.events
-        if public and events:
-            spend_allowance(
-                sender.rules.application_id, address, logs=len(events), size=sum(map(len, events))
-            )
-        arrival = Arrival(sender.rules, Source.SENTRY, timezone.now())
-        return Batch(events, PUBLIC_EVENT if public else SERVER_EVENT, arrival)
-
+    sender = await sender_with(key) if key else None
+    rules, public = (sender.rules, _is_public(sender)) if sender else (None, True)
     # Until its key is known to be a server's, a request shares no queue with the server logs.
-    receive = SERVER_LANE.receive if named and not _is_public(named) else receive_public
-    await receive(request, read)
-    return FastResponse(200, JSON, msgspec.json.encode(receipt))
+    lane = PUBLIC_LANE if public else SERVER_LANE
+    _, event_id = await lane.exchange(request, partial(_read, rules, public, address_of(request)))
+    return FastResponse(200, JSON, msgspec.json.encode({"id": event_id} if event_id else {}))
+
+
+def _read(rules: Rules | None, public: bool, address: str, body: bytes) -> tuple[Batch, str]:
+    envelope = parse_envelope(body)
+    if rules is None:
+        sender = _tunnelled_sender(envelope.key)
+        rules, public = sender.rules, _is_public(sender)
+    events = envelope.events
+    if public and events:
+        spend_allowance(rules.application_id, address, logs=len(events), size=sum(map(len, events)))
+    arrival = Arrival(rules, Source.SENTRY, timezone.now())
+    return Batch(events, PUBLIC_EVENT if public else SERVER_EVENT, arrival), clean(envelope.event_id, 64)
 
 
 def _key_of(request: FastRequest) -> str:

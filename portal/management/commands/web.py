@@ -1,3 +1,4 @@
+import gc
 import sys
 from typing import Any
 
@@ -8,6 +9,7 @@ from granian.log import LogLevels
 from granian.server import MPServer
 from granian.server.mp import WorkerProcess
 
+from errors.core.forkserver import start_fork_server
 from portal.management.role import RoleCommand
 from portal.ports import require_free_port
 from portal.preemption import set_preemptive
@@ -22,12 +24,15 @@ class Command(RoleCommand):
 
     def handle(self, *, host: str, port: int, **_: Any) -> None:
         require_free_port(host, port)
-        import portal.asgi  # noqa: F401  Loaded once here, and shared with the forked workers.
-
         self.preflight()
+        set_preemptive(False)
         if sys.platform == "linux":
             WorkerProcess._spawn_method = "fork"
-        set_preemptive(False)
+            # Before portal.asgi, which gives every later fork a thread that refreshes the directory.
+            start_fork_server()
+        import portal.asgi  # noqa: F401  Loaded once here, and shared with the forked workers.
+
+        gc.freeze()
         MPServer(
             "portal.asgi:application",
             address=host,

@@ -33,7 +33,7 @@ def commits(monkeypatch):
         return [Summary(accepted=batch) for batch in batches]
 
     seen = Commits()
-    monkeypatch.setattr(committer, "store", store)
+    monkeypatch.setattr(committer, "store_usable", store)
     monkeypatch.setattr(committer, "READING_SECONDS", 30)
     return seen
 

@@ -14,9 +14,10 @@ from errors.core.problems import Conflict
 from errors.ingest import quarantine
 from errors.ingest.models import QuarantinedRecord
 from errors.logs.models import ErrorLog, NoReplay
-from errors.sources.inbox import draining, setup
+from errors.sources.inbox import draining, setup, statements
 from errors.sources.models import Inbox
 from errors.sources.tasks import drain_inboxes
+from tests.support.refusals import REFUSED, refusing_some_logs
 
 BODY = '{"z": 1.10, "z": 1e2,  "nul": "\\u0000", "товар": "ГРЕЧКА"}'
 CONTEXT = json.dumps({"user_id": "usr_204", "endpoint": "/api/v1/fridge/add-by-text", "method": "POST"})
@@ -108,7 +109,7 @@ def test_the_role_can_do_nothing_but_insert_into_its_own_inbox(url, other_applic
 def test_rows_stay_in_the_inbox_when_storing_them_fails(url, monkeypatch):
     insert(url, "one", "two", "three")
     with monkeypatch.context() as patch:
-        patch.setattr(draining, "ingest", lambda *_, **__: 1 / 0)
+        patch.setattr(draining, "store_usable", lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             drain_inboxes()
 
@@ -145,3 +146,20 @@ def test_a_database_user_who_may_not_create_roles_is_told_what_to_ask_for(actor)
         )
         assert (cursor.fetchone(), password) == ((True,), None)
         transaction.set_rollback(True)
+
+
+def test_a_row_that_postgresql_refuses_does_not_block_the_inbox(url):
+    insert(url, "first", REFUSED, "last")
+    with refusing_some_logs():
+        assert (drain_inboxes(), drain_inboxes()) == (True, False)
+
+    assert sorted(ErrorLog.objects.values_list("message", flat=True)) == ["first", "last"]
+    assert "CheckViolation" in QuarantinedRecord.objects.get().reason
+
+
+def test_an_inbox_that_someone_has_locked_is_not_waited_for(url):
+    insert(url, "waiting")
+    with psycopg.connect(**connection.get_connection_params()) as owner:
+        owner.execute(statements.statement(Inbox.objects.get(), "LOCK TABLE {schema}.fact_error_logs"))
+        assert drain_inboxes() is False
+    assert drain_inboxes() is True

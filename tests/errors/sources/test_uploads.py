@@ -8,6 +8,7 @@ from errors.logs.models import ErrorLog
 from errors.sources.files import importer, reading
 from errors.sources.models import Upload, UploadPart
 from errors.sources.tasks import import_uploads
+from tests.support.refusals import REFUSED, refusing_some_logs
 
 CONTENT = b'{"message": "same", "raw_payload": {"password": "hunter2-secret"}}\n' * 5 + b"{broken\n"
 
@@ -51,7 +52,7 @@ def test_an_interrupted_import_goes_on_from_its_last_commit(admin, upload, monke
         raise OperationalError
 
     with monkeypatch.context() as patch:
-        patch.setattr(importer, "store", outage)
+        patch.setattr(importer, "store_usable", outage)
         with pytest.raises(OperationalError):
             import_uploads()
     assert not import_uploads(), "The claim of the worker that failed still holds."
@@ -93,3 +94,12 @@ def test_an_admin_uploads_a_file_from_the_sources_page_and_watches_it_finish(bro
     import_uploads()
 
     expect(page.locator("#imports")).to_contain_text("New logs: 5", timeout=30_000)
+
+
+def test_a_record_that_postgresql_refuses_does_not_stop_an_import(admin, upload):
+    address = upload(b'{"message": "%b"}\n' % REFUSED.encode() + CONTENT)
+    with refusing_some_logs():
+        import_uploads()
+
+    done = admin.get(address).json()
+    assert (done["state"], done["accepted"], done["quarantined"]) == ("finished", 5, 2)
