@@ -143,6 +143,7 @@ INSTALLED_APPS = [
     "errors.access",
     "errors.registry",
     "errors.logs",
+    "errors.logs.setaside",
     "errors.ingest",
     "errors.search",
     "errors.console",

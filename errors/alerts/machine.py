@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from django.conf import settings
+from django.db.models import Count
 
 from errors.access.models import Application
 from errors.alerts.kinds import Finding
 from errors.alerts.models import AlertSettings
+from errors.logs.setaside.models import SetAsideLog
 from errors.privacy.status import database_bytes
 from errors.scheduling.health import background_health
 from errors.web.scope import public_link
@@ -31,6 +33,11 @@ def stalled_workers(application: Application) -> Iterator[Finding]:
 def failing_upkeep(application: Application) -> Iterator[Finding]:
     for name in background_health().failing_jobs:
         yield Finding(public_link(application, "admin:index"), {"job": name.rpartition(".")[2]}, key=name)
+    set_aside = SetAsideLog.objects.filter(application=application).values_list("feed")
+    for feed, count in set_aside.annotate(Count("id")):
+        yield Finding(
+            public_link(application, "set-aside"), {"job": feed, "set_aside": count}, key=f"feed {feed}"
+        )
 
 
 def filling_disk(application: Application) -> Iterator[Finding]:

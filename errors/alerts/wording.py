@@ -30,10 +30,12 @@ _DETAILS = {
     AlertKind.REGRESSION: "%(group)s",
     AlertKind.NEW_GROUP: "%(group)s",
 }
+_SET_ASIDE = _("Logs that the %(job)s feed has set aside: %(set_aside)s.")
 
 
 def details(alert: Alert) -> str:
-    return str(_DETAILS[AlertKind(alert.kind)]) % _facts(alert)
+    template = _SET_ASIDE if "set_aside" in alert.facts else _DETAILS[AlertKind(alert.kind)]
+    return str(template) % _facts(alert)
 
 
 def headline(kind: str, *, recovered: bool) -> str:

@@ -148,6 +148,7 @@ HARMLESS = {
     "django_content_type": "app_label model",
     "django_migrations": "app name",
     "group_triage": "status",
+    "feed_reader": "feed",
     "log_feed": "feed log_ids",
     "log_recovery": "state",
     "log_recovery_rollup": "state",
@@ -162,6 +163,7 @@ HARMLESS = {
     "replay_seat": "name holder",
     "scheduling_heartbeat": "role",
     "scheduling_schedule": "name",
+    "set_aside_log": "feed cause",
     "search_remainder": "positions",
     "vault_keyfingerprint": "fingerprint",
 }

@@ -10,10 +10,10 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from errors.access.roles import Permission
-from errors.core.problems import Invalid
 from errors.core.text import clean
 from errors.ingest import quarantine
-from errors.web.forms import problems_on
+from errors.logs.setaside.retrying import set_aside_logs
+from errors.web.forms import chosen_ids, problems_on, record_id_of
 from errors.web.pages import PageRequest, page, render_page
 from errors.web.paging import newest_first
 
@@ -30,7 +30,13 @@ class CorrectionForm(forms.Form):
 @page(Permission.READ_LOGS)
 def record_list(request: PageRequest) -> HttpResponse:
     rows = newest_first(request, quarantine.quarantined(request.actor))
-    return render_page(request, "ingest/quarantine.html", title=_("Quarantine"), rows=rows)
+    return render_page(
+        request,
+        "ingest/quarantine.html",
+        title=_("Quarantine"),
+        rows=rows,
+        set_aside=set_aside_logs(request.actor).count(),
+    )
 
 
 @page(Permission.REPLAY)
@@ -38,7 +44,7 @@ def record_list(request: PageRequest) -> HttpResponse:
 def resubmit(request: PageRequest) -> HttpResponse:
     before = request.POST.get("before", "")
     result = quarantine.resubmit(
-        request.actor, _chosen_ids(request), before=_numbers([before])[0] if before else None
+        request.actor, chosen_ids(request), before=record_id_of(before) if before else None
     )
     report = _("Stored: %(stored)s. Still refused: %(still_refused)s.") % vars(result)
     (messages.warning if result.still_refused else messages.success)(request, report)
@@ -50,7 +56,7 @@ def resubmit(request: PageRequest) -> HttpResponse:
 @page(Permission.ERASE)
 @require_POST
 def discard(request: PageRequest) -> HttpResponse:
-    count = quarantine.discard(request.actor, _chosen_ids(request))
+    count = quarantine.discard(request.actor, chosen_ids(request))
     messages.success(request, _("Discarded: %(count)s.") % {"count": count})
     return redirect("quarantine")
 
@@ -95,18 +101,3 @@ def _record_page(
         form=form,
         text=text,
     )
-
-
-def _chosen_ids(request: PageRequest) -> list[int] | None:
-    if "all" in request.POST:
-        return None
-    if "ids" not in request.POST:
-        raise Invalid(_("Select some records first."))
-    return _numbers(request.POST.getlist("ids"))
-
-
-def _numbers(texts: list[str]) -> list[int]:
-    try:
-        return [int(text) for text in texts]
-    except ValueError as error:
-        raise Invalid(_("A record's id must be a number.")) from error

@@ -16,7 +16,7 @@ from errors.loki.pushing import Entry, push
 
 # Escaping a line into the request can double it, and proxies commonly stop at 1 MB.
 PUSH_BYTES = 400_000
-LOGS_PER_READ = 500
+LOGS_PER_READ, BYTES_PER_READ = 500, 8 * 1024**2
 # A day inside Loki's limit. Stamping older logs "now" would put the rest of the backlog behind their stream.
 OLDEST_STAMP = timedelta(days=6)
 
@@ -24,7 +24,7 @@ OLDEST_STAMP = timedelta(days=6)
 def forward() -> bool:
     """Says whether more is waiting."""
     if settings.LOKI_URL:
-        return LOKI.read(_send, limit=LOGS_PER_READ)
+        return LOKI.read(_send, limit=LOGS_PER_READ, max_bytes=BYTES_PER_READ)
     return LOKI.read(lambda logs: None, limit=100 * LOGS_PER_READ)
 
 

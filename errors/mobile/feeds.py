@@ -1,5 +1,5 @@
 from errors.logs.feeds import Feed
 
-MOBILE_FEED = Feed("mobile")
+MOBILE_FEED = Feed("mobile", expires=True)
 
 FEEDS = [MOBILE_FEED]

@@ -1,7 +1,8 @@
 """Bounds a counter's series, whatever labels senders invent.
 
-A pair of labels gets its own series for good while there is room. Otherwise it counts under its name with the
-endpoint `other`, or under `other` for both. The choice is stored, so replicas agree and no series ever falls.
+A pair of labels gets its own series while there is room, or in place of a much quieter one. Otherwise it
+counts under its name with the endpoint `other`, or under `other` for both. The choice is stored, so replicas
+agree. No series falls, or jumps because another one came or went.
 """
 
 from collections import Counter
@@ -16,6 +17,11 @@ from errors.core.sql import lock_until_commit
 from errors.monitoring.models import ExportedSeries
 
 OTHER = "other"
+# The room of a pair that never gives way.
+WHOLE_CAP = 1
+
+# A name, an endpoint and a count.
+Counts = Iterable[tuple[str, str, int]]
 
 
 class Pair(NamedTuple):
@@ -30,30 +36,37 @@ OVERFLOW = Pair(OTHER, OTHER)
 def capped(
     application: Application,
     family: str,
-    counts: Iterable[tuple[str, str, int]],
+    counts: Counts,
     *,
     room: Callable[[Pair], float],
+    recent: Counts = (),
 ) -> dict[Pair, int]:
     """`counts` must be lazy: read under the lock, it is never older than what another scrape has exported.
 
-    `room` is the share of the cap that may be in use for a pair still to be admitted.
+    `room` is the share of the cap that may be in use for a pair still to be admitted. `recent` counts
+    the same over the last day, and is read only when there is no room.
     """
     lock_until_commit(f"{family} series of {application.pk}")
     stored = ExportedSeries.objects.filter(application=application, family=family)
     before = {Pair(row.name, row.endpoint): row for row in stored}
-    totals: Counter[Pair] = Counter()
-    for name, endpoint, count in counts:
-        totals[Pair(name or "none", endpoint or "none")] += count
+    totals = _by_pair(counts)
+    # Erasure may have taken a pair's counts away.
+    kept = {pair for pair in before if pair in totals or pair.endpoint == OTHER}
+    admitted = _busiest(kept | _newcomers(totals, kept, room), totals, recent, room)
     new = {
         pair: ExportedSeries(application=application, family=family, **pair._asdict())
-        for pair in _newcomers(totals, before.keys(), room)
+        for pair in admitted - before.keys()
     }
-    series = before | new
+    series = {pair: before.get(pair) or new[pair] for pair in admitted}
+    changed = set()
+    for pair in before.keys() - admitted:
+        # What it has exported is not news, so it must not appear in the series that takes it in.
+        series[home := _home(pair, series)].carried -= totals[pair]
+        changed.add(home)
     values = {pair: row.carried for pair, row in series.items()}
     for pair, count in totals.items():
         values[_home(pair, series)] += count
 
-    changed = set()
     for pair, row in new.items():
         former = _home(pair, before)
         if former in before and (owed := min(before[former].exported - values[former], values[pair])) > 0:
@@ -70,7 +83,39 @@ def capped(
         [before[pair] for pair in changed - new.keys()], ["carried", "exported"]
     )
     ExportedSeries.objects.bulk_create(new.values())
+    stored.filter(pk__in=[before[pair].pk for pair in before.keys() - admitted]).delete()
     return values
+
+
+def _by_pair(counts: Counts) -> Counter[Pair]:
+    totals: Counter[Pair] = Counter()
+    for name, endpoint, count in counts:
+        totals[Pair(name or "none", endpoint or "none")] += count
+    return totals
+
+
+def _busiest(
+    admitted: set[Pair], totals: Counter[Pair], recent: Counts, room: Callable[[Pair], float]
+) -> set[Pair]:
+    """Swaps quiet pairs for busy ones that have no series."""
+    outside = {pair for pair in totals.keys() - admitted if pair.endpoint != OTHER}
+    inside = {pair for pair in admitted if pair.endpoint != OTHER and room(pair) < WHOLE_CAP}
+    if not (outside and inside):
+        return admitted
+    lately = _by_pair(recent)
+    swaps = _swaps(inside, outside, lately)
+    # What arrives now may be dated long ago, and then shows only in the totals.
+    silent = {pair for pair in inside - swaps.keys() if not lately[pair]}
+    swaps |= _swaps(silent, outside.difference(swaps.values()), totals)
+    return {swaps.get(pair, pair) for pair in admitted}
+
+
+def _swaps(inside: set[Pair], outside: set[Pair], counts: Counter[Pair]) -> dict[Pair, Pair]:
+    """The margin keeps two alike from taking turns."""
+    quietest = sorted(inside, key=lambda pair: (counts[pair], pair))
+    busiest = sorted(outside, key=lambda pair: (-counts[pair], pair))
+    rivals = zip(quietest, busiest, strict=False)
+    return {quiet: busy for quiet, busy in rivals if counts[busy] >= 2 * counts[quiet] + 2}
 
 
 def _home(pair: Pair, admitted: Container[Pair]) -> Pair:

@@ -1,19 +1,23 @@
 """The series about failures, attempts and the portal's own health."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import chain
 
-from django.db.models import Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
 from errors.access.models import Application
 from errors.ingest.models import QuarantinedRecord
-from errors.insights.models import AttemptSeries
-from errors.logs.models import LogSeries
+from errors.insights.models import AttemptRollup, AttemptSeries
+from errors.logs.feeds import feed_names
+from errors.logs.models import LogSeries, Rollup
+from errors.logs.rollups import HOUR, covering, floor_to
 from errors.logs.routes import without_prefix
+from errors.logs.setaside.models import SetAsideLog
 from errors.mobile.models import Cause, CauseTotal
-from errors.monitoring.capping import OTHER, Pair, capped
+from errors.monitoring.capping import OTHER, WHOLE_CAP, Counts, Pair, capped
 from errors.monitoring.families import counter, gauge
 from errors.monitoring.models import MetricSample
 from errors.monitoring.tasks import SAMPLE_LASTS
@@ -22,7 +26,9 @@ from errors.registry.taxonomy import Taxonomy
 from errors.scheduling.health import background_health
 
 # How much of the cap may be in use for each of these still to get a series. The rest is kept back.
-ROOM_FOR_DECLARED, ROOM_FOR_REGISTERED, ROOM_FOR_UNKNOWN = 1, 0.75, 0.5
+ROOM_FOR_DECLARED, ROOM_FOR_REGISTERED, ROOM_FOR_UNKNOWN = WHOLE_CAP, 0.75, 0.5
+# What counts as lately, when a quiet series gives way to a busy one.
+RECENT = timedelta(hours=24)
 
 
 def error_events(application: Application) -> Iterator[Metric]:
@@ -46,9 +52,10 @@ def error_events(application: Application) -> Iterator[Metric]:
     stored = LogSeries.objects.filter(application=application).values_list("error_code", "route")
     # Declared series start at zero, so that rate() sees their first failure.
     counts = chain(((*pair, 0) for pair in declared), stored.annotate(Sum("logs")))
+    recent = _recent(Rollup.objects.filter(application=application), "error_code", "logs")
     values = {
         (label(code, taxonomy.domain(code)), label(code, taxonomy.layer(code)), code, endpoint): value
-        for (code, endpoint), value in capped(application, "errors", counts, room=room).items()
+        for (code, endpoint), value in capped(application, "errors", counts, room=room, recent=recent).items()
     }
     labels = ("domain", "layer", "error_code", "endpoint")
     yield counter(application, "error_events", "Server logs stored.", values, *labels)
@@ -63,6 +70,7 @@ def business(application: Application) -> Iterator[Metric]:
         "attempts",
         reported,
         room=lambda pair: ROOM_FOR_DECLARED if pair.endpoint == OTHER else ROOM_FOR_REGISTERED,
+        recent=_recent(AttemptRollup.objects.filter(application=application), "service_name", "attempts"),
     )
     yield counter(application, "errata_attempts", "Attempts reported.", attempts, "service_name", "endpoint")
 
@@ -78,9 +86,21 @@ def business(application: Application) -> Iterator[Metric]:
     yield gauge(application, "errata_business_metric", meaning, values, "metric", "unit")
 
 
+def _recent(rollups: QuerySet, name: str, count: str) -> Counts:
+    lately = rollups.filter(covering(floor_to(timezone.now() - RECENT, HOUR)))
+    return lately.values_list(f"series__{name}", "series__route").annotate(total=Sum(count))
+
+
 def portal(application: Application) -> Iterator[Metric]:
     quarantined = QuarantinedRecord.objects.filter(application=application).count()
     yield gauge(application, "errata_quarantined_records", "Records in quarantine.", quarantined)
+    set_aside = dict.fromkeys(feed_names(), 0)
+    set_aside.update(
+        SetAsideLog.objects.filter(application=application).values_list("feed").annotate(Count("id"))
+    )
+    yield gauge(
+        application, "errata_set_aside_logs", "Logs that a feed's reader failed on.", set_aside, "feed"
+    )
     version = live_version(application.pk)
     published = {version: 1} if version else {}
     yield gauge(application, "errata_directory_info", "The published directory.", published, "version")

@@ -5,14 +5,15 @@ from errors.insights.models import Metric
 
 
 class ExportedSeries(models.Model):
-    """A pair of labels that has a series of its own, for good. See `capping`."""
+    """A pair of labels that has a series of its own. See `capping`."""
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     family = models.TextField()
     # A code or a service.
     name = models.TextField()
     endpoint = models.TextField()
-    # Added to the stored counts: what was exported as overflow stays there when its pair is admitted later.
+    # Added to the stored counts: what was exported as overflow stays there when its pair is admitted later,
+    # and what a series exported before it gave way does not join the overflow.
     carried = models.BigIntegerField(default=0)
     # Of an overflow series: the value last exported.
     exported = models.BigIntegerField(default=0)

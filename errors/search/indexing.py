@@ -1,25 +1,36 @@
 """Builds the search index from new logs. It only ever adds rows, so it costs the same at any size."""
 
+import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from django.db.models import QuerySet
 
+from errors.core.failures import cause_of
 from errors.logs.models import ErrorLog
+from errors.logs.sizes import log_sizes
 from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text
+from errors.search.feeds import SEARCH_FEED
 from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Remainder, Segment
-from errors.search.positions import Position, light_batches, packed, unpacked
+from errors.search.positions import Position, at, light_batches, packed, unpacked
 
 FEWEST_LOGS = 1000
+# Every search reads the logs that are not indexed yet.
+MAX_REMAINDER_BYTES = 4 * 1024**2
+# More than a read of the feed brings, so that a heavy remainder shrinks.
+MAX_INDEXED_BYTES = 16 * 1024**2
 # A hit in a lane means reading all its logs, so a lane is bounded in both.
 LANE_LOGS = 64
 LANE_CHARACTERS = 256 * 1024
 # The lanes of a segment all get the filter that its fullest needs. This bounds the waste.
 UNEVENNESS = 3
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -37,11 +48,19 @@ def index_logs(logs: QuerySet[ErrorLog]) -> None:
     for application_id, positions in arrived.items():
         remainder, _ = Remainder.objects.get_or_create(application_id=application_id)
         positions += unpacked(remainder.positions)
-        if len(positions) >= FEWEST_LOGS:
-            _add_segments(application_id, sorted(positions, reverse=True))
-            positions = []
-        remainder.positions = packed(positions)
+        if ready := _ready(positions):
+            _add_segments(application_id, sorted(positions[:ready], reverse=True))
+        remainder.positions = packed(positions[ready:])
         remainder.save()
+
+
+def _ready(positions: Sequence[Position]) -> int:
+    """How many of them to index now: none while they are few and light, and never more than a run's worth."""
+    sizes = log_sizes(ErrorLog.objects.filter(at(positions)))
+    if len(positions) < FEWEST_LOGS and sum(sizes.values()) < MAX_REMAINDER_BYTES:
+        return 0
+    before = accumulate((sizes.get(position.id, 0) for position in positions[:-1]), initial=0)
+    return sum(size < MAX_INDEXED_BYTES for size in before)
 
 
 def _lanes(positions: Sequence[Position]) -> Iterator[_Lane]:
@@ -49,12 +68,19 @@ def _lanes(positions: Sequence[Position]) -> Iterator[_Lane]:
     lane = _Lane()
     for rows in light_batches(ErrorLog.objects.all(), positions):
         for document in sorted(rows.values_list(*COLUMNS), key=lambda row: by_id[row[0]], reverse=True):
-            text = searchable_text(document)
+            try:
+                text = searchable_text(document)
+                pieces = set(pieces_of(text))
+            except Exception as error:
+                # It may have come with an earlier read, so the feed could not find it by itself.
+                logger.exception("Log %s could not be indexed", document[0])
+                SEARCH_FEED.set_aside(rows.filter(id=document[0]), cause_of(error))
+                continue
             if len(text) > LANE_CHARACTERS // 2:
-                yield _Lane([by_id[document[0]]], set(pieces_of(text)))
+                yield _Lane([by_id[document[0]]], pieces)
                 continue
             lane.positions.append(by_id[document[0]])
-            lane.pieces.update(pieces_of(text))
+            lane.pieces.update(pieces)
             lane.characters += len(text)
             if len(lane.positions) == LANE_LOGS or lane.characters > LANE_CHARACTERS:
                 yield lane

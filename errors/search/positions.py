@@ -4,23 +4,20 @@ import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import reduce
 from itertools import accumulate, pairwise
-from operator import add
 from typing import NamedTuple
 
-from django.db.models import F, Func, IntegerField, Q, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from errors.core.problems import Invalid
 from errors.core.times import EPOCH
 from errors.logs.models import ErrorLog
+from errors.logs.sizes import log_sizes
 
 MICROSECOND = timedelta(microseconds=1)
 LARGEST_CHUNK = 2000
 BATCH_BYTES = 8 * 1024 * 1024
-_UNBOUNDED = ("payload", "message", "stack_trace", "extra", "headers")
 PACKED = struct.Struct("<qqq")
 _CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
 
@@ -100,11 +97,7 @@ def newest_first(
 
 def light_batches(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
     """Those of the positions that are among `rows`, in order, a few megabytes at a time."""
-    lengths = [
-        Coalesce(Func(column, function="octet_length", output_field=IntegerField()), 0)
-        for column in _UNBOUNDED
-    ]
-    sizes = dict(rows.filter(at(positions)).values_list("id", reduce(add, lengths)))
+    sizes = log_sizes(rows.filter(at(positions)))
     batch: list[Position] = []
     weight = 0
     for position in positions:

@@ -1,5 +1,5 @@
 from errors.logs.feeds import Feed
 
-TRIAGE_FEED = Feed("triage")
+TRIAGE_FEED = Feed("triage", expires=True)
 
 FEEDS = [TRIAGE_FEED]

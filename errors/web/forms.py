@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.postgres.forms import SimpleArrayField
 from django.http import HttpRequest, QueryDict
+from django.utils.translation import gettext as _
 
 from errors.core.problems import Conflict, Invalid, TooLarge, Unusable
 
@@ -36,3 +37,19 @@ class LinesField(SimpleArrayField):
         if isinstance(value, str):
             value = [line for line in value.splitlines() if line.strip()]
         return super().to_python(value)
+
+
+def chosen_ids(request: HttpRequest) -> list[int] | None:
+    """The ticked rows of a table. None when the button for all of them was pressed."""
+    if "all" in request.POST:
+        return None
+    if "ids" not in request.POST:
+        raise Invalid(_("Select some records first."))
+    return [record_id_of(text) for text in request.POST.getlist("ids")]
+
+
+def record_id_of(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError as error:
+        raise Invalid(_("A record's id must be a number.")) from error

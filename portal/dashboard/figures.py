@@ -11,6 +11,7 @@ from errors.access.roles import Permission
 from errors.ingest.models import QuarantinedRecord
 from errors.logs.models import LogGroup, Rollup
 from errors.logs.rollups import Bars, covering
+from errors.logs.setaside.models import SetAsideLog
 from errors.mobile.facets import causes_over_time
 from errors.mobile.models import Cause, MobileLog
 from errors.registry.usage import unregistered_codes
@@ -45,6 +46,7 @@ class Figures:
     replay: Overview
     mobile_logs: dict[str, int]
     quarantined: int
+    set_aside: int
     unregistered_codes: list[str]
 
 
@@ -69,6 +71,7 @@ def figures_of(actor: Actor, period: str) -> Figures:
         replay=overview(application),
         mobile_logs={cause: sum(phones.get(cause, [])) for cause in Cause.values},
         quarantined=QuarantinedRecord.objects.filter(application=application).count(),
+        set_aside=SetAsideLog.objects.filter(application=application).count(),
         unregistered_codes=[sighting.code for sighting in unregistered_codes(application)],
     )
 

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
 
+from errors.core.outbound import UnreachableError
 from errors.ingest import writing
 from errors.ingest.batches import ingest
 from errors.logs.feeds import Feed
@@ -82,10 +83,13 @@ def test_roll_ups_count_any_window_exactly(application):
     )
 
 
-def test_a_reader_that_fails_gets_the_same_logs_again(application, feed):
+def test_a_reader_that_meets_an_outage_gets_the_same_logs_again(application, feed):
+    def unreachable(logs):
+        raise UnreachableError
+
     logs = add_logs(application, [record() for _ in range(600)])
-    with pytest.raises(ZeroDivisionError):
-        feed.read(lambda logs: 1 / 0)
+    with pytest.raises(UnreachableError):
+        feed.read(unreachable)
 
     assert read_ids(feed, limit=1) + read_ids(feed) == [log.id for log in logs]
     assert read_ids(feed) == []

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 from itertools import islice, product
 from string import ascii_lowercase
@@ -95,3 +96,46 @@ def test_whatever_happens_no_series_falls_or_vanishes_and_the_sum_is_exact(appli
             assert len(now) <= highest_cap
             last = now
         transaction.set_rollback(True)
+
+
+def test_a_busy_route_takes_the_series_of_a_one_off(application, api, settings):
+    settings.METRICS_MAX_SERIES = 200
+    scraper = api("metrics")
+    ingest(application, [record(endpoint=f"/api/v1/{word}") for word in words(500)])
+    flooded = events(scraper)
+
+    fail(application, "ERR-702", "/checkout", 200)
+    after = events(scraper)
+
+    assert Counter(after) - Counter(flooded) == {("ERR-702", "/checkout"): 200}
+    assert len(after) == len(flooded)
+    assert events(scraper) == after
+
+
+def test_as_series_come_and_go_none_falls_and_none_grows_by_more_than_what_arrived(application, settings):
+    settings.METRICS_MAX_SERIES = 6
+    chance, stored, last, gone = random.Random(1), Counter(), {}, 0
+    for _ in range(150):
+        news = Counter(
+            {(chance.choice("ab"), f"/{chance.randrange(8)}"): chance.randrange(9) for _ in range(3)}
+        )
+        stored += news
+        now = capped(
+            application,
+            "test",
+            [(*pair, n) for pair, n in stored.items()],
+            room=lambda pair: 1 if pair.endpoint == OTHER else 0.75,
+            recent=[(*pair, n) for pair, n in news.items()],
+        )
+        growth = [value - last.get(pair, 0) for pair, value in now.items()]
+        assert min(growth) >= 0
+        assert sum(growth) <= news.total()
+        assert len(now) <= 6
+        gone += len(last.keys() - now.keys())
+        last = now
+    assert gone > 20
+
+
+def test_a_pair_whose_counts_are_gone_loses_its_series(application):
+    capped(application, "test", [("shop", "/users/maria.k", 3)], room=lambda pair: 1)
+    assert ("shop", "/users/maria.k") not in capped(application, "test", [], room=lambda pair: 1)
