@@ -14,6 +14,7 @@ from drills.limits import limits
 from drills.midnight import midnight
 from drills.report import CannotRunError, Check
 from drills.schema import schema
+from drills.stalls.drill import stalls
 
 DRILLS: dict[str, Callable[[Path, argparse.Namespace], Iterator[Check]]] = {
     "kills": lambda folder, given: kills(folder, seed=given.seed, rounds=given.rounds),
@@ -21,6 +22,7 @@ DRILLS: dict[str, Callable[[Path, argparse.Namespace], Iterator[Check]]] = {
     "midnight": lambda folder, given: midnight(folder, seed=given.seed),
     "limits": lambda folder, given: limits(folder, at_once=given.at_once),
     "schema": lambda folder, given: schema(folder, seed=given.seed, examples=given.examples),
+    "stalls": lambda folder, given: stalls(folder, scale=given.scale),
 }
 
 
@@ -31,9 +33,14 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=50, help="of kill -9")
     parser.add_argument("--at-once", type=int, default=16, help="copies of each request past a limit")
     parser.add_argument("--examples", type=int, default=50, help="generated for each operation")
+    parser.add_argument(
+        "--scale", type=float, default=1, help="of the largest requests and the burst, 0.1 to 1"
+    )
     given = parser.parse_args()
     if unknown := set(given.names) - DRILLS.keys():
         parser.error(f"There is no drill {', '.join(unknown)}. Choose from {', '.join(DRILLS)}.")
+    if not 0.1 <= given.scale <= 1:
+        parser.error("--scale must be from 0.1 to 1.")
     # A drill must never reach a real instance.
     for name in list(os.environ):
         if name in ("DATABASE_URL", "REDIS_URL") or name.startswith("ERRATA_"):
@@ -60,4 +67,5 @@ def _run(name: str, given: argparse.Namespace) -> bool:
     return passed
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -14,3 +14,11 @@ def peak_megabytes(pid: int) -> int:
     """The most resident memory that the process has ever had."""
     [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
     return int(kilobytes) // 1024
+
+
+def cpu_seconds(pid: int) -> float:
+    """How long its first thread has run. Zero once the process is gone."""
+    try:
+        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+    except OSError:
+        return 0

@@ -1,0 +1,1 @@
+"""The largest legal requests and a burst, while small requests and a replay are timed."""
