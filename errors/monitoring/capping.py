@@ -19,6 +19,8 @@ from errors.monitoring.models import ExportedSeries
 OTHER = "other"
 # The room of a pair that never gives way.
 WHOLE_CAP = 1
+# A one-off takes no other pair's series.
+MIN_COUNT = 2
 
 # A name, an endpoint and a count.
 Counts = Iterable[tuple[str, str, int]]
@@ -105,8 +107,8 @@ def _busiest(
     lately = _by_pair(recent)
     swaps = _swaps(inside, outside, lately)
     # What arrives now may be dated long ago, and then shows only in the totals.
-    silent = {pair for pair in inside - swaps.keys() if not lately[pair]}
-    swaps |= _swaps(silent, outside.difference(swaps.values()), totals)
+    quiet = {pair for pair in inside - swaps.keys() if lately[pair] < MIN_COUNT}
+    swaps |= _swaps(quiet, outside.difference(swaps.values()), totals)
     return {swaps.get(pair, pair) for pair in admitted}
 
 
@@ -115,7 +117,7 @@ def _swaps(inside: set[Pair], outside: set[Pair], counts: Counter[Pair]) -> dict
     quietest = sorted(inside, key=lambda pair: (counts[pair], pair))
     busiest = sorted(outside, key=lambda pair: (-counts[pair], pair))
     rivals = zip(quietest, busiest, strict=False)
-    return {quiet: busy for quiet, busy in rivals if counts[busy] >= 2 * counts[quiet] + 2}
+    return {quiet: busy for quiet, busy in rivals if counts[busy] >= 2 * counts[quiet] + MIN_COUNT}
 
 
 def _home(pair: Pair, admitted: Container[Pair]) -> Pair:

@@ -1,10 +1,13 @@
 import random
 from collections import Counter
+from datetime import timedelta
 from itertools import islice, product
 from string import ascii_lowercase
 
+import pytest
 from django.db import transaction
 from django.test import override_settings
+from django.utils import timezone
 from hypothesis import given
 from hypothesis import settings as examples
 from hypothesis import strategies as st
@@ -77,8 +80,8 @@ scrapes = st.lists(
 
 @examples(max_examples=60)
 @given(scrapes=scrapes)
-def test_whatever_happens_no_series_falls_or_vanishes_and_the_sum_is_exact(application, scrapes):
-    stored, last, highest_cap = Counter(), {}, 0
+def test_whatever_happens_no_series_falls_and_the_sum_is_exact_until_one_gives_way(application, scrapes):
+    stored, last, highest_cap, gone = Counter(), {}, 0, set()
     with transaction.atomic():
         for logs, registered, cap in scrapes:
             stored.update(logs)
@@ -90,21 +93,22 @@ def test_whatever_happens_no_series_falls_or_vanishes_and_the_sum_is_exact(appli
             with override_settings(METRICS_MAX_SERIES=cap):
                 now = capped(application, "test", [(*pair, n) for pair, n in stored.items()], room=room)
 
-            assert all(now[pair] >= value for pair, value in last.items())
+            gone |= last.keys() - now.keys()
+            assert all(now.get(pair, value) >= value for pair, value in last.items())
             assert min(now.values()) >= 0
-            assert sum(now.values()) == stored.total()
+            assert gone or sum(now.values()) == stored.total()
             assert len(now) <= highest_cap
             last = now
         transaction.set_rollback(True)
 
 
-def test_a_busy_route_takes_the_series_of_a_one_off(application, api, settings):
-    settings.METRICS_MAX_SERIES = 200
+@pytest.mark.parametrize("days_late", [0, 3])
+def test_a_busy_route_takes_the_series_of_a_one_off(application, api, days_late):
     scraper = api("metrics")
-    ingest(application, [record(endpoint=f"/api/v1/{word}") for word in words(500)])
+    ingest(application, [record(endpoint=f"/api/v1/{word}") for word in words(1000)])
     flooded = events(scraper)
 
-    fail(application, "ERR-702", "/checkout", 200)
+    fail(application, "ERR-702", "/checkout", 200, at=timezone.now() - timedelta(days=days_late))
     after = events(scraper)
 
     assert Counter(after) - Counter(flooded) == {("ERR-702", "/checkout"): 200}
