@@ -14,6 +14,7 @@ from drills.limits import limits
 from drills.midnight import midnight
 from drills.report import CannotRunError, Check
 from drills.schema import schema
+from drills.shop.drill import shop
 from drills.stalls.drill import stalls
 
 DRILLS: dict[str, Callable[[Path, argparse.Namespace], Iterator[Check]]] = {
@@ -22,6 +23,7 @@ DRILLS: dict[str, Callable[[Path, argparse.Namespace], Iterator[Check]]] = {
     "midnight": lambda folder, given: midnight(folder, seed=given.seed),
     "limits": lambda folder, given: limits(folder, at_once=given.at_once),
     "schema": lambda folder, given: schema(folder, seed=given.seed, examples=given.examples),
+    "shop": lambda folder, given: shop(folder, seed=given.seed, actions=given.actions),
     "stalls": lambda folder, given: stalls(folder, scale=given.scale),
 }
 
@@ -33,6 +35,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=50, help="of kill -9")
     parser.add_argument("--at-once", type=int, default=16, help="copies of each request past a limit")
     parser.add_argument("--examples", type=int, default=50, help="generated for each operation")
+    parser.add_argument("--actions", type=int, default=2000, help="of the shop's users")
     parser.add_argument(
         "--scale", type=float, default=1, help="of the largest requests and the burst, 0.1 to 1"
     )
