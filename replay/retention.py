@@ -15,6 +15,7 @@ from replay.models import Attempt, Item, Job, JobState, KeptRequest, Operation, 
 from replay.models.operations import DONE, SETTLED
 from replay.operations.requests import CHUNK_BYTES, each_request
 from replay.operations.review import review
+from replay.operations.revisions import forget_revisions
 from replay.operations.rules import Rules
 
 BATCH = 2000
@@ -93,6 +94,7 @@ def _delete_operations(before: datetime) -> bool:
     with open_books(application_id):
         ours = old.filter(application_id=application_id).order_by("received_at")
         ids = list(ours.values_list("id", flat=True)[:BATCH])
+        forget_revisions(application_id, ids)
         for model in (Attempt, KeptRequest, LogRecovery):
             model.objects.filter(operation_id__in=ids).delete()
         Operation.objects.filter(id__in=ids).delete()

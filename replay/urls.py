@@ -19,6 +19,7 @@ api = [
     path("replay-jobs", jobs.Jobs.as_view()),
     path("replay-jobs/<int:job_id>", jobs.OneJob.as_view()),
     path("replay-jobs/<int:job_id>/start", jobs.JobStart.as_view()),
+    path("replay-jobs/<int:job_id>/approve", jobs.JobApproval.as_view()),
     path("replay-jobs/<int:job_id>/pause", jobs.JobPause.as_view()),
     path("replay-jobs/<int:job_id>/resume", jobs.JobResumption.as_view()),
     path("replay-jobs/<int:job_id>/cancel", jobs.JobCancellation.as_view()),
@@ -32,6 +33,7 @@ api = [
     path("operations/send-again", operations.SendingAgain.as_view()),
     path("operations/<int:operation_id>", operations.OneOperation.as_view()),
     path("operations/<int:operation_id>/edit", operations.OperationEdit.as_view()),
+    path("operations/<int:operation_id>/approve", operations.EditApproval.as_view()),
     path("operations/<int:operation_id>/split", operations.OperationSplit.as_view()),
 ]
 
@@ -49,6 +51,7 @@ pages = [
     path("replay/operations/<int:operation_id>/split/", operation_pages.split, name="operation-split"),
     path("replay/operations/<int:operation_id>/edit/", editor.edit, name="operation-edit"),
     path("replay/operations/<int:operation_id>/unedit/", editor.unedit, name="operation-unedit"),
+    path("replay/operations/<int:operation_id>/approve/", editor.approve, name="operation-approve"),
     path("replay/in-doubt/", operation_pages.in_doubt, name="in-doubt"),
     path("replay/targets/", target_pages.target_list, name="targets"),
     path("replay/targets/add/", target_pages.target_add, name="target-add"),

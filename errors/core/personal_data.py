@@ -101,6 +101,7 @@ PERSONAL = {
         "method caller",
     ),
     "replay_kept_request": Personal(Place.OPERATIONS, deleted="original original_shown edited edited_shown"),
+    "replay_revision": Personal(Place.OPERATIONS, deleted="body shown", harmless="made_by approved_by"),
     "replay_attempt": Personal(Place.OPERATIONS, blanked="answer", harmless="outcome kind error_code"),
     "replay_item": Personal(Place.OPERATIONS, blanked="lane", harmless="state reason"),
     "replay_success": Personal(Place.SUCCESSES, deleted="request_key path_key user_key host"),
@@ -108,7 +109,8 @@ PERSONAL = {
         Place.JOBS,
         blanked="selection patch",
         scrubbed="force_reason",
-        harmless="state created_by summary target_ids counts pause pause_detail collected_to",
+        harmless="state created_by summary target_ids counts pause pause_detail collected_to "
+        "resend addresses approved_version approved_by rejections",
     ),
 }
 

@@ -7,6 +7,8 @@ from errors.web.api import PageQuery
 from errors.web.scope import public_link
 from replay.api.fields import IdsField, ParametersField, PatchField
 from replay.jobs import reports
+from replay.jobs.changes import Contents
+from replay.jobs.samples import samples
 from replay.models import Item, ItemState, Job, JobState
 from replay.models.jobs import TRIAL_SIZE
 from replay.reasons import explain
@@ -22,7 +24,13 @@ class NewReplayJobSerializer(serializers.Serializer):
     reason = serializers.CharField(default="", max_length=500, help_text="Needed with `force`.")
 
 
-class ReplayStartSerializer(serializers.Serializer):
+class ReplayVersionSerializer(serializers.Serializer):
+    version = serializers.CharField(
+        required=False, help_text="Refuse if the job's `version` is no longer this."
+    )
+
+
+class ReplayStartSerializer(ReplayVersionSerializer):
     limit = serializers.IntegerField(
         required=False, allow_null=True, min_value=1, max_value=10**12, help_text="Send only the oldest N."
     )
@@ -44,6 +52,8 @@ class ReplayPreviewSerializer(serializers.Serializer):
     users = serializers.IntegerField()
     may_have_been_repeated = serializers.IntegerField()
     skipped = ReplaySkipSerializer(many=True)
+    loses_data = serializers.IntegerField(help_text="Payloads from which the patch discards something.")
+    notes = ReplaySkipSerializer(many=True, help_text="What the patch does to those that will be sent.")
     estimated_seconds = serializers.FloatField()
 
 
@@ -54,6 +64,13 @@ class ReplaySampleSerializer(serializers.Serializer):
     body = serializers.CharField(help_text="Masked, laid out and cut.")
     patched_body = serializers.CharField(allow_null=True)
     problem = serializers.CharField(help_text="Why the patch cannot be applied, or empty.")
+    note = serializers.CharField(help_text="A `reason` of the preview's `notes`, or empty.")
+
+
+class ReplayApprovalSerializer(serializers.Serializer):
+    needed = serializers.BooleanField(help_text="A target asks for a second person.")
+    approved_by = serializers.CharField(allow_null=True, help_text="Null again after any change.")
+    approved_at = serializers.DateTimeField(allow_null=True)
 
 
 class ReplayFailureSerializer(ReplaySkipSerializer):
@@ -88,9 +105,25 @@ class ReplayJobSerializer(ReplayJobRowSerializer):
     preview = serializers.SerializerMethodField()
     samples = serializers.SerializerMethodField(help_text="Only in a preview.")
     failures = serializers.SerializerMethodField(help_text="Grouped by the target's answer, once started.")
+    version = serializers.SerializerMethodField(help_text="Changes with an edit, or a target's address.")
+    approval = serializers.SerializerMethodField()
 
     class Meta(ReplayJobRowSerializer.Meta):
-        fields = [*ReplayJobRowSerializer.Meta.fields, "url", "percent", "preview", "samples", "failures"]
+        fields = [
+            *ReplayJobRowSerializer.Meta.fields,
+            *("url", "percent", "preview", "samples", "failures", "version", "approval"),
+        ]
+
+    def get_version(self, job: Job) -> str:
+        return Contents.of(job).version
+
+    @extend_schema_field(ReplayApprovalSerializer)
+    def get_approval(self, job: Job) -> Any:
+        contents = Contents.of(job)
+        by, at = (job.approved_by, job.approved_at) if contents.is_approved else (None, None)
+        return ReplayApprovalSerializer(
+            {"needed": contents.needs_approval, "approved_by": by, "approved_at": at}
+        ).data
 
     def get_url(self, job: Job) -> str:
         return public_link(job.application, "replay-job", job.pk)
@@ -104,9 +137,7 @@ class ReplayJobSerializer(ReplayJobRowSerializer):
 
     @extend_schema_field(ReplaySampleSerializer(many=True))
     def get_samples(self, job: Job) -> Any:
-        return ReplaySampleSerializer(
-            reports.samples(job) if job.state == JobState.PREVIEW else [], many=True
-        ).data
+        return ReplaySampleSerializer(samples(job) if job.state == JobState.PREVIEW else [], many=True).data
 
     @extend_schema_field(ReplayFailureSerializer(many=True))
     def get_failures(self, job: Job) -> Any:
@@ -127,6 +158,7 @@ class ReplayItemSerializer(serializers.ModelSerializer):
     state = serializers.ChoiceField(ItemState.choices, help_text="In this job.")
     explanation = serializers.SerializerMethodField()
     service_name = serializers.CharField(source="operation.service_name")
+    environment = serializers.CharField(source="operation.environment")
     route = serializers.CharField(source="operation.route")
     user_id = serializers.CharField(source="operation.user_id")
     logs = serializers.IntegerField(source="operation.logs")
@@ -136,7 +168,7 @@ class ReplayItemSerializer(serializers.ModelSerializer):
         model = Item
         fields = [
             *("id", "state", "reason", "explanation", "service_name", "route", "user_id", "logs"),
-            *("happened_at", "attempts", "may_be_repeated"),
+            *("environment", "happened_at", "attempts", "may_be_repeated"),
         ]
 
     def get_explanation(self, item: Item) -> str:

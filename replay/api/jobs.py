@@ -15,8 +15,10 @@ from replay.api.job_serializers import (
     ReplayJobRowSerializer,
     ReplayJobSerializer,
     ReplayStartSerializer,
+    ReplayVersionSerializer,
 )
 from replay.jobs import control, export, reports
+from replay.jobs.approving import approve_job
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import Job
@@ -63,6 +65,14 @@ class JobStart(ReplayView):
     @extend_schema(summary="Start a job", request=ReplayStartSerializer, responses=ReplayJobSerializer)
     def post(self, request: Request, job_id: int) -> Response:
         job = control.start_job(self.actor, job_id, **self.body(ReplayStartSerializer))
+        return Response(ReplayJobSerializer(job).data)
+
+
+class JobApproval(ReplayView):
+    @extend_schema(summary="Approve a job", request=ReplayVersionSerializer, responses=ReplayJobSerializer)
+    def post(self, request: Request, job_id: int) -> Response:
+        """As a second person, where a target asks for one. It also approves the job's edits."""
+        job = approve_job(self.actor, job_id, **self.body(ReplayVersionSerializer))
         return Response(ReplayJobSerializer(job).data)
 
 

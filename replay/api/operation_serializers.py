@@ -1,4 +1,5 @@
 import base64
+from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -7,6 +8,7 @@ from errors.web.api import PageQuery
 from replay.api.fields import IdsField, ParametersField, PatchField
 from replay.models import Attempt, Operation
 from replay.operations.display import Details
+from replay.operations.history import Sent, history_of
 from replay.operations.identity import replay_id
 from replay.operations.listing import STATES
 from replay.operations.requests import logs_of
@@ -18,7 +20,9 @@ MOST_LOG_IDS = 100
 class OperationQuery(PageQuery):
     state = serializers.ChoiceField(list(STATES), required=False)
     service_name = serializers.CharField(required=False)
+    environment = serializers.CharField(required=False)
     error_code = serializers.CharField(required=False)
+    job_id = serializers.CharField(required=False, help_text="Only those that this job lists.")
 
 
 class ReplayAttemptSerializer(serializers.ModelSerializer):
@@ -30,6 +34,52 @@ class ReplayAttemptSerializer(serializers.ModelSerializer):
             *("number", "job_id", "started_at", "duration_ms", "outcome", "kind", "status", "error_code"),
             *("answer", "revision", "late"),
         ]
+
+
+class SentAttemptSerializer(ReplayAttemptSerializer):
+    """An attempt with what it sent."""
+
+    idempotency_key = serializers.CharField(read_only=True)
+    body = serializers.CharField(
+        read_only=True, allow_null=True, help_text="Masked. Null unless it is UTF-8."
+    )
+    body_base64 = serializers.CharField(
+        read_only=True,
+        allow_null=True,
+        help_text="For any other body. Both are null once it is no longer kept.",
+    )
+    body_is_cut = serializers.BooleanField(
+        read_only=True, help_text="Only its first 100,000 bytes are given."
+    )
+
+    class Meta(ReplayAttemptSerializer.Meta):
+        fields = [
+            *ReplayAttemptSerializer.Meta.fields,
+            "idempotency_key",
+            "body",
+            "body_base64",
+            "body_is_cut",
+        ]
+
+    def to_representation(self, sent: Sent) -> dict[str, Any]:
+        own = {"idempotency_key": sent.idempotency_key, **_spelled(sent.body), "body_is_cut": sent.is_cut}
+        return {**ReplayAttemptSerializer(sent.attempt).data, **own}
+
+
+def _spelled(body: bytes | None) -> dict[str, str | None]:
+    try:
+        return {"body": None if body is None else body.decode(), "body_base64": None}
+    except UnicodeDecodeError:
+        return {"body": None, "body_base64": base64.b64encode(body or b"").decode()}
+
+
+class OperationEditStateSerializer(serializers.Serializer):
+    """Serializes `Details`."""
+
+    made_by = serializers.CharField(source="edit.made_by")
+    made_at = serializers.DateTimeField(source="edit.made_at")
+    approved_by = serializers.CharField(source="edit.approved_by")
+    awaits_approval = serializers.BooleanField(source="edit_awaits_approval")
 
 
 class OperationRowSerializer(serializers.ModelSerializer):
@@ -50,6 +100,7 @@ class OperationRowSerializer(serializers.ModelSerializer):
                 "attempts",
             ),
             *("first_at", "last_at", "delivered_at", "dead_letter", "edited", "revision", "held", "note"),
+            *("environment", "kept_back"),
         ]
 
     def get_replay_id(self, operation: Operation) -> str:
@@ -73,7 +124,8 @@ class OperationSerializer(serializers.Serializer):
     why_not_automatic = serializers.SerializerMethodField()
     request = serializers.SerializerMethodField()
     curl = serializers.CharField(allow_null=True, help_text="Masked, and without the target's credentials.")
-    history = ReplayAttemptSerializer(source="attempts", many=True, help_text="Newest first.")
+    edit = serializers.SerializerMethodField(help_text="Null unless it is edited.")
+    history = serializers.SerializerMethodField(help_text="Newest first.")
 
     def get_fields(self) -> dict[str, serializers.Field]:
         own = OperationRowSerializer().get_fields()
@@ -93,22 +145,33 @@ class OperationSerializer(serializers.Serializer):
     def get_why_not_automatic(self, details: Details) -> str:
         return explain(details.not_automatic)
 
+    @extend_schema_field(OperationEditStateSerializer(allow_null=True))
+    def get_edit(self, details: Details) -> Any:
+        return OperationEditStateSerializer(details).data if details.edit else None
+
+    @extend_schema_field(SentAttemptSerializer(many=True))
+    def get_history(self, details: Details) -> Any:
+        return SentAttemptSerializer(history_of(details), many=True).data
+
     @extend_schema_field(OperationRequestSerializer(allow_null=True))
     def get_request(self, details: Details) -> dict[str, str | None] | None:
         if details.request is None:
             return None
         shown, body = details.request.shown, details.request.body.shown
         described = {"method": shown.method, "endpoint": shown.endpoint, "content_type": shown.content_type}
-        try:
-            return {**described, "body": body.decode(), "body_base64": None}
-        except UnicodeDecodeError:
-            return {**described, "body": None, "body_base64": base64.b64encode(body).decode()}
+        return {**described, **_spelled(body)}
 
 
-class OperationEditSerializer(serializers.Serializer):
+class OperationRevisionSerializer(serializers.Serializer):
+    revision = serializers.IntegerField(required=False, help_text="Refuse if it is no longer this one.")
+
+
+class OperationEditSerializer(OperationRevisionSerializer):
     patch = PatchField()
     body = serializers.JSONField(required=False, help_text="The whole masked body as text, as it should be.")
-    revision = serializers.IntegerField(required=False, help_text="Refuse if it is no longer this one.")
+    reason = serializers.CharField(
+        default="", allow_blank=True, max_length=500, help_text="For the audit log."
+    )
 
 
 class OperationDecisionSerializer(serializers.Serializer):
@@ -116,10 +179,18 @@ class OperationDecisionSerializer(serializers.Serializer):
     reason = serializers.CharField(max_length=500)
 
 
+class OperationResendSerializer(OperationDecisionSerializer):
+    new_key = serializers.BooleanField(
+        default=False, help_text="Only where the target repeats an answer that it stored under the old key."
+    )
+
+
 class OperationDismissalSerializer(OperationDecisionSerializer):
     operation_ids = IdsField(required=False)
     operations = ParametersField(
-        required=False, help_text="The filters of GET /operations: the oldest 5,000 matches."
+        required=False,
+        help_text="The filters of GET /operations: the oldest 5,000 matches. "
+        "Those in doubt only with `state=in_doubt`.",
     )
 
 

@@ -16,6 +16,8 @@ from replay.api.operation_serializers import (
     OperationDismissalSerializer,
     OperationEditSerializer,
     OperationQuery,
+    OperationResendSerializer,
+    OperationRevisionSerializer,
     OperationRowSerializer,
     OperationsChangedSerializer,
     OperationSerializer,
@@ -25,7 +27,7 @@ from replay.jobs.control import send_again
 from replay.models import Operation
 from replay.operations import decisions
 from replay.operations.display import details_of
-from replay.operations.editing import Edit, edit_operation, undo_edits
+from replay.operations.editing import Edit, approve_edit, edit_operation, undo_edits
 from replay.operations.listing import FILTERS, filtered
 from replay.operations.splitting import split_operation
 
@@ -61,12 +63,23 @@ class OperationEdit(OperationView):
         patch, body = patch_in(request, values), values.get("body")
         if (patch is None) == (body is None) or not isinstance(body, str | None):
             raise Invalid("Give either `patch`, or `body` as text.")
-        edit = Edit(patch, (body or "").encode(), values.get("revision"))
+        edit = Edit(patch, (body or "").encode(), values.get("revision"), reason=values["reason"])
         return self.described(edit_operation(self.actor, operation_id, edit))
 
     @extend_schema(summary="Go back to the original body", responses=OperationSerializer)
     def delete(self, request: Request, operation_id: int) -> Response:
         return self.described(undo_edits(self.actor, operation_id))
+
+
+class EditApproval(OperationView):
+    @extend_schema(
+        summary="Approve an edit", request=OperationRevisionSerializer, responses=OperationSerializer
+    )
+    def post(self, request: Request, operation_id: int) -> Response:
+        """As a second person, where its target asks for one."""
+        return self.described(
+            approve_edit(self.actor, operation_id, **self.body(OperationRevisionSerializer))
+        )
 
 
 class OperationSplit(OperationView):
@@ -99,12 +112,11 @@ class Dismissal(ReplayView):
         values = self.body(OperationDismissalSerializer)
         if ("operations" in values) == ("operation_ids" in values):
             raise Invalid("Give either `operations` or `operation_ids`.")
-        ids = (
-            decisions.dismissible(self.actor, values["operations"])
-            if "operations" in values
-            else values["operation_ids"]
-        )
-        return Response({"operation_ids": decisions.dismiss(self.actor, ids, values["reason"])})
+        if "operations" in values:
+            ids = decisions.dismiss_matching(self.actor, values["operations"], values["reason"])
+        else:
+            ids = decisions.dismiss(self.actor, values["operation_ids"], values["reason"])
+        return Response({"operation_ids": ids})
 
 
 @extend_schema_view(post=extend_schema(summary="Undo a dismissal"))
@@ -125,10 +137,10 @@ class NotApplied(Decision):
 class SendingAgain(ReplayView):
     @extend_schema(
         summary="Settle doubt: send again",
-        request=OperationDecisionSerializer,
+        request=OperationResendSerializer,
         responses={201: ReplayJobSerializer},
     )
     def post(self, request: Request) -> Response:
-        """Starts a job at once."""
-        job = send_again(self.actor, **self.body(OperationDecisionSerializer))
+        """Starts a job at once, with the same bodies. It stays a preview if it needs a second person."""
+        job = send_again(self.actor, **self.body(OperationResendSerializer))
         return Response(ReplayJobSerializer(job).data, status=201)

@@ -2,20 +2,27 @@
 
 import time
 from dataclasses import dataclass, replace
+from datetime import datetime
 
+from django.db.models import Min
+
+from errors.access.actors import system_actor
+from errors.access.audit import audit
 from errors.core.prepared import run_prepared_sql
 from replay.books.books import Books
 from replay.books.endings import let_go
 from replay.books.rows import insert_rows, new_row, select_rows
 from replay.delivery import pace
+from replay.delivery.brakes import pause
 from replay.delivery.leases import lease
 from replay.fixes import NotApplicable
-from replay.jobs.patches import fix_of
-from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, State, Target
-from replay.operations.bodies import can_change, keep_edits, patched
+from replay.jobs.changes import has_moved
+from replay.jobs.requests import JobRequests, Outgoing
+from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, Pause, Revision, State, Target
 from replay.operations.evidence import awaited_reports
-from replay.operations.requests import Message, Request, message_for, requests_of
+from replay.operations.requests import Message, Request, message_for
 from replay.operations.review import review
+from replay.operations.revisions import lacks_approval, new_revision, number_of
 from replay.operations.rules import Rules, honours_key
 
 # When a user's later operations fill the queue, they are set aside this many at a time.
@@ -50,26 +57,47 @@ class Claimer:
         free = min(target.concurrency - sending, pace.allowance(target, books.now))
         where = {"application_id": books.application_id, "now": books.now, "target_id": target.id}
         for job in books.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
-            awaited = awaited_reports(job, self.rules.reports, books.now, target_id=target.id)
-            if job.state == JobState.RUNNING and len(self.claims) < free and not awaited:
+            if job.state != JobState.RUNNING or len(self.claims) >= free or not self._may_go_on(job):
+                continue
+            if not awaited_reports(job, self.rules.reports, books.now, target_id=target.id):
                 self._claim_from(job, free - len(self.claims))
         pace.spend(target, len(self.claims), books.now)
         return self.claims
+
+    def _may_go_on(self, job: Job) -> bool:
+        """Pauses a job whose target is no longer what a person started it for."""
+        if has_moved(job, self.target):
+            why = Pause.MOVED
+        elif self.target.needs_approval and not (job.automatic or job.approved_version):
+            why = Pause.APPROVAL
+        else:
+            return True
+        pause(self.books, job, why, f"({self.target.service_name})")
+        audit(system_actor(self.rules.application), "job.pause", job, reason=why.value)
+        return False
 
     def _claim_from(self, job: Job, free: int) -> None:
         ids = self._due_in_trial(job, free) if job.trial_left else self._due(job, free)
         pairs = self.books.with_operations(self.books.load(Item, ids).values())
         review(self.books, [operation for _, operation in pairs], self.rules)
-        requests = requests_of([operation for _, operation in pairs])
+        batch = JobRequests(job, pairs, self.rules.masker)
+        requests, first_sends = batch.own_requests(), _first_sends([operation for _, operation in pairs])
+        revisions: list[Revision] = []
         ready: list[tuple[Item, Operation, Request, Attempt]] = []
         for item, operation in pairs:
             if not item.reserved:
                 continue  # The review has let it go.
             if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
                 break
-            if request := self._ready(job, item, operation, requests.get(operation.id)):
-                ready.append((item, operation, request, self._begin(item, operation)))
+            if outgoing := self._ready(batch, item, operation, requests.get(operation.id)):
+                request = self._numbered(operation, outgoing, revisions)
+                if operation.revision:
+                    operation.rekeyed = bool(request.revision) and not operation.edited
+                    operation.key_sent_at = first_sends.get((operation.id, request.revision))
+                operation.kept_back &= job.automatic
+                ready.append((item, operation, request, self._begin(item, operation, request)))
         self.has_more |= len(ready) < len(pairs)
+        Revision.objects.bulk_create(revisions)
         insert_rows([attempt for *_, attempt in ready])
         for item, operation, request, attempt in ready:
             item.attempt_id = attempt.id
@@ -99,36 +127,42 @@ class Claimer:
         self.has_more |= len(ids) < limit and len(rows) == limit + LOOK_AHEAD
         return ids
 
-    def _ready(self, job: Job, item: Item, operation: Operation, request: Request | None) -> Request | None:
+    def _ready(
+        self, batch: JobRequests, item: Item, operation: Operation, request: Request | None
+    ) -> Outgoing | None:
         """Policy, the target and the operation may all have changed since the preview."""
         now, target = self.books.now, self.target
         reason = self.rules.policy_obstacle(operation, target, request)
+        if batch.was_split(operation):
+            reason = "changed_since"
         if not reason and operation.doubt and not honours_key(target, operation, at=now):
             reason = "key_forgotten"
-        if not reason and job.automatic and not operation.doubt:
+        if not reason and batch.job.automatic and not operation.doubt:
             reason = self.rules.why_not_automatic(operation, target, at=now)
-        if not reason and request and job.patch and not item.patched:
+        if not reason and lacks_approval(operation, batch.edits.get(operation.id), target):
+            reason = "edit_not_approved"
+        if not reason and request:
             try:
-                request = self._patched(job, item, operation, request)
+                return batch.outgoing(item, operation, request)
             except NotApplicable:
                 reason = "cannot_patch"
-        if reason:
-            let_go(self.books, item, operation, ItemState.SKIPPED, reason)
-        return None if reason else request
+        let_go(self.books, item, operation, ItemState.SKIPPED, reason)
+        return None
 
-    def _patched(self, job: Job, item: Item, operation: Operation, request: Request) -> Request:
-        body = patched(request, fix_of(job), self.rules.masker)
-        if body != request.body:
-            if not can_change(operation):
-                raise NotApplicable("edited too many times")
-            keep_edits([(operation, body)])
-        item.patched = True
-        return replace(request, body=body)
+    def _numbered(self, operation: Operation, outgoing: Outgoing, unsaved: list[Revision]) -> Request:
+        request = outgoing.request
+        if not (outgoing.is_fixed or outgoing.needs_new_key):
+            return request
+        if outgoing.needs_new_key or not (number := number_of(operation, request.body)):
+            unsaved.append(new_revision(self.books, operation, request.body))
+            number = unsaved[-1].number
+        return replace(request, revision=number)
 
-    def _begin(self, item: Item, operation: Operation) -> Attempt:
+    def _begin(self, item: Item, operation: Operation, request: Request) -> Attempt:
         now = self.books.now
         self.books.move(item, ItemState.SENDING)
         item.tries += 1
+        item.revision = request.revision
         item.lease_until = now + lease(self.target.timeout_seconds)
         operation.state, operation.key_sent_at = State.SENDING, operation.key_sent_at or now
         operation.attempts += 1
@@ -140,6 +174,15 @@ class Claimer:
             started_at=now,
             number=operation.attempts,
             round=operation.round,
-            revision=operation.revision if operation.edited else 0,
+            log_id=operation.log_id if operation.edited else item.log_id,
+            revision=request.revision,
             deduplicated=honours_key(self.target, operation, at=now),
         )
+
+
+def _first_sends(operations: list[Operation]) -> dict[tuple[int, int], datetime]:
+    """When each key was first used, by operation id and revision, for operations that have several."""
+    if not (ids := [operation.id for operation in operations if operation.revision and operation.attempts]):
+        return {}
+    sends = Attempt.objects.filter(operation_id__in=ids).values_list("operation_id", "revision")
+    return {(each, revision): at for each, revision, at in sends.annotate(at=Min("started_at"))}

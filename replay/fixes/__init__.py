@@ -1,8 +1,17 @@
 """Fixing a payload before it is sent, without re-spelling the rest or exposing its secrets."""
 
 from replay.fixes.diffs import DiffLine, diff_lines
-from replay.fixes.fix import Fix, parse_fix
+from replay.fixes.fix import Fix, Loss, parse_fix
 from replay.fixes.refusals import InvalidFix, NotApplicable
 from replay.fixes.restoring import restore_masked
 
-__all__ = ["DiffLine", "Fix", "InvalidFix", "NotApplicable", "diff_lines", "parse_fix", "restore_masked"]
+__all__ = [
+    "DiffLine",
+    "Fix",
+    "InvalidFix",
+    "Loss",
+    "NotApplicable",
+    "diff_lines",
+    "parse_fix",
+    "restore_masked",
+]

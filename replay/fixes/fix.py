@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from replay.fixes.equality import equal
 from replay.fixes.places import Place, find_places, give_name, member_place
@@ -16,19 +17,30 @@ _WITH_WILDCARDS = frozenset(["remove", "set", "rename", "first", "to_string"])
 _needs_escape = re.compile(rb'["\\\x00-\x1f]')
 
 
+class Loss(StrEnum):
+    """Data of a payload that a fix discards, the least expected first."""
+
+    LIST_ITEMS = "fix_drops_items"
+    VALUE = "fix_overwrites"
+    FIELD = "fix_removes"
+
+
 @dataclass(frozen=True, slots=True)
 class Fix:
     steps: tuple[Step, ...]
 
-    def apply_masked(self, original: bytes, masked: bytes) -> tuple[bytes, bytes]:
+    def apply_masked(
+        self, original: bytes, masked: bytes, losses: set[Loss] | None = None
+    ) -> tuple[bytes, bytes]:
         """The fixed body and its masked view. All steps apply, or none.
 
         Whatever they do not touch keeps its bytes. A mask follows its value, and no step can look behind it.
+        What they discard is added to `losses`.
         """
         if not self.steps:
             return original, masked
         document = Document(original, masked)
-        editor = _Editor(document.root)
+        editor = _Editor(document.root, set() if losses is None else losses)
         for number, step in enumerate(self.steps, 1):
             try:
                 editor.run(step)
@@ -50,7 +62,8 @@ def _printable(pointer: str) -> str:
 
 
 class _Editor:
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: Node, losses: set[Loss]) -> None:
+        self.losses = losses
         self.root = Place([Item(root)], 0, "")
         self.budget = Budget()
         self.grown_bytes = 0
@@ -65,12 +78,13 @@ class _Editor:
     def _change(self, place: Place, step: Step) -> None:
         match step.op:
             case "remove":
-                place.take()
+                if _holds_data(place.take()):
+                    self.losses.add(Loss.FIELD)
             case "set":
                 self._grow(len(place.name or ""))
-                place.put(self._literal(step))
+                self._put(place, self._literal(step))
             case "replace":
-                place.item.node = self._literal(step)
+                place.item.node = self._replacing(place.item.node, self._literal(step))
             case "test":
                 self._test(place.item.node.closed(self.budget), step)
             case "rename":
@@ -97,7 +111,17 @@ class _Editor:
         if place.name is None:
             place.insert(node)
         else:
-            place.put(node)
+            self._put(place, node)
+
+    def _put(self, place: Place, node: Node) -> None:
+        place.put(self._replacing(place.item.node, node) if place.is_taken else node)
+
+    def _replacing(self, old: Node, new: Node) -> Node:
+        """A masked value always counts as lost, or the count would tell whether a guess at it was right."""
+        is_same = old.items is new.items is None and old.shown == old.raw == new.raw == new.shown
+        if _holds_data(old) and not is_same:
+            self.losses.add(Loss.VALUE)
+        return new
 
     def _test(self, node: Node, step: Step) -> None:
         if node.raw != node.shown:
@@ -119,6 +143,8 @@ class _Editor:
             return node
         if not (items := node.open(self.budget)):
             raise NotApplicable("the list is empty")
+        if len(items) > 1:
+            self.losses.add(Loss.LIST_ITEMS)
         return items[0].node
 
     def _as_string(self, node: Node) -> Node:
@@ -137,6 +163,10 @@ class _Editor:
         self.grown_bytes += size
         if self.grown_bytes > MOST_GROWTH_BYTES:
             raise NotApplicable(f"the payload would grow by more than {MOST_GROWTH_BYTES >> 20} MB")
+
+
+def _holds_data(node: Node) -> bool:
+    return bool(node.items) or node.shown not in (b"null", b'""', b"[]", b"{}")
 
 
 def _quoted(raw: bytes) -> bytes:

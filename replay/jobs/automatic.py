@@ -11,6 +11,7 @@ from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import Job, JobState, Kind, Operation, Pause, State, Target
 from replay.operations.requests import each_request
+from replay.operations.revisions import lacks_approval, last_edits
 from replay.operations.rules import Rules
 from replay.targets.health import probe_targets
 
@@ -36,6 +37,18 @@ def run_automatic(*, now: datetime | None = None) -> None:
             resume_job(system_actor(target.application, ACTOR), job.pk, only_after=SELF_HEALING)
         else:
             _run(target, now)
+
+
+def resumes_itself(job: Job, targets: list[Target]) -> bool:
+    """Whether a passing health check will end its pause."""
+    if not (job.automatic and job.pause in SELF_HEALING):
+        return False
+    redriven = Rules(job.application).redriven_services
+    return any(
+        (target.service_name in redriven if target.is_kafka else target.automatic)
+        and not target.automatic_paused
+        for target in targets
+    )
 
 
 def _is_due(target: Target, job: Job | None, now: datetime) -> bool:
@@ -71,6 +84,7 @@ def _eligible(target: Target, now: datetime) -> list[int]:
         service_name=target.service_name,
         dead_letter=target.is_kafka,
         imported=False,
+        kept_back=False,
     ).order_by("id")
     if not target.is_kafka:
         codes = [name for name, code in rules.codes.items() if code.replay_policy == "automatic"]
@@ -80,10 +94,14 @@ def _eligible(target: Target, now: datetime) -> list[int]:
     after = 0
     while len(ids) < MOST_PER_JOB and (page := list(rows.filter(id__gt=after)[:PAGE])):
         after = page[-1].pk
+        edits = last_edits(page)
         allowed = [
             operation
             for operation in page
-            if _has_rested(operation, target, now) and not rules.why_not_automatic(operation, target, at=now)
+            if target.takes(operation.environment)
+            and not lacks_approval(operation, edits.get(operation.pk), target)
+            and _has_rested(operation, target, now)
+            and not rules.why_not_automatic(operation, target, at=now)
         ]
         ids += [
             each.pk for each, request in each_request(allowed) if not rules.obstacle(each, target, request)

@@ -13,15 +13,19 @@ from errors.access.roles import Permission
 from errors.core.problems import Conflict, Invalid
 from replay.books.books import Books, open_books
 from replay.delivery.brakes import begin_trial, pause
+from replay.jobs.changes import Contents
+from replay.jobs.patches import patch_of
 from replay.jobs.previews import INLINE_SECONDS, PREVIEW_LIFE, preview_job
-from replay.jobs.reserving import release_some, reserve_some, tend_job
+from replay.jobs.reserving import keep_back, release_some, reserve_some, tend_job
 from replay.jobs.selections import Selection
 from replay.jobs.waking import wake_sender
-from replay.models import ItemState, Job, JobState, Pause, Target
+from replay.models import Item, ItemState, Job, JobState, Pause, Resend, Target
 from replay.models.jobs import TRIAL_SIZE
-from replay.operations.decisions import mark_not_applied
+from replay.operations.decisions import mark_not_applied, with_stored_answers
 
 LATEST_START = timedelta(days=30)
+# A form's time has no seconds, and a program's clock may be a little behind.
+START_GRACE = timedelta(minutes=2)
 
 
 def start_job(
@@ -31,17 +35,25 @@ def start_job(
     limit: int | None = None,
     trial: int = TRIAL_SIZE,
     start_at: datetime | None = None,
+    version: str | None = None,
 ) -> Job:
+    """With `version`, it is refused unless the job is as it was shown. Without, it takes later edits."""
     with _changing(actor, job_id) as (books, job):
         if job.started_at and job.state != JobState.CANCELLED:
             return job
         _check_startable(books, job, start_at)
+        contents = Contents.of(job)
+        if contents.moves:
+            raise Conflict(_("A target's address has changed since this preview. Make a new one."))
+        _accept(contents, version)
+        job.moved_at = books.now
         job.state, job.started_at = JobState.RUNNING, max(start_at or books.now, books.now)
         job.limit_left, job.trial_size = limit, trial
         reserve_some(books, job)
         begin_trial(job)
         _forget_failures(books, job)
         options = {"limit": limit, "trial": trial, "start_at": job.started_at}
+        options |= {name: value for name in ("resend", "approved_by") if (value := getattr(job, name))}
         audit(actor, "job.start", job, after=options | {"counts": job.counts}, reason=job.force_reason)
         wake_sender()
     return _tended(job)
@@ -58,6 +70,19 @@ def _check_startable(books: Books, job: Job, start_at: datetime | None) -> None:
         raise Conflict(_("A target was deleted after this preview. Make a new one."))
     if start_at and start_at > books.now + LATEST_START:
         raise Invalid(_("A job can wait for %(days)s days at most.") % {"days": LATEST_START.days})
+    if start_at and start_at < books.now - START_GRACE:
+        raise Invalid(_("The start time has passed. Choose a later one, or none to start now."))
+
+
+def _accept(contents: Contents, version: str | None) -> None:
+    """From here on the job sends these bodies to these addresses."""
+    contents.require_version(version)
+    if contents.awaits_approval:
+        raise Conflict(_("A second person must approve this job first."))
+    job = contents.job
+    if not contents.is_approved:
+        job.approved_version, job.approved_by, job.approved_at = "", "", None
+    job.last_edit_id, job.addresses = contents.last_edit_id, contents.addresses
 
 
 def pause_job(actor: Actor, job_id: int) -> Job:
@@ -71,8 +96,13 @@ def pause_job(actor: Actor, job_id: int) -> Job:
     return job
 
 
-def resume_job(actor: Actor, job_id: int, *, only_after: Collection[str] = ()) -> Job:
-    """With `only_after`, it resumes only from those pauses, and with a new trial."""
+def resume_job(
+    actor: Actor, job_id: int, *, only_after: Collection[str] = (), version: str | None = None
+) -> Job:
+    """With `only_after`, it resumes only from those pauses, and with a new trial.
+
+    It goes on to the addresses that its targets have now.
+    """
     with _changing(actor, job_id) as (books, job):
         _require_started(job)
         if job.state != JobState.PAUSED or (only_after and job.pause not in only_after):
@@ -81,7 +111,9 @@ def resume_job(actor: Actor, job_id: int, *, only_after: Collection[str] = ()) -
             actor.require(Permission.MANAGE)
         if only_after:
             begin_trial(job)
-        audit(actor, "job.resume", job, before={"pause": job.pause})
+        before = {"pause": job.pause, "addresses": job.addresses}
+        _accept(Contents.of(job), version)
+        audit(actor, "job.resume", job, before=before, after={"addresses": job.addresses})
         job.state, job.pause, job.pause_detail, job.moved_at = JobState.RUNNING, "", "", books.now
         _forget_failures(books, job)
         wake_sender()
@@ -95,15 +127,53 @@ def cancel_job(actor: Actor, job_id: int) -> Job:
         audit(actor, "job.cancel", job, before={"state": job.state}, after={"state": JobState.CANCELLED})
         job.state, job.finished_at, job.reserving = JobState.CANCELLED, books.now, False
         job.pause = job.pause_detail = ""
+        keep_back(books, Item.objects.filter(job=job, state=ItemState.SENDING))
         release_some(books, job)
     return _tended(job)
 
 
-def send_again(actor: Actor, operation_ids: Collection[int], reason: str) -> Job:
-    """A person's word that these operations in doubt were not applied."""
+def preview_again(
+    actor: Actor,
+    job: Job,
+    *,
+    selection: Selection | None = None,
+    patch: bytes | None = None,
+    force_reason: str | None = None,
+) -> Job:
+    """A new job, so that nobody starts something other than what they looked at. It replaces a preview.
+
+    What is not given is as in `job`, but a started job's force is not repeated.
+    """
+    selection = selection or Selection.of(job)
+    if selection == Selection():
+        raise Conflict(_("The job's filter named a user who has been erased."))
+    reason = force_reason if force_reason is not None else "" if job.started_at else job.force_reason
+    force = force_reason is not None or bool(reason)
+    again = preview_job(
+        actor,
+        selection,
+        patch=patch or patch_of(job),
+        force=force,
+        reason=reason,
+        resend=job.resend,
+        follows=job,
+    )
+    if job.state == JobState.PREVIEW:
+        cancel_job(actor, job.pk)
+    return again
+
+
+def send_again(actor: Actor, operation_ids: Collection[int], reason: str, *, new_key: bool = False) -> Job:
+    """A person's word that these operations in doubt were not applied. Each goes with the body that it had.
+
+    The job stays a preview if a second person must approve it.
+    """
+    if new_key and set(operation_ids) - with_stored_answers(actor.application, operation_ids):
+        raise Conflict(_("A new key is only for operations whose target repeats a stored answer."))
     settled = mark_not_applied(actor, operation_ids, reason)
-    job = preview_job(actor, Selection(operation_ids=settled), wait_seconds=float("inf"))
-    return start_job(actor, job.pk)
+    resend = Resend.NEW_KEY if new_key else Resend.SAME_KEY
+    job = preview_job(actor, Selection(operation_ids=settled), resend=resend, wait_seconds=float("inf"))
+    return job if Contents.of(job).awaits_approval else start_job(actor, job.pk)
 
 
 @contextmanager

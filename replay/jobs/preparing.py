@@ -10,14 +10,14 @@ from errors.core.sql import id_array, run_sql
 from replay.books.books import open_books
 from replay.books.rows import rows_by_id, update_rows
 from replay.fixes import NotApplicable
-from replay.jobs.patches import fix_of
+from replay.jobs.changes import Contents
+from replay.jobs.requests import JobRequests, doubted_attempts
 from replay.jobs.selections import Selection
 from replay.models import Item, ItemState, Job, JobState, Operation
-from replay.operations.bodies import patched
 from replay.operations.evidence import summarise_evidence
 from replay.operations.folding import catch_up
 from replay.operations.identity import lane_of
-from replay.operations.requests import Request, each_request
+from replay.operations.requests import Request
 from replay.operations.review import review_these
 from replay.operations.rules import Rules, state_obstacle
 from replay.seats import PREPARER, SeatHolder
@@ -25,7 +25,7 @@ from replay.seats import PREPARER, SeatHolder
 BATCH = 1000
 # How long one task prepares one job. Then the job that has waited longest is next.
 TURN_SECONDS = 30
-_CHECKED = ("state", "reason", "target_id", "lane", "seen_attempts", "may_be_repeated")
+_CHECKED = ("state", "reason", "target_id", "lane", "log_id", "seen_attempts", "may_be_repeated")
 
 
 def prepare(job: Job, *, go_on: Callable[[], bool]) -> None:
@@ -84,8 +84,12 @@ def _check_some(job: Job, rules: Rules) -> None:
     for item in items.values():
         item.state, item.reason = ItemState.SKIPPED, "expired"
     review_these(rules, items.keys())
-    for operation, request in each_request(rows_by_id(Operation, items.keys())):
-        _check(job, items[operation.pk], operation, request, rules)
+    operations = {operation.pk: operation for operation in rows_by_id(Operation, items.keys())}
+    pairs = [(items[operation.pk], operation) for operation in operations.values()]
+    _freeze(job, pairs)
+    batch = JobRequests(job, pairs, rules.masker)
+    for operation_id, request in batch.each_own_request():
+        _check(batch, items[operation_id], operations[operation_id], request, rules)
     summary = None if items else _summary(job)
     with open_books(job.application_id) as books:
         current = books.job(job.pk)
@@ -94,6 +98,7 @@ def _check_some(job: Job, rules: Rules) -> None:
         if summary is not None:
             current.state, current.summary, current.moved_at = JobState.PREVIEW, summary, None
             current.target_ids = [target["id"] for target in summary["targets"]]
+            current.addresses = Contents.of(current).addresses
             return
         update_rows(list(items.values()), _CHECKED)
         skipped = sum(item.state == ItemState.SKIPPED for item in items.values())
@@ -102,21 +107,31 @@ def _check_some(job: Job, rules: Rules) -> None:
         current.checked += len(items)
 
 
-def _check(job: Job, item: Item, operation: Operation, request: Request | None, rules: Rules) -> None:
-    target = rules.target_of(operation)
+def _freeze(job: Job, pairs: list[tuple[Item, Operation]]) -> None:
+    doubted = doubted_attempts([operation for _, operation in pairs]) if job.resend else {}
+    for item, operation in pairs:
+        attempt = doubted.get(operation.pk)
+        item.log_id = (attempt and attempt.log_id) or operation.log_id
+
+
+def _check(
+    batch: JobRequests, item: Item, operation: Operation, request: Request | None, rules: Rules
+) -> None:
+    job, target = batch.job, rules.target_of(operation)
     item.reason = state_obstacle(operation, force=bool(job.force_reason)) or rules.obstacle(
         operation, target, request
     )
     if item.reason or target is None or request is None:
         return
     try:
-        changes = bool(job.patch) and patched(request, fix_of(job), rules.masker) != request.body
+        outgoing = batch.outgoing(item, operation, request)
     except NotApplicable:
         item.reason = "cannot_patch"
         return
     item.state, item.target_id, item.lane = ItemState.PENDING, target.pk, lane_of(operation)
-    item.seen_attempts = operation.attempts
-    at_risk = changes or rules.repeat_risk(operation, target, at=timezone.now())
+    item.seen_attempts, item.reason = operation.attempts, outgoing.note
+    has_own_key = outgoing.is_fixed or outgoing.needs_new_key or outgoing.request.revision
+    at_risk = has_own_key or rules.repeat_risk(operation, target, at=timezone.now())
     item.may_be_repeated = bool(at_risk) and not operation.dead_letter
 
 
@@ -124,6 +139,7 @@ def _summary(job: Job) -> dict:
     items = Item.objects.filter(job=job)
     sendable = items.filter(state=ItemState.PENDING)
     skipped = items.filter(state=ItemState.SKIPPED).values_list("reason").annotate(total=Count("*"))
+    notes = sendable.exclude(reason="").values_list("reason").annotate(total=Count("*"))
     targets = sendable.values_list("target_id").annotate(total=Count("*")).order_by("target_id")
     return sendable.aggregate(
         to_send=Count("*"),
@@ -132,5 +148,6 @@ def _summary(job: Job) -> dict:
     ) | {
         "skipped": dict(skipped),
         "evidence": summarise_evidence(job),
+        "notes": dict(notes),
         "targets": [{"id": target_id, "operations": total} for target_id, total in targets],
     }

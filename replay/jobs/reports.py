@@ -1,37 +1,20 @@
-"""What people read about a job: its preview, samples, progress and failures."""
+"""What people read about a job: its preview, progress and failures."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Min, QuerySet
+from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
-from replay.fixes import DiffLine, NotApplicable
-from replay.jobs.patches import fix_of
+from replay.jobs.requests import KEEPS_EDIT, NOTES
 from replay.jobs.selections import Selection
-from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, Target
-from replay.operations.bodies import patched
-from replay.operations.display import body_diff, body_text
-from replay.operations.requests import each_request
+from replay.models import Attempt, Item, ItemState, Job, JobState, State, Target
 from replay.reasons import explain
 
-SAMPLES = 3
-SAMPLE_LENGTH = 2000
 MOST_GROUPS = 20
 # For the estimate, when the rate does not decide.
 ASSUMED_ANSWER_SECONDS = 0.1
-
-
-class Sample(NamedTuple):
-    operation_id: int
-    method: str
-    endpoint: str
-    body: str
-    # With a fix: what it makes of the body, or why it cannot be applied.
-    patched_body: str | None
-    diff: list[DiffLine]
-    problem: str
 
 
 class Group(NamedTuple):
@@ -59,6 +42,7 @@ def preview_figures(job: Job) -> dict[str, Any] | None:
         return None
     summary = job.summary
     sizes = {each["id"]: each["operations"] for each in summary["targets"]}
+    notes = summary.get("notes", {})
     seconds = [
         sizes[target.pk]
         * max(1 / (target.rate_per_second or float("inf")), ASSUMED_ANSWER_SECONDS / target.concurrency)
@@ -73,6 +57,12 @@ def preview_figures(job: Job) -> dict[str, Any] | None:
             {"reason": reason, "explanation": explain(reason), "operations": total}
             for reason, total in sorted(summary["skipped"].items(), key=lambda each: -each[1])
         ],
+        "loses_data": sum(total for note, total in notes.items() if note != KEEPS_EDIT),
+        "notes": [
+            {"reason": note, "explanation": explain(note), "operations": notes[note]}
+            for note in NOTES
+            if note in notes
+        ],
         "estimated_seconds": round(max(seconds, default=0), 1),
     }
 
@@ -81,34 +71,10 @@ def targets_of(job: Job) -> list[Target]:
     return list(Target.objects.filter(id__in=job.target_ids).order_by("service_name"))
 
 
-def samples(job: Job) -> list[Sample]:
-    items = Item.objects.filter(job=job).order_by("id").values_list("operation_id", flat=True)
-    ids = list(items.filter(state=ItemState.REJECTED if job.started_at else ItemState.PENDING)[:SAMPLES])
-    if "cannot_patch" in job.summary.get("skipped", {}):
-        ids += items.filter(state=ItemState.SKIPPED, reason="cannot_patch")[:1]
-    found = []
-    for operation, request in each_request(
-        sorted(Operation.objects.filter(id__in=ids), key=lambda each: ids.index(each.pk))
-    ):
-        if request is None:
-            continue
-        before, after, problem = request.body.shown, None, ""
-        try:
-            after = patched(request, fix_of(job), job.application.masker()).shown if job.patch else None
-        except NotApplicable as error:
-            problem = str(error)
-        found.append(
-            Sample(
-                operation_id=operation.pk,
-                method="" if operation.dead_letter else request.shown.method or "POST",
-                endpoint=request.shown.endpoint,
-                body=body_text(before, SAMPLE_LENGTH),
-                patched_body=None if after is None else body_text(after, SAMPLE_LENGTH),
-                diff=[] if after is None else body_diff(before, after),
-                problem=problem,
-            )
-        )
-    return found
+def still_in_doubt(job: Job) -> int:
+    """Of its items that ended in doubt, those that nobody and nothing has settled since."""
+    doubted = Item.objects.filter(job=job, state=ItemState.IN_DOUBT, operation__state=State.IN_DOUBT)
+    return doubted.count() if job.counts[ItemState.IN_DOUBT] else 0
 
 
 def failure_groups(job: Job) -> list[Group]:
@@ -116,7 +82,11 @@ def failure_groups(job: Job) -> list[Group]:
     ended = items.filter(
         state__in=[ItemState.REJECTED, ItemState.FAILED, ItemState.IN_DOUBT, ItemState.SKIPPED]
     )
-    waiting = items.filter(state=ItemState.PENDING, tries__gt=0)
+    # A refusal of the credentials uses up no try. It stops the job, and only then is the longer search made.
+    tried = Q(tries__gt=0) if job.state == JobState.RUNNING else Q(attempt_id__isnull=False)
+    waiting = items.filter(tried, state=ItemState.PENDING)
+    if job.counts[ItemState.CANCELLED]:
+        waiting |= items.filter(tried, state=ItemState.CANCELLED)
     rows = [
         row
         for some in (ended, waiting)

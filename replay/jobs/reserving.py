@@ -1,10 +1,13 @@
 """Takes a started job's operations, and gives back a cancelled one's, a batch at a time."""
 
+from collections.abc import Iterable
+
 from django.db.models import Q
 
 from replay.books.books import Books, open_books
 from replay.books.endings import begin_round, let_go
-from replay.models import Item, ItemState, Job, JobState, Operation, State
+from replay.models import Item, ItemState, Job, JobState, Operation, Revision, State
+from replay.operations.revisions import last_edits
 from replay.operations.rules import state_obstacle
 
 BATCH = 1000
@@ -15,9 +18,10 @@ def reserve_some(books: Books, job: Job) -> None:
     waiting = Item.objects.filter(job=job, state=ItemState.PENDING, reserved=False)
     items = books.track(waiting.order_by("happened_at", "operation_id")[:BATCH])
     operations = books.load(Operation, [item.operation_id for item in items])
+    edits = last_edits(operations.values())
     for item in items:
         operation = operations.get(item.operation_id)
-        reason = _obstacle(job, item, operation)
+        reason = _obstacle(job, item, operation, edits.get(item.operation_id))
         if reason or operation is None:
             books.move(item, ItemState.SKIPPED, reason)
             continue
@@ -30,24 +34,34 @@ def reserve_some(books: Books, job: Job) -> None:
     job.reserving = len(items) == BATCH
 
 
-def _obstacle(job: Job, item: Item, operation: Operation | None) -> str:
+def _obstacle(job: Job, item: Item, operation: Operation | None, edit: Revision | None) -> str:
     if operation is None:
         return "expired"
     if reason := state_obstacle(operation, force=bool(job.force_reason)):
         return reason
     if operation.attempts != item.seen_attempts:
         return "sent_since"
+    if edit and edit.pk > job.last_edit_id:
+        return "changed_since"
     return "over_limit" if job.limit_left == 0 else ""
 
 
 def release_some(books: Books, job: Job) -> None:
     """What is in flight ends by itself."""
     items = books.track(Item.objects.filter(job=job, state=ItemState.PENDING).order_by("id")[:BATCH])
+    if job.started_at:
+        keep_back(books, items)
     for item, operation in books.with_operations(item for item in items if item.reserved):
         let_go(books, item, operation, ItemState.CANCELLED, None)
     for item in items:
         if item.state == ItemState.PENDING:
             books.move(item, ItemState.CANCELLED)
+
+
+def keep_back(books: Books, items: Iterable[Item]) -> None:
+    """A cancellation outlasts automatic replay."""
+    for operation in books.load(Operation, [item.operation_id for item in items]).values():
+        operation.kept_back = True
 
 
 def tend_jobs() -> bool:

@@ -1,7 +1,8 @@
 from replay.models.books import BooksAudit, OutcomeTotal, Seat
-from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause
+from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause, Resend
 from replay.models.operations import KeptRequest, Operation, State
 from replay.models.questions import Question
+from replay.models.revisions import Revision
 from replay.models.targets import Kind, Target
 
 __all__ = [
@@ -18,6 +19,8 @@ __all__ = [
     "OutcomeTotal",
     "Pause",
     "Question",
+    "Resend",
+    "Revision",
     "Seat",
     "State",
     "Target",

@@ -27,6 +27,15 @@ class Pause(models.TextChoices):
     REJECTING = "rejecting", _("The target rejects one request after another.")
     UNAUTHORIZED = "unauthorized", _("The target refuses the portal's credentials.")
     EVERYTHING = "everything", _("All replay was paused.")
+    MOVED = "moved", _("The target's address has changed.")
+    APPROVAL = "approval", _("The target now asks for a second person's approval.")
+
+
+class Resend(models.TextChoices):
+    """How a job repeats the sends whose outcome was unknown."""
+
+    SAME_KEY = "same_key"
+    NEW_KEY = "new_key"
 
 
 class ItemState(models.TextChoices):
@@ -56,6 +65,18 @@ class Job(models.Model):
     patch = SealedField(null=True)
     # Why delivered operations go again, or empty.
     force_reason = models.TextField(default="")
+    resend = models.TextField(choices=Resend, default="", db_default="")
+
+    # Ids of `Revision`. The newest edit at preview, and from Start on the newest one that it sends.
+    last_edit_id = models.BigIntegerField(default=0, db_default=0)
+    # The newest edit when the fix was written. The fix leaves later ones alone.
+    fix_edit_id = models.BigIntegerField(default=0, db_default=0)
+    # By target id: where the preview said that its items go.
+    addresses = models.JSONField(default=dict, db_default={})
+    # An approval holds only for this `jobs.changes.Contents.version`.
+    approved_version = models.TextField(default="", db_default="")
+    approved_by = models.TextField(default="", db_default="")
+    approved_at = models.DateTimeField(null=True)
 
     # How far preparing has come: first the set is collected, then each item is checked.
     collected = models.BooleanField(default=False)
@@ -89,6 +110,8 @@ class Job(models.Model):
     pause = models.TextField(choices=Pause, default="")
     pause_detail = models.TextField(default="")
     pauses = models.IntegerField(default=0)
+    # By target id: rejections since that target's last delivery in this job.
+    rejections = models.JSONField(default=dict, db_default={})
 
     class Meta:
         db_table = "replay_job"
@@ -124,14 +147,17 @@ class Item(models.Model):
     # The latest attempt. While it is sending, this is the claim's token.
     attempt_id = models.BigIntegerField(null=True)
     lease_until = models.DateTimeField(null=True)
+    # The log that gave the request at preview.
+    log_id = models.BigIntegerField(null=True)
+    # The body that its first try sent, which every other try sends too.
+    revision = models.SmallIntegerField(null=True)
     # The operation's attempts at preview: another number means that someone has sent it since.
     seen_attempts = models.IntegerField()
     tries = models.IntegerField(default=0)
     reserved = models.BooleanField(default=False)
     may_be_repeated = models.BooleanField(default=False)
-    patched = models.BooleanField(default=False)
     state = models.TextField(choices=ItemState)
-    # A key of `reasons.REASONS`, or the last failure's kind and error code.
+    # A key of `reasons.REASONS`, or the last failure's kind and error code. Before a send, a preview's note.
     reason = models.TextField(default="")
 
     class Meta:
@@ -196,7 +222,9 @@ class Attempt(models.Model):
     number = models.IntegerField()
     round = models.IntegerField()
     duration_ms = models.IntegerField(null=True)
-    # Of the edited body that it sent, or zero for the original.
+    # The log that gave its request. Null in attempts that are older than this column.
+    log_id = models.BigIntegerField(null=True)
+    # The number of the `Revision` that it sent, or zero for that log's body.
     revision = models.SmallIntegerField()
     status = models.SmallIntegerField(null=True)
     # The target honoured its idempotency key at the time.

@@ -99,7 +99,7 @@ class Operation(models.Model):
     closed_attempts = models.IntegerField(default=0)
     # Rises whenever one more delivery is intended: forced, reopened, or sent again by a person.
     round = models.IntegerField(default=0)
-    # Rises with each edit, and names the edited body's idempotency key.
+    # The highest number of its `Revision` rows.
     revision = models.SmallIntegerField(default=0)
     reopened = models.SmallIntegerField(default=0)
     automatic_runs = models.SmallIntegerField(default=0)

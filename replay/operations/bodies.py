@@ -1,25 +1,22 @@
-"""Makes a changed body, with its masked view, and keeps it beside the original."""
+"""Makes a changed body, with its masked view."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from django.conf import settings
 
 from errors.masking import Masker, Report
-from errors.vault.keyring import seal
-from replay.fixes import Fix, NotApplicable, restore_masked
-from replay.models import KeptRequest, Operation
-from replay.operations.identity import MOST_REVISIONS
-from replay.operations.requests import Body, Request
+from replay.fixes import Fix, Loss, NotApplicable, restore_masked
+from replay.operations.requests import Request
+from replay.operations.revisions import Body
 
 
-def patched(request: Request, fix: Fix, masker: Masker) -> Body:
+def patched(request: Request, fix: Fix, masker: Masker, losses: set[Loss] | None = None) -> Body:
     """Raises NotApplicable. A body that this fix has already made stays, so that running it again is safe."""
     if request.body.exact != request.exact.body:
         with suppress(NotApplicable):
             if fix.apply_masked(request.exact.body, request.shown.body)[0] == request.body.exact:
                 return request.body
-    exact, shown = fix.apply_masked(*request.body)
+    exact, shown = fix.apply_masked(*request.body, losses)
     if _would_show_a_secret(request, exact, masker):
         raise NotApplicable("it would leave a masked value under a name that is not masked")
     return _checked(request, exact, shown, masker)
@@ -46,23 +43,3 @@ def _checked(request: Request, exact: bytes, shown: bytes, masker: Masker) -> Bo
     if len(exact) > settings.MAX_PAYLOAD_BYTES:
         raise NotApplicable(f"the payload would be larger than {settings.MAX_PAYLOAD_BYTES >> 20} MB")
     return Body(exact, masker.mask_body(shown, request.exact.content_type, request.secrets(masker)))
-
-
-def can_change(operation: Operation) -> bool:
-    return operation.revision < MOST_REVISIONS
-
-
-def keep_edits(edits: Sequence[tuple[Operation, Body]]) -> None:
-    """The operations come from open books. Each body gets a new idempotency key."""
-    for operation, _ in edits:
-        operation.edited, operation.key_sent_at = True, None
-        operation.revision += 1
-    KeptRequest.objects.bulk_create(
-        [
-            KeptRequest(operation_id=operation.pk, edited=seal(body.exact), edited_shown=body.shown)
-            for operation, body in edits
-        ],
-        update_conflicts=True,
-        unique_fields=["operation"],
-        update_fields=["edited", "edited_shown"],
-    )

@@ -6,9 +6,11 @@ from django.utils.translation import gettext as _
 
 from errors.access.actors import Actor
 from errors.access.audit import audit
+from errors.access.models import Application
 from errors.access.roles import Permission
 from errors.core.problems import Conflict, Invalid, NotFound
 from errors.core.text import clean
+from errors.logs.models import WorkState
 from replay.books.books import Books, open_books
 from replay.books.endings import deliver, let_go, rest
 from replay.models import Item, ItemState, Operation, State
@@ -19,7 +21,7 @@ LONGEST_REASON = 500
 
 _DISMISSIBLE = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED, State.IN_DOUBT)
 
-Decide = Callable[[Books, list[Operation]], None]
+Change = Callable[[Books, list[Operation]], None]
 
 
 def stated_reason(actor: Actor, reason: str) -> str:
@@ -28,37 +30,63 @@ def stated_reason(actor: Actor, reason: str) -> str:
     return clean(actor.application.masker().mask_text(reason.strip()), LONGEST_REASON)
 
 
-def dismissible(actor: Actor, parameters: Mapping[str, str]) -> list[int]:
-    """The oldest matches of the list's filters that one call can dismiss."""
-    rows = filtered(actor.application, parameters).filter(state__in=_DISMISSIBLE).order_by("id")
-    if not (ids := list(rows.values_list("id", flat=True)[:MOST_AT_ONCE])):
+def dismissible(actor: Actor, parameters: Mapping[str, str], *, up_to_id: int | None = None) -> list[int]:
+    """The oldest matches of the list's filters that one call can dismiss.
+
+    Operations in doubt are among them only when the filter asks for exactly those.
+    """
+    is_about_doubt = parameters.get("state") == State.IN_DOUBT
+    rows = filtered(actor.application, parameters).filter(state__in=_DISMISSIBLE, doubt=is_about_doubt)
+    rows = rows if up_to_id is None else rows.filter(id__lte=up_to_id)
+    return list(rows.order_by("id").values_list("id", flat=True)[:MOST_AT_ONCE])
+
+
+def dismiss_matching(
+    actor: Actor, parameters: Mapping[str, str], reason: str, *, up_to_id: int | None = None
+) -> list[int]:
+    if not (ids := dismissible(actor, parameters, up_to_id=up_to_id)):
         raise Conflict(_("None of these operations is in a state that allows this."))
-    return ids
+    states = [state for state in _DISMISSIBLE if state != State.IN_DOUBT or parameters.get("state") == state]
+    return decide(actor, "dismiss", ids, states, reason, _dismiss)
+
+
+def with_stored_answers(application: Application, operation_ids: Collection[int]) -> set[int]:
+    """Those in doubt because their target answers the key with a failure that it has stored."""
+    items = Item.objects.filter(
+        operation_id__in=operation_ids,
+        operation__application=application,
+        operation__state=State.IN_DOUBT,
+        state=ItemState.IN_DOUBT,
+    )
+    latest = items.order_by("operation_id", "-attempt_id").distinct("operation_id")
+    return {
+        each for each, reason in latest.values_list("operation_id", "reason") if reason == "stored_answer"
+    }
 
 
 def dismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
     """Like the others here, returns the ids that it changed, and leaves those in other states alone."""
+    return decide(actor, "dismiss", operation_ids, _DISMISSIBLE, reason, _dismiss)
 
-    def decide(books: Books, operations: list[Operation]) -> None:
-        items = books.reservations(operations)
-        for operation in operations:
-            if item := items.get(operation.pk):
-                let_go(books, item, operation, ItemState.SKIPPED, "dismissed")
-            operation.state, operation.changed_at = State.DISMISSED, books.now
 
-    return _decide(actor, "dismiss", operation_ids, _DISMISSIBLE, reason, decide)
+def _dismiss(books: Books, operations: list[Operation]) -> None:
+    items = books.reservations(operations)
+    for operation in operations:
+        if item := items.get(operation.pk):
+            let_go(books, item, operation, ItemState.SKIPPED, "dismissed")
+        operation.state, operation.changed_at = State.DISMISSED, books.now
 
 
 def undismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
-    def decide(books: Books, operations: list[Operation]) -> None:
+    def change(books: Books, operations: list[Operation]) -> None:
         for operation in operations:
             rest(books, operation)
 
-    return _decide(actor, "undismiss", operation_ids, [State.DISMISSED], reason, decide)
+    return decide(actor, "undismiss", operation_ids, [State.DISMISSED], reason, change)
 
 
 def mark_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
-    def decide(books: Books, operations: list[Operation]) -> None:
+    def change(books: Books, operations: list[Operation]) -> None:
         doubted = Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT).order_by(
             "attempt_id"
         )
@@ -66,23 +94,30 @@ def mark_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> l
         for operation in operations:
             deliver(books, operation, latest.get(operation.pk))
 
-    return _decide(actor, "applied", operation_ids, [State.IN_DOUBT], reason, decide)
+    return decide(actor, "applied", operation_ids, [State.IN_DOUBT], reason, change)
 
 
-def mark_not_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
-    """They may be edited and sent again. A late success still settles them."""
+def mark_not_applied(
+    actor: Actor, operation_ids: Collection[int], reason: str, *, keep_back: bool = True
+) -> list[int]:
+    """They may be edited and sent again: with `keep_back`, only by a person. A late success settles them."""
 
-    def decide(books: Books, operations: list[Operation]) -> None:
+    def change(books: Books, operations: list[Operation]) -> None:
+        for item in books.track(Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT)):
+            books.move(item, ItemState.FAILED, "not_applied")
         for operation in operations:
             operation.doubt, operation.resting = False, State.FAILED
+            if operation.work_state == WorkState.MAYBE_APPLIED:
+                operation.work_state = ""
             operation.round += 1
+            operation.kept_back |= keep_back
             rest(books, operation)
 
-    return _decide(actor, "not_applied", operation_ids, [State.IN_DOUBT], reason, decide)
+    return decide(actor, "not_applied", operation_ids, [State.IN_DOUBT], reason, change)
 
 
-def _decide(
-    actor: Actor, action: str, ids: Collection[int], states: Collection[str], reason: str, decide: Decide
+def decide(
+    actor: Actor, action: str, ids: Collection[int], states: Collection[str], reason: str, change: Change
 ) -> list[int]:
     actor.require(Permission.REPLAY)
     reason = stated_reason(actor, reason)
@@ -96,7 +131,7 @@ def _decide(
         if not operations:
             raise Conflict(_("None of these operations is in a state that allows this."))
         before = {str(operation.pk): operation.state for operation in operations}
-        decide(books, operations)
+        change(books, operations)
         for operation in operations:
             operation.note = reason
         after = {str(operation.pk): operation.state for operation in operations}

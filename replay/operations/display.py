@@ -8,8 +8,10 @@ from errors import jsontext
 from errors.access.models import Application
 from errors.core.text import clean
 from replay.fixes import DiffLine, diff_lines
-from replay.models import Attempt, Item, Operation, State, Target
+from replay.models import Attempt, Item, Job, JobState, Operation, Revision, State, Target
+from replay.models.operations import DONE
 from replay.operations.requests import Request, message_for, requests_of
+from replay.operations.revisions import lacks_approval, last_edits
 from replay.operations.rules import Rules
 from replay.targets.transports import transport_of
 from replay.transport.curl import as_curl
@@ -20,7 +22,7 @@ from replay.transport.target import HttpTarget
 LONGEST_SHOWN = 100_000
 MOST_ATTEMPTS = 100
 
-_AWAITING = (State.OPEN, State.REJECTED, State.FAILED)
+_AWAITING = (State.OPEN, State.REJECTED, State.FAILED, State.NOTHING_LOST)
 
 
 def body_text(body: bytes, limit: int = LONGEST_SHOWN) -> str:
@@ -44,13 +46,29 @@ class Details:
     obstacle: str
     not_automatic: str
     # The job that holds it.
-    job_id: int | None
+    job: Job | None
+    # Its newest edit, if it is edited.
+    edit: Revision | None
     # Newest first.
     attempts: list[Attempt]
 
     @property
     def is_sendable(self) -> bool:
         return self.operation.state in _AWAITING and not self.obstacle
+
+    @property
+    def goes_automatically(self) -> bool:
+        return self.operation.state in (State.OPEN, State.FAILED) and not (
+            self.obstacle or self.not_automatic
+        )
+
+    @property
+    def edit_awaits_approval(self) -> bool:
+        return self.operation.state not in DONE and lacks_approval(self.operation, self.edit, self.target)
+
+    @property
+    def job_id(self) -> int | None:
+        return self.job.pk if self.job else None
 
     @property
     def curl(self) -> str | None:
@@ -75,13 +93,30 @@ def details_of(application: Application, operation: Operation) -> Details:
     target, request = rules.target_of(operation), requests_of([operation]).get(operation.pk)
     obstacle = rules.obstacle(operation, target, request)
     awaiting = operation.state in _AWAITING and not obstacle
-    holders = Item.objects.filter(operation=operation, reserved=True).values_list("job_id", flat=True)
+    holders = Item.objects.filter(operation=operation, reserved=True).values("job_id")
+    edit = last_edits([operation]).get(operation.pk) if operation.edited else None
     return Details(
         operation=operation,
         request=request,
         target=target,
         obstacle=obstacle,
-        not_automatic=rules.why_not_automatic(operation, target, at=timezone.now()) if awaiting else "",
-        job_id=holders.first() if operation.is_reserved else None,
+        not_automatic=_why_not_automatic(rules, operation, target, edit) if awaiting else "",
+        job=Job.objects.filter(id__in=holders).first() if operation.is_reserved else None,
+        edit=edit,
         attempts=list(Attempt.objects.filter(operation=operation).order_by("-id")[:MOST_ATTEMPTS]),
     )
+
+
+def _why_not_automatic(
+    rules: Rules, operation: Operation, target: Target | None, edit: Revision | None
+) -> str:
+    """The policy, and then whatever else keeps `jobs.automatic` from taking it."""
+    reason = rules.why_not_automatic(operation, target, at=timezone.now())
+    if reason or target is None:
+        return reason
+    if lacks_approval(operation, edit, target):
+        return "edit_not_approved"
+    if target.healthy is False:
+        return "unhealthy"
+    paused = Job.objects.filter(automatic=True, state=JobState.PAUSED, target_ids__contains=[target.pk])
+    return "job_paused" if paused.exists() else ""

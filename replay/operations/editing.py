@@ -7,14 +7,24 @@ from django.utils.translation import gettext as _
 from errors.access.actors import Actor
 from errors.access.audit import audit
 from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid, Unusable
-from replay.books.books import open_books
+from errors.core.problems import Conflict, Forbidden, Invalid, Unusable
+from errors.core.text import clean
+from replay.books.books import Books, open_books
+from replay.books.endings import let_go
 from replay.fixes import Fix, InvalidFix, NotApplicable, parse_fix
-from replay.models import KeptRequest, Operation, State
-from replay.operations.bodies import can_change, keep_edits, patched, retyped
-from replay.operations.requests import Body, Request, requests_of
+from replay.models import ItemState, Operation, State
+from replay.operations.authors import is_same_person
+from replay.operations.bodies import patched, retyped
+from replay.operations.decisions import stated_reason
+from replay.operations.display import body_diff
+from replay.operations.requests import Request, requests_of
+from replay.operations.revisions import Body, can_change, last_edits, new_revision
+from replay.operations.rules import Rules
 
-EDITABLE = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED)
+MAX_AUDITED_LINES = 100
+MAX_AUDITED_LINE = 300
+_SIGNS = {"same": "  ", "removed": "- ", "added": "+ "}
+EDITABLE = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED, State.NOTHING_LOST)
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,9 @@ class Edit:
     text: bytes = b""
     # The revision that the person saw, to notice someone else's edit.
     revision: int | None = None
+    # The log that gave the body that they saw, to notice a newer one.
+    log_id: int | None = None
+    reason: str = ""
 
 
 def read_fix(patch: bytes) -> Fix:
@@ -53,6 +66,8 @@ def try_edit(actor: Actor, operation: Operation, edit: Edit) -> tuple[Request, B
     request, masker = editable_request(operation), actor.application.masker()
     if edit.revision not in (None, operation.revision):
         raise Conflict(_("Someone else has edited it meanwhile. Open it again."))
+    if edit.log_id not in (None, operation.log_id):
+        raise Conflict(_("A newer log has replaced its payload meanwhile. Open it again."))
     if not can_change(operation):
         raise Conflict(_("It has been edited too many times."))
     try:
@@ -75,8 +90,9 @@ def edit_operation(actor: Actor, operation_id: int, edit: Edit) -> Operation:
         ):
             raise Conflict(_("Someone else has edited it meanwhile. Open it again."))
         if body != request.body:
-            keep_edits([(operation, body)])
-            _audit(actor, "operation.edit", operation, before=request.body.exact, after=body.exact)
+            # The original is better sent under its own key, which the target may know.
+            is_original = body.exact == request.exact.body
+            _save(actor, books, operation, request, None if is_original else body, edit.reason)
     return operation
 
 
@@ -86,17 +102,55 @@ def undo_edits(actor: Actor, operation_id: int) -> Operation:
         [operation] = books.track([actor.get(Operation.objects.all(), pk=operation_id)])
         request = editable_request(operation)
         if operation.edited:
-            # The original's key is in use again, and may be as old as the operation.
-            operation.edited, operation.key_sent_at = (
-                False,
-                operation.first_at if operation.attempts else None,
-            )
-            KeptRequest.objects.filter(operation=operation).update(edited=None, edited_shown=None)
-            _audit(actor, "operation.unedit", operation, before=request.body.exact, after=request.exact.body)
+            _save(actor, books, operation, request, None, "")
     return operation
 
 
-def _audit(actor: Actor, action: str, operation: Operation, *, before: bytes, after: bytes) -> None:
-    # The audit log outlives an erasure, so it gets sizes and no payload.
-    changed = {"bytes": len(after), "revision": operation.revision if operation.edited else 0}
-    audit(actor, action, operation, before={"bytes": len(before)}, after=changed)
+def approve_edit(actor: Actor, operation_id: int, *, revision: int | None = None) -> Operation:
+    """A later edit needs its own approval."""
+    actor.require(Permission.REPLAY)
+    with open_books(actor.application.pk):
+        operation = actor.get(Operation.objects.all(), pk=operation_id)
+        edit = last_edits([operation]).get(operation.pk)
+        target = Rules(actor.application).target_of(operation)
+        if edit is None or not operation.edited:
+            raise Conflict(_("It has no edit to approve."))
+        if revision not in (None, operation.revision):
+            raise Conflict(_("Someone else has edited it meanwhile. Open it again."))
+        if not (target and target.needs_approval):
+            raise Conflict(_("Its target does not ask for a second person."))
+        if is_same_person(actor.application, actor.name, edit.made_by):
+            raise Forbidden(_("You made this edit, so someone else must approve it."))
+        if not edit.approved_by:
+            edit.approved_by = actor.name
+            edit.save(update_fields=["approved_by"])
+            audit(actor, "operation.approve_edit", operation, after={"revision": edit.number})
+    return operation
+
+
+def _save(
+    actor: Actor, books: Books, operation: Operation, request: Request, body: Body | None, reason: str
+) -> None:
+    """None goes back to the original. A started job has frozen the old body, so it lets the operation go."""
+    reason = stated_reason(actor, reason) if reason.strip() else ""
+    new_revision(books, operation, body, edited_by=actor.name).save()
+    operation.edited, operation.note = body is not None, reason
+    if item := books.reservations([operation]).get(operation.pk):
+        let_go(books, item, operation, ItemState.SKIPPED, "changed_since")
+    old, new = request.body, body or Body(request.exact.body, request.shown.body)
+    change = {
+        "bytes": len(new.exact),
+        "revision": operation.revision if body else 0,
+        # Erasure and retention remove it; see `revisions.forget_revisions`.
+        "diff": _diff_lines(old, new),
+    }
+    action = "operation.edit" if body else "operation.unedit"
+    audit(actor, action, operation, before={"bytes": len(old.exact)}, after=change, reason=reason)
+
+
+def _diff_lines(old: Body, new: Body) -> list[str]:
+    lines = [
+        _SIGNS[line.kind] + clean(line.text, MAX_AUDITED_LINE) if line.kind in _SIGNS else "…"
+        for line in body_diff(old.shown, new.shown)
+    ]
+    return lines if len(lines) <= MAX_AUDITED_LINES else [*lines[:MAX_AUDITED_LINES], "…"]

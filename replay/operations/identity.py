@@ -28,9 +28,9 @@ def replay_id(operation: Operation) -> str:
     return _spell(operation, 0)
 
 
-def own_key(operation: Operation) -> str:
-    """For a request without the client's key, and for each edit of any request."""
-    return _spell(operation, operation.revision if operation.edited else 0)
+def own_key(operation: Operation, revision: int) -> str:
+    """For each revision of any request, and with zero for an original that lacks the client's key."""
+    return _spell(operation, revision)
 
 
 def read_identity(text: str) -> tuple[int, int] | None:

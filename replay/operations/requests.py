@@ -11,11 +11,11 @@ from errors.core.sql import id_array, run_sql
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
 from errors.masking import Masker, Report
-from errors.vault.keyring import unseal
 from replay.kafka.envelope import Envelope
 from replay.kafka.redrive import SavedRecord
 from replay.models import KeptRequest, Operation
 from replay.operations.identity import own_key, replay_id
+from replay.operations.revisions import Body, body_of, last_edits
 from replay.transport.request import SavedRequest
 
 CHUNK_BYTES = 16 * 1024 * 1024
@@ -23,18 +23,15 @@ CHUNK_BYTES = 16 * 1024 * 1024
 Message = SavedRequest | SavedRecord
 
 
-class Body(NamedTuple):
-    exact: bytes
-    shown: bytes
-
-
 @dataclass(frozen=True, slots=True)
 class Request:
     exact: Original
     # With the masks that ingest put in. Only this and `body.shown` may reach a person.
     shown: Original
-    # After any edit.
+    # After any edit or fix.
     body: Body
+    # The number of that body, or zero for the original.
+    revision: int = 0
 
     def secrets(self, masker: Masker) -> set[str]:
         """To mask their echoes in an answer or an edit."""
@@ -46,6 +43,11 @@ class Request:
         if self.body.exact not in (exact.body, self.body.shown):
             found |= masker.secrets(Report(body=self.body.exact, content_type=exact.content_type))
         return found
+
+
+def key_for(operation: Operation, original: Original, revision: int) -> str:
+    """The Idempotency-Key that this revision goes under."""
+    return ("" if revision else original.idempotency_key) or own_key(operation, revision)
 
 
 def message_for(operation: Operation, request: Request, *, masked: bool = False) -> Message:
@@ -63,11 +65,12 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
         endpoint=source.endpoint,
         body=body,
         replay_id=replay_id(operation),
-        idempotency_key=("" if operation.edited else source.idempotency_key) or own_key(operation),
+        idempotency_key=key_for(operation, source, request.revision),
         attempt=max(operation.attempts, 1),
         user_id=source.user_id,
         correlation_id=source.correlation_id,
         content_type=source.content_type,
+        headers=source.headers,
         content_encoding=next(encodings, ""),
     )
 
@@ -75,8 +78,9 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
 def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:
     """By operation id. One that is not replayable, or whose log is gone, is left out."""
     operations = [operation for operation in operations if not operation.no_replay]
-    keeping = [operation.id for operation in operations if operation.held or operation.edited]
+    keeping = [operation.id for operation in operations if operation.held]
     kept = KeptRequest.objects.in_bulk(keeping) if keeping else {}
+    edits = last_edits([operation for operation in operations if operation.edited], with_bodies=True)
     logs = _logs([operation for operation in operations if not operation.held])
     found = {}
     for operation in operations:
@@ -88,10 +92,10 @@ def requests_of(operations: Sequence[Operation]) -> dict[int, Request]:
             exact = shown if log.original is None else original_of(log)
         else:
             continue
-        body = Body(exact.body, shown.body)
-        if operation.edited and own and own.edited:
-            body = Body(unseal(own.edited), bytes(own.edited_shown or b""))
-        found[operation.id] = Request(exact, shown, body)
+        if edit := edits.get(operation.id):
+            found[operation.id] = Request(exact, shown, body_of(edit), edit.number)
+        else:
+            found[operation.id] = Request(exact, shown, Body(exact.body, shown.body))
     return found
 
 

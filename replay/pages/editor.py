@@ -14,8 +14,16 @@ from errors.core.problems import Conflict, Invalid
 from errors.web.forms import posted, problems_on
 from errors.web.pages import PageRequest, page, render_form
 from replay.models import Operation
+from replay.operations.decisions import LONGEST_REASON
 from replay.operations.display import body_diff
-from replay.operations.editing import Edit, edit_operation, editable_request, try_edit, undo_edits
+from replay.operations.editing import (
+    Edit,
+    approve_edit,
+    edit_operation,
+    editable_request,
+    try_edit,
+    undo_edits,
+)
 
 
 class BodyForm(forms.Form):
@@ -26,7 +34,18 @@ class BodyForm(forms.Form):
         widget=forms.Textarea({"rows": 14, "class": "er-mono", "spellcheck": "false"}),
         help_text=gettext_lazy("A mask that you leave in place keeps its original value."),
     )
+    reason = forms.CharField(
+        label=gettext_lazy("Reason"),
+        required=False,
+        max_length=LONGEST_REASON,
+        help_text=gettext_lazy("Needed to save. The audit log keeps it with the changes."),
+    )
     revision = forms.IntegerField(widget=forms.HiddenInput)
+    log_id = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+
+class ApprovalForm(forms.Form):
+    revision = forms.IntegerField()
 
 
 def _as_text(body: bytes) -> tuple[str, str]:
@@ -46,18 +65,22 @@ def edit(request: PageRequest, operation_id: int) -> HttpResponse:
     operation = request.actor.get(Operation.objects.all(), pk=operation_id)
     before = editable_request(operation).body.shown
     text, ending = _as_text(before)
-    form, diff = BodyForm(posted(request), initial={"body": text, "revision": operation.revision}), None
+    initial = {"body": text, "revision": operation.revision, "log_id": operation.log_id}
+    form, diff = BodyForm(posted(request), initial=initial), None
     if form.is_valid():
-        typed = form.cleaned_data["body"].replace("\r\n", "\n").replace("\n", ending).encode()
-        change = Edit(text=typed, revision=form.cleaned_data["revision"])
+        values = form.cleaned_data
+        typed = values.pop("body").replace("\r\n", "\n").replace("\n", ending).encode()
+        change = Edit(text=typed, **values)
         with problems_on(form):
             if jsontext.is_json(before) and not jsontext.is_json(typed):
                 raise Invalid(gettext("The payload was valid JSON, and now it is not."))
-            if "save" in request.POST:
+            diff = body_diff(before, try_edit(request.actor, operation, change)[1].shown)
+            if "save" in request.POST and not change.reason:
+                form.add_error("reason", gettext("Give a reason."))
+            elif "save" in request.POST:
                 edit_operation(request.actor, operation_id, change)
                 messages.success(request, gettext("The edit is saved. The original is kept."))
                 return redirect("operation", operation_id)
-            diff = body_diff(before, try_edit(request.actor, operation, change)[1].shown)
     return render_form(
         request,
         form,
@@ -69,6 +92,7 @@ def edit(request: PageRequest, operation_id: int) -> HttpResponse:
             reverse("operation", args=[operation_id]),
         ),
         diff=diff,
+        is_in_job=operation.is_reserved,
     )
 
 
@@ -77,4 +101,16 @@ def edit(request: PageRequest, operation_id: int) -> HttpResponse:
 def unedit(request: PageRequest, operation_id: int) -> HttpResponse:
     undo_edits(request.actor, operation_id)
     messages.success(request, gettext("The original payload is back."))
+    return redirect("operation", operation_id)
+
+
+@page(Permission.REPLAY)
+@require_POST
+def approve(request: PageRequest, operation_id: int) -> HttpResponse:
+    request.actor.get(Operation.objects.all(), pk=operation_id)
+    form = ApprovalForm(request.POST)
+    if not form.is_valid():
+        raise Invalid(gettext("The selection is not valid."))
+    approve_edit(request.actor, operation_id, **form.cleaned_data)
+    messages.success(request, gettext("The edit is approved."))
     return redirect("operation", operation_id)

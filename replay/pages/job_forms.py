@@ -10,8 +10,11 @@ from errors import jsontext
 from errors.core.problems import Invalid
 from errors.core.text import is_storable
 from replay.api.fields import LARGEST_ID
+from replay.fixes import InvalidFix, parse_fix
 from replay.jobs.selections import Selection
 from replay.models.jobs import TRIAL_SIZE
+
+MAX_FORM_STEPS = 20
 
 
 def posted_ids(data: QueryDict, name: str) -> list[int]:
@@ -53,7 +56,10 @@ class StartForm(forms.Form):
         help_text=_("The oldest go first."),
     )
     start_at = forms.DateTimeField(
-        label=_("Start at"), required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
+        label=_("Start at"),
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}),
+        help_text=_("Empty to start now."),
     )
 
     def options(self) -> dict[str, Any]:
@@ -97,7 +103,27 @@ class StepForm(forms.Form):
         return "{" + ", ".join(f'"{name}": {spelled}' for name, spelled in members.items()) + "}"
 
 
-StepForms = forms.formset_factory(StepForm, extra=3, max_num=20, absolute_max=20)
+StepForms = forms.formset_factory(StepForm, extra=3, max_num=MAX_FORM_STEPS, absolute_max=MAX_FORM_STEPS)
+
+
+def steps_as_rows(patch: bytes) -> list[dict[str, str]] | None:
+    """What the forms start with, or None if they could not give this fix back exactly."""
+    try:
+        steps = parse_fix(patch).steps
+        rows = [
+            {"op": step.op, "path": step.pointer, "value": step.new_name or step.value.decode()}
+            for step in steps
+        ]
+        filled = [StepForm(row) for row in rows]
+        if len(rows) > MAX_FORM_STEPS or not all(form.is_valid() for form in filled):
+            return None
+        again = parse_fix(f"[{', '.join(form.step() for form in filled)}]".encode()).steps
+    except (InvalidFix, Invalid):
+        return None
+    # A browser drops line breaks from a one-line field.
+    return (
+        rows if again == steps and all(text.isprintable() for row in rows for text in row.values()) else None
+    )
 
 
 class FixForm(forms.Form):

@@ -9,19 +9,25 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
+from errors.core.problems import Conflict, Invalid, Unusable
 from errors.core.text import clean
+from errors.masking import MASK
 from errors.web.forms import posted, problems_on
 from errors.web.pages import PageRequest, Parent, page, render_form, render_page
 from errors.web.paging import newest_first
-from replay.jobs import control, export, reports
+from replay.fixes import NotApplicable, restore_masked
+from replay.jobs import control, export, reports, samples
+from replay.jobs.approving import approve_job, why_cannot_approve
+from replay.jobs.automatic import resumes_itself
+from replay.jobs.changes import Contents
 from replay.jobs.patches import patch_of
-from replay.jobs.previews import preview_job
-from replay.jobs.selections import Selection
+from replay.jobs.previews import PREVIEW_LIFE, preview_job
 from replay.models import ItemState, Job, JobState, Target
 from replay.operations.display import body_text
 from replay.overview import overview
-from replay.pages.job_forms import FixForm, StartForm, StepForms, posted_selection
+from replay.pages.job_forms import FixForm, StartForm, StepForms, posted_selection, steps_as_rows
+
+JSON = "application/json"
 
 
 def _job(request: PageRequest, job_id: int) -> Job:
@@ -37,7 +43,7 @@ def job_list(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     jobs = Job.objects.filter(application=application).exclude(state=JobState.CANCELLED, started_at=None)
     rows = newest_first(request, jobs.defer("selection", "patch"))
-    names = dict(Target.objects.filter(application=application).values_list("id", "service_name"))
+    names = {target.pk: target.label for target in Target.objects.filter(application=application)}
     listed = [(job, sorted({names[each] for each in job.target_ids if each in names})) for job in rows]
     return render_page(
         request, "replay/jobs.html", title=_("Jobs"), rows=rows, listed=listed, overview=overview(application)
@@ -55,25 +61,41 @@ def preview(request: PageRequest) -> HttpResponse:
 
 @page(Permission.READ_LOGS)
 def job_page(request: PageRequest, job_id: int) -> HttpResponse:
-    job = _job(request, job_id)
-    patch = patch_of(job)
+    return _render_job(request, _job(request, job_id), StartForm())
+
+
+def _render_job(request: PageRequest, job: Job, form: StartForm, status: int = 200) -> HttpResponse:
+    # Read before any body, so that the version is never newer than what the page shows.
+    contents = Contents.of(job)
+    awaits_approval = contents.awaits_approval and not job.finished_at and job.state != JobState.PREPARING
     shared: dict[str, Any] = {
         "job": job,
         "parent": (_("Jobs"), reverse("replay-jobs")),
         "title": _crumb(job)[0],
-        "targets": reports.targets_of(job),
-        "patch": patch and body_text(job.application.masker().mask_body(patch, "application/json")),
+        "status": status,
+        "contents": contents,
+        "patch": body_text(_shown_patch(job)),
+        "awaits_approval": awaits_approval,
+        "cannot_approve": why_cannot_approve(request.actor, contents) if awaits_approval else "",
+        "edits": samples.edits(job) if awaits_approval or job.state == JobState.PREVIEW else None,
     }
     if job.state == JobState.PREVIEW:
-        figures, samples = reports.preview_figures(job), reports.samples(job)
         return render_page(
-            request, "replay/preview.html", figures=figures, samples=samples, form=StartForm(), **shared
+            request,
+            "replay/preview.html",
+            figures=reports.preview_figures(job),
+            samples=samples.samples(job),
+            form=form,
+            is_expired=timezone.now() - job.created_at > PREVIEW_LIFE,
+            **shared,
         )
     return render_page(
         request,
         "replay/job.html",
         progress=reports.progress(job),
         groups=reports.failure_groups(job) if job.started_at else [],
+        in_doubt=reports.still_in_doubt(job),
+        resumes_itself=resumes_itself(job, contents.targets),
         is_waiting=job.started_at is not None and job.started_at > timezone.now(),
         is_live=job.remaining or job.state == JobState.PREPARING,
         **shared,
@@ -83,49 +105,49 @@ def job_page(request: PageRequest, job_id: int) -> HttpResponse:
 @page(Permission.REPLAY)
 @require_POST
 def job_action(request: PageRequest, job_id: int) -> HttpResponse:
-    actor, job = request.actor, _job(request, job_id)
+    """A refusal shows the job as it is now, with whatever was typed."""
+    job = _job(request, job_id)
+    form = StartForm(request.POST) if request.POST.get("action") == "start" else StartForm()
+    if form.errors:
+        return _render_job(request, job, form, Invalid.status)
+    try:
+        return _act(request, job, form)
+    except (Conflict, Invalid) as refusal:
+        messages.error(request, str(refusal))
+        return _render_job(request, _job(request, job_id), form, refusal.status)
+
+
+def _act(request: PageRequest, job: Job, form: StartForm) -> HttpResponse:
+    actor, job_id, version = request.actor, job.pk, request.POST.get("version", "")
     match request.POST.get("action"):
         case "start":
-            form = StartForm(request.POST)
-            if not form.is_valid():
-                raise Invalid(" ".join(f"{field.label}: {field.errors[0]}" for field in form if field.errors))
-            control.start_job(actor, job_id, **form.options())
+            control.start_job(actor, job_id, version=version, **form.options())
+        case "approve":
+            approve_job(actor, job_id, version=version)
         case "pause":
             control.pause_job(actor, job_id)
         case "resume":
-            control.resume_job(actor, job_id)
+            control.resume_job(actor, job_id, version=version)
         case "cancel":
             control.cancel_job(actor, job_id)
         case "again":
-            job = _preview_again(request, job, patch_of(job), request.POST.get("reason"))
+            job = control.preview_again(actor, job, force_reason=request.POST.get("reason"))
         case _:
             raise Invalid(_("Choose an action."))
     return redirect("replay-job", job.pk)
 
 
-def _preview_again(
-    request: PageRequest, job: Job, patch: bytes | None, force_reason: str | None = None
-) -> Job:
-    """A new job, so that nobody starts something other than what they looked at."""
-    selection = Selection.of(job)
-    if selection == Selection():
-        raise Conflict(_("The job's filter named a user who has been erased."))
-    reason = force_reason if force_reason is not None else "" if job.started_at else job.force_reason
-    force = force_reason is not None or bool(reason)
-    again = preview_job(request.actor, selection, patch=patch, force=force, reason=reason)
-    if job.state == JobState.PREVIEW:
-        control.cancel_job(request.actor, job.pk)
-    return again
-
-
 @page(Permission.REPLAY)
 def job_fix(request: PageRequest, job_id: int) -> HttpResponse:
     job = _job(request, job_id)
-    form, steps = FixForm(posted(request)), StepForms(posted(request))
+    shown = _shown_patch(job)
+    rows = steps_as_rows(shown) if shown else []
+    form = FixForm(posted(request), initial={"patch": shown.decode() if rows is None else ""})
+    steps = StepForms(posted(request), initial=rows)
     if form.is_valid() and steps.is_valid():
         with problems_on(form):
             patch = form.patch_with([step for each in steps if (step := each.step())])
-            again = _preview_again(request, job, patch)
+            again = control.preview_again(request.actor, job, patch=_unmasked(patch, job) or b"[]")
             messages.success(request, _("This is a new preview. Nothing has been changed or sent yet."))
             return redirect("replay-job", again.pk)
     return render_form(
@@ -136,8 +158,24 @@ def job_fix(request: PageRequest, job_id: int) -> HttpResponse:
         submit=_("Preview the fix"),
         parent=_crumb(job),
         steps=steps,
-        samples=reports.samples(job)[:1],
+        samples=samples.samples(job)[:1],
     )
+
+
+def _shown_patch(job: Job) -> bytes:
+    patch = patch_of(job)
+    return job.application.masker().mask_body(patch, JSON) if patch else b""
+
+
+def _unmasked(patch: bytes | None, job: Job) -> bytes | None:
+    """A mask that was left in the job's earlier fix keeps its value."""
+    earlier = patch_of(job)
+    if patch is None or earlier is None or MASK.encode() not in patch:
+        return patch
+    try:
+        return restore_masked(patch, masked=_shown_patch(job), original=earlier, content_type=JSON)
+    except NotApplicable as error:
+        raise Unusable(_("The edit cannot be applied: %(reason)s.") % {"reason": error}) from error
 
 
 @page(Permission.READ_LOGS)
@@ -145,7 +183,8 @@ def job_items(request: PageRequest, job_id: int) -> HttpResponse:
     job, state = _job(request, job_id), request.GET.get("state", "")
     if state and state not in ItemState.values:
         raise Invalid(_("The filter %(name)s has no such value.") % {"name": "state"})
-    rows = newest_first(request, reports.items_of(job, state, clean(request.GET.get("reason", ""))))
+    items = reports.items_of(job, state, clean(request.GET.get("reason", "")))
+    rows = newest_first(request, items.filter(operation__edited=True) if "edited" in request.GET else items)
     return render_page(
         request,
         "replay/job_items.html",

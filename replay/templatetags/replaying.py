@@ -4,14 +4,17 @@ from django import template
 from django.utils.translation import gettext as _
 
 from errors.web.templatetags.errata import badge
-from replay.models import Attempt, Item, ItemState, Job, Operation, State
+from replay.jobs.changes import address_of
+from replay.models import Attempt, Item, ItemState, Job, Operation, State, Target
+from replay.operations.display import body_text
 from replay.reasons import explain, failure_reason
 
 register = template.Library()
 register.filter(explain)
+register.filter(body_text)
 
 _TONES = {
-    "good": ("delivered",),
+    "good": ("delivered", "recovered"),
     "info": ("sending", "pending", "running", "preparing"),
     "warn": ("paused", "retry"),
     "doubt": ("in_doubt", "unknown", "lost"),
@@ -47,6 +50,12 @@ def shares(job: Job) -> list[dict[str, object]]:
         for state in order
         if (count := job.counts[state])
     ]
+
+
+@register.filter
+def address_for(job: Job, target: Target) -> str:
+    frozen = None if job.automatic else job.addresses.get(str(target.pk))
+    return frozen or address_of(target)
 
 
 @register.filter

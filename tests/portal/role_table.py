@@ -34,7 +34,8 @@ API = {
     "engineer/operator": """replay-jobs replay-jobs/* replay-jobs/*/start replay-jobs/*/pause
         replay-jobs/*/resume replay-jobs/*/cancel replay-jobs/*/operations replay-jobs/*/report operations
         operations/* operations/*/edit operations/dismiss operations/undismiss operations/applied
-        operations/not-applied operations/send-again quarantine/resubmit""",
+        operations/not-applied operations/send-again replay-jobs/*/approve operations/*/approve
+        quarantine/resubmit""",
     "admin": """keys keys/*/revoke people application audit-log error-logs/*/reveal quarantine/discard
         quarantine/*/reveal quarantine/*/correct sources imports imports/* imports/*/stop sql-inbox
         dead-letter-sources dead-letter-sources/* alert-channels alert-channels/* alert-channels/*/test
@@ -56,7 +57,8 @@ PAGES = {
         replay/jobs/ replay/jobs/*/ replay/jobs/*/operations/ replay/jobs/*/report/ replay/operations/
         replay/operations/*/ replay/in-doubt/""",
     "operator": """quarantine/resubmit/ replay/jobs/preview/ replay/jobs/*/act/ replay/jobs/*/fix/
-        replay/operations/decide/ replay/operations/*/edit/ replay/operations/*/unedit/""",
+        replay/operations/decide/ replay/operations/*/edit/ replay/operations/*/unedit/
+        replay/operations/*/approve/""",
     "admin": """keys/ keys/add/ keys/*/revoke/ people/ people/add/ people/*/roles/ application/ audit/
         logs/*/reveal/ quarantine/discard/ quarantine/*/ quarantine/*/correct/ data-care/ sources/
         sources/imports/ sources/imports/*/stop/ sources/sql-inbox/ sources/sql-inbox/close/ sources/kafka/

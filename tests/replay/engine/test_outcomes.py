@@ -152,7 +152,7 @@ def test_a_person_settles_doubt_either_way(actor, application, service):
     again = send_again(actor, [operation_of(lost).pk], "No row")
     send_all()
 
-    assert (counts(job), counts(again)) == ({"delivered": 1, "in_doubt": 1}, {"delivered": 1})
+    assert (counts(job), counts(again)) == ({"delivered": 1, "failed": 1}, {"delivered": 1})
     assert [each.body for each in service.requests[2:]] == [bytes(lost.payload)]
     assert set(LogRecovery.objects.values_list("state", flat=True)) == {"recovered"}
 

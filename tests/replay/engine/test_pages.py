@@ -76,6 +76,7 @@ def test_the_editor_keeps_line_endings_and_masked_values(signed_in, actor, appli
     log = add_log(application, raw_payload=b'{\n "n": 1,\n "password": "hunter2-x"\n}')
     operator, address = signed_in("operator"), f"/admin/replay/operations/{operation_of(log).pk}/"
     typed = {"body": bytes(log.payload).decode().replace("1", "2").replace("\n", "\r\n"), "revision": 0}
+    typed["reason"] = "The user meant two"
 
     assert b"er-added" in operator.post(f"{address}edit/", typed).content
     assert not operation_of(log).edited
