@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from errors.masking import Masker
-from replay.fixes import InvalidFix, NotApplicable, parse_fix
+from replay.fixes import InvalidFix, Loss, NotApplicable, parse_fix
 
 
 def fix(*steps):
@@ -163,3 +163,27 @@ def test_no_series_of_steps_shows_a_secret_or_sends_a_mask(steps):
         assert original == expected
         assert "[masked]" not in str(json.loads(original))
         assert not any(secret in str(json.loads(masked)) for secret in ("hunter2", "4821", "abcdef"))
+
+
+@pytest.mark.parametrize(
+    ("step", "lost"),
+    [
+        ('"op": "first", "path": "/many"', {Loss.LIST_ITEMS}),
+        ('"op": "first", "path": "/one"', set()),
+        ('"op": "set", "path": "/n", "value": 2', {Loss.VALUE}),
+        ('"op": "set", "path": "/n", "value": 1', set()),
+        ('"op": "set", "path": "/none", "value": 1', set()),
+        ('"op": "set", "path": "/new", "value": 1', set()),
+        ('"op": "set", "path": "/pin", "value": 4821', {Loss.VALUE}),
+        ('"op": "replace", "path": "/many", "value": 1', {Loss.VALUE}),
+        ('"op": "move", "from": "/one", "path": "/n"', {Loss.VALUE}),
+        ('"op": "move", "from": "/one", "path": "/new"', set()),
+        ('"op": "add", "path": "/many/0", "value": 0', set()),
+        ('"op": "remove", "path": "/n"', {Loss.FIELD}),
+        ('"op": "remove", "path": "/none"', set()),
+    ],
+)
+def test_a_fix_says_what_it_discards(step, lost):
+    body, losses = b'{"many": [1, 2], "one": [1], "n": 1, "none": null, "pin": 4821}', set()
+    parse_fix(f"[{{{step}}}]".encode()).apply_masked(body, body.replace(b"4821", b'"[masked]"'), losses)
+    assert losses == lost
