@@ -2,10 +2,10 @@ import pytest
 
 from replay.models import Target
 from replay.targets.secrets import Secrets
+from tests.replay.engine.test_pages import form_values
 from tests.support.certificates import Authority
 from tests.support.logs import add_log
 from tests.support.replaying import add_target, counts, replay
-from tests.support.walker import form_values
 
 CLIENT = Authority().issue("errata")
 OLD, NEW = "https://127.0.0.1:1/api", "https://127.0.0.1:2/api"
