@@ -85,7 +85,7 @@ class Migration(migrations.Migration):
                 base_field=models.CharField(max_length=512),
                 blank=True,
                 default=list,
-                help_text="Empty for logs with no environment, or with production, prod or live.",
+                help_text="Separated by commas. Empty takes production, prod, live and logs with none.",
                 size=100,
                 verbose_name="environments",
             ),

@@ -46,7 +46,7 @@ class Target(models.Model):
         size=100,
         default=list,
         blank=True,
-        help_text=_("Empty for logs with no environment, or with production, prod or live."),
+        help_text=_("Separated by commas. Empty takes production, prod, live and logs with none."),
     )
     needs_approval = models.BooleanField(
         _("a second person approves"),

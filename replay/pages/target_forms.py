@@ -15,6 +15,14 @@ from replay.transport.credentials import JWT_ALGORITHMS
 from replay.transport.target import KNOWN_METHODS
 
 _SECRET_TEXT = {"rows": 3, "class": "er-mono", "autocomplete": "off", "spellcheck": "false"}
+_SENT = (
+    "allowed_paths",
+    "allowed_methods",
+    "anonymous_paths",
+    "replay_reads",
+    "extra_headers",
+    "serves_hosts",
+)
 _AUTOMATIC = ("automatic", "automatic_every_minutes", "automatic_max_age_hours", "waived_codes")
 _AUTH = (
     "headers",
@@ -36,6 +44,8 @@ class TargetForm(forms.Form):
         names = ("service_name", *self.settings)
         super().__init__(data, initial={name: getattr(target, name) for name in names} | (initial or {}))
         lists = {field.name: LinesField for field in Target._meta.fields if isinstance(field, ArrayField)}
+        # Short names, which people separate with commas.
+        del lists["environments"]
         self.fields = forms.fields_for_model(Target, names, field_classes=lists) | self.fields
         for field in self.fields.values():
             field.show_hidden_initial = False
@@ -98,12 +108,10 @@ class HttpTargetForm(TargetForm):
     def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
         return [
             ("", ("service_name", "base_url", "environments", "health_path", "idempotent", "needs_approval")),
-            (_("What may be sent"), ("allowed_paths", "allowed_methods", "anonymous_paths", "replay_reads")),
-            (_("Headers"), ("extra_headers", "serves_hosts")),
+            (_("What may be sent"), _SENT),
             (_("Answers and doubt"), ("applied_path", "idempotency_window_hours", "failure_rules")),
             (_("Pace"), PACE),
-            (_("Credentials"), self.auth_fields),
-            (_("Private CA"), ("ca_certificates",)),
+            (_("Credentials and TLS"), (*self.auth_fields, "ca_certificates")),
             (_("Automatic replay"), _AUTOMATIC),
         ]
 
