@@ -24,7 +24,7 @@ class Secrets(msgspec.Struct, frozen=True):
         return Secrets.unsealed(target.secrets)
 
     @staticmethod
-    def unsealed(sealed: bytes) -> "Secrets":
+    def unsealed(sealed: bytes | memoryview) -> "Secrets":
         return msgspec.json.decode(unseal(sealed), type=Secrets)
 
     def sealed(self) -> bytes:

@@ -1,0 +1,1 @@
+"""Settles operations in doubt by asking their service whether they were applied."""

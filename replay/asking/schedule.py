@@ -1,0 +1,74 @@
+"""Which operations may be asked about, and when."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Lower, Trim
+
+from replay.delivery.leases import lease
+from replay.models import Attempt, AttemptOutcome, Operation, Question, State, Target
+from replay.models.operations import SEVERAL_HOSTS
+from replay.models.targets import LONGEST_TIMEOUT_SECONDS
+
+FIRST_BACKOFF = timedelta(minutes=1)
+MAX_BACKOFF = timedelta(hours=6)
+# A send that got no final answer may leave as late as its lease allows, and then wait in a queue for as long
+# as its signature is good. The last minute is for its handler.
+MAY_RUN_FOR = lease(LONGEST_TIMEOUT_SECONDS) + timedelta(minutes=5) + timedelta(minutes=1)
+
+# These come from a handler that has ended. A gateway's 502 or 504, a 202 and a 409 do not.
+_FINAL = Q(status__in=[200, 201, 204, 302, 303, 500]) & ~Q(kind="unread_answer")
+_UNKNOWN = Q(outcome__in=[AttemptOutcome.SENDING, AttemptOutcome.LOST, AttemptOutcome.UNKNOWN])
+
+
+def in_doubt_at(target: Target) -> QuerySet[Operation]:
+    """Without those delivered before and then forced: the service would answer for the first delivery."""
+    rows = Operation.objects.alias(where=Lower(Trim("environment"))).filter(
+        application_id=target.application_id,
+        state=State.IN_DOUBT,
+        service_name=target.service_name,
+        where__in=target.taken_environments,
+        dead_letter=False,
+        no_replay="",
+        delivered_at=None,
+    )
+    return rows.exclude(host=SEVERAL_HOSTS) if target.serves_hosts else rows
+
+
+def still_running(now: datetime) -> Exists:
+    recent = Attempt.objects.filter(operation=OuterRef("pk"), started_at__gt=now - MAY_RUN_FOR)
+    return Exists(recent.filter(_UNKNOWN).exclude(_FINAL))
+
+
+def due(operations: QuerySet[Operation], now: datetime) -> QuerySet[Operation]:
+    # One due later than any backoff was written before the clock was set back.
+    resting = Question.objects.filter(
+        operation=OuterRef("pk"), attempts=OuterRef("attempts"), due_at__gt=now, due_at__lte=now + MAX_BACKOFF
+    )
+    return operations.filter(~still_running(now), ~Exists(resting)).order_by("id")
+
+
+def postpone(operations: Sequence[Operation], now: datetime) -> None:
+    earlier = Question.objects.in_bulk([operation.pk for operation in operations])
+    questions = []
+    for operation in operations:
+        last = earlier.get(operation.pk)
+        times = last.times_asked if last and last.attempts == operation.attempts else 0
+        wait = min(FIRST_BACKOFF * 2 ** min(times, 16), MAX_BACKOFF)
+        questions.append(
+            Question(
+                operation=operation, attempts=operation.attempts, times_asked=times + 1, due_at=now + wait
+            )
+        )
+    Question.objects.bulk_create(
+        questions,
+        update_conflicts=True,
+        unique_fields=["operation"],
+        update_fields=["attempts", "times_asked", "due_at"],
+    )
+
+
+def forget_settled() -> None:
+    in_doubt = Operation.objects.filter(pk=OuterRef("operation_id"), state=State.IN_DOUBT)
+    Question.objects.filter(~Exists(in_doubt)).delete()
