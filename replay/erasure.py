@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from errors.access.actors import system_actor
-from errors.access.models import Application
+from errors.access.models import Application, AuditEntry
 from errors.core.mentions import Mentions
 from errors.core.personal_data import Place, blank_values
 from errors.ingest.rules import Rules
@@ -21,7 +21,8 @@ from replay.books.endings import let_go, rest
 from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
-from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, State
+from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, Revision, State
+from replay.operations.revisions import EDIT_ACTIONS, forget_revisions
 from replay.overview import UNSETTLED
 from replay.successes.models import Success
 from replay.successes.storing import user_key
@@ -41,6 +42,17 @@ def count_held(application: Application, user: Mentions) -> int:
     )
     counted = logs_of(application, user).filter(recovery__isnull=False).values("recovery__operation_id")
     return held.exclude(pk__in=counted).count()
+
+
+def audited_edits(application: Application, user: Mentions) -> list[int]:
+    edits = Revision.objects.filter(
+        is_edit=True, operation__application=application, operation__user_id=user.user_id
+    )
+    subjects = {
+        str(Operation(pk=operation_id)) for operation_id in edits.values_list("operation_id", flat=True)
+    }
+    rows = AuditEntry.objects.filter(application=application, action__in=EDIT_ACTIONS, subject__in=subjects)
+    return list(rows.filter(after__has_key="diff").values_list("pk", flat=True))
 
 
 def erase_operations_of(application: Application, user: Mentions, logs: list[ErrorLog]) -> None:
@@ -103,6 +115,7 @@ def _erase(application: Application, user: Mentions, operation_ids: Collection[i
         books.flush()
         Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(**blank_values(Item))
         KeptRequest.objects.filter(operation_id__in=operation_ids).delete()
+        forget_revisions(application.pk, operation_ids)
         Attempt.objects.filter(operation_id__in=operation_ids).update(**blank_values(Attempt))
 
 
@@ -153,6 +166,7 @@ ERASERS = [
         erase_operations,
         with_logs=erase_operations_of,
         count_held=count_held,
+        audit_rows=audited_edits,
     ),
     Eraser(Place.SUCCESSES, count_successes, erase_successes),
     Eraser(Place.JOBS, count_jobs, erase_jobs),

@@ -8,6 +8,7 @@ from errors.core.personal_data import scrubbed_columns
 from errors.core.text import clean
 from errors.ingest.erased import IdKind, id_digest
 from errors.ingest.rules import Rules
+from errors.privacy.erasers import erasers
 from errors.privacy.models import Erasure
 from errors.sources.erasure import file_name_without
 
@@ -45,11 +46,12 @@ def search_audit(application: Application, user: Mentions, after_id: int) -> tup
 
 
 def count_audit_rows(application: Application, user: Mentions) -> int:
-    count, searched = 0, [0]
+    found = {row for eraser in erasers() if eraser.audit_rows for row in eraser.audit_rows(application, user)}
+    searched = [0]
     while searched:
         searched, changes = search_audit(application, user, searched[-1])
-        count += len(changes)
-    return count
+        found.update(changes)
+    return len(found)
 
 
 def _changes(entry: AuditEntry, user: Mentions, erasures: set[str]) -> dict[str, Any]:

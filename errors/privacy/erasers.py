@@ -30,6 +30,8 @@ class Eraser:
     with_logs: Callable[[Application, Mentions, list[ErrorLog]], None] | None = None
     # How many of the user's unrecovered requests are kept here after their logs have expired.
     count_held: Callable[[Application, Mentions], int] | None = None
+    # The ids of the audit rows that quote this place's data, which its eraser cleans too.
+    audit_rows: Callable[[Application, Mentions], list[int]] | None = None
 
 
 _ERASERS = [

@@ -24,7 +24,7 @@ from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rows import ID_LENGTH
 from errors.ingest.rules import Rules
 from errors.logs.models import RecoveryState
-from errors.masking import MASK
+from errors.masking import MASK, Report
 from errors.privacy.audit_rows import ERASE_ACTION
 from errors.privacy.blanking import logs_of
 from errors.privacy.erasers import erasers
@@ -127,7 +127,7 @@ def _step(erasure_id: int) -> Erasure:
 def _check(application: Application, user_id: str) -> None:
     if not user_id.strip() or len(user_id) > ID_LENGTH or not is_storable(user_id):
         raise Invalid(_("Give a user id of 1 to %(most)s characters.") % {"most": ID_LENGTH})
-    if MASK in application.masker().mask_text(user_id):
+    if MASK in application.masker().mask(Report(fields={"user_id": user_id})).fields["user_id"]:
         raise Invalid(_("This id is masked at ingest, so one user's logs cannot be told from another's."))
 
 
