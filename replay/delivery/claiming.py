@@ -89,12 +89,14 @@ class Claimer:
                 continue  # The review has let it go.
             if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
                 break
-            if outgoing := self._ready(batch, item, operation, requests.get(operation.id)):
+            own = requests.get(operation.id)
+            if (outgoing := self._ready(batch, item, operation, own)) and own:
                 request = self._numbered(operation, outgoing, revisions)
                 if operation.revision:
                     operation.rekeyed = bool(request.revision) and not operation.edited
                     operation.key_sent_at = first_sends.get((operation.id, request.revision))
-                operation.kept_back &= job.automatic
+                # A hold ends once a person sends the very request that automatic replay would send.
+                operation.kept_back &= job.automatic or request.revision != own.revision
                 ready.append((item, operation, request, self._begin(item, operation, request)))
         self.has_more |= len(ready) < len(pairs)
         Revision.objects.bulk_create(revisions)

@@ -71,7 +71,9 @@ class Contents:
 
 
 def address_of(target: Target) -> str:
-    return target.base_url or target.bootstrap_servers
+    """With the original's headers that go only because the target asks for them."""
+    added = sorted({*map(str.lower, target.extra_headers), *(["host"] if target.serves_hosts else [])})
+    return " + ".join([target.base_url or target.bootstrap_servers, *added])
 
 
 def has_moved(job: Job, target: Target) -> bool:

@@ -44,7 +44,7 @@ def start_job(
         _check_startable(books, job, start_at)
         contents = Contents.of(job)
         if contents.moves:
-            raise Conflict(_("A target's address has changed since this preview. Make a new one."))
+            raise Conflict(_("A target's address or headers have changed. Make a new preview."))
         _accept(contents, version)
         job.moved_at = books.now
         job.state, job.started_at = JobState.RUNNING, max(start_at or books.now, books.now)

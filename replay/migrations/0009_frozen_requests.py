@@ -114,7 +114,7 @@ class Migration(migrations.Migration):
                     ("rejecting", "The target rejects one request after another."),
                     ("unauthorized", "The target refuses the portal's credentials."),
                     ("everything", "All replay was paused."),
-                    ("moved", "The target's address has changed."),
+                    ("moved", "The target's address or headers have changed."),
                     ("approval", "The target now asks for a second person's approval."),
                 ],
                 default="",

@@ -27,7 +27,7 @@ class Pause(models.TextChoices):
     REJECTING = "rejecting", _("The target rejects one request after another.")
     UNAUTHORIZED = "unauthorized", _("The target refuses the portal's credentials.")
     EVERYTHING = "everything", _("All replay was paused.")
-    MOVED = "moved", _("The target's address has changed.")
+    MOVED = "moved", _("The target's address or headers have changed.")
     APPROVAL = "approval", _("The target now asks for a second person's approval.")
 
 

@@ -195,6 +195,21 @@ def test_what_a_person_stopped_stays_unsent_until_a_person_sends_it(
     assert (operation_of(log).state, operation_of(log).kept_back) == ("delivered", False)
 
 
+def test_a_fix_that_fails_does_not_hand_the_original_to_automatic_replay(
+    actor, application, service, automatic
+):
+    change_target(actor, automatic.pk, {"max_attempts": 1})
+    service.queue(Reply(429))
+    log = add_log(application)
+    cancel_job(actor, start(actor, [log]).pk)
+
+    start_job(actor, preview(actor, [log], patch=b'[{"op": "set", "path": "/unit", "value": "g"}]').pk)
+    send_all()
+    next_automatic_run()
+
+    assert (operation_of(log).state, Job.objects.filter(automatic=True).count()) == ("failed", 0)
+
+
 def test_a_cancellation_also_holds_what_was_in_flight_but_a_discarded_preview_holds_nothing(
     actor, application, service, automatic
 ):

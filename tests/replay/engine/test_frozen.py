@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from errors.access.models import AuditEntry
@@ -141,6 +143,28 @@ def test_a_new_address_refuses_a_start_and_pauses_a_started_job(actor, applicati
         send_all()
 
     assert (len(other.requests), service.requests) == (1, [])
+
+
+def test_a_header_that_the_target_adds_after_the_preview_refuses_the_start(actor, application, service):
+    target = add_target(actor, service.url)
+    job = preview(actor, [add_log(application)])
+
+    change_target(actor, target.pk, {"extra_headers": ["X-Partner-Signature"]})
+
+    with pytest.raises(Conflict, match="headers"):
+        start_job(actor, job.pk)
+
+
+def test_sending_untouched_requests_never_looks_for_revisions(actor, application, service):
+    add_target(actor, service.url)
+    start(actor, add_failures(application, 20))
+
+    with CaptureQueriesContext(connection) as queries:
+        send_all()
+
+    assert len(service.requests) == 20
+    tables = ('"replay_revision"', '"log_recovery"', '"replay_attempt"')
+    assert [each["sql"] for each in queries if any(f"FROM {table}" in each["sql"] for table in tables)] == []
 
 
 def test_a_wrong_fix_stays_with_its_cancelled_job(actor, application, service):

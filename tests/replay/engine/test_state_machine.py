@@ -1,4 +1,4 @@
-"""Claim, finish, expire, edit, cancel and settle in any order, against a ledger of what was applied."""
+"""Claim, finish, expire, edit, fix, cancel and settle in any order, against a ledger of what was applied."""
 
 from collections import Counter
 from contextlib import suppress
@@ -23,14 +23,14 @@ from replay.books.auditing import audit_books
 from replay.books.books import recovery_of
 from replay.delivery.recording import Sent
 from replay.delivery.turns import expire_leases, take_turn
-from replay.jobs.control import cancel_job, resume_job
+from replay.jobs.control import cancel_job, resume_job, start_job
 from replay.models import Item, Job, Operation
 from replay.operations import decisions
 from replay.operations.editing import Edit, edit_operation
 from replay.operations.rules import Rules
 from replay.transport.outcomes import Outcome, Result
 from tests.support.logs import add_log
-from tests.support.replaying import add_target, operation_of, start
+from tests.support.replaying import add_target, operation_of, preview, start
 
 ANY = st.integers(0, 5)
 # What the worker saw, and whether the target applied the request.
@@ -45,7 +45,7 @@ class Replay(RuleBasedStateMachine):
         self.ids = [operation_of(log).pk for log in logs]
         self.rules = Rules(actor.application)
         self.jobs, self.in_flight, self.keys = [start(actor, logs)], [], set()
-        self.applied = Counter()
+        self.applied, self.bodies = Counter(), {}
         self.now = timezone.now()
 
     def apply(self, claim):
@@ -54,14 +54,19 @@ class Replay(RuleBasedStateMachine):
             self.applied[claim.attempt.operation_id] += 1
         self.keys.add(key)
 
-    @rule(first=ANY)
-    def start_a_job(self, first):
-        self.jobs.append(start(self.actor, self.logs[first % 3 :]))
+    @rule(first=ANY, fix=st.sampled_from([None, 1, 2]))
+    def start_a_job(self, first, fix):
+        patch = fix and b'[{"op": "set", "path": "/fix", "value": %d}]' % fix
+        self.jobs.append(start_job(self.actor, preview(self.actor, self.logs[first % 3 :], patch=patch).pk))
 
     @rule()
     def claim(self):
         self.now += timedelta(seconds=5)
-        self.in_flight += take_turn(self.rules, self.target.pk, [], now=self.now).claims
+        claims = take_turn(self.rules, self.target.pk, [], now=self.now).claims
+        for claim in claims:
+            key, body = claim.message.idempotency_key, claim.message.body
+            assert self.bodies.setdefault(key, body) == body
+        self.in_flight += claims
 
     @precondition(lambda self: self.in_flight)
     @rule(which=ANY, ending=st.sampled_from(ENDINGS), times=st.integers(0, 2))
