@@ -4,6 +4,8 @@ from django.utils.translation import gettext_lazy as _
 from errors.access.roles import Permission
 from errors.web.menu import MenuItem, Section
 from replay.api import jobs, operations, targets
+from replay.asking import api as asking_api
+from replay.asking import pages as asking_pages
 from replay.pages import editor
 from replay.pages import jobs as job_pages
 from replay.pages import operations as operation_pages
@@ -26,6 +28,7 @@ api = [
     path("replay-jobs/<int:job_id>/operations", jobs.JobOperations.as_view()),
     path("replay-jobs/<int:job_id>/report", jobs.JobReport.as_view()),
     path("operations", operations.Operations.as_view()),
+    path("operations/ask", asking_api.Asking.as_view()),
     path("operations/dismiss", operations.Dismissal.as_view()),
     path("operations/undismiss", operations.Undismissal.as_view()),
     path("operations/applied", operations.Applied.as_view()),
@@ -53,6 +56,7 @@ pages = [
     path("replay/operations/<int:operation_id>/unedit/", editor.unedit, name="operation-unedit"),
     path("replay/operations/<int:operation_id>/approve/", editor.approve, name="operation-approve"),
     path("replay/in-doubt/", operation_pages.in_doubt, name="in-doubt"),
+    path("replay/in-doubt/ask/", asking_pages.ask, name="operations-ask"),
     path("replay/targets/", target_pages.target_list, name="targets"),
     path("replay/targets/add/", target_pages.target_add, name="target-add"),
     path("replay/targets/<int:target_id>/", target_pages.target_page, name="target"),
