@@ -47,11 +47,20 @@ REASONS = {
     "path_not_allowed": _("The target does not allow this path."),
     "too_long": _("The logged endpoint is too long."),
     "topic_not_allowed": _("The target does not allow this topic."),
-    # Failures without an answer.
+    "masked_header": _("A header that must go with it was logged as a mask."),
+    "no_host": _("The target serves several hosts, and the log does not name one."),
+    "other_tenant": _("The target's fixed headers name another tenant than the log does."),
+    "tenant_not_sent": _("Its tenant is in a proxy's header, and those are never sent."),
+    # Answers that say more than their status.
+    "reported_failure": _("The target answered 2xx, but reported a failure."),
+    "unread_answer": _("The target answered 2xx, but its answer could not be read to the end."),
+    "no_verdicts": _("The answer does not say what was applied."),
     "partly_applied": _("The service did a part of the work, and then failed."),
     "stored_answer": _(
         "The target repeats an answer that it stored under this key, so only a new key can succeed."
     ),
+    # Failures without an answer.
+    "client_certificate": _("The server wants a client certificate, or does not accept this one."),
     "lost": _("The worker stopped before it recorded a result."),
     "timeout": _("No answer came in time."),
     "connection_lost": _("The connection closed before an answer came."),
@@ -87,4 +96,5 @@ def failure_reason(kind: str, error_code: str = "") -> str:
 def explain(reason: str) -> str:
     if reason.startswith("http_"):
         return gettext("The target answered %(answer)s.") % {"answer": reason.removeprefix("http_")}
-    return str(REASONS.get(reason, reason))
+    key, *error_code = reason.split(" ", 1)
+    return " ".join([str(REASONS.get(key, key)), *error_code])

@@ -8,7 +8,9 @@ from celery import shared_task, signals
 from errors.access.models import Application
 from errors.scheduling.queues import Queue
 from errors.scheduling.tasks import periodic
+from replay.asking.settling import ask_due
 from replay.books.auditing import audit_books
+from replay.delivery.clock import follow_clock
 from replay.delivery.sender import running_jobs, work_a_shift
 from replay.delivery.turns import expire_leases
 from replay.jobs.automatic import run_automatic
@@ -19,6 +21,7 @@ from replay.models import Job, JobState
 from replay.operations.folding import fold_some
 from replay.operations.review import match_successes, review_withheld
 from replay.operations.upgrading import upgrade_some
+from replay.pausing import notice_restore
 from replay.retention import expire_previews
 from replay.seats import PREPARER, SENDER, is_taken
 from replay.successes.storing import expire_successes
@@ -57,6 +60,8 @@ def _find_sender() -> None:
 @periodic(seconds=1, queue=Queue.REPLAY)
 def sweep() -> None:
     """Finds what a dead worker or a lost message left behind."""
+    notice_restore()
+    follow_clock()
     expire_leases()
     _find_sender()
     if Job.objects.filter(state=JobState.PREPARING).exists() and not is_taken(PREPARER):
@@ -76,6 +81,11 @@ def match_new_successes() -> bool:
 @periodic(seconds=10)
 def release_withheld() -> bool:
     return _for_a_while(review_withheld)
+
+
+@periodic(seconds=10)
+def ask_services() -> bool:
+    return ask_due()
 
 
 @periodic(seconds=60)

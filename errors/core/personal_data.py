@@ -100,7 +100,7 @@ PERSONAL = {
         harmless="state resting no_replay service_name error_codes work_state withheld environment "
         "method caller",
     ),
-    "replay_kept_request": Personal(Place.OPERATIONS, deleted="original original_shown edited edited_shown"),
+    "replay_kept_request": Personal(Place.OPERATIONS, deleted="original original_shown"),
     "replay_revision": Personal(Place.OPERATIONS, deleted="body shown", harmless="made_by approved_by"),
     "replay_attempt": Personal(Place.OPERATIONS, blanked="answer", harmless="outcome kind error_code"),
     "replay_item": Personal(Place.OPERATIONS, blanked="lane", harmless="state reason"),

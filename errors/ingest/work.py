@@ -15,6 +15,7 @@ from errors.core.text import clean
 from errors.core.times import parse_time
 from errors.ingest.encodings import inflate
 from errors.ingest.fingerprints import without_boundary
+from errors.ingest.intake import Refused
 from errors.ingest.records import Record, claims_in, object_members
 from errors.ingest.rules import DIGEST_BYTES, Rules
 from errors.logs.headers import CALLER_HEADER, header, tenant_headers
@@ -49,6 +50,7 @@ class RequestDigests(NamedTuple):
     query_sha256: str
     # Empty when the body is not known.
     body_sha256: str
+    # What else tells a dead letter from others.
     salt: bytes = b""
 
     def keys(self, rules: Rules) -> tuple[UUID, UUID | None]:
@@ -64,7 +66,7 @@ class RequestDigests(NamedTuple):
             digest = rules.digest("same key", *request, key)
         elif user and self.body_sha256:
             digest = rules.digest("same body", *request, self.body_sha256)
-        elif correlation_id:
+        elif correlation_id or self.salt:
             digest = rules.digest("same correlation id", *request, self.body_sha256, correlation_id)
         else:
             digest = os.urandom(DIGEST_BYTES)
@@ -94,21 +96,23 @@ def work_of(record: Record, rules: Rules, *, failed_at: datetime) -> Work:
     )
 
 
-def stored_work(log: ErrorLog, rules: Rules) -> Work:
-    """Of a log in format 1, which has no such columns."""
-    original = original_of(log)
-    unknown = object_members(log.extra.encode() or None, "extra")
+def stored_record(log: ErrorLog) -> Record:
+    """What `work_of` reads, for a log in format 1."""
+    original, claims = original_of(log), {}
+    with suppress(Refused):
+        unknown = object_members(log.extra.encode() or None, "extra")
+        claims = claims_in(unknown, object_members(unknown.get("request_context"), "request_context"))
     fields = {name: getattr(original, name) for name in TEXT_FIELDS}
     for name in ("service_name", "environment", "error_code", "exception_class"):
         fields[name] = getattr(log, name)
-    record = Record(
+    return Record(
         fields=fields,
         http_status=log.http_status,
         headers=original.headers,
         body=None if log.payload is None else original.body,
-        claims=claims_in(unknown, object_members(unknown.get("request_context"), "request_context")),
+        envelope=original.envelope,
+        claims=claims,
     )
-    return work_of(record, rules, failed_at=log.timestamp)
 
 
 def host_of(headers: Mapping[str, str], rules: Rules) -> str:

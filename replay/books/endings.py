@@ -60,6 +60,9 @@ def withhold(books: Books, operation: Operation, reason: str) -> None:
 
 def recover(books: Books, operation: Operation, *, at: datetime) -> None:
     """The user's own retry, or the request that made this one, has done the work."""
+    if operation.doubt and operation.attempts:
+        for item in books.track(Item.objects.filter(operation=operation, state=ItemState.IN_DOUBT)):
+            books.move(item, ItemState.SKIPPED, "recovered")
     operation.doubt, operation.resting, operation.delivered_at = False, State.RECOVERED, at
     operation.withheld = ""
     reconsider(books, operation, "recovered")

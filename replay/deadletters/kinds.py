@@ -81,7 +81,7 @@ def read_dead_letter(raw: bytes, arrival: Arrival) -> LogRow:
         body=body,
         body_altered=holds_mask(body),
         envelope=envelope.pack() if envelope.topic else b"",
-        operation_salt=_operation_salt(consumed, letter, event_id),
+        operation_salt=_operation_salt(envelope, letter, event_id),
     )
     return log_row(record, arrival)
 
@@ -104,9 +104,9 @@ def _extra(consumed: Consumed, letter: DeadLetter) -> bytes:
     return msgspec.json.encode({"kafka": known}) if known else b""
 
 
-def _operation_salt(consumed: Consumed, letter: DeadLetter, event_id: str) -> bytes:
-    if consumed.key or letter.user_id or letter.correlation_id:
-        return pack((consumed.key, consumed.value is None))
+def _operation_salt(envelope: Envelope, letter: DeadLetter, event_id: str) -> bytes:
+    if envelope.key or letter.user_id or letter.correlation_id:
+        return envelope.salt
     # Nothing says that two such records are one piece of work, unless both came from one original.
     return pack(event_id if letter.offset is None else (letter.partition, letter.offset))
 

@@ -13,6 +13,11 @@ class Envelope(msgspec.Struct, frozen=True, kw_only=True):
     null_value: bool = False
     headers: tuple[Header, ...] = ()
 
+    @property
+    def salt(self) -> bytes:
+        """Dead letters that differ in this are never one operation."""
+        return msgspec.msgpack.encode((self.key, self.null_value))
+
     def pack(self) -> bytes:
         return msgspec.msgpack.encode(self)
 

@@ -56,6 +56,10 @@ class Withheld(models.TextChoices):
         "caller_not_sent",
         _("Its caller's request failed too and will not be replayed, so a person decides."),
     )
+    DUPLICATE = (
+        "duplicate",
+        _("It is another try of an operation that is stored apart, and closes with that one."),
+    )
     CALL_SENT = "call_sent", _("A call that it makes may have been applied by itself, so a person decides.")
     ENTRY_POINT = (
         "entry_point_unknown",
@@ -186,7 +190,7 @@ class Operation(models.Model):
 
 
 class KeptRequest(models.Model):
-    """What an operation stores itself: an edited body, or the request of a log that has expired."""
+    """The request of an operation whose log has expired."""
 
     operation = models.OneToOneField(
         Operation, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
@@ -194,8 +198,6 @@ class KeptRequest(models.Model):
     original = SealedField(null=True)
     # The log's masked copies of the original, as a sealed Original too.
     original_shown = SealedField(null=True)
-    edited = SealedField(null=True)
-    edited_shown = models.BinaryField(null=True)
 
     class Meta:
         db_table = "replay_kept_request"

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from errors.core.prepared import run_prepared_sql
 from errors.core.sql import id_array
@@ -16,7 +16,14 @@ from replay.models.operations import DONE, Withheld
 # Allows for the services' clocks, and for logs that do not say when their request began.
 MOMENTS = timedelta(seconds=30)
 
-_OURS = ("", Withheld.OUTER, Withheld.OUTER_STUCK, Withheld.ENTRY_POINT, Withheld.CALL_SENT)
+_OURS = (
+    "",
+    Withheld.DUPLICATE,
+    Withheld.OUTER,
+    Withheld.OUTER_STUCK,
+    Withheld.ENTRY_POINT,
+    Withheld.CALL_SENT,
+)
 _ON_ITS_WAY = (State.OPEN, State.PENDING, State.SENDING, State.REJECTED, State.FAILED)
 
 
@@ -37,6 +44,26 @@ def apply_chains(books: Books, operations: Sequence[Operation]) -> None:
             _apply(books, operation, chained.get(operation.log_id, []))
 
 
+def chained_services(operations: Sequence[Operation]) -> set[str]:
+    """Of these operations, and of the failures around them that name no caller."""
+    around = {service_name for _, service_name, caller, _ in _chained_rows(operations) if not caller}
+    return around | {operation.service_name for operation in operations}
+
+
+def mark_entry_point(books: Books, operations: Sequence[Operation], service_name: str) -> int:
+    """Among these and the failures around them. Returns how many it marked."""
+    around = [each.operation for others in _chained_failures(books, operations).values() for each in others]
+    entries = {
+        each.id: each
+        for each in (*operations, *around)
+        if each and each.service_name == service_name and not (each.caller or each.entry_point)
+    }
+    for entry in entries.values():
+        entry.entry_point = True
+    apply_chains(books, list(entries.values()))
+    return len(entries)
+
+
 def _is_bound(operation: Operation) -> bool:
     return is_undecided(operation) and operation.withheld in _OURS and operation.overruled_at is None
 
@@ -48,12 +75,12 @@ def _apply(books: Books, operation: Operation, others: list[_Failure]) -> None:
         outers = [each for each in others if each.service_name == operation.caller]
     else:
         outers = [each for each in unnamed if each.operation and each.operation.entry_point]
-    if operation.entry_point:
+    if operation.entry_point or operation.withheld == Withheld.DUPLICATE:
         outers = []
     if outer := next((each.operation for each in outers if each.operation), None):
         operation.outer_id = outer.id
     if operation.outer_id or outers:
-        follow_outer(books, operation)
+        _follow_outer(books, operation)
     elif unnamed and not operation.entry_point:
         withhold(books, operation, Withheld.ENTRY_POINT)
     else:
@@ -61,10 +88,12 @@ def _apply(books: Books, operation: Operation, others: list[_Failure]) -> None:
         _lead(books, operation, [each.operation for each in (*named, *unnamed) if each.operation])
 
 
-def follow_outer(books: Books, operation: Operation) -> None:
+def _follow_outer(books: Books, operation: Operation) -> None:
     outer = books.load(Operation, [operation.outer_id or 0]).get(operation.outer_id or 0)
     if outer and outer.resting in DONE and not operation.doubt:
         recover(books, operation, at=outer.delivered_at or books.now)
+    elif operation.withheld == Withheld.DUPLICATE:
+        return
     elif operation.outer_id is None or (outer and outer.state in _ON_ITS_WAY):
         withhold(books, operation, Withheld.OUTER)
     else:
@@ -78,14 +107,21 @@ def _lead(books: Books, outer: Operation, calls: list[Operation]) -> None:
     for call in calls:
         if _is_bound(call) and not call.entry_point:
             call.outer_id = call.outer_id or outer.id
-            follow_outer(books, call)
+            _follow_outer(books, call)
 
 
 def _chained_failures(books: Books, operations: Sequence[Operation]) -> dict[int, list[_Failure]]:
     """By the id of the log that gives each operation's request, nearest in time first."""
-    found: dict[int, list[_Failure]] = defaultdict(list)
+    rows, found = _chained_rows(operations), defaultdict(list)
+    others = books.load(Operation, {operation_id for *_, operation_id in rows if operation_id})
+    for log_id, service_name, caller, operation_id in rows:
+        found[log_id].append(_Failure(service_name, caller, others.get(operation_id)))
+    return found
+
+
+def _chained_rows(operations: Sequence[Operation]) -> list[tuple[Any, ...]]:
     if not operations:
-        return found
+        return []
     received = [operation.log_received_at for operation in operations]
     where = {
         "ids": id_array(operation.log_id for operation in operations),
@@ -94,8 +130,4 @@ def _chained_failures(books: Books, operations: Sequence[Operation]) -> dict[int
         "others_since": min(operation.log_timestamp for operation in operations) - MAX_DURATION,
         "slack": MOMENTS,
     }
-    rows = run_prepared_sql(__package__, "chained_failures", where)
-    others = books.load(Operation, {row[3] for row in rows if row[3]})
-    for log_id, service_name, caller, operation_id in rows:
-        found[log_id].append(_Failure(service_name, caller, others.get(operation_id)))
-    return found
+    return run_prepared_sql(__package__, "chained_failures", where)

@@ -1,14 +1,46 @@
 """What a job's preview rests on: whose successes are known, and what needs a person's word."""
 
+import json
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
+from errors.core.text import clean
+from errors.logs.headers import tenant_headers
+from errors.logs.models import ErrorLog
 from replay.models import Item, ItemState, Job, Operation
 from replay.models.operations import AT_REST, Withheld
+from replay.operations.chains import chained_services
 from replay.operations.splitting import FAR_APART
 from replay.successes.reporting import Reports, Source
+
+# Names of services and headers are gathered from this many operations.
+SAMPLE = 1000
+MAX_NAMES = 20
+
+
+class ReportState(NamedTuple):
+    service_name: str
+    environment: str
+    # None for a service that reports no successes.
+    complete_until: datetime | None
+    behind: bool
+
+
+class Evidence(NamedTuple):
+    reports: list[ReportState]
+    # Those that a started job is waiting for.
+    awaited: list[ReportState]
+    tenant_headers: list[str]
+    splittable: int
+    entry_points: list[str]
+
+    @property
+    def is_overdue(self) -> bool:
+        """Every job waits a moment for the next checkpoint. This is more than that."""
+        return any(report.behind for report in self.awaited)
 
 
 def summarise_evidence(job: Job) -> dict[str, Any]:
@@ -23,12 +55,35 @@ def summarise_evidence(job: Job) -> dict[str, Any]:
         for target_id, *names, environment in rows
         for name in filter(None, names)
     }
-    undecided = Item.objects.filter(job=job, state=ItemState.SKIPPED, reason=Withheld.ENTRY_POINT)
+    undecided = list(Operation.objects.filter(id__in=without_entry_point(job)[:SAMPLE]))
     return {
         "sources": sorted(sources),
         "splittable": splittable(job).count(),
-        "entry_points": dict(undecided.values_list("operation__service_name").annotate(Count("id"))),
+        "entry_points": sorted(chained_services(undecided)),
+        "tenant_headers": _tenant_header_names(job, sendable),
     }
+
+
+def without_entry_point(job: Job) -> QuerySet[Item, int]:
+    items = Item.objects.filter(job=job, state=ItemState.SKIPPED, reason=Withheld.ENTRY_POINT)
+    return items.order_by("id").values_list("operation_id", flat=True)
+
+
+def _tenant_header_names(job: Job, items: QuerySet[Item]) -> list[str]:
+    logs = list(items.order_by("id").values_list("operation__log_id", "operation__log_received_at")[:SAMPLE])
+    if not logs:
+        return []
+    ids, received = zip(*logs, strict=True)
+    rows = ErrorLog.objects.filter(id__any=ids, received_at__range=(min(received), max(received))).exclude(
+        headers=""
+    )
+    listed = job.application.tenant_headers
+    names = {
+        name
+        for each in rows.values_list("headers", flat=True)
+        for name in tenant_headers(json.loads(each), listed)
+    }
+    return sorted(map(clean, names))[:MAX_NAMES]
 
 
 def splittable(job: Job) -> QuerySet[Operation]:
@@ -41,7 +96,7 @@ def splittable(job: Job) -> QuerySet[Operation]:
     return Operation.objects.filter(id__in=items.values("operation_id"), **untouched)
 
 
-def sources_of(job: Job, *, target_id: int | None = None) -> list[Source]:
+def _sources_of(job: Job, *, target_id: int | None = None) -> list[Source]:
     """The services whose reports bear on the job's sends."""
     rows = job.summary.get("evidence", {}).get("sources", ())
     return sorted({(name, environment) for each, name, environment in rows if target_id in (None, each)})
@@ -54,5 +109,22 @@ def awaited_reports(
     if job.ignores_reports or job.started_at is None:
         return []
     needed_until = min(job.started_at, now)
-    sources = sources_of(job, target_id=target_id)
+    sources = _sources_of(job, target_id=target_id)
     return [source for source in sources if reports.is_behind(source, needed_until=needed_until, now=now)]
+
+
+def evidence_of(job: Job) -> Evidence:
+    found, now = job.summary.get("evidence", {}), timezone.now()
+    reports = Reports(job.application)
+    states = {
+        source: ReportState(*source, reports.complete_until(source), reports.is_behind(source, now=now))
+        for source in _sources_of(job)
+    }
+    has_begun = job.started_at is not None and job.started_at <= now
+    return Evidence(
+        reports=list(states.values()),
+        awaited=[states[source] for source in awaited_reports(job, reports, now)] if has_begun else [],
+        tenant_headers=found.get("tenant_headers", []),
+        splittable=found.get("splittable", 0),
+        entry_points=found.get("entry_points", []),
+    )

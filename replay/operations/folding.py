@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from uuid import UUID
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from errors.access.models import Application
 from errors.ingest.rules import Rules as IngestRules
@@ -37,12 +37,7 @@ def fold_some() -> bool:
 
 def catch_up(*, go_on: Callable[[], bool] = lambda: True) -> bool:
     """Folds every log acknowledged so far. False if `go_on` says no first."""
-    newest = FEED.waiting().aggregate(id=Max("id"))["id"]
-    while newest and FEED.waiting().filter(id__lte=newest).exists():
-        if not go_on():
-            return False
-        fold_some()
-    return True
+    return FEED.catch_up(_fold, limit=BATCH, go_on=go_on)
 
 
 def _fold(logs: QuerySet[ErrorLog]) -> None:

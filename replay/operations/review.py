@@ -71,7 +71,7 @@ def review_withheld() -> bool:
     )
     outer_done = Exists(Operation.objects.filter(id=OuterRef("outer_id"), resting__in=DONE))
     in_doubt = Exists(Operation.objects.filter(path_key=OuterRef("path_key"), doubt=True))
-    left_to_outer = Q(outer_done, withheld__in=[Withheld.OUTER, Withheld.OUTER_STUCK])
+    left_to_outer = Q(outer_done, withheld__in=[Withheld.OUTER, Withheld.OUTER_STUCK, Withheld.DUPLICATE])
     due = waiting.filter(left_to_outer | Q(~in_doubt, withheld=Withheld.LATER_IN_DOUBT))
     by_application = defaultdict(list)
     for application_id, operation_id in due.values_list("application_id", "id")[:BATCH]:

@@ -111,6 +111,7 @@ def operation_for(
         for operation in same_request
         # A log of work that was done counts as a success, and never hides a failure as its twin.
         if answered == (operation.work_state == WorkState.ANSWERED)
+        and operation.withheld != Withheld.DUPLICATE
         and not (by_host and operation.host != log.host)
         and (log.idempotency_key or (_fits(log, operation) and not _is_parted(log, operation, same_path)))
     ]

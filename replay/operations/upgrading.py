@@ -10,15 +10,17 @@ from django.db.models.functions import Coalesce, Length
 
 from errors.access.models import Application
 from errors.ingest.rules import Rules
-from errors.ingest.work import stored_work
+from errors.ingest.work import Work, stored_record, work_of
 from errors.logs.models import ErrorLog, LogRecovery, WorkState
 from errors.logs.originals import unseal_original
 from replay.books.books import Books, open_books
-from replay.books.endings import reconsider
+from replay.books.endings import is_undecided, reconsider, withhold
+from replay.kafka.envelope import Envelope
 from replay.models import KeptRequest, Operation
+from replay.models.operations import DONE, Withheld
 from replay.operations.regrouping import is_untouched, regroup
 from replay.operations.requests import CHUNK_BYTES
-from replay.operations.twins import Twin, raise_doubt, take_identity
+from replay.operations.twins import Twin, operation_for, raise_doubt, take_identity
 
 BATCH = 500
 
@@ -29,7 +31,7 @@ def twins_of(logs: QuerySet[ErrorLog]) -> list[Twin]:
         owners = Application.objects.filter(id__in={twins[each].application_id for each in old})
         rules = {application.pk: Rules(application) for application in owners}
         for log in _in_chunks(logs.filter(id__in=old)):
-            twins[log.id] = twins[log.id]._replace(**stored_work(log, rules[log.application_id])._asdict())
+            twins[log.id] = twins[log.id]._replace(**_work(log, rules[log.application_id])._asdict())
     return list(twins.values())
 
 
@@ -54,11 +56,18 @@ def upgrade(books: Books, operations: Sequence[Operation]) -> list[Operation]:
         logs = twins.get(operation.pk, [])
         if operation.no_replay == "erased":
             operation.request_key = uuid4()
-        elif len({_identity(log) for log in logs}) > 1 and is_untouched(operation, logs):
+        # A forbidden log keeps no original to tell it by, and must go on forbidding its twins.
+        elif (
+            not operation.no_replay
+            and len({_identity(log) for log in logs}) > 1
+            and is_untouched(operation, logs)
+        ):
             by_identity = groupby(sorted(logs, key=_identity), _identity)
             parted += regroup(books, operation, [list(group) for _, group in by_identity])
         else:
             _describe(books, operation, logs)
+    if old:
+        _link_duplicates(books, [(each, twins[each.pk][0]) for each in old if twins.get(each.pk)])
     return parted
 
 
@@ -77,6 +86,40 @@ def upgrade_some() -> bool:
     ids = list(old.values_list("id", flat=True)[:BATCH])
     upgrade_these(ids)
     return len(ids) == BATCH
+
+
+def _link_duplicates(books: Books, upgraded: list[tuple[Operation, Twin]]) -> None:
+    """Format 1 kept apart a guest's tries under one key, and gzip bodies that differ only in their header."""
+    books.flush()
+    same_request = defaultdict(list)
+    keys = [operation.request_key for operation, _ in upgraded]
+    for each in books.track(Operation.objects.filter(request_key__in=keys, no_replay="")):
+        same_request[each.request_key].append(each)
+    for operation, log in upgraded:
+        # With one fingerprint, time or a person parted them.
+        others = [
+            each for each in same_request[operation.request_key] if each.fingerprint != operation.fingerprint
+        ]
+        twin = operation_for(log, others, [], by_host=False)
+        if twin is None or operation.no_replay or operation.withheld:
+            continue
+        second, first = sorted([operation, twin], key=_precedence)
+        if is_undecided(second):
+            second.outer_id = first.id
+            withhold(books, second, Withheld.DUPLICATE)
+
+
+def _precedence(operation: Operation) -> tuple[bool, bool, int, int]:
+    return operation.resting in DONE, operation.doubt, operation.attempts, -operation.id
+
+
+def _work(log: ErrorLog, rules: Rules) -> Work:
+    record = stored_record(log)
+    if record.envelope:
+        envelope = Envelope.unpack(record.envelope)
+        is_named = envelope.key or log.user_id or record.fields["correlation_id"]
+        record.operation_salt = envelope.salt if is_named else b""
+    return work_of(record, rules, failed_at=log.timestamp)
 
 
 def _identity(log: Twin) -> tuple[str, bool]:
@@ -110,7 +153,7 @@ def _from_kept_request(operation: Operation) -> Twin | None:
         payload=b"",
         original=kept,
     )
-    work = stored_work(log, Rules(operation.application))._asdict()
+    work = _work(log, Rules(operation.application))._asdict()
     return Twin._make(work[name] if name in work else getattr(log, name) for name in Twin._fields)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 
 from errors.access.models import Application
+from errors.core.times import EPOCH
 from replay.successes.models import Reporter
 
 MAX_LAG = timedelta(seconds=30)
@@ -29,7 +30,7 @@ class Reports:
         # Once all have ended, the next process may be serving without having got through yet.
         return min(each.complete_until for each in awaited or reporters[:1])
 
-    def is_behind(self, source: Source, *, needed_until: datetime, now: datetime) -> bool:
+    def is_behind(self, source: Source, *, now: datetime, needed_until: datetime = EPOCH) -> bool:
         complete_until = self.complete_until(source)
         return complete_until is not None and complete_until < max(needed_until, now - MAX_LAG)
 

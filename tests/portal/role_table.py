@@ -21,7 +21,7 @@ ROOT = {"anyone": "/ healthz readyz", "scraper": "metrics", "sender": "api/*/env
 API = {
     "anyone": "schema docs auth/error-directory",
     "mapper": "error-mappings",
-    "service": "operation-counts",
+    "service": "operation-counts successes",
     "phone": "client-logs",
     "engineer/service": "error-logs",
     "viewer/editor": """auth/error-directory/draft error-codes error-codes/* error-codes/*/register
@@ -30,19 +30,20 @@ API = {
     "viewer/admin": "dashboard alerts metrics metrics/* metrics/*/report metrics/*/export",
     "engineer": """error-logs/export error-logs/facets error-logs/histogram error-logs/* saved-views
         saved-views/* groups groups/* groups/*/history groups/*/notes mobile-logs mobile-logs/facets
-        mobile-logs/* traces traces/* quarantine""",
+        mobile-logs/* traces traces/* quarantine set-aside-logs""",
     "engineer/operator": """replay-jobs replay-jobs/* replay-jobs/*/start replay-jobs/*/pause
         replay-jobs/*/resume replay-jobs/*/cancel replay-jobs/*/operations replay-jobs/*/report operations
         operations/* operations/*/edit operations/dismiss operations/undismiss operations/applied
         operations/not-applied operations/send-again replay-jobs/*/approve operations/*/approve
-        quarantine/resubmit""",
+        replay-jobs/*/evidence replay-jobs/*/entry-point replay-jobs/*/ignore-reports operations/send-anyway
+        operations/ask quarantine/resubmit set-aside-logs/retry""",
     "admin": """keys keys/*/revoke people application audit-log error-logs/*/reveal quarantine/discard
         quarantine/*/reveal quarantine/*/correct sources imports imports/* imports/*/stop sql-inbox
         dead-letter-sources dead-letter-sources/* alert-channels alert-channels/* alert-channels/*/test
         alert-deliveries alert-deliveries/*/retry alert-settings alert-thresholds alert-thresholds/*
         data-care erasures erasures/* erasures/preview operations/*/split replay-targets replay-targets/*
         replay-targets/*/check replay-targets/*/rotate-secret replay-targets/*/retire-secret
-        replay-targets/*/resume-automatic""",
+        replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard""",
 }
 PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",
@@ -55,10 +56,11 @@ PAGES = {
     "engineer": """logs/ logs/export/ logs/views/add/ logs/views/*/delete/ logs/*/ logs/*/payload/ groups/
         groups/change/ groups/*/ groups/*/notes/ mobile-logs/ mobile-logs/*/ timeline/ quarantine/
         replay/jobs/ replay/jobs/*/ replay/jobs/*/operations/ replay/jobs/*/report/ replay/operations/
-        replay/operations/*/ replay/in-doubt/""",
+        replay/operations/*/ replay/in-doubt/ quarantine/set-aside/""",
     "operator": """quarantine/resubmit/ replay/jobs/preview/ replay/jobs/*/act/ replay/jobs/*/fix/
         replay/operations/decide/ replay/operations/*/edit/ replay/operations/*/unedit/
-        replay/operations/*/approve/""",
+        replay/operations/*/approve/ replay/jobs/*/entry-point/ replay/jobs/*/ignore-reports/
+        replay/operations/*/send-anyway/ replay/in-doubt/ask/ quarantine/set-aside/retry/""",
     "admin": """keys/ keys/add/ keys/*/revoke/ people/ people/add/ people/*/roles/ application/ audit/
         logs/*/reveal/ quarantine/discard/ quarantine/*/ quarantine/*/correct/ data-care/ sources/
         sources/imports/ sources/imports/*/stop/ sources/sql-inbox/ sources/sql-inbox/close/ sources/kafka/
@@ -66,7 +68,8 @@ PAGES = {
         metrics/*/delete/ alerts/channels/ alerts/channels/add/ alerts/channels/*/ alerts/channels/*/delete/
         alerts/channels/*/test/ alerts/rules/ alerts/rules/add/ alerts/rules/*/delete/ alerts/messages/
         alerts/messages/*/retry/ replay/operations/*/split/ replay/targets/ replay/targets/add/
-        replay/targets/*/ replay/targets/*/act/ application/add/""",
+        replay/targets/*/ replay/targets/*/act/ application/add/ replay/jobs/*/split/
+        quarantine/set-aside/discard/""",
     "admin/superuser": "people/*/password/",
     # Django's own, and there is no model for it to complete.
     "superuser/viewer": "autocomplete/",

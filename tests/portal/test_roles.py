@@ -117,6 +117,7 @@ def test_the_fast_routes_follow_the_table_and_write_only_to_the_keys_application
         "api/v1/error-logs": record(),
         "api/v1/client-logs": phone_record(screen="Home"),
         "api/v1/operation-counts": count,
+        "api/v1/successes": b'{"service_name": "food", "reporter": "a", "lag_seconds": 0}',
         "api/*/envelope": b'{}\n{"type": "event"}\n{"message": "Oops"}\n',
     }
     tokens = {role: key(role, other_application) for role in KEYS} | {"nobody": ""}

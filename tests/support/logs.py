@@ -19,7 +19,9 @@ def record(**fields):
     A `raw_payload` given as bytes is written into the JSON as it stands.
     """
     context = {"user_id": "usr_1", "method": "POST", "endpoint": "/api/v1/fridge/add-by-text"}
-    context |= {name: fields.pop(name) for name in [*CONTEXT_FIELDS, "headers"] if name in fields}
+    context |= {
+        name: fields.pop(name) for name in [*CONTEXT_FIELDS, "headers", "started_at"] if name in fields
+    }
     log = {
         "timestamp": timezone.now(),
         "correlation_id": str(uuid4()),

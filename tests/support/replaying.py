@@ -1,6 +1,7 @@
 """Targets, jobs and a sender in the test's own process."""
 
 import time
+from collections import Counter
 from datetime import timedelta
 
 from django.utils import timezone
@@ -55,6 +56,11 @@ def start(actor, logs, **options):
 def counts(job):
     job.refresh_from_db()
     return {state: count for state, count in job.counts.items() if count}
+
+
+def skipped(job):
+    """How many items were skipped for each reason."""
+    return dict(Counter(Item.objects.filter(job=job, state="skipped").values_list("reason", flat=True)))
 
 
 def send_all(*, hurry=True, until=None, seconds=60):
