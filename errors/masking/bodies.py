@@ -3,22 +3,27 @@
 import re
 
 from errors.masking.escapes import FORM_VALUE
-from errors.masking.formats import Format, format_of, is_textual
+from errors.masking.formats import Format, format_to_mask, is_binary_file, is_utf8
 from errors.masking.forms import form_fields, multipart_fields
-from errors.masking.names import LABELLED, LABELS, is_count
-from errors.masking.regions import BARE, IDENTIFIER, Region
+from errors.masking.names import is_harmless, is_label, is_labelled
+from errors.masking.regions import IDENTIFIER, UNPACKED, Region
 from errors.masking.scan import Scan
+from errors.masking.unpacking import unpack
 
 _DEEPEST_MULTIPART = 3
+_MAX_INFLATION = 12
+_MIN_INFLATED = 1 << 16
 _part_type = re.compile(rb"(?i)content-type:([^\r\n]*+)").search
 _encoded_part = re.compile(rb"(?i)content-(?:transfer-)?encoding:\s*+(?!7bit|8bit|binary|identity)").search
 _free_header_text = re.compile(rb"(?im)filename\*?=[^\r\n]++|^(?!content-)[^\r\n]++").finditer
 _NOT_VALUES = (b"true", b"false", b"null")
 
 
-def read_body(scan: Scan, region: Region, kind: Format, content_type: str, depth: int = 0) -> None:
+def read_body(
+    scan: Scan, region: Region, kind: Format, content_type: str, depth: int = 0, content_encoding: str = ""
+) -> None:
     if kind == "unreadable":
-        region.spans.append((0, len(region.text), BARE))
+        _read_unreadable(scan, region, content_type, content_encoding, depth)
     elif kind == "binary":
         region.use_slots()
     elif kind == "form":
@@ -26,7 +31,26 @@ def read_body(scan: Scan, region: Region, kind: Format, content_type: str, depth
     elif kind == "multipart" and depth < _DEEPEST_MULTIPART:
         _read_multipart(scan, region, content_type, depth)
     else:
+        _read_text(scan, region, content_type)
+
+
+def _read_text(scan: Scan, region: Region, content_type: str) -> None:
+    if is_utf8(region.text):
         scan.read(region)
+    else:
+        _read_unreadable(scan, region, content_type, "", _DEEPEST_MULTIPART)
+
+
+def _read_unreadable(scan: Scan, region: Region, content_type: str, encoding: str, depth: int) -> None:
+    region.mask_whole()
+    if region.origin == UNPACKED:
+        return
+    # A small record must not be much work, however far it inflates.
+    limit = _MAX_INFLATION * len(region.text) + (0 if depth else _MIN_INFLATED)
+    text, is_whole = unpack(region.text, content_type, encoding, limit)
+    scan.read_all &= is_whole
+    content_type = content_type.replace("charset", "")
+    read_body(scan, scan.root(text, origin=UNPACKED), format_to_mask(text, content_type), content_type, depth)
 
 
 def read_endpoint(scan: Scan, region: Region) -> None:
@@ -39,13 +63,13 @@ def read_endpoint(scan: Scan, region: Region) -> None:
 
 def _read_form(scan: Scan, region: Region) -> None:
     region.use_slots()
-    is_secret = scan.rules.names.is_secret
+    names = scan.rules.names
     labelled = False
     for name, head, start, end in form_fields(region.text):
         value = scan.child(region, start, end, FORM_VALUE)
-        secret = is_secret(name) or (labelled and name.lower() in LABELLED)
-        labelled = name.lower() in LABELS and is_secret(value.text)
-        if secret and value.text not in _NOT_VALUES and not is_count(name, value.text):
+        secret = names.is_secret(name) or not is_utf8(name) or (labelled and is_labelled(_last_key(name)))
+        labelled = bool(is_label(_last_key(name))) and names.labels_secret(value.text)
+        if secret and value.text not in _NOT_VALUES and not is_harmless(name, value.text):
             scan.hide(value, 0, len(value.text))
         else:
             scan.read(value)
@@ -55,10 +79,15 @@ def _read_form(scan: Scan, region: Region) -> None:
             scan.read(scan.child(region, head, name_end, FORM_VALUE, IDENTIFIER))
 
 
+def _last_key(name: bytes) -> bytes:
+    """`value` of `fields[0][value]`."""
+    return name.rpartition(b"[")[2].rstrip(b"]")
+
+
 def _read_multipart(scan: Scan, region: Region, content_type: str, depth: int) -> None:
     fields = multipart_fields(region.text, content_type)
     if not fields:
-        scan.read(region)
+        _read_text(scan, region, content_type)
         return
     region.use_slots()
     position = 0
@@ -70,15 +99,17 @@ def _read_multipart(scan: Scan, region: Region, content_type: str, depth: int) -
             scan.read(scan.child(region, *free.span(), kind=IDENTIFIER))
         part = scan.child(region, start, end)
         part_type = found[1].decode(errors="replace") if (found := _part_type(headers)) else ""
-        kind = "unreadable" if _encoded_part(headers) else format_of(part.text, part_type)
+        kind = "unreadable" if _encoded_part(headers) else format_to_mask(part.text, part_type)
         if (
-            scan.rules.names.is_secret(name)
+            (scan.rules.names.is_secret(name) or not is_utf8(name))
             and part.text not in _NOT_VALUES
-            and not is_count(name, part.text)
+            and not is_harmless(name, part.text)
         ):
             scan.hide(part, 0, len(part.text))
         elif part.text:
-            is_archive = b"filename" in headers and kind == "unreadable" and not is_textual(part_type.lower())
+            is_archive = (
+                b"filename" in headers and kind == "unreadable" and is_binary_file(part.text, part_type)
+            )
             read_body(scan, part, "binary" if is_archive else kind, part_type, depth + 1)
     _read_between_parts(scan, region, position, len(region.text))
 
@@ -86,4 +117,4 @@ def _read_multipart(scan: Scan, region: Region, content_type: str, depth: int) -
 def _read_between_parts(scan: Scan, region: Region, start: int, end: int) -> None:
     """More than a boundary stands here when there is a preamble, or a part without proper headers."""
     if len(region.text[start:end].split(maxsplit=1)) > 1:
-        scan.read(scan.child(region, start, end, kind=IDENTIFIER))
+        _read_text(scan, scan.child(region, start, end, kind=IDENTIFIER), "")

@@ -7,7 +7,7 @@ from errors.masking.names import Names
 from errors.masking.regions import DISTINCTIVE
 from errors.masking.shapes import basic_password
 
-_NAMES = Names(["session-id", "authentication", "jwt-assertion"])
+_NAMES = Names(["authentication", "jwt-assertion"])
 _scheme_and_token = re.compile(rb"(?i:bearer|basic|token|jwt|oauth|api-?key|negotiate) ++(\S++)").fullmatch
 _cookies = re.compile(rb'(?<![^\s;,])([^\s;,=]++)="?([^\s;,"]++)').findall
 _COOKIE_ATTRIBUTES = frozenset([b"path", b"domain", b"expires", b"max-age", b"samesite"])

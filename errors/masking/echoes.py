@@ -3,55 +3,112 @@
 import html
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
 
+from errors.masking.budget import Budget, OverBudget
 from errors.masking.escapes import ANY, to_bytes, to_text
+from errors.masking.patterns import Bounds
+from errors.masking.pieces import Pieces
 from errors.masking.regions import BARE, DISTINCTIVE, Region
-from errors.masking.shapes import Bounds
 
 _SHORTEST = 3
 # A long secret is sought in pieces, which bounds the matcher's backtracking and finds cut-off quotes too.
 _PIECE = 64
 # Up to this many needles, searching for each is quicker than building an automaton.
 _FEW = 12
+_MAX_QUICK_NEEDLES = 64
 _BLOCK = 1 << 16
+_LARGE = 1 << 14
+_MAX_RESPELLED = 4096
 _plain_runs = re.compile(rb"[A-Za-z0-9]+").findall
 _has_other_spellings = re.compile(rb"""[\\%+ &<>"']""").search
 
 
-def mark_echoes(regions: list[Region], secrets: Iterable[bytes]) -> None:
-    needles = {piece for secret in secrets for spelled in _spellings(secret) for piece in _pieces(spelled)}
-    if not needles:
-        return
-    haystack = b"\0".join([region.text for region in regions])
-    starts = [0, *accumulate([len(region.text) + 1 for region in regions])]
-    for start, end in _occurrences(haystack, needles):
-        quoted = haystack[start:end].decode(errors="replace")
-        distinctive = len(quoted) >= DISTINCTIVE
-        if distinctive or _is_whole_word(quoted, haystack, start, end):
-            index = bisect_right(starts, start) - 1
-            regions[index].add_echo(start - starts[index], end - starts[index], distinctive=distinctive)
+class Echoes:
+    def __init__(self, secrets: Collection[bytes], identity: bytes = b"") -> None:
+        spellings = {spelled for secret in secrets for spelled in _spellings(secret)}
+        self._needles = {piece for spelled in spellings for piece in _pieces(spelled)}
+        self._pieces = Pieces(spellings, identity)
 
-
-def may_echo(text: bytes, secrets: Iterable[bytes]) -> bool:
-    """A quick and generous answer, for text in which no ASCII character has a numeric escape."""
-    for count, secret in enumerate(secrets):
-        if count >= _FEW:
+    def may_occur(self, text: bytes) -> bool:
+        """A quick and generous answer, for text in which no ASCII character has a numeric escape."""
+        if len(self._needles) > _MAX_QUICK_NEEDLES:
             return True
-        # Letters and digits are spelled alike at every layer, so a quote of a piece contains its longest run.
-        for spelled in _spellings(secret):
-            if any(max(_plain_runs(piece), key=len, default=b"") in text for piece in _pieces(spelled)):
-                return True
-    return False
+        # Letters and digits are spelled alike at every layer, so a quote holds the needle's longest run.
+        runs = (max(_plain_runs(needle), key=len, default=b"") for needle in self._needles)
+        if any(run in text for run in runs):
+            return True
+        return self._pieces.may_occur(ANY.decode(text))
+
+    def mark(self, regions: Iterable[Region]) -> None:
+        if not self._needles:
+            return
+        small = []
+        for region in regions:
+            if region.takes_echoes and len(region.text) < _LARGE:
+                small.append(region)
+            elif region.takes_echoes:
+                self._mark_large(region)
+        haystack = b"\0".join([region.text for region in small])
+        starts = [0, *accumulate([len(region.text) + 1 for region in small])]
+        for start, end in self._occurrences(haystack):
+            index = bisect_right(starts, start) - 1
+            _mark(small[index], start - starts[index], end - starts[index])
+
+    def _mark_large(self, region: Region) -> None:
+        budget = Budget()
+        budget.grant(len(region.text))
+        try:
+            for start, end in self._occurrences(region.text):
+                if region.slot_kinds is None:
+                    budget.spend(4 + (end - start) // 5)
+                _mark(region, start, end)
+        except OverBudget:
+            region.mask_whole()
+
+    def _occurrences(self, haystack: bytes) -> Iterator[Bounds]:
+        if len(self._needles) <= _FEW:
+            for needle in self._needles:
+                start = haystack.find(needle)
+                while start >= 0:
+                    yield start, start + len(needle)
+                    start = haystack.find(needle, start + len(needle))
+        else:
+            for at in range(0, len(haystack), _BLOCK):
+                block = haystack[at : at + _BLOCK + 2 * _PIECE + 4]
+                for matcher, overlapping in self._matchers:
+                    found = matcher.find_matches_as_indexes(block, overlapping)
+                    yield from ((at + start, at + end) for _, start, end in found)
+        yield from self._pieces.find(haystack)
+
+    @cached_property
+    def _matchers(self) -> list[tuple[BytesAhoCorasick, bool]]:
+        long = [needle for needle in self._needles if len(needle) >= DISTINCTIVE]
+        short = [needle for needle in self._needles if len(needle) < DISTINCTIVE]
+        return [
+            (BytesAhoCorasick(long, MatchKind.LeftmostLongest, Implementation.NoncontiguousNFA), False),
+            # A match inside a word is thrown away, so it must not hide one that overlaps it.
+            (BytesAhoCorasick(short, MatchKind.Standard, Implementation.NoncontiguousNFA), True),
+        ]
+
+
+def _mark(region: Region, start: int, end: int) -> None:
+    if quoted := region.text[start:end].decode(errors="replace"):
+        distinctive = len(quoted) >= DISTINCTIVE
+        if distinctive or _is_whole_word(quoted, region.text, start, end):
+            region.add_echo(start, end, distinctive=distinctive)
 
 
 def _spellings(secret: bytes) -> Iterable[bytes]:
     """Regions hold text with backslash and percent escapes undone. These are the spellings left over."""
     if not _has_other_spellings(secret):
         return (secret,)
+    if len(secret) > _MAX_RESPELLED:
+        return (secret, ANY.decode(secret))
     decoded, text = ANY.decode(secret), to_text(secret)
     in_html = to_bytes(html.escape(text))
     return {
@@ -80,27 +137,6 @@ def _pieces(secret: bytes) -> Iterator[bytes]:
         yield secret[start:end]
         start = end
     yield secret[start:]
-
-
-def _occurrences(haystack: bytes, needles: set[bytes]) -> Iterator[Bounds]:
-    if len(needles) <= _FEW:
-        for needle in needles:
-            start = haystack.find(needle)
-            while start >= 0:
-                yield start, start + len(needle)
-                start = haystack.find(needle, start + len(needle))
-        return
-    if long := [needle for needle in needles if len(needle) >= DISTINCTIVE]:
-        matcher = BytesAhoCorasick(long, MatchKind.LeftmostLongest, Implementation.NoncontiguousNFA)
-        yield from (found[1:] for found in matcher.find_matches_as_indexes(haystack))
-    if short := [needle for needle in needles if len(needle) < DISTINCTIVE]:
-        # A match inside a word is thrown away, so it must not hide one that overlaps it.
-        matcher = BytesAhoCorasick(short, MatchKind.Standard, Implementation.NoncontiguousNFA)
-        for at in range(0, len(haystack), _BLOCK):
-            block = haystack[at : at + _BLOCK + DISTINCTIVE]
-            yield from (
-                (at + start, at + end) for _, start, end in matcher.find_matches_as_indexes(block, True)
-            )
 
 
 def _is_whole_word(quoted: str, haystack: bytes, start: int, end: int) -> bool:

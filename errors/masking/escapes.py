@@ -1,10 +1,13 @@
 """Undoing escapes while remembering where each decoded byte was spelled."""
 
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import accumulate
 
 _UNIT = rb"\\u[0-9a-fA-F]{4}"
-_UNITS = rb"%s(?:%s)*+" % (_UNIT, _UNIT)
 _PAIR = rb"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _PERCENT = rb"%[0-9a-fA-F]{2}"
 _SHORT = rb"""\\["'\\/bfnrt]"""
@@ -22,8 +25,8 @@ def to_text(data: bytes) -> str:
         return data.decode(errors="replace")
 
 
-def _meaning(found: re.Match[bytes]) -> bytes:
-    spelled = found[0]
+@lru_cache(maxsize=4096)
+def _meaning(spelled: bytes) -> bytes:
     if len(spelled) <= 2:
         return b" " if spelled == b"+" else spelled[1:].translate(_CONTROLS)
     if len(spelled) <= 4:
@@ -35,11 +38,10 @@ def _meaning(found: re.Match[bytes]) -> bytes:
 
 class Escapes:
     def __init__(self, *patterns: bytes, quote: bytes, backslash: bytes) -> None:
-        self._single = re.compile(b"|".join(patterns))
-        self._runs = re.compile(
-            b"|".join(_UNITS if one == _UNIT else one for one in patterns if one != _PAIR)
-        )
-        self.occur_in = self._single.search
+        escape = re.compile(b"|".join(patterns))
+        self.occur_in = escape.search
+        # Plain text and escapes by turns.
+        self._split = re.compile(b"(%s)" % escape.pattern).split
         self._quote = quote
         self._backslash = backslash
 
@@ -48,18 +50,21 @@ class Escapes:
         return mask.replace(b"\\", self._backslash).replace(b'"', self._quote)
 
     def decode(self, spelled: bytes) -> bytes:
-        return self._runs.sub(_meaning, spelled)
+        if not self.occur_in(spelled):
+            return spelled
+        parts = self._split(spelled)
+        parts[1::2] = map(_meaning, parts[1::2])
+        return b"".join(parts)
 
     def locate(self, spelled: bytes, offsets: Iterable[int]) -> Iterator[int]:
-        """Where each of the rising offsets into the decoded text stands in the spelled one."""
-        escapes = self._single.finditer(spelled)
-        upcoming = next(escapes, None)
-        shift = 0
+        """Where each of the offsets into the decoded text stands in the spelled one."""
+        parts = self._split(spelled)
+        spelled_ends = array("q", accumulate(map(len, parts)))
+        parts[1::2] = map(_meaning, parts[1::2])
+        decoded_ends = array("q", accumulate(map(len, parts)))
         for offset in offsets:
-            while upcoming and upcoming.start() - shift < offset:
-                shift += len(upcoming[0]) - len(_meaning(upcoming))
-                upcoming = next(escapes, None)
-            yield offset + shift
+            index = bisect_left(decoded_ends, offset)
+            yield spelled_ends[index] - (0 if index % 2 else decoded_ends[index] - offset)
 
 
 JSON_STRING = Escapes(_PAIR, _UNIT, _SHORT, quote=b'\\"', backslash=b"\\\\")

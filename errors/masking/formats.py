@@ -1,5 +1,6 @@
 """Telling text that can be masked from media, and from text that cannot be read."""
 
+import codecs
 import re
 from typing import Literal
 
@@ -37,6 +38,26 @@ def format_of(body: bytes, content_type: str) -> Format:
     if not is_textual(declared) and _control(head) and "\ufffd" in head.decode(errors="replace")[:-1]:
         return "binary"
     return "text"
+
+
+def is_utf8(body: bytes) -> bool:
+    """Also if it was cut inside its last character, or holds a lone surrogate as JSON may."""
+    try:
+        return body.isascii() or bool(codecs.utf_8_decode(body, "surrogatepass", False)[1])
+    except UnicodeDecodeError:
+        return False
+
+
+def format_to_mask(body: bytes, content_type: str) -> Format:
+    """Stricter than `format_of`: whatever is neither UTF-8 nor a known kind of media is unreadable."""
+    kind = format_of(body, content_type)
+    return kind if kind == "multipart" or _media(body) or is_utf8(body) else "unreadable"
+
+
+def is_binary_file(body: bytes, content_type: str) -> bool:
+    """For an uploaded file, which is left alone unless it may be text."""
+    is_wide = body.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return not is_textual(content_type.lower()) and not is_wide and bool(_control(body[:_HEAD]))
 
 
 def _is_foreign(body: bytes, declared: str) -> bool:

@@ -6,32 +6,38 @@ from collections.abc import Callable, Iterable
 import re2
 
 from errors.masking import names
+from errors.masking.patterns import re2_options
+from errors.masking.quotations import HINT
 from errors.masking.shapes import SHAPES
 
-# A gate's answer lists indexes into SHAPES, then this one for names, then one for escapes.
+# A gate's answer lists indexes into SHAPES, then these, then one for escapes.
 NAMED = len(SHAPES)
+QUOTING = NAMED + 1
 
 Gate = Callable[[bytes], list[int] | None]
 
 # An escaped ASCII character can be part of anything, so such text is always decoded and looked at again.
 _ESCAPED_ASCII = r"\\u00[0-7]|\\x[0-9a-fA-F]{2}|\\U[0-9a-fA-F]{8}|%[0-7][0-9a-fA-F]"
+_ESCAPED_FOREIGN = r"%[c-fC-F][0-9a-fA-F]%[c-fC-F]"
 _GAP = f"[{re.escape(names.SEPARATORS)}]*"
-_END_OF_NAME = rf"(?:[^A-Za-z\x80-\xff/({re.escape(names.SEPARATORS)}]|$)"
-_COMMAND_OPTION = r"--[a-z][\w-]*[ +]"
+_END_OF_NAME = rf"(?:[^A-Za-z\x80-\xff/({re.escape(names.SEPARATORS)}]|m\d|$)"
+_OPTION_OR_TAG = r"(?:--|<)[\w:.-]*"
 
 
-def build_gate(extra_keys: Iterable[str]) -> Gate:
+def mention_pattern(extra_keys: Iterable[str]) -> bytes:
+    """Matches in every name that may announce a secret."""
     extra = [max(re.findall(r"[^\W\d]+", key), key=len) for key in extra_keys]
     anywhere = _any_of(names.ANYWHERE + extra)
     ending = _any_of(names.ENDINGS + names.LAST_WORDS + names.WHOLE_NAMES)
-    named = f"{anywhere}|{ending}{_any_of(names.QUALIFIERS)}*{_END_OF_NAME}|{_COMMAND_OPTION}"
+    qualified = f"{ending}{_any_of(names.QUALIFIERS)}*"
+    return f"{anywhere}|{qualified}{_END_OF_NAME}|{_OPTION_OR_TAG}{qualified}[ +]".encode()
 
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.max_mem = 32 << 20
-    patterns = re2.Set.SearchSet(options)
-    for pattern in (*(shape.hint for shape in SHAPES), named, _ESCAPED_ASCII):
-        patterns.Add(pattern.encode())
+
+def build_gate(mentions: bytes) -> Gate:
+    patterns = re2.Set.SearchSet(re2_options())
+    escapes = f"{_ESCAPED_ASCII}|{_ESCAPED_FOREIGN}".encode()
+    for pattern in (*(shape.hint.encode() for shape in SHAPES), mentions, HINT, escapes):
+        patterns.Add(pattern)
     patterns.Compile()
     gate: Gate = patterns.Match
     return gate

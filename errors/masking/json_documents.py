@@ -1,11 +1,13 @@
 """Secrets in a well-formed JSON document, masked so that it stays well-formed."""
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from errors import jsontext
 from errors.masking.escapes import JSON_STRING, to_text
-from errors.masking.names import LABELLED, LABELS, is_count, squash
+from errors.masking.literals import Value
+from errors.masking.names import is_harmless, is_label, is_labelled, squash
 from errors.masking.regions import BARE, DISTINCTIVE, IDENTIFIER, NUMBER, QUOTED, TEXT, Region
 from errors.masking.shapes import is_card_number
 
@@ -21,6 +23,9 @@ _scalar = re.compile(rb"%s|[\w.+-]++" % jsontext.STRING).match
 _opens_pair = re.compile(rb'[\[,]\s*+\[\s*+"\Z').search
 _rest_of_pair = re.compile(rb'"\s*+,\s*+(?=%s\s*+\])' % jsontext.STRING).match
 _needs_decoding = re.compile(rb"[\\%]").search
+_PARAMETERS = frozenset([b"parameters", b"params", b"bindings"])
+# With a number beside it, such a label names a kind of payment.
+_PAYMENT_TYPES = frozenset([b"auth", b"authorization", b"token", b"tokens"])
 _HARMLESS = frozenset([b"null", b"true", b"false", b'""', b"[]", b"{}", QUOTED])
 
 
@@ -31,6 +36,12 @@ def read_json(scan: "Scan", region: Region, layer: int) -> None:
     for start in sorted(reader.secret_starts()):
         if start >= hidden_until:
             hidden_until = _hide_value(scan, region, start)
+
+
+def _value_at(text: bytes, start: int) -> bytes:
+    """A scalar, or the bracket that opens a container."""
+    scalar = _scalar(text, start)
+    return scalar[0] if scalar else text[start : start + 1]
 
 
 def _hide_value(scan: "Scan", region: Region, start: int) -> int:
@@ -55,8 +66,8 @@ class _Reader:
         self.starts: list[int] = []
         # For {"name": "password", "value": "x"}, in either order. An object is known by where it starts.
         self.objects = [0]
-        self.label_at = -1
-        self.labelled_objects: set[int] = set()
+        self.member = b""
+        self.labels: dict[int, bytes] = {}
         self.values: list[tuple[int, int]] = []
 
     def secret_starts(self) -> list[int]:
@@ -72,32 +83,50 @@ class _Reader:
                 self.objects.append(token.end())
             elif kind == _CLOSE:
                 self.objects.pop()
-        return self.starts + [start for owner, start in self.values if owner in self.labelled_objects]
+                self.member = b""
+        return [*self.starts, *self._labelled(), *self._variables()]
+
+    def _labelled(self) -> Iterator[int]:
+        for owner, start in self.values:
+            if (label := self.labels.get(owner)) is not None:
+                value = _value_at(self.region.text, start)
+                if not (
+                    is_harmless(label, value) or (label.lower() in _PAYMENT_TYPES and value[:1].isdigit())
+                ):
+                    yield start
+
+    def _variables(self) -> Iterator[int]:
+        """The values of GraphQL variables that a query passes to a secret argument."""
+        if variables := self.scan.secret_variables:
+            for token in _tokens(self.region.text):
+                if token.lastindex == _NAME and token[1] in variables:
+                    yield token.end()
 
     def _name(self, token: re.Match[bytes]) -> None:
         name, value_start = token[1], token.end()
         if b"\\" in name:
             name = JSON_STRING.decode(name)
+        self.member = name
         if self.scan.rules.names.is_secret(name):
-            if not is_count(name, token.string[value_start : value_start + 1]):
+            if not is_harmless(name, _value_at(token.string, value_start)):
                 self.starts.append(value_start)
             # The name stays readable even if the password is "password".
             if squash(to_text(name)).isalpha():
                 return
-        if (lowered := name.lower()) in LABELS:
-            self.label_at = value_start
-        elif lowered in LABELLED:
+        if is_labelled(name):
             self.values.append((self.objects[-1], value_start))
         if len(name) >= DISTINCTIVE:
             self._look_inside(token, IDENTIFIER)
 
     def _string(self, token: re.Match[bytes]) -> None:
         content = self._look_inside(token, TEXT)
-        if content is None or not self.scan.rules.names.is_secret(content):
+        if self.member in _PARAMETERS and self.scan.saw_sql:
+            self.scan.weigh(self.region, Value(b"", *token.span(1)))
+        if content is None or not self.scan.rules.names.labels_secret(content):
             return
         start, end = token.span(1)
-        if start - 1 == self.label_at:
-            self.labelled_objects.add(self.objects[-1])
+        if is_label(self.member):
+            self.labels[self.objects[-1]] = content
         elif (rest := _rest_of_pair(token.string, end)) and _opens_pair(
             token.string, max(start - 80, 0), start
         ):

@@ -8,35 +8,27 @@ import msgspec
 import re2
 
 from errors.masking.bodies import read_body, read_endpoint
-from errors.masking.echoes import may_echo
+from errors.masking.echoes import Echoes
 from errors.masking.escapes import to_bytes, to_text
-from errors.masking.formats import Format, format_of
-from errors.masking.gate import build_gate
+from errors.masking.formats import Format, format_to_mask
+from errors.masking.gate import build_gate, mention_pattern
 from errors.masking.names import Names
-from errors.masking.regions import IDENTIFIER, TEXT, Region
+from errors.masking.patterns import finder
+from errors.masking.regions import BARE, IDENTIFIER, QUOTED, REQUEST, TEXT, Region
 from errors.masking.scan import Rules, Scan
 
-# Logs are grouped and found by these, so a short password such as "food" must not blank them.
-_IDENTIFIERS = frozenset(
+# What a server's or a phone's log is known by. It is grouped, found, erased and replayed by these.
+_IDENTITY = frozenset(
     [
-        "service_name",
-        "error_code",
-        "exception_class",
-        "correlation_id",
-        "user_id",
-        "idempotency_key",
-        "event_id",
-        "trace_id",
-        "replay_id",
-        "environment",
-        "release",
-        "screen",
-        "route",
-        "method",
-        "timestamp",
-        "http_status",
+        *("service_name", "caller", "environment", "release", "user_id", "error_code", "exception_class"),
+        *("correlation_id", "event_id", "trace_id", "replay_id", "method", "http_status"),
+        *("timestamp", "started_at", "applied", "stage"),
+        *("name", "version", "build_number", "platform", "os_version", "device_model", "local_error_code"),
     ]
 )
+# The rest may be built from a secret, but a short password such as "food" must not blank them.
+_IDENTIFIERS = _IDENTITY | {"idempotency_key", "screen", "route"}
+_MAX_ID_LENGTH = 512
 
 
 class Report(msgspec.Struct):
@@ -63,7 +55,7 @@ class Masker:
             return report
         scan = Scan(self._rules)
         parts = _Parts(scan, report, kind)
-        scan.finish(map(to_bytes, known))
+        scan.finish(map(to_bytes, known), _ids(report))
         masked = parts.masked()
         return report if masked == report else masked
 
@@ -73,11 +65,20 @@ class Masker:
     def mask_body(self, body: bytes, content_type: str, known: Collection[str] = ()) -> bytes:
         return self.mask(Report(body=body, content_type=content_type), known).body or b""
 
+    def mask_answer(self, answer: bytes, content_type: str, known: Collection[str], request: bytes) -> bytes:
+        """A service's answer may quote values as a log's message does. `request` is the masked body."""
+        scan = Scan(self._rules)
+        region = scan.root(answer)
+        read_body(scan, region, format_to_mask(answer, content_type), content_type)
+        scan.root(request, origin=REQUEST).use_slots()
+        scan.finish(map(to_bytes, known), ())
+        return region.masked()
+
     def secrets(self, report: Report) -> set[str]:
         """The values that `mask` would hide, to be passed as `known` when masking something else."""
         scan = Scan(self._rules)
         _Parts(scan, report, _body_format(report))
-        return set(map(to_text, scan.secrets))
+        return set(map(to_text, scan.secrets | scan.enclosed))
 
     def _is_clean(self, report: Report, kind: Format, known: Collection[str]) -> bool:
         # An application's own patterns may be anchored or hidden by escapes, so they bypass the gate.
@@ -89,7 +90,9 @@ class Masker:
         )
         body = report.body if report.body and kind != "binary" else b""
         joined = b"\0".join((to_bytes(texts), report.extra, body))
-        return not self._rules.gate(joined) and not (known and may_echo(joined, map(to_bytes, known)))
+        if self._rules.gate(joined):
+            return False
+        return not (known and Echoes([to_bytes(secret) for secret in known]).may_occur(joined))
 
 
 class _Parts:
@@ -106,10 +109,12 @@ class _Parts:
         self.header_names = {name: scan.root(to_bytes(name), IDENTIFIER) for name in report.headers}
         self.content_type = scan.root(to_bytes(report.content_type), IDENTIFIER)
         self.extra = scan.root(report.extra)
-        self.endpoint = scan.root(to_bytes(report.endpoint))
-        self.body = scan.root(report.body or b"")
+        self.endpoint = scan.root(to_bytes(report.endpoint), origin=REQUEST)
+        self.body = scan.root(report.body or b"", origin=REQUEST)
 
-        for region in (*self.fields.values(), *self.header_names.values(), self.content_type, self.extra):
+        for name, region in self.fields.items():
+            (scan.read_identity if name in _IDENTITY else scan.read)(region)
+        for region in (*self.header_names.values(), self.content_type, self.extra):
             scan.read(region)
         for name, region in self.headers.items():
             if scan.rules.names.is_secret(to_bytes(name)):
@@ -117,16 +122,17 @@ class _Parts:
             else:
                 scan.read(region)
         read_endpoint(scan, self.endpoint)
-        read_body(scan, self.body, kind, report.content_type)
+        read_body(scan, self.body, kind, report.content_type, content_encoding=_content_encoding(report))
 
     def masked(self) -> Report:
         report = self.report
         names, headers = _changed(self.header_names), report.headers | _changed(self.headers)
+        extra = self.extra.masked()
         return Report(
             fields=report.fields | _changed(self.fields),
             endpoint=to_text(self.endpoint.masked()),
             headers={names.get(name, name): value for name, value in headers.items()},
-            extra=self.extra.masked(),
+            extra=b'{"extra":%s}' % QUOTED if extra == BARE else extra,
             body=None if report.body is None else self.body.masked(),
             content_type=to_text(self.content_type.masked()),
         )
@@ -136,19 +142,30 @@ def _changed(regions: dict[str, Region]) -> dict[str, str]:
     return {name: to_text(region.masked()) for name, region in regions.items() if region.spans}
 
 
+def _ids(report: Report) -> set[bytes]:
+    return {to_bytes(value[:_MAX_ID_LENGTH]) for name, value in report.fields.items() if name in _IDENTIFIERS}
+
+
+def _content_encoding(report: Report) -> str:
+    for name, value in report.headers.items():
+        if name.lower() == "content-encoding" and value.strip().lower() != "identity":
+            return value.strip()
+    return ""
+
+
 def _body_format(report: Report) -> Format:
     if not report.body:
         return "text"
-    for name, value in report.headers.items():
-        if name.lower() == "content-encoding" and value.strip().lower() not in ("", "identity"):
-            return "unreadable"
-    return format_of(report.body, report.content_type)
+    return "unreadable" if _content_encoding(report) else format_to_mask(report.body, report.content_type)
 
 
 @lru_cache(maxsize=64)
 def _rules(extra_keys: tuple[str, ...], extra_patterns: tuple[str, ...]) -> Rules:
     names = Names(extra_keys)
-    return Rules(names, build_gate(names.extra), [_compile(pattern) for pattern in extra_patterns])
+    mentions = mention_pattern(names.extra)
+    return Rules(
+        names, finder(mentions), build_gate(mentions), [_compile(pattern) for pattern in extra_patterns]
+    )
 
 
 def _compile(pattern: str) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from errors.masking.escapes import ANY
+from errors.masking.words import is_opaque
 
 _listed = str.split
 
@@ -17,21 +18,26 @@ ANYWHERE = _listed(
 # Secret at the end of a name, or before a qualifier.
 ENDINGS = _listed(
     "token authorization cookie cookies jwt pwd cvv cvc pincode otpcode smscode cardnumber securitycode "
-    "signingkey encryptionkey masterkey authkey appkey subscriptionkey sessionkey sessid jsessionid "
+    "signingkey encryptionkey masterkey authkey appkey subscriptionkey sessionkey sessid sessionid "
     "amzsignature codeverifier mnemonic seedphrase accesstokens refreshtokens authtokens токен пинкод "
-    "номеркарты ключapi apiключ ключдоступа приватныйключ закрытыйключ кодовоеслово"
+    "номеркарты ключapi apiключ ключдоступа приватныйключ закрытыйключ кодовоеслово "
+    "идсессии idсессии идентификаторсессии"
 )
 QUALIFIERS = _listed(
     "value values val string hash key raw header confirm confirmation v доступа обновления авторизации "
     "пользователя"
 )
 # Too short or too common to be looked for inside other words.
-LAST_WORDS = _listed("pass auth otp totp csrf xsrf sessionid пин")
-WHOLE_NAMES = _listed("pin newpin oldpin userpin cardpin tokens")
+LAST_WORDS = _listed("pass auth otp totp csrf xsrf пин")
+WHOLE_NAMES = _listed("pin newpin oldpin userpin cardpin tokens session sid connectsid")
 
 # In {"name": "password", "value": "x"} one member labels the other.
-LABELS = frozenset(b"name key field header param parameter".split())
-LABELLED = frozenset(b"value values val".split())
+LABEL = rb"(?i:name|key|field|header|param|parameter|path|pointer|loc|property|attribute|type|kind|label|id)"
+LABELLED = (
+    rb"(?i:(?:new|old|rejected|invalid|attempted|string|default)?_?values?|val|input|received|answer|new|old)"
+)
+is_label = re.compile(rb"(?:[A-Za-z]{1,20}(?:_|(?=[A-Z])))?%s" % LABEL).fullmatch
+is_labelled = re.compile(LABELLED).fullmatch
 
 _DESCRIBING = _listed(
     "count type kind length len min max at date time expires expiry ttl url uri path file name id policy "
@@ -45,6 +51,15 @@ _words = re.compile(r"[A-ZА-ЯЁ]?[a-zа-яё]+|[A-ZА-ЯЁ]+(?![a-zа-яё])|[
 _UNSEPARATED = str.maketrans("", "", SEPARATORS)
 _DECORATION = SEPARATORS + "0123456789[]:*"
 _LONGEST = 256
+# SQLAlchemy numbers the parameters of a statement with several rows: `token_m0`.
+_row_number = re.compile(r"_m\d++\Z").sub
+is_complaint = re.compile(
+    rb"(?:[\w.]*\.)?(?:Invalid|Wrong|Bad|Expired|Missing|Incorrect|Weak|Revoked|Malformed|Unknown|No)[A-Z]\w*+"
+).fullmatch
+# These could hold anything, so a quoted value under one of them counts as having no name.
+is_vague = re.compile(
+    rb"(?i:|\W*+(?:value|val|key|code|hash|digest|data|body|input|param|p|arg|root|v)?(?:[\W\d_]|m\d)*+)"
+).fullmatch
 
 
 def squash(name: str) -> str:
@@ -68,8 +83,19 @@ class Names:
         """For prose, where "API key" announces a secret and "password mismatch" does not."""
         return self._cached(phrase[-_LONGEST:], True)
 
+    def is_bare_secret(self, name: bytes) -> bool:
+        """A single word that is a secret's name, and not a sentence or a class that mentions one."""
+        return b" " not in name and not is_complaint(name) and self.ends_in_secret(name)
+
+    def labels_secret(self, label: bytes) -> bool:
+        """For the value of a member such as `path` or `type`, which says what its sibling holds."""
+        label = label[-_LONGEST:]
+        last = label.rpartition(b"/")[2].rpartition(b".")[2]
+        return not is_complaint(label) and (self.is_secret(label) or self.is_secret(last))
+
     def _judge(self, spelled: bytes, at_end_only: bool) -> bool:
         name = ANY.decode(spelled).decode(errors="replace")
+        name = _row_number("", name)
         if self.extra and (self._is_extra(name) or self._is_extra(name.rstrip(_DECORATION))):
             return True
         name = name.rstrip(_DECORATION)
@@ -92,6 +118,13 @@ class Names:
         return squashed in self.extra
 
 
-def is_count(name: bytes, value: bytes) -> bool:
-    """`tokens` holds credentials in a login answer and a number in a language model's."""
-    return value.isdigit() and name.lower() == b"tokens"
+def is_harmless(name: bytes, value: bytes) -> bool:
+    """Whether this value shows that a name with two meanings has the harmless one."""
+    lowered = name.lower()
+    # Credentials in a login answer, and a number in a language model's.
+    if lowered == b"tokens":
+        return value.isdigit()
+    # A session's id, or else its name, its number or an object that describes it.
+    if lowered in (b"session", b"sid"):
+        return value.startswith((b"{", b"[", b"<")) or not is_opaque(value.strip(b'"'))
+    return False

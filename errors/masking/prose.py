@@ -1,96 +1,153 @@
-"""Named secrets in free text: assignments, reprs, broken JSON, XML, labelled pairs and command lines."""
+"""Named secrets in free text: assignments, reprs, broken JSON, XML, labelled pairs and command options.
+
+Only the surroundings of a suspicious name are looked at.
+"""
 
 import re
 from collections.abc import Iterator
 
-from errors.masking.names import LABELLED, LABELS, Names, is_count
-from errors.masking.prose_values import SourceLines, value_after
+from errors.masking.budget import Budget
+from errors.masking.names import LABEL, LABELLED, Names, is_harmless
+from errors.masking.patterns import Finder, before, line_end, probe, run
+from errors.masking.prose_values import Values
 from errors.masking.regions import BARE, Span
 
+_NAME_BYTES = bytes(byte for byte in range(256) if re.match(rb"[\w.\[\]\x80-\xff-]", bytes([byte])))
+_NOT_QUOTE_OR_SIGN = bytes(set(range(256)) - set(b"\"'\n:="))
+_MAX_NAME = 100
 _LETTER = rb"[\w.\[\]\x80-\xff-]"
-_QUOTED = rb"""b?(?P<quote>["'])(?P<value>(?:(?!(?P=quote))[^\\\n]|\\.)*+)"""
-_NAME = rb"(?P<name>[\w.\x80-\xff-]{1,100}+)"
-_PASSWORD = "(?i:password)|(?:п|П)арол(?:ь|ем)".encode()
-_LABEL = rb"""\b(?i:%s)["']?\s*+[:=]\s*+["']?%s["']?""" % (b"|".join(sorted(LABELS)), _NAME)
-_LABELLED = rb"""\b(?i:%s)["']?\s*+[:=]\s*+""" % b"|".join(sorted(LABELLED))
+_STRING = rb"""(?:"[^"\n]*+"|'[^'\n]*+')"""
 
-_assignment = re.compile(
+_assignment = probe(
     rb"""(?:(?P<quote>["'])(?P<quoted>[^"'\n:=]{1,100}+)(?<!\\)(?P=quote)\]?\s*+"""
-    rb"|(?<!%s)(?:(?P<previous>%s++) )?(?P<name>%s++)(?:\)(?==\()|[\"'])?[ \t]*+)"
-    rb"(?P<sign>=>|:=|[=!]=++|=|:(?!:))" % (_LETTER, _LETTER, _LETTER)
+    rb"|(?:(?P<previous>%s++) )??(?P<name>%s++)[\"']?[ \t]*+)"
+    rb"(?P<sign>=>|:=|[=!]=++|=|:(?!:))" % (_LETTER, _LETTER)
+)
+_rest_of_name = probe(rb"<?(?:(?<=<)[\w.-]++:)?[\w.\x80-\xff-]*+", _MAX_NAME)
+_element = probe(rb"<((?:[\w.-]++:)?[\w.\x80-\xff-]++)(?:\s[^<>]*+)?(?<!/)>")
+_element_text = run(rb"[^<\s]*+")
+_element_content = run(rb"[^<]*+")
+_option_value = run(rb"""[^\s"']*+""")
+_password_value = run(rb"""[^\s"',;)]*+""")
+
+_opens_pair = re.compile(rb"""[\[,] ?[(\[]b?["']\Z""").search
+_rest_of_pair = probe(rb"""["'], ?(?=b?%s[)\]])""" % _STRING, 8192)
+_then_quote = probe(rb""" (?=["'][^\s"']{4})""")
+_then_argument = probe(rb"""(?: ++["']?|["'], ?["'])(?=[^\s"'-])""")
+# With no sign between them, only a word with a digit in it is taken for a password.
+_is_password = re.compile("(?i:password)|(?:п|П)арол(?:ь|ем)".encode()).fullmatch
+_then_password = probe(rb""" (?:is )?(?=[^\s\d]{0,40}+\d)(?=[^\s"'=:(\[,;][^\s"',;)]{5})""")
+
+_ends_in_label = re.compile(
+    rb"""%s(?:>|["']?\s*+[:=]\s*+(?:[\[(]\s*+(?:(?:%s|\d++),\s*+)*+)?["']?(?:[\w.-]*+/)*+)\Z"""
+    % (LABEL, _STRING)
 ).search
-_element = re.compile(rb"<((?:[\w.-]++:)?([\w.\x80-\xff-]++))(?:\s[^<>]*+)?(?<!/)>").search
-_element_text = re.compile(rb"[^<\s]*+").match
-_UNCLOSED_ELEMENTS = 8
-
-# Each has a hint that is cheap to look for, and the groups `name` and `value`.
-_PAIRS = [
-    (re.compile(hint).search, re.compile(pattern).finditer)
-    for hint, pattern in [
-        (
-            rb"(?i)val",
-            _LABEL
-            + rb"""[\s,]*+(?:["']?\w++["']?[:=] ?["']\w*+["'][\s,]*+){0,3}?["']?"""
-            + _LABELLED
-            + _QUOTED,
-        ),
-        (rb"(?i)val", _LABEL + rb"""[\s,]++["']?""" + _LABELLED + rb"""(?P<value>[^\s"',;)}\]]++)"""),
-        (rb"(?i)val", _LABELLED + _QUOTED + rb"""["'][\s,]*+["']?""" + _LABEL),
-        (rb">", _LABEL + rb">(?P<value>[^<]++)</"),
-        (rb"</", rb"<(?i:name|key)>%s</\w++>\s*+<(?i:value|string)>(?P<value>[^<]++)" % _NAME),
-        (rb"name=", rb'name="%s"\r?\n\r?\n(?P<value>[^\r\n]++)' % _NAME),
-        (rb"[(\[]b?[\"']", rb"""[\[,] ?[(\[]b?["']%s["'], ?%s["'][)\]]""" % (_NAME, _QUOTED)),
-        # Pydantic's validation errors.
-        (rb"input_value=", rb"\n%s\n  [^\n]{0,300}? input_value=%s" % (_NAME, _QUOTED)),
-        # With no sign between them, only a word with a digit in it is taken for a password.
-        (
-            _PASSWORD,
-            rb"""(?P<name>%s) (?:is )?(?=[^\s\d]{0,40}+\d)(?P<value>[^\s"'=:(\[,;][^\s"',;)]{5,}+)"""
-            % _PASSWORD,
-        ),
-        (rb"--", rb"""(?<![\w-])--(?P<name>[a-z][\w-]*+) ++["']?(?P<value>[^\s"'-][^\s"']*+)"""),
-    ]
-]
-_name_and_quote = re.compile(
-    rb"""(?<![\w"'\x80-\xff.-])%s (?=["'][^\s"']{4})%s""" % (_NAME, _QUOTED)
-).finditer
+_LABELLED_MEMBER = rb"""["']?\b%s["']?\s*+[:=]""" % LABELLED
+_until_labelled = probe(
+    rb"""["']?(?:(?!%s)(?:%s|\{[^{}]*+\}|\w++|\n(?!\s*+- )|[^\w"'{}<>\n]++))*+(?=%s)"""
+    % (_LABELLED_MEMBER, _STRING, _LABELLED_MEMBER)
+)
+_labelled_members = re.compile(_LABELLED_MEMBER).finditer
+_then_content = probe(rb"""["']?>(?=[^<])|</\w++>\s*+<(?i:value|string)>""")
+_then_part = probe(rb'"\r?\n\r?\n')
 
 
-def named_secrets(text: bytes, names: Names) -> Iterator[Span]:
-    yield from _assigned(text, names)
-    if b"<" in text:
-        yield from _in_elements(text, names)
-    for hint, pairs in _PAIRS:
-        if hint(text):
-            yield from ((*pair.span("value"), BARE) for pair in pairs(text) if names.is_secret(pair["name"]))
-    if b" '" in text or b' "' in text:
-        for pair in _name_and_quote(text):
-            if names.ends_in_secret(pair["name"]):
-                yield (*pair.span("value"), BARE)
+class Prose:
+    def __init__(self, text: bytes, names: Names, budget: Budget) -> None:
+        self.text = text
+        self.names = names
+        self.budget = budget
+        self.values = Values(text, budget)
 
-
-def _assigned(text: bytes, names: Names) -> Iterator[Span]:
-    source = SourceLines(text)
-    position = 0
-    while found := _assignment(text, position):
-        position = found.end()
-        name, previous = found["quoted"] or found["name"], found["previous"]
-        if names.is_secret(name) or (previous and names.ends_in_secret(b"%s %s" % (previous, name))):
-            span = value_after(found, source)
-            if span and not is_count(name, text[span[0] : span[1]]):
-                position = span[1]
+    def secrets(self, mentions: Finder) -> Iterator[Span]:
+        position = 0
+        while mention := mentions(self.text, position):
+            self.budget.spend(14)
+            start, end = self._name_at(mention[0])
+            position = max(end, mention[0] + 1)
+            if span := self._assigned(start) or self._announced(start, end):
+                position = max(position, span[1])
                 yield span
 
+    def _name_at(self, position: int) -> tuple[int, int]:
+        rest = _rest_of_name(self.text, position)
+        end = rest.end() if rest else position
+        if self.text.startswith(b"<", position):
+            return position + 1, end
+        head = before(self.text, position, _MAX_NAME)
+        return position - len(head) + len(head.rstrip(_NAME_BYTES)), end
 
-def _in_elements(text: bytes, names: Names) -> Iterator[Span]:
-    position = unclosed = 0
-    while found := _element(text, position):
-        position = start = found.end()
-        if not names.is_secret(found[2]):
-            continue
-        # Each search for a missing end tag reads the rest of the text, so only a few are allowed.
-        position = text.find(b"</%s>" % found[1], start) if unclosed < _UNCLOSED_ELEMENTS else -1
-        if position < 0:
-            unclosed += 1
-            position = content.end() if (content := _element_text(text, start)) else start
-        yield start, position, BARE
+    def _assigned(self, start: int) -> Span | None:
+        head = before(self.text, start, _MAX_NAME)
+        opening = head.rstrip(_NOT_QUOTE_OR_SIGN)
+        quote = start - len(head) + len(opening) - 1
+        found = opening.endswith((b'"', b"'")) and _assignment(self.text, quote)
+        if not (found := found or _assignment(self.text, start)):
+            return None
+        name, previous = found["quoted"] or found["name"], found["previous"]
+        if self.names.is_secret(name) or (previous and self.names.ends_in_secret(previous + b" " + name)):
+            return self._value(found, name)
+        return None
+
+    def _value(self, assignment: re.Match[bytes] | None, name: bytes) -> Span | None:
+        span = assignment and self.values.after(assignment, name)
+        return span if span and not is_harmless(name, self.text[span[0] : span[1]]) else None
+
+    def _announced(self, start: int, end: int) -> Span | None:
+        """A secret that follows its name in some other way than after a sign."""
+        name = self.text[start:end]
+        if not self.names.is_secret(name.rpartition(b":")[2]):
+            return None
+        head = before(self.text, start, _MAX_NAME)
+        span = (
+            self._adjacent(head, name, end)
+            or self._in_element(head, start)
+            or self._labelled(head, name, end)
+        )
+        return span if span and not is_harmless(name, self.text[span[0] : span[1]]) else None
+
+    def _adjacent(self, head: bytes, name: bytes, end: int) -> Span | None:
+        text = self.text
+        if name.startswith(b"--") and (found := _then_argument(text, end)):
+            if found[0].endswith((b'"', b"'")):
+                return self.values.in_quotes(found.end() - 1)
+            return found.end(), _option_value(text, found.end()), BARE
+        if head.endswith((b'"', b"'")):
+            found = _rest_of_pair(text, end) if _opens_pair(head[-5:]) else None
+            return found and self.values.in_quotes(found.end())
+        if (found := _then_quote(text, end)) and self.names.ends_in_secret(name):
+            return self.values.in_quotes(found.end())
+        if _is_password(name) and (found := _then_password(text, end)):
+            return found.end(), _password_value(text, found.end()), BARE
+        return None
+
+    def _in_element(self, head: bytes, start: int) -> Span | None:
+        tag = head.rpartition(b"<")
+        found = tag[1] and tag[2][-1:] in b":" and _element(self.text, start - len(tag[2]) - 1)
+        if not found or found.end() <= start:
+            return None
+        end = self.text.find(b"</%s>" % found[1], found.end())
+        if end < 0:
+            self.budget.spend((len(self.text) - start) // 500)
+            end = _element_text(self.text, found.end())
+        return found.end(), end, BARE
+
+    def _labelled(self, head: bytes, name: bytes, end: int) -> Span | None:
+        """As in `{'name': 'password', 'value': 'x'}`, in either order."""
+        text = self.text
+        self.budget.spend(len(head) // 16)
+        if not _ends_in_label(head) or not self.names.labels_secret(name):
+            return None
+        if found := _then_content(text, end):
+            return found.end(), _element_content(text, found.end()), BARE
+        if found := _then_part(text, end):
+            return found.end(), line_end(text, found.end()), BARE
+        self.budget.spend(20)
+        if found := _until_labelled(text, end):
+            return self._value(_assignment(text, found.end()), name)
+        earlier = before(text, end)
+        opening = max(earlier.rfind(b"{"), earlier.rfind(b"<"))
+        first = max(opening if opening >= 0 else earlier.rfind(b"\n"), earlier.rfind(b"}"), 0)
+        self.budget.spend(40)
+        members = list(_labelled_members(text, end - len(earlier) + first, end))
+        return self._value(_assignment(text, members[-1].start()), name) if members else None

@@ -1,135 +1,154 @@
 """Where the value after `password=` ends in free text, and whether it is a value at all."""
 
 import re
-from bisect import bisect_right
 from functools import cached_property
 
+from errors.masking.budget import Budget
+from errors.masking.names import is_complaint
+from errors.masking.patterns import before, probe, run
 from errors.masking.regions import BARE, QUOTED, Span
+from errors.masking.source_lines import SourceLines
+from errors.masking.words import is_opaque, is_plain
 
-_opening = re.compile(rb"""[ \t]*+(?:(?:Secret\w{0,5}\()?[bur]?(\"\"\"|'''|["'`]))?""").match
-_blank = re.compile(rb"\s*+").match
+_opening = probe(rb"""(?:Secret\w{0,5}\()?[bur]?(\"\"\"|'''|["'`])""")
+_spaces = run(rb"[ \t]*+")
+_blank = run(rb"\s*+")
 _IN_QUOTES = {
-    (quote, multiline): re.compile(
-        rb"(?:[^%s\\%s]++|\\.?|(?!%s)%s)*+" % (quote[:1], b"" if multiline else rb"\n", quote, quote[:1]),
-        re.DOTALL,
+    (quote, multiline): run(
+        rb"(?:[^%s\\%s]++|\\.?|(?!%s)%s)*+" % (quote[:1], b"" if multiline else rb"\n", quote, quote[:1])
     )
     for quote in (b'"', b"'", b"`", b'"""', b"'''")
     for multiline in (False, True)
 }
 _QUOTE_INSIDE = rb"""["'](?![\s,;)}\]>]|$)"""
-_WORD = re.compile(
-    rb"""(?:[^\s&;,"'<]++|[&;,](?![\w.%%\[\]-]{1,60}+[=:]|["'])|<(?!/)|%s)*+""" % _QUOTE_INSIDE
-)
-_LINE = re.compile(rb"""(?:[^\r\n"'=]++|="[^"\r\n]*+"|=|%s)*+""" % _QUOTE_INSIDE)
-_SCALAR = re.compile(rb"[^\s,}\])]*+")
-_brackets = re.compile(
-    rb""""(?:[^"\\]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|[\[\]{}()]|"(?:[^"]*+)""", re.DOTALL
-).finditer
+_word = run(rb"""(?:[^\s&;,"'<]++|[&;,](?![\w.%%\[\]-]{1,60}+[=:]|["'])|<(?!/)|%s)*+""" % _QUOTE_INSIDE)
+_line = run(rb"""(?:[^\r\n"'=]++|="[^"\r\n]*+"|=|%s)*+""" % _QUOTE_INSIDE)
+_scalar = run(rb"[^\s,}\])]*+")
+_first_word = probe(rb"[^\s,}\])]*+", 16)
+_until_bracket = run(rb"""(?:[^"'\[\]{}()]++|"(?:[^"\\]++|\\.)*+"?|(?<!\w)'(?:[^'\\\n]++|\\.)*+'?|')*+""")
+_CLOSERS = b",;)}]>"
+# Another word, unless it starts the next field, an option or an aside.
+_next_word = probe(rb""" {1,3}+(?![\w.\x80-\xff-]++ ?[=:]|[-(\[{|<>"'&;,]|\xe2\x80\x94)(?=\S)""", 80)
+_MAX_WORDS = 32
+_may_be_a_phrase = re.compile(r"pass|pwd|secret|phrase|mnemonic|парол|секрет|слово").search
 _whole_line_name = re.compile(rb"(?i:authorization|cookie)$").search
-_scheme = re.compile(rb"(?i:bearer|basic|token) (?=\S)").match
-_call = re.compile(rb"(?:await |new )?[A-Za-z_][A-Za-z_.]*+[(\[]").match
-_placeholder = re.compile(
-    rb"(?:\$\{[A-Za-z_][\w.]*+\}|%s|%\(\w++\)s|\$\d|\?|\*++|\.\.\.)(?![^\s\"',;&)])"
-).match
-_format_field = re.compile(rb"\{[A-Za-z_][\w.]*+\}").match
-_complaining_class = re.compile(
-    rb"(?:[\w.]*\.)?(?:Invalid|Wrong|Bad|Expired|Missing|Incorrect|Weak|Revoked|Malformed|Unknown|No)[A-Z]\w*+"
-).fullmatch
-_sentence = re.compile(rb"[A-Z]?[a-z\x80-\xff']++,? [a-zA-Z\x80-\xff]").match
-_NOT_VALUES = frozenset(
-    b"null none nil undefined true false str string bytes int optional required missing expired invalid "
-    b"empty not".split()
+_scheme = probe(rb"(?i:bearer|basic|token) (?=\S)")
+_call = probe(rb"(?:await |new )?[A-Za-z_][A-Za-z_.]*+[(\[]")
+_placeholder = probe(
+    rb"(?:\$\{[A-Za-z_][\w.]*+\}|%s|%\(\w++\)s|\$\d{1,4}+|\?|\*++|\.\.\.)(?:::\w++)?(?![^\s\"',;&)\]])"
 )
-_frames = re.compile(
-    rb'File "[^"\n]*+", line \d++[^\n"]*+((?:\n(?:[ |]*\|)? {4}(?! *+File ")[^\n]*+)++)'
-).finditer
-_LONGEST_LINE = 300
+_format_field = probe(rb"\{[A-Za-z_][\w.]*+\}")
+_sentence = probe(rb"[A-Z]?[a-z\x80-\xff']++,? [a-zA-Z\x80-\xff]")
+_NOT_VALUES = frozenset(
+    "null none nil undefined true false str string bytes int optional required missing expired invalid "
+    "empty not rejected must should cannot должен".encode().split()
+)
+_variable = probe(rb"\$(\w++)")
+_declared_variables = re.compile(rb"\$(\w++)\s*+:").findall
+_variable_type = probe(rb"\[?[A-Z]\w*+[!\]]*+\s*+(?:(=)\s*+|(?=[,)$]))")
 
 
-class SourceLines:
-    """The lines of code in a Python traceback, where `token=token` names a variable and holds no secret."""
+class Values:
+    def __init__(self, text: bytes, budget: Budget) -> None:
+        self.text = text
+        self.budget = budget
+        self.source = SourceLines(text)
+        # GraphQL variables that are passed to a secret argument, as in `login(password: $word)`.
+        self.secret_variables: set[bytes] = set()
 
-    def __init__(self, text: bytes) -> None:
-        self._text = text
+    def in_quotes(self, position: int, *, multiline: bool = False) -> Span | None:
+        if not (opening := _opening(self.text, position)):
+            return None
+        quote, start = opening[1], opening.end()
+        return start, _IN_QUOTES[quote, multiline or len(quote) > 1](self.text, start), BARE
+
+    def after(self, assignment: re.Match[bytes], name: bytes) -> Span | None:
+        text = self.text
+        in_mapping = bool(assignment["quoted"]) and assignment["sign"] in (b":", b"=>")
+        start = (_blank if in_mapping else _spaces)(text, assignment.end())
+        if text.endswith(b"$", 0, assignment.start()) and (declared := _variable_type(text, start)):
+            return self.in_quotes(declared.end()) if declared[1] else None
+        if span := self.in_quotes(start, multiline=in_mapping):
+            closes_a_prompt = not in_mapping and text[span[0] : span[0] + 2].rstrip() in (b")", b",")
+            self.budget.spend((span[1] - start) // 50)
+            return None if closes_a_prompt else span
+        if _placeholder(text, start) or self._is_variable(start) or self._is_code(assignment, start):
+            return None
+        mask = QUOTED if in_mapping and assignment["quote"] == b'"' else BARE
+        if text.startswith((b"{", b"[", b"("), start):
+            return start, self._container_end(start), mask
+        if (first := _first_word(text, start)) and first[0].rstrip(b".:;").lower() in _NOT_VALUES:
+            return None
+        end = _scalar(text, start) if in_mapping else self._bare_end(assignment, name, start)
+        self.budget.spend(4 + (end - start) // 50)
+        return start, end, mask
 
     @cached_property
-    def _bounds(self) -> list[int]:
-        return [bound for frame in _frames(self._text) for bound in frame.span(1)]
+    def _variables(self) -> set[bytes]:
+        return set(_declared_variables(self.text))
 
-    def contains(self, position: int) -> bool:
-        return bisect_right(self._bounds, position) % 2 == 1
-
-    def is_code(self, position: int) -> bool:
-        """In a source line, and outside its string literals."""
-        if not self.contains(position):
+    def _is_variable(self, start: int) -> bool:
+        found = _variable(self.text, start)
+        if not found or found[1] not in self._variables:
             return False
-        line = _line_before(self._text, position)
-        return line.count(b'"') % 2 == 0 and line.count(b"'") % 2 == 0
-
-
-def value_after(assignment: re.Match[bytes], source: SourceLines) -> Span | None:
-    text, start = assignment.string, assignment.end()
-    in_mapping = bool(assignment["quoted"]) and assignment["sign"] in (b":", b"=>")
-    if in_mapping and (blank := _blank(text, start)):
-        start = blank.end()
-    opening = _opening(text, start)
-    start = opening.end() if opening else start
-    if opening and (quote := opening[1]):
-        end = _end(_IN_QUOTES[quote, in_mapping or len(quote) > 1], text, start)
-        closes_a_prompt = not in_mapping and text[start : start + 2].rstrip() in (b")", b",")
-        return None if closes_a_prompt else (start, end, BARE)
-    if _placeholder(text, start) or _is_code(assignment, start, source):
-        return None
-    mask = QUOTED if in_mapping and assignment["quote"] == b'"' else BARE
-    if text.startswith((b"{", b"[", b"("), start):
-        return start, _container_end(text, start), mask
-    first_word = text[start : _end(_SCALAR, text, start, start + 16)]
-    if first_word.rstrip(b".:;").lower() in _NOT_VALUES:
-        return None
-    return start, _end(_SCALAR, text, start) if in_mapping else _bare_end(assignment, start), mask
-
-
-def _is_code(assignment: re.Match[bytes], start: int, source: SourceLines) -> bool:
-    text, sign = assignment.string, assignment["sign"]
-    if sign == b":" and not assignment["previous"] and text.endswith(b"/", 0, assignment.start()):
+        self.secret_variables.add(found[1])
         return True
-    # The last line of a traceback, such as `auth.WrongPassword: The login failed`.
-    if sign == b":" and _complaining_class(assignment["name"] or b"") and _sentence(text, start):
-        return True
-    if text.endswith(b" = ", 0, start) and _call(text, start):
-        return True
-    if _format_field(text, start):
-        return source.contains(start)
-    first = text[start : start + 1]
-    return (first.isalpha() or first in b"_(*") and source.is_code(start)
 
+    def _is_code(self, assignment: re.Match[bytes], start: int) -> bool:
+        text, sign = self.text, assignment["sign"]
+        if sign == b":" and not assignment["previous"] and text.endswith(b"/", 0, assignment.start()):
+            return True
+        # The last line of a traceback, such as `auth.WrongPassword: The login failed`.
+        if sign == b":" and is_complaint(assignment["name"] or b"") and _sentence(text, start):
+            return True
+        if text.endswith(b" = ", 0, start) and _call(text, start):
+            return True
+        if _format_field(text, start):
+            return self.source.contains(start)
+        first = text[start : start + 1]
+        return (first.isalpha() or first in b"_(*") and self.source.is_code(start)
 
-def _bare_end(assignment: re.Match[bytes], start: int) -> int:
-    text = assignment.string
-    stands_alone = assignment["sign"] == b":" and not assignment["previous"]
-    starts_line = stands_alone and not _line_before(text, assignment.start()).strip()
-    if starts_line or _whole_line_name(assignment["name"] or b""):
-        return _end(_LINE, text, start)
-    scheme = _scheme(text, start)
-    end = _end(_WORD, text, scheme.end() if scheme else start)
-    return start + len(text[start:end].rstrip(b",;)}]>"))
+    def _bare_end(self, assignment: re.Match[bytes], name: bytes, start: int) -> int:
+        text = self.text
+        head = before(text, assignment.start()).rpartition(b"\n")[2]
+        starts_line = assignment["sign"] == b":" and not assignment["previous"] and not head.strip()
+        if starts_line or _whole_line_name(name):
+            return _line(text, start)
+        scheme = _scheme(text, start)
+        end = _word(text, scheme.end() if scheme else start)
+        if not head.endswith((b"?", b"&")):
+            end = self._phrase_end(name, start, end)
+        return start + len(text[start:end].rstrip(_CLOSERS))
 
+    def _phrase_end(self, name: bytes, start: int, end: int) -> int:
+        """A password may have spaces in it. A token has none, but a word may stand in front of it."""
+        text = self.text
+        if not _next_word(text, end):
+            return end
+        is_phrase = _may_be_a_phrase(name.decode(errors="replace").lower())
+        if not is_phrase and not is_plain(text[start:end]):
+            return end
+        position = end
+        for _ in range(_MAX_WORDS):
+            if text[position - 1] in _CLOSERS or not (space := _next_word(text, position)):
+                break
+            position = _word(text, space.end())
+            self.budget.spend(3 + (position - space.end()) // 50)
+            if is_phrase:
+                end = position
+            elif is_opaque(text[space.end() : position]):
+                return position
+        return end
 
-def _container_end(text: bytes, start: int) -> int:
-    depth = 0
-    for found in _brackets(text, start):
-        depth += (found[0] in b"[{(") - (found[0] in b"]})")
-        if depth == 0:
-            # In `password=(a)b` the brackets are part of a word.
-            rest = text[found.end() : found.end() + 1]
-            return _end(_WORD, text, found.end()) if rest.isalnum() else found.end()
-    return len(text)
-
-
-def _end(pattern: re.Pattern[bytes], text: bytes, start: int, limit: int | None = None) -> int:
-    found = pattern.match(text, start, limit or len(text))
-    return found.end() if found else start
-
-
-def _line_before(text: bytes, position: int) -> bytes:
-    return text[max(position - _LONGEST_LINE, 0) : position].rpartition(b"\n")[2]
+    def _container_end(self, start: int) -> int:
+        text, depth, position = self.text, 0, start
+        while position < len(text):
+            depth += 1 if text[position] in b"[{(" else -1
+            if depth == 0:
+                # In `password=(a)b` the brackets are part of a word.
+                return (
+                    _word(text, position + 1) if text[position + 1 : position + 2].isalnum() else position + 1
+                )
+            bracket, position = position, _until_bracket(text, position + 1)
+            self.budget.spend(1 + (position - bracket) // 10)
+        return position

@@ -15,13 +15,28 @@ DISTINCTIVE = 8
 # What a slot holds.
 TEXT, IDENTIFIER, NUMBER = range(3)
 
+# Where a text comes from. An error's text may quote values; the request shows which of them are harmless.
+# What is unpacked from an unreadable body is only searched for secrets, and never shown.
+ERROR, REQUEST, UNPACKED = range(3)
+
 Span = tuple[int, int, bytes]
 
 
 class Region:
     """`text` is what `parent.text[start:end]` means once `escapes` are undone."""
 
-    __slots__ = ("bounds", "end", "escapes", "kind", "parent", "slot_kinds", "spans", "start", "text")
+    __slots__ = (
+        "bounds",
+        "end",
+        "escapes",
+        "kind",
+        "origin",
+        "parent",
+        "slot_kinds",
+        "spans",
+        "start",
+        "text",
+    )
 
     def __init__(
         self,
@@ -34,6 +49,7 @@ class Region:
     ) -> None:
         self.text = text
         self.kind = kind
+        self.origin: int = parent.origin if parent else ERROR
         self.parent = parent
         self.start = start
         self.end = end
@@ -45,6 +61,14 @@ class Region:
         """From now on echoes count only inside slots, so that masking one cannot break the syntax."""
         self.bounds = array("q")
         self.slot_kinds = bytearray()
+
+    def mask_whole(self) -> None:
+        self.spans = [(0, len(self.text), BARE)] if self.text else []
+        self.use_slots()
+
+    @property
+    def takes_echoes(self) -> bool:
+        return self.origin != UNPACKED and (self.slot_kinds is None or len(self.slot_kinds) > 0)
 
     def add_slot(self, start: int, end: int, kind: int) -> None:
         if self.slot_kinds is not None:
@@ -73,6 +97,7 @@ class Region:
             spelled = self.parent.text[self.start : self.end]
             offsets = self.escapes.locate(spelled, (offset for span in spans for offset in span[:2]))
             spans = [(next(offsets), next(offsets), self.escapes.spell(span[2])) for span in spans]
+        self.spans = []
         self.parent.spans += [(self.start + start, self.start + end, mask) for start, end, mask in spans]
 
     def masked(self) -> bytes:

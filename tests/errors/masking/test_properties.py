@@ -62,7 +62,7 @@ def texts(draw):
 
 def ungated():
     masker = Masker(EXTRA)
-    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 2)))
+    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 3)))
     return masker
 
 

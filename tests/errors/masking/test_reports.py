@@ -1,6 +1,8 @@
 import gzip
 import json
+import zlib
 
+import brotli
 import pytest
 
 from errors.masking import MASK, Masker, Report, drop_credentials
@@ -56,6 +58,18 @@ def test_a_secret_member_is_masked_at_any_depth_and_the_rest_keeps_its_spelling(
         (JSON, '{"a":1,"password":"§","b":[1,', "hunter2", MASK),
         (JSON, '{"password":"§","again":"is §.","n":1234,"id":"a1234"}', "1234", MASK),
         (JSON, '\ufeff{"password":"§"}', "hunter2", MASK),
+        (JSON, '[{"op":"replace","path":"/user/pin","value":"§"},{"path":"/a","value":7}]', "4821", MASK),
+        (JSON, '[{"type":"password","value":"§"},{"type":"authorization","value":1200}]', "hunter2", MASK),
+        (JSON, '{"fieldName":"password","old_value":"§","newValue":"§"}', "hunter2", MASK),
+        (JSON, '{"query":"mutation($a:String!){set(password:$a){id}}","variables":{"a":"§"}}', "x1y", MASK),
+        (JSON, '{"variables":{"a":"§"},"query":"query($a: ID) {get(by: {token: $a})}"}', "x1y", MASK),
+        (JSON, '{"query":"query($password: String = \\"§\\", $pin: Int!) {a}"}', "x1y", MASK),
+        (JSON, '{"session_id":"§","sid":"§","session":{"room":"Main hall"}}', "c0ffee1234", MASK),
+        ("text/csv", "login,password\nu1,§\nu2,§", "a,b", MASK),
+        ("text/csv", '\ufeff"Имя";"Пароль";"Город"\r\n"А;\nБ";"§";Тула\r\nВ;;Омск\r\n', 'a;""b', MASK),
+        ("", "api_token\n§\n", "hunter2", MASK),
+        (FORM, "a=1&%EF%E0%F0%EE%EB%FC=§", "hunter2", MASK),
+        (FORM, "f%5B0%5D%5Btype%5D=password&f%5B0%5D%5Bvalue%5D=§", "hunter2", MASK),
         (FORM, '{"password":"§"}', "a=b&c", MASK),
         (FORM, "a=1+2&user%5Bpassword%5D=§&b=%D1%8F&echo=x+§", "two+words%26", MASK),
         (FORM, "%D0%BF%D0%B0%D1%80%D0%BE%D0%BB%D1%8C=§", "null1", MASK),
@@ -91,6 +105,10 @@ def test_multipart_text_is_masked_and_files_are_untouched(ending):
         Report(body='{"a":1}'.encode("utf-16")),
         Report(body='{"a":1}'.encode("utf-16-le"), content_type=JSON),
         Report(body="пароль=x".encode("cp1251"), content_type="text/plain; charset=windows-1251"),
+        Report(body='{"пароль":"x"}'.encode("cp1251"), content_type=JSON),
+        Report(body='{"город":"x"}'.encode("cp1251"), content_type="application/json; charset=utf-8"),
+        Report(body=b"\x82\xa8password\xa1x\xa1n\x01", content_type="image/png"),
+        Report(body="--пароль x".encode("koi8-r")),
     ],
 )
 def test_a_body_that_cannot_be_read_is_masked_whole(report):
@@ -104,7 +122,7 @@ def test_a_body_that_cannot_be_read_is_masked_whole(report):
         b"",
         JPEG,
         b'{"author":"a","tokens_used":5,"max_tokens":9,"tokens":3,"password":null,"has_token":true,"secret":""}',
-        b'{"ean":4607001771234,"gtin":"14607001771231","session_id":"s1","at":1799054102118}',
+        b'{"ean":4607001771234,"gtin":"14607001771231","session":"morning","at":1799054102118}',
     ],
 )
 def test_a_report_without_secrets_comes_back_itself(body):
@@ -126,7 +144,7 @@ def test_a_secret_is_masked_wherever_it_is_quoted():
                 "message": f"bad '{short}'",
                 "stack_trace": f"x{long}x",
                 "service_name": "food",
-                "user_id": long,
+                "screen": long,
             },
             endpoint=f"/food/{long}?q={short}&page=2",
             headers={"X-Note": short},
@@ -136,6 +154,89 @@ def test_a_secret_is_masked_wherever_it_is_quoted():
 
     assert Masker().mask(report("food", "tok-12345")) == report(MASK, MASK)
     assert Masker().secrets(report("food", "tok-12345")) == {"food", "tok-12345"}
+
+
+@pytest.mark.parametrize(
+    ("pack", "content_type", "encoding"),
+    [
+        (lambda text: gzip.compress(text.encode()), JSON, ""),
+        (lambda text: zlib.compress(text.encode()), JSON, "deflate"),
+        (lambda text: brotli.compress(text.encode()), JSON, "br"),
+        (lambda text: gzip.compress(text.encode("cp1251")), JSON, "gzip"),
+        (lambda text: text.encode(), JSON, "gzip"),
+        (lambda text: text.encode("utf-16-le"), JSON, ""),
+        (lambda text: text.encode("cp1251"), JSON, ""),
+        (lambda text: text.encode("koi8-r"), "application/json; charset=KOI8-R", ""),
+    ],
+)
+def test_secrets_in_a_body_that_is_masked_whole_still_mask_their_echoes(pack, content_type, encoding):
+    report = Report(
+        fields={"message": "отказ: ёжик, order A12345678"},
+        headers={"Content-Encoding": encoding},
+        body=pack('{"пароль":"ёжик"}'),
+        content_type=content_type,
+    )
+    masked = Masker().mask(report)
+    assert (masked.body, masked.fields["message"]) == (MASK.encode(), f"отказ: {MASK}, order A12345678")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        gzip.compress(b" " * 500_000 + b"token=Rk7mP2vX9q"),
+        gzip.compress(b"token=Rk7mP2vX9q")[:-6],
+        b"pin=1\n" * 20_000 + b"token=Rk7mP2vX9q",
+    ],
+    ids=["inflates far", "cut off", "dense"],
+)
+def test_when_a_body_is_not_read_to_its_end_the_message_shows_no_token(body):
+    masked = Masker().mask(Report(fields={"message": "refused Rk7mP2vX9q yesterday"}, body=body))
+    assert (masked.body, masked.fields["message"]) == (MASK.encode(), f"refused {MASK} yesterday")
+
+
+def test_a_file_in_another_charset_is_masked_and_the_other_parts_stay():
+    def body(table):
+        head = b'--b\r\nContent-Disposition: form-data; name="%s"; filename="a"\r\n\r\n'
+        return head % b"a" + table + b"\r\n" + head % b"b" + JPEG + b"\r\n--b--"
+
+    assert Masker().mask_body(body("имя;пароль\nа;б".encode("cp1251")), "") == body(MASK.encode())
+
+
+IDENTITY = {
+    "user_id": "customer-20417",
+    "service_name": "payments-api",
+    "environment": "production",
+    "correlation_id": "auth:4111111111111111",
+    "release": "token:2.14.0",
+    "caller": "checkout-web",
+    "trace_id": "4111111111111111",
+}
+
+
+@pytest.mark.parametrize("value", IDENTITY.values())
+def test_a_log_keeps_its_identity_whatever_else_holds_the_same_text(value):
+    masker = Masker(extra_patterns=[r"\d{5}"])
+    _, known = drop_credentials({"Cookie": f"a={value}; b={value[:-1]}"})
+    for body in ({"auth": {"who": value, "token": "x1y"}}, {"password": value}, {}):
+        report = Report(fields=IDENTITY, body=json.dumps(body).encode())
+        assert masker.mask(report, known).fields == IDENTITY
+
+
+def test_a_user_id_in_a_cookie_or_beside_a_token_is_no_secret_elsewhere():
+    fields = {"user_id": "margarita1985", "message": "no cart for margarita1985"}
+    _, known = drop_credentials({"Cookie": "ajs_user_id=margarita1985"})
+    body = b'{"auth":{"user":"margarita1985","token":"x1y"},"owner":"margarita1985"}'
+
+    masked = Masker().mask(Report(fields, "/users/margarita1985", body=body), known)
+
+    assert masked == Report(
+        fields, "/users/margarita1985", body=b'{"auth":"[masked]","owner":"margarita1985"}'
+    )
+
+
+@pytest.mark.parametrize("credential", ["Bearer abc.123", "eyJhbGciOiJ9.e30.x", "password=x1y"])
+def test_a_credential_sent_in_place_of_an_id_is_masked(credential):
+    assert MASK in Masker().mask(Report(fields={"user_id": credential})).fields["user_id"]
 
 
 def test_credential_headers_are_dropped_and_their_echoes_masked():

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from errors.masking import MASK, Masker
@@ -12,7 +14,7 @@ FRAME = 'Traceback (most recent call last):\n  File "/app/auth/password.py", lin
         ("login failed, password=§ user=bob", "hunter2"),
         ("login failed, password: § (bob)", "p,a;s&s!"),
         ("password: §\nuser: bob", "correct horse battery"),
-        ("Неверный Пароль: § у Ивана", "қазақ123"),
+        ("Неверный Пароль: §, у Ивана", "қазақ123"),
         ("Invalid API key: §", "abc123"),
         ("{'user': 'bob', 'refreshToken': '§', 'n': 1}", "it\\'s two words"),
         ("Login(user='bob', password=SecretStr('§'))", "hunter2"),
@@ -34,7 +36,7 @@ FRAME = 'Traceback (most recent call last):\n  File "/app/auth/password.py", lin
         ("POST https://api.telegram.org/§/send", "bot123456789:AA" + "x" * 33),
         ("psql --password § -h db", "hunter2"),
         ("ALTER ROLE x PASSWORD '§'", "hunter2"),
-        ("Key (token)=§ already exists", "(abc123)"),
+        ("Key (token)=(§) already exists", "abc123"),
         ("sent Bearer § twice", "abc.123-x"),
         ("sent Basic § twice", "Ym9iOmh1bnRlcjI="),
         ("saw §, expired", JWT),
@@ -45,12 +47,24 @@ FRAME = 'Traceback (most recent call last):\n  File "/app/auth/password.py", lin
         ("card § declined", "4111111111111111"),
         ("in 2027 § 12/29", "2200 0000 0000 0004"),
         ("card §.", "3782-822463-10005"),
-        ("\ud800\0 password=§ \udfff", "a\ud800b"),
+        ("\ud800\0 password=§, \udfff", "a\ud800b"),
         (FRAME + 'login(password="§")', "hunter2"),
         (FRAME + 'connect("host=db password=§")', "hunter2"),
         (FRAME + "go()\nValueError: token=§", "abcdef"),
         ("auth.InvalidToken: §", "abcdef"),
         ("NewPassword: §", "correct horse battery"),
+        ("refused password=§", "two Rk7mP2vX9q"),
+        ("{Login:u1 Password:§ City:Tula}", "correct horse battery"),
+        ("token=§ expired at noon", "Rk7mP2vX9q"),
+        ("GET /a?password=§ failed", "hunter2"),
+        ("no such session_id=§", "abc123"),
+        ('<token kind="a">§</token>', "hunter2"),
+        ("<p><name>password</name> <value>§</value></p>", "two words"),
+        ('<entry key="db.password">§</entry>', "two words"),
+        ("- name: DB_PASSWORD\n  value: §\n- name: HOST\n  value: db", "two words"),
+        ("{ type: 'field', value: '§', msg: 'Too short', path: 'password' }", "hunter2"),
+        ("got [{'op': 'add', 'path': '/a/password', 'value': '§'}]", "hunter2"),
+        ('got [{"loc":["body","password"],"ctx":{"max":8},"input":"§"},{"loc":["a"],"input":"b"}]', "x1y"),
     ],
 )
 def test_a_secret_in_free_text_is_masked_and_nothing_else(template, secret):
@@ -72,6 +86,12 @@ def test_a_secret_in_free_text_is_masked_and_nothing_else(template, secret):
         "app.auth.WrongPassword: Неверный логин или пароль",
         "rest_framework_simplejwt.exceptions.InvalidToken: Given token not valid for any token type",
         "BadCredentials: The user is locked",
+        "KeyError: 'price'",
+        'column "price" of relation "orders" does not exist',
+        "Failed to create session: timeout",
+        "Could not reset password\nThe mail server is down",
+        '{"type":"InvalidToken","value":"Signature has expired"}',
+        FRAME + "run(\"SELECT * FROM a WHERE b = 'draft'\", command='ls -l folder')",
         "POST /auth/token: 500 from http://auth:8000/users/a@b.ru",
         "at com.x.PasswordService.check(PasswordService.java:42)",
         "UPDATE users SET password = $1, token = %s",
@@ -107,3 +127,27 @@ def test_a_short_secret_is_masked_only_as_a_whole_word(others):
     assert (
         Masker().mask_text("cat concatenate кошками «кошка»", known) == f"{MASK} concatenate кошками «{MASK}»"
     )
+
+
+@pytest.mark.parametrize(
+    ("secret", "template", "piece"),
+    [
+        ("Rk7mP2vX9qLw4Tz8Yb3Nc6Hd", "refused § at noon", "mP2vX9qLw4"),
+        ("Rk7mP2vX9qLw4Tz8Yb3Nc6Hd", "refused §... at noon", "Rk7m"),
+        ("Rk7mP2vX9qLw4Tz8Yb3Nc6Hd", "refused …§ at noon", "Nc6Hd"),
+        ("aB3/Rk7mP2vX9q+Lw/4Tz8Yb3Nc6Hd", "refused '§'", "B3/Rk7mP2vX9q+Lw/4T"),
+        ("correct horse battery staple", "refused '§...'", "correct horse bat"),
+        ("Пароль2027Ёжик!", "отказ: §…", "Пароль20"),
+    ],
+)
+@pytest.mark.parametrize("escape", [str, json.dumps])
+def test_a_piece_of_a_secret_is_masked(secret, template, piece, escape):
+    masked = Masker().mask_text(escape(template.replace("§", piece)), {secret})
+    assert masked == escape(template.replace("§", MASK))
+
+
+@pytest.mark.parametrize(
+    "text", ["Wrong password", "Checking password...", "Password for order 123", "...word"]
+)
+def test_a_word_that_a_password_contains_stays(text):
+    assert Masker().mask_text(text, {"password123", "Password1!"}) == text
