@@ -23,6 +23,7 @@ _scalar = re.compile(rb"%s|[\w.+-]++" % jsontext.STRING).match
 _opens_pair = re.compile(rb'[\[,]\s*+\[\s*+"\Z').search
 _rest_of_pair = re.compile(rb'"\s*+,\s*+(?=%s\s*+\])' % jsontext.STRING).match
 _needs_decoding = re.compile(rb"[\\%]").search
+_names_user = re.compile(rb"(?i)user[-_.]?id").fullmatch
 _PARAMETERS = frozenset([b"parameters", b"params", b"bindings"])
 # With a number beside it, such a label names a kind of payment.
 _PAYMENT_TYPES = frozenset([b"auth", b"authorization", b"token", b"tokens"])
@@ -63,10 +64,12 @@ class _Reader:
         self.scan = scan
         self.region = region
         self.layer = layer
+        self.has_ids = region is scan.extra
         self.starts: list[int] = []
         # For {"name": "password", "value": "x"}, in either order. An object is known by where it starts.
         self.objects = [0]
         self.member = b""
+        self.user_object = -1
         self.labels: dict[int, bytes] = {}
         self.values: list[tuple[int, int]] = []
 
@@ -75,16 +78,31 @@ class _Reader:
             kind = token.lastindex
             if kind == _NAME:
                 self._name(token)
+            elif kind in (_STRING, _NUMBER) and self.has_ids and self._is_user_id():
+                self._user_id(token, kind)
             elif kind == _STRING:
                 self._string(token)
             elif kind == _NUMBER:
                 self._number(token)
             elif kind == _OPEN:
                 self.objects.append(token.end())
+                if self.member == b"user":
+                    self.user_object = token.end()
             elif kind == _CLOSE:
                 self.objects.pop()
                 self.member = b""
         return [*self.starts, *self._labelled(), *self._variables()]
+
+    def _is_user_id(self) -> bool:
+        """A phone's log has no field for its user, so apps name them among the extra members."""
+        return bool(_names_user(self.member)) or (
+            self.member == b"id" and self.objects[-1] == self.user_object
+        )
+
+    def _user_id(self, token: re.Match[bytes], kind: int) -> None:
+        self.scan.ids.add(JSON_STRING.decode(token[kind]))
+        if kind == _STRING:
+            self.scan.read_identity(self.scan.child(self.region, *token.span(kind), JSON_STRING))
 
     def _labelled(self) -> Iterator[int]:
         for owner, start in self.values:
@@ -127,7 +145,7 @@ class _Reader:
         start, end = token.span(1)
         if is_label(self.member):
             self.labels[self.objects[-1]] = content
-        elif (rest := _rest_of_pair(token.string, end)) and _opens_pair(
+        if (rest := _rest_of_pair(token.string, end)) and _opens_pair(
             token.string, max(start - 80, 0), start
         ):
             self.starts.append(rest.end())

@@ -55,7 +55,7 @@ class Masker:
             return report
         scan = Scan(self._rules)
         parts = _Parts(scan, report, kind)
-        scan.finish(map(to_bytes, known), _ids(report))
+        scan.finish(map(to_bytes, known))
         masked = parts.masked()
         return report if masked == report else masked
 
@@ -71,7 +71,7 @@ class Masker:
         region = scan.root(answer)
         read_body(scan, region, format_to_mask(answer, content_type), content_type)
         scan.root(request, origin=REQUEST).use_slots()
-        scan.finish(map(to_bytes, known), ())
+        scan.finish(map(to_bytes, known))
         return region.masked()
 
     def secrets(self, report: Report) -> set[str]:
@@ -100,6 +100,7 @@ class _Parts:
 
     def __init__(self, scan: Scan, report: Report, kind: Format) -> None:
         self.report = report
+        scan.ids = _ids(report)
         self.fields = {
             name: scan.root(to_bytes(value), IDENTIFIER if name in _IDENTIFIERS else TEXT)
             for name, value in report.fields.items()
@@ -108,7 +109,7 @@ class _Parts:
         self.headers = {name: scan.root(to_bytes(value)) for name, value in report.headers.items()}
         self.header_names = {name: scan.root(to_bytes(name), IDENTIFIER) for name in report.headers}
         self.content_type = scan.root(to_bytes(report.content_type), IDENTIFIER)
-        self.extra = scan.root(report.extra)
+        self.extra = scan.extra = scan.root(report.extra)
         self.endpoint = scan.root(to_bytes(report.endpoint), origin=REQUEST)
         self.body = scan.root(report.body or b"", origin=REQUEST)
 

@@ -142,12 +142,12 @@ class Prose:
             return found.end(), _element_content(text, found.end()), BARE
         if found := _then_part(text, end):
             return found.end(), line_end(text, found.end()), BARE
-        self.budget.spend(20)
+        self.budget.spend(60)
         if found := _until_labelled(text, end):
             return self._value(_assignment(text, found.end()), name)
         earlier = before(text, end)
         opening = max(earlier.rfind(b"{"), earlier.rfind(b"<"))
         first = max(opening if opening >= 0 else earlier.rfind(b"\n"), earlier.rfind(b"}"), 0)
-        self.budget.spend(40)
+        self.budget.spend(60)
         members = list(_labelled_members(text, end - len(earlier) + first, end))
         return self._value(_assignment(text, members[-1].start()), name) if members else None

@@ -1,7 +1,7 @@
 """One search for secrets over the parts of a report, down through every layer of escaping."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ _inner_values = re.compile(
     rb"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)(\s*+:)?|(\d{4,}+)|>([^<>]++)<|CDATA\[([^\]]*+)""",
     re.DOTALL,
 ).findall
+_MAX_IDENTITY = 4096
 _is_id = re.compile(rb"[^\s=\"'{}]*+").fullmatch
 _long_words = re.compile(rb"[\w\x80-\xff]{8,}+").findall
 _NOT_VALUES = frozenset(b"null none nil true false ...".split())
@@ -52,6 +53,9 @@ class Scan:
         self.enclosed: set[bytes] = set()
         self.secret_variables: set[bytes] = set()
         self.saw_sql = False
+        # What the log is known by, and the object of its unknown members.
+        self.ids: set[bytes] = set()
+        self.extra: Region | None = None
         # False once some text was masked without being searched, so that its secrets are not known.
         self.read_all = True
         self._budget = Budget()
@@ -93,6 +97,7 @@ class Scan:
         if (
             layer < _MOST_LAYERS
             and (opening := _starts_container(text))
+            and text.rstrip().endswith((b"]", b"}"))
             and jsontext.is_json(text[opening.end() :])
         ):
             read_json(self, region, layer)
@@ -114,7 +119,7 @@ class Scan:
             for pattern in self.rules.patterns:
                 self._hide_matches(region, pattern)
             if has_escapes:
-                self._budget.spend((text.count(b"\\") + text.count(b"%")) // 4 + len(text) // 50)
+                self._budget.spend((text.count(b"\\") + text.count(b"%")) // 2 + len(text) // 30)
                 self.read(self.child(region, 0, len(text), ANY), layer + 1)
 
     @contextmanager
@@ -145,7 +150,7 @@ class Scan:
         if QUOTING in hints and (region.origin == ERROR or NAMED in hints):
             cursor = Cursor(text, self._budget)
             for value in quoted_values(cursor):
-                self._budget.spend(4)
+                self._budget.spend(4 + (value.end - value.start) // 4)
                 self.weigh(region, value)
             self.saw_sql |= cursor.saw_sql
 
@@ -169,7 +174,8 @@ class Scan:
             self.hide(region, *found.span())
 
     def _hide_found(self, region: Region, start: int, end: int, mask: bytes = BARE) -> None:
-        self._budget.spend(4)
+        # A long secret is much work for the search for echoes, and a list of secrets more so.
+        self._budget.spend(4 + (end - start) * (3 if region.text[start : start + 1] in b"{[(<" else 1) // 2)
         self.hide(region, start, end, mask)
         # Where an unquoted value ends is a guess: the secret may be its first word alone.
         first, space, _ = region.text[start:end].partition(b" ")
@@ -193,10 +199,10 @@ class Scan:
             self.secrets.add(secret)
             self.enclosed.update(parts_of(secret))
 
-    def finish(self, known: Iterable[bytes], ids: Collection[bytes]) -> None:
-        """Add the echoes, and bring every mask up to its root. `ids` are what the log is known by."""
-        identity = b"\0".join(ids)
-        secrets = self.secrets | self.enclosed.union(known).difference(ids)
+    def finish(self, known: Iterable[bytes]) -> None:
+        """Add the echoes, and bring every mask up to its root."""
+        identity = b"\0".join(self.ids)[:_MAX_IDENTITY]
+        secrets = self.secrets | self.enclosed.union(known).difference(self.ids)
         Echoes(secrets, identity).mark(self._regions)
         self._hand_up()
         if self._unnamed.places or not self.read_all:

@@ -7,7 +7,8 @@ from errors.masking.escapes import ANY
 from errors.masking.regions import BARE, Region
 from errors.masking.words import around_cuts
 
-# Each look-up reads the whole request, so their number is limited.
+# Each look-up reads the request, so their number and the part read are limited.
+_MAX_EVIDENCE = 1 << 16
 _MAX_LOOKUPS = 100
 _DATE = rb"\d{4}-\d\d-\d\d|\d\d[./]\d\d[./]\d{4}"
 _TIME = rb"\d\d:\d\d(?::\d\d(?:\.\d++)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
@@ -37,7 +38,7 @@ class Unnamed:
 
     def mask(self, shown: Iterable[bytes]) -> Iterator[bytes]:
         """Masks and returns the values that stand in none of the `shown` texts."""
-        evidence = b"\0".join([*shown, *self.named])
+        evidence = b"\0".join([*(text[:_MAX_EVIDENCE] for text in shown), *self.named])
         evidence = b"\0".join({evidence, ANY.decode(evidence), ANY.decode(evidence.replace(b"+", b" "))})
         verdicts: dict[bytes, bool] = {}
 

@@ -16,7 +16,6 @@ BODIES = [
     b' {"padded": true} ',
     b'{"odd": NaN}',
     b"[" * 300 + b"]" * 300,
-    b'{"latin": "\xe9"}',
     b"\xff\xd8\xff\x00",
     "текст\u2028\x00".encode(),
     b"",

@@ -234,6 +234,15 @@ def test_a_user_id_in_a_cookie_or_beside_a_token_is_no_secret_elsewhere():
     )
 
 
+@pytest.mark.parametrize("member", ['"user_id":"§"', '"userId":§', '"user":{"id":"§"}'])
+def test_a_user_named_among_the_extra_members_stays(member):
+    def report(auth):
+        extra = f'{{{member},"auth":{auth}}}'.replace("§", "2041720417").encode()
+        return Report(fields={"system_message": "no cart for 2041720417"}, extra=extra)
+
+    assert Masker().mask(report('{"user":"§","token":"x1y"}')) == report(f'"{MASK}"')
+
+
 @pytest.mark.parametrize("credential", ["Bearer abc.123", "eyJhbGciOiJ9.e30.x", "password=x1y"])
 def test_a_credential_sent_in_place_of_an_id_is_masked(credential):
     assert MASK in Masker().mask(Report(fields={"user_id": credential})).fields["user_id"]

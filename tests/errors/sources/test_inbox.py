@@ -73,7 +73,7 @@ def test_asyncpg_inserts_work_with_the_casts_that_teams_write(url):
         ("::json", BODY, BODY.encode()),
         ("::jsonb", '{"b":1.10,"a":2}', b'{"a": 2, "b": 1.10}'),
         ("::jsonb", '"a=1&b=2"', b"a=1&b=2"),
-        ("::bytea", b"\xff\x00\x01", b"\xff\x00\x01"),
+        ("::bytea", b"\xff\xd8\xff\x00", b"\xff\xd8\xff\x00"),
         ("", '{"cut": ', b'{"cut": '),
         ("", "", b""),
     ]

@@ -1,0 +1,1 @@
+"""How well and how fast secrets are masked. It needs no services."""
