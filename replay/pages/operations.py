@@ -27,7 +27,15 @@ from replay.operations.splitting import split_operation
 from replay.pages.job_forms import posted_ids
 
 MOST_LOGS = 50
-TABS = (State.PENDING, State.REJECTED, State.FAILED, State.DELIVERED, State.DISMISSED)
+TABS = (
+    State.PENDING,
+    State.REJECTED,
+    State.FAILED,
+    State.DELIVERED,
+    State.RECOVERED,
+    State.SUPERSEDED,
+    State.DISMISSED,
+)
 
 _DECISIONS = {
     "dismiss": decisions.dismiss,
