@@ -1,4 +1,4 @@
-"""When a job pauses itself: a failed trial, a failing target, or refused credentials."""
+"""When a job pauses itself: a failed trial, a failing target, a run of rejections, or refused credentials."""
 
 from errors.access.actors import system_actor
 from errors.access.audit import audit
@@ -7,6 +7,7 @@ from replay.models import Item, ItemState, Job, JobState, Pause, Target
 from replay.transport.outcomes import Outcome, Result
 
 FAILURES_TO_PAUSE = 20
+REJECTIONS_TO_PAUSE = 20
 
 
 def pause(books: Books, job: Job, why: Pause, detail: str = "") -> bool:
@@ -35,6 +36,7 @@ class Brakes:
             target.failures_in_a_row = 0
         elif not (result.status == 409 and item.reserved):  # That one only asks to wait for this request.
             target.failures_in_a_row += 1
+        self._count_rejections(job, target, result)
         if result.outcome is Outcome.UNAUTHORIZED:
             self._pause(job, Pause.UNAUTHORIZED, target)
         elif target.failures_in_a_row >= FAILURES_TO_PAUSE:
@@ -46,6 +48,17 @@ class Brakes:
                 job.trial_left = 0
             elif not job.trial_left:
                 self._pause(job, Pause.TRIAL, target)
+
+    def _count_rejections(self, job: Job, target: Target, result: Result) -> None:
+        """For each job and target, so that deliveries elsewhere hide no run. Only a delivery ends one."""
+        key = str(target.pk)
+        if result.outcome is Outcome.DELIVERED and job.rejections.get(key):
+            job.rejections = job.rejections | {key: 0}
+        elif result.outcome is Outcome.REJECTED and result.sent and job.state == JobState.RUNNING:
+            run = job.rejections.get(key, 0) + 1
+            job.rejections = job.rejections | {key: run % REJECTIONS_TO_PAUSE}
+            if run == REJECTIONS_TO_PAUSE:
+                self._pause(job, Pause.REJECTING, target)
 
     def _pause(self, job: Job, why: Pause, target: Target) -> None:
         if job.remaining and pause(self.books, job, why, f"({target.service_name})"):
