@@ -10,4 +10,5 @@ FROM replay_job AS job, LATERAL (
     SELECT item.ends, coalesce(finished_at, started_at) AS began FROM replay_attempt WHERE id = item.attempt_id
 ) AS timing
 WHERE (job.state IN ('running', 'paused') OR (job.counts ->> 'sending')::bigint > 0)
+    AND timing.ends >= timing.began
     AND statement_timestamp() + (timing.ends - timing.began) < timing.began
