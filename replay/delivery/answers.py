@@ -78,15 +78,13 @@ class AnswerMasker:
 
 
 def _bytes_to_scan(request: Request) -> int:
-    exact, body = request.exact, request.body
-    original = len(exact.body) + len(exact.endpoint) if exact != request.shown else 0
-    return original + (len(body.exact) if body.exact not in (exact.body, body.shown) else 0)
+    return max(len(request.exact.body), len(request.body.exact)) + len(request.exact.endpoint)
 
 
 def _masked(masker: Masker, known: set[str], claim: Claim, result: Result) -> str:
     try:
-        secrets = known | claim.request.secrets(masker)
-        answer = masker.mask_body(result.answer, result.answer_content_type, secrets)
+        secrets, shown = known | claim.request.secrets(masker), claim.request.body.shown
+        answer = masker.mask_answer(result.answer, result.answer_content_type, secrets, shown)
     except Exception:
         # The outcome matters more than the text.
         logger.exception("The answer to attempt %s could not be masked, and is not kept", claim.attempt.pk)
