@@ -80,7 +80,7 @@ class _Probes:
         self._parent.send("ready")
         await asyncio.gather(
             self._steadily(self._directory, DIRECTORY_PER_SECOND, self._timings.directory),
-            self._steadily(lambda: self._log("small"), INGEST_PER_SECOND, self._timings.ingest),
+            self._steadily(lambda: self._log("heavy"), INGEST_PER_SECOND, self._timings.ingest),
             self._replays(),
         )
         return self._timings
@@ -132,13 +132,14 @@ class _Probes:
             await answer.read()
 
     async def _log(self, service: str) -> str:
+        """With the service of the large requests it joins their group, whose counter both must lock."""
         order = uuid4().hex
         log = {
             "correlation_id": order,
             "service_name": service,
             "error_code": "ERR-702",
-            "message": "pool timed out",
-            "request_context": {"user_id": order, "method": "POST", "endpoint": "/orders"},
+            "message": "failed",
+            "request_context": {"user_id": order, "method": "POST", "endpoint": "/api/v1/reports"},
             "raw_payload": {"order": order},
         }
         await self._call("POST", "error-logs", log)

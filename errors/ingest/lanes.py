@@ -24,8 +24,8 @@ Note = TypeVar("Note")
 LIGHT = Weight(max_bytes=8 * 1024, max_separators=300)
 MEDIUM = Weight(max_bytes=256 * 1024, max_separators=10_000)
 MAX_HEAVY_SECONDS = 300
-# Heavy requests get the processor after pages, the directory and lighter requests.
-HEAVY_NICENESS = 10
+# A third of the usual share of the processor: behind lighter work, but not starved on a busy machine.
+HEAVY_NICENESS = 5
 # What a waiting request costs in memory besides its bytes.
 REQUEST_OVERHEAD_BYTES = 8 * 1024
 
