@@ -88,7 +88,8 @@ def business(application: Application) -> Iterator[Metric]:
 
 def _recent(rollups: QuerySet, name: str, count: str) -> Counts:
     lately = rollups.filter(covering(floor_to(timezone.now() - RECENT, HOUR)))
-    return lately.values_list(f"series__{name}", "series__route").annotate(total=Sum(count))
+    counts: Counts = lately.values_list(f"series__{name}", "series__route").annotate(total=Sum(count))
+    return counts
 
 
 def portal(application: Application) -> Iterator[Metric]:

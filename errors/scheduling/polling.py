@@ -8,7 +8,7 @@ from errors.scheduling.queues import open_queues
 
 
 class OpenQueues(round_robin_cycle):
-    def consume(self, n: int) -> list[str]:
+    def consume(self, n: int) -> list[str]:  # type: ignore[override]  # The stubs say Iterator.
         running = (request.delivery_info["routing_key"] for request in reserved_requests)
         allowed = open_queues(running, processes=settings.WORKER_PROCESSES)
         return [queue for queue in super().consume(n) if queue in allowed]

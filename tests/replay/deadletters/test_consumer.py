@@ -9,6 +9,7 @@ from portal.stack.consumer import SourceWatch
 from replay.deadletters.models import DeadLetterSource
 from replay.deadletters.sources import save_source
 from tests.support.kafka import MockCluster, kafka_cluster
+from tests.support.refusals import REFUSED, refusing_some_logs
 from tests.support.waiting import eventually
 
 HEADERS = [("X-Original-Topic", b"voice-activity"), ("X-Exception-Message", b"timed out")]
@@ -105,3 +106,14 @@ def test_the_supervisor_is_told_once_when_there_is_something_to_consume(roles, a
     save_source(actor, source.pk, {"enabled": True})
 
     assert (watch.consumer_is_due(), watch.consumer_is_due()) == (True, False)
+
+
+def test_a_letter_that_postgresql_refuses_is_quarantined_and_passed(roles, add_source):
+    refused = {"value": b"0", "headers": [HEADERS[0], ("X-Exception-Message", REFUSED.encode())]}
+    with kafka_cluster() as kafka, refusing_some_logs():
+        topic = kafka.new_topic("voice-dlq")
+        source = add_source(kafka, topic)
+        kafka.produce_many(topic, [refused, *letters(range(1, 5))])
+        roles.start("consume")
+        eventually(lambda: kafka.committed(source.group_id, topic) == 5)
+    assert (stored(), QuarantinedRecord.objects.count()) == ([1, 2, 3, 4], 1)
