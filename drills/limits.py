@@ -43,7 +43,9 @@ def limits(folder: Path, *, at_once: int) -> Iterator[Check]:
             [alone] = asyncio.run(_together(web, case, 1))
             took = time.monotonic() - began
             crowd = Counter(asyncio.run(_together(web, case, at_once)))
-            peak = sum(map(peak_megabytes, [server, *children_of(forks)]))
+            # A reader shares with the fork server all that it began with.
+            growth = [peak_megabytes(reader) - peak_megabytes(forks) for reader in children_of(forks)]
+            peak = peak_megabytes(server) + sum(growth)
             # In a crowd, "come back later" is as good as the refusal itself.
             held = (
                 alone == case.status and crowd.keys() <= {case.status, 503} and peak <= MEMORY_CAP_MEGABYTES

@@ -56,8 +56,8 @@ def comes_true(condition: Callable[[], object], seconds: float = RECOVERY_SECOND
 @contextmanager
 def under_load(portal: Instance, seed: int) -> Iterator[Scene]:
     with ExitStack() as stack:
-        portal.start()
         stack.callback(portal.stop)
+        portal.start()
         client = stack.enter_context(portal.client())
         targets = {}
         for service, idempotent in zip(SERVICES, (True, False), strict=True):

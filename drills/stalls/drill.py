@@ -29,8 +29,8 @@ def stalls(folder: Path, *, scale: float, shapes: Sequence[Shape] = SHAPES) -> I
     # So that every timed request shares its process with the load.
     portal.environment["ERRATA_WEB_PROCESSES"] = "1"
     with ExitStack() as stack:
-        portal.start()
         stack.callback(portal.stop)
+        portal.start()
         client = stack.enter_context(portal.client())
         client.timeout = httpx.Timeout(PATIENCE_SECONDS)
         authorization = client.headers["Authorization"]

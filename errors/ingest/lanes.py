@@ -4,6 +4,7 @@ Requests are sorted by weight, so that none waits behind a much heavier one. The
 event loop, and the rest in other processes.
 """
 
+import copy
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -73,7 +74,8 @@ class Lane:
             parcel = Parcel(packed(read), chunks, encoding, self._request_bytes, current_correlation_id.get())
             outcome = await self._medium.submit(parcel) or await self._heavy.submit(parcel)
             if isinstance(outcome, Problem):
-                raise outcome
+                # Raising `outcome` itself would tie this frame, and so the body, into a reference cycle.
+                raise copy.copy(outcome)
             assert outcome is not None
             return outcome
 

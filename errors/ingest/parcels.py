@@ -1,5 +1,6 @@
 """A request on its way to a reader process, and what that process does with it."""
 
+import copy
 import io
 import logging
 import pickle
@@ -118,4 +119,5 @@ def _problem(error: Exception) -> Problem:
     problem = as_problem(error)
     if problem is None:
         logger.error("A request failed", exc_info=error)
-    return problem or crash()
+    # A copy has no traceback, which would keep the body alive until the next garbage collection.
+    return copy.copy(problem or crash())

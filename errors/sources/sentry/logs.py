@@ -7,6 +7,7 @@ from errors.ingest.records import FROM_HEADERS, Record, json_object
 from errors.ingest.rows import log_row
 from errors.ingest.writing import LogRow, write_logs
 from errors.logs.routes import path_of
+from errors.masking import Report
 from errors.mobile.kinds import MOBILE_LOG
 from errors.mobile.records import MobileRow, read_mobile_log
 from errors.sources.sentry.events import Event
@@ -60,7 +61,8 @@ def read_public_event(raw: bytes, arrival: Arrival) -> MobileRow:
     """Anyone can send one, so it must not pass for a backend's log, page anyone, or be replayed."""
     event = _failure(raw)
     # Masked before they are cut, so that no cut hides a secret from the masker.
-    message, trace = map(arrival.rules.masker.mask_text, (event.message, event.stack_trace))
+    masked = arrival.rules.masker.mask(Report(fields={"message": event.message, "trace": event.stack_trace}))
+    message, trace = masked.fields["message"], masked.fields["trace"]
     log = {
         "timestamp": event.text("timestamp"),
         "event_id": event.text("event_id"),

@@ -157,3 +157,13 @@ def test_a_filtered_idempotency_key_does_not_fold_different_requests(application
     ingest(application, [event("first"), event("second")], kind=SERVER_EVENT, source="sentry")
 
     assert len({log.fingerprint for log in ErrorLog.objects.all()}) == 2
+
+
+def test_a_secret_named_in_a_public_event_is_masked_wherever_it_is_echoed(application):
+    frames = [{"filename": "app.kt", "function": "send_Rk7mP2vX9qLw4Tz8", "lineno": 1}]
+    failure = {"type": "E", "value": "password=Rk7mP2vX9qLw4Tz8", "stacktrace": {"frames": frames}}
+    ingest(application, [json.dumps({"exception": {"values": [failure]}}).encode()], kind=PUBLIC_EVENT)
+
+    stored = str(MobileLog.objects.values().get())
+    assert "app.kt" in stored
+    assert "Rk7mP2vX9qLw4Tz8" not in stored
