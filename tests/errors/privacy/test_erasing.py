@@ -251,3 +251,10 @@ def test_a_reader_in_mid_batch_stores_no_copy_afterwards(actor):
         pass
 
     assert tables_with(USER) == set()
+
+
+def test_a_user_whose_id_also_stands_in_a_cookie_is_found(actor):
+    add_log(actor.application, user_id="customer-20417", headers={"Cookie": "ajs_user_id=customer-20417"})
+
+    assert erase_user(actor, "customer-20417").logs == 1
+    assert tables_with("customer-20417") == set()
