@@ -1,7 +1,8 @@
 """What the SDK adds to a successful request.
 
 Calls the same application in process with and without the middleware, in alternating rounds, so that no
-socket hides the difference. The SDK's thread reports to a real portal meanwhile, and its CPU time counts.
+socket hides the difference. Each request is a write whose success is reported. The SDK's threads send those to
+a real portal, and their CPU time is counted apart from the request's.
 """
 
 import asyncio
@@ -10,10 +11,10 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest, JsonResponse
@@ -26,6 +27,7 @@ from benchmarks.harness import Bench, Row
 SDK_FOLDER = Path(__file__).parents[1] / "sdk" / "python"
 TARGET_MICROSECONDS = 50
 ROUNDS = 15
+DELIVERY_SECONDS = 120
 PATH = "/api/v1/fridge/7/items"
 BODY = b'{"products": ["' + b"x" * 900 + b'"]}'
 HEADERS = {
@@ -38,10 +40,15 @@ HEADERS = {
     "content-type": "application/json",
     "idempotency-key": "k" * 36,
     "user-agent": "okhttp/4.12",
+    "x-tenant-id": "north",
 }
 
-Call = Callable[[int], None]
 Options = dict[str, Any] | None
+
+
+class Service(NamedTuple):
+    call: Callable[[int], None]
+    errata: Any
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -50,27 +57,44 @@ def run(bench: Bench) -> Iterator[Row]:
     bench.database()
     options = {"url": bench.web(), "key": bench.key("ingest"), "spool_dir": bench.folder / "sdk-spool"}
     requests = bench.sized(300, 3000)
-    builders: dict[str, Callable[[Options], AbstractContextManager[Call]]] = {
+    builders: dict[str, Callable[[Options], AbstractContextManager[Service]]] = {
         "FastAPI": fastapi_service,
         "Django": django_service,
     }
     for name, service in builders.items():
         with service(None) as bare, service({"service": name, **options}) as wrapped:
+            wrapped.errata.start().mappings.refresh()
+            before = background_seconds()
             rounds = [(microseconds(bare, requests), microseconds(wrapped, requests)) for _ in range(ROUNDS)]
+            deliver_all(wrapped.errata)
+            background = (background_seconds() - before) / (requests * ROUNDS) * 1e6
         base = statistics.median(without for without, _ in rounds)
         added = statistics.median(with_sdk - without for without, with_sdk in rounds)
         yield Row(f"SDK: a successful {name} request", base + added, "µs of CPU", base, "without the SDK")
         yield Row(f"SDK: added to that {name} request", added, "µs of CPU", at_most=TARGET_MICROSECONDS)
+        yield Row(f"SDK: background threads, for each {name} request", background, "µs of CPU")
 
 
-def microseconds(call: Call, requests: int) -> float:
-    started = time.process_time()
-    call(requests)
-    return (time.process_time() - started) / requests * 1e6
+def microseconds(service: Service, requests: int) -> float:
+    started = time.thread_time()
+    service.call(requests)
+    return (time.thread_time() - started) / requests * 1e6
+
+
+def background_seconds() -> float:
+    return time.process_time() - time.thread_time()
+
+
+def deliver_all(errata: Any) -> None:
+    """Returns when the portal has every success, so that all of the background's work is counted."""
+    worker = errata.start()
+    errata.close(DELIVERY_SECONDS)
+    if waiting := len(worker.reporter.spool):
+        raise RuntimeError(f"The portal did not take {waiting} successes.")
 
 
 @contextmanager
-def fastapi_service(options: Options) -> Iterator[Call]:
+def fastapi_service(options: Options) -> Iterator[Service]:
     app = FastAPI()
     headers = [(name.encode(), value.encode()) for name, value in HEADERS.items()]
     scope = {"type": "http", "method": "POST", "path": PATH, "query_string": b"", "headers": headers}
@@ -89,12 +113,12 @@ def fastapi_service(options: Options) -> Iterator[Call]:
         for _ in range(requests):
             await app(dict(scope), receive, send)
 
-    with ExitStack() as cleanup:
-        if options:
-            sdk = import_module("errata_sdk")
-            errata = cleanup.enter_context(closing(sdk.Errata(**options)))
-            app.add_middleware(sdk.ErrataMiddleware, errata=errata)
-        yield lambda requests: asyncio.run(call(requests))
+    errata = None
+    if options:
+        sdk = import_module("errata_sdk")
+        errata = sdk.Errata(**options)
+        app.add_middleware(sdk.ErrataMiddleware, errata=errata)
+    yield Service(lambda requests: asyncio.run(call(requests)), errata)
 
 
 def add_view(request: HttpRequest, fridge_id: int) -> JsonResponse:
@@ -105,7 +129,7 @@ urlpatterns = [path("api/v1/fridge/<int:fridge_id>/items", add_view)]
 
 
 @contextmanager
-def django_service(options: Options) -> Iterator[Call]:
+def django_service(options: Options) -> Iterator[Service]:
     environ = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in HEADERS.items()}
     environ |= {"REQUEST_METHOD": "POST", "PATH_INFO": PATH, "CONTENT_LENGTH": str(len(BODY))}
 
@@ -119,6 +143,4 @@ def django_service(options: Options) -> Iterator[Call]:
     middleware = ["errata_sdk.django.ErrataMiddleware"] if options else []
     with override_settings(ROOT_URLCONF=__name__, MIDDLEWARE=middleware, ERRATA=options):
         handler: Any = WSGIHandler()
-        yield call
-        if options:
-            handler._middleware_chain.__wrapped__.errata.close()
+        yield Service(call, handler._middleware_chain.__wrapped__.errata if options else None)

@@ -1,17 +1,19 @@
 """Middleware for FastAPI, Starlette and other asyncio ASGI applications."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
 
 from errata_sdk.asgi_body import BodyTap, Message, Receive
-from errata_sdk.context import current
+from errata_sdk.context import Context, current
 from errata_sdk.core import SAVE_SECONDS, Errata, unreported_outcome
 from errata_sdk.digests import is_slow_to_digest
 from errata_sdk.headers import APPLIED_HEADER
-from errata_sdk.report import Request, is_refusal, is_reported, is_success, request_target
+from errata_sdk.report import Request, is_refusal, is_reported, is_success, quote_path, request_target
+from errata_sdk.work import Work
 
 Scope = Message
 Send = Callable[[Message], Awaitable[None]]
@@ -57,8 +59,10 @@ class _Exchange:
         self._root_path = scope.get("root_path", "")  # Mounts extend it later.
         self._send = send
         self._headers = _headers(scope)
-        self._context = errata.begin(self._headers.get("x-correlation-id"), self._request)
+        self._work = Work(errata.ignored_tables, self._seed)
+        self._context = Context(self._headers.get("x-correlation-id"), errata.service, self._work)
         self._outcome: str | None = None
+        self._success_route: str | None = None
         self._body = BodyTap(receive, errata.max_body_bytes)
         self._status: int | None = None
         self._held: list[Message] = []
@@ -72,7 +76,8 @@ class _Exchange:
                 await self._answer(*refusal)
             else:
                 await app(self._scope, self._body.receive, self._watch)
-                await self._release()
+                if self._held:
+                    await self._release()
         except Exception as error:
             if self._status is None:
                 await self._answer(*await self._report(self._errata.fail, error))
@@ -82,8 +87,9 @@ class _Exchange:
             raise
         finally:
             current.reset(token)
+            self._work.end()
             if not claims_replay:
-                route = _route(self._scope, self._root_path) or scope_target(self._scope).partition("?")[0]
+                route = self._success_route or self._request().route_or_path
                 self._errata.count(self._scope["method"], route)
 
     async def _watch(self, message: Message) -> None:
@@ -94,8 +100,10 @@ class _Exchange:
             self._held_bytes += len(message.get("body", b""))
             if self._held_bytes > _MAX_HELD_BYTES:
                 await self._release()
-        else:
+        elif message["type"] == "http.response.start":
             await self._forward(message)
+        else:
+            await self._send(message)
 
     async def _release(self) -> None:
         held, self._held = self._held, []
@@ -110,12 +118,14 @@ class _Exchange:
                 await self._report(self._errata.report_response, status, with_body=not is_refusal(status))
             elif is_success(self._scope["method"], status):
                 await self._report_success()
-            self._outcome = self._outcome or unreported_outcome(self._context, status)
+            elif status >= 400:
+                self._outcome = unreported_outcome(self._context, status)
             message = self._with_own_headers(message)
         await self._send(message)
 
     async def _report_success(self) -> None:
         request = self._request(await self._body.whole(_UNREAD_BODY_SECONDS))
+        self._success_route = request.route
         if is_slow_to_digest(len(request.body or b""), self._headers.get("content-encoding")):
             await asyncio.to_thread(self._errata.report_success, request)
         else:
@@ -146,6 +156,9 @@ class _Exchange:
         headers = [header for header in start.get("headers", ()) if header[0] not in own]
         return {**start, "headers": [*headers, *own.items()]}
 
+    def _seed(self) -> str:
+        return self._errata.seed(self._request())
+
     def _request(self, body: bytes | None = None) -> Request:
         scope = self._scope
         route = _route(scope, self._root_path)
@@ -156,15 +169,26 @@ class _Exchange:
 
 def _headers(scope: Scope) -> dict[str, str]:
     """Joins repeated headers. Keeping one would let a signature cover a value that the handler never sees."""
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in scope["headers"]:
-        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
-        headers[name] = f"{headers[name]},{value}" if name in headers else value
+    if not (pairs := list(scope["headers"])):
+        return {}
+    raw_names, raw_values = zip(*pairs, strict=True)
+    names = _names(raw_names)
+    headers = dict(zip(names, [value.decode("latin-1") for value in raw_values], strict=True))
+    if len(headers) < len(names):
+        values = defaultdict(list)
+        for name, value in zip(names, raw_values, strict=True):
+            values[name].append(value.decode("latin-1"))
+        return {name: ",".join(each) for name, each in values.items()}
     return headers
 
 
+@lru_cache(maxsize=256)
+def _names(raw_names: tuple[bytes, ...]) -> list[str]:
+    return [name.decode("latin-1").lower() for name in raw_names]
+
+
 def scope_target(scope: Scope) -> str:
-    raw_path = scope.get("raw_path") or quote(scope["path"]).encode()
+    raw_path = scope.get("raw_path") or quote_path(scope["path"]).encode()
     return request_target(raw_path.partition(b"?")[0], scope.get("query_string", b""))
 
 
@@ -185,7 +209,11 @@ def _route(scope: Scope, root_path: str) -> str | None:
     if template is None or hasattr(route, "routes"):
         return None
     own, values = route.param_convertors, scope.get("path_params", {})
-    depth = template.count("/") + sum(str(values.get(name)).count("/") for name in own)
+    depth = template.count("/")
+    for name in own:
+        depth += str(values.get(name)).count("/")
+    if depth == scope["path"].count("/"):
+        return template
     segments = scope["path"].removeprefix(root_path).split("/")
     outer = {str(value): f"{{{name}}}" for name, value in values.items() if name not in own}
     return "/".join(outer.get(segment, segment) for segment in segments[: len(segments) - depth]) + template

@@ -24,9 +24,12 @@ class BodyTap:
 
     async def receive(self) -> Message:
         if not self._ended:
-            async with self._reading:
+            await self._reading.acquire()
+            try:
                 if not self._ended and not self._read_ahead:
-                    return await self._pull()
+                    return self._keep(await self._receive())
+            finally:
+                self._reading.release()
         return self._read_ahead.popleft() if self._read_ahead else await self._receive()
 
     async def whole(self, wait_seconds: float = _DRAIN_SECONDS) -> bytes | None:
@@ -36,11 +39,10 @@ class BodyTap:
             with suppress(Exception):
                 async with asyncio.timeout(wait_seconds), self._reading:
                     while not self._ended:
-                        self._read_ahead.append(await self._pull())
+                        self._read_ahead.append(self._keep(await self._receive()))
         return b"".join(self._chunks) if self._ended and self._chunks is not None else None
 
-    async def _pull(self) -> Message:
-        message = await self._receive()
+    def _keep(self, message: Message) -> Message:
         chunk = message.get("body", b"")
         self._room -= len(chunk)
         if message["type"] != "http.request" or self._room < 0 or self._chunks is None:

@@ -6,7 +6,7 @@ import secrets
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -38,6 +38,10 @@ def seed_of(
     if key := headers.get(KEY_HEADER):
         tenant_lines = (f"{name}:{value}" for name, value in sorted(tenant.items()))
         return _digest(key, user or "", method, target, *tenant_lines)[:32]
+    return random_seed()
+
+
+def random_seed() -> str:
     return secrets.token_hex(16)
 
 
@@ -61,18 +65,11 @@ class Call:
 class Chain:
     """One request's seed, and the keys given to its outgoing writes."""
 
-    def __init__(self, find_seed: Callable[[], str]) -> None:
-        self._find_seed = find_seed
-        self._seed: str | None = None
-        self._lock = threading.RLock()
+    def __init__(self, seed: str) -> None:
+        self.seed = seed
+        self._lock = threading.Lock()
         self._made: Counter[tuple[str, str, str]] = Counter()
         self._failed: dict[tuple[str, Call], list[str]] = {}
-
-    def seed(self) -> str:
-        """Fixed at first use, so the log carries the seed that the calls used."""
-        with self._lock:
-            self._seed = self._seed or self._find_seed()
-            return self._seed
 
     def key_for(self, call: Call) -> str:
         """A retry keeps its key. With an ordinal of its own it would shift the keys of later calls."""
@@ -82,7 +79,7 @@ class Chain:
                 return keys.pop(0)
             line = (scope, call.method, call.url)
             self._made[line] += 1
-            return derived_key(self.seed(), call.method, call.url, f"{scope}{self._made[line]}")
+            return derived_key(self.seed, call.method, call.url, f"{scope}{self._made[line]}")
 
     def failed(self, call: Call, key: str) -> None:
         """The next equal call is taken for a retry of this one."""

@@ -14,6 +14,8 @@ from errata_sdk.work import Applied, Work
 
 CORRELATION_HEADER = "X-Correlation-ID"
 _FITS_A_HEADER = re.compile(r"[!-~]([ -~]{0,198}[!-~])?")
+_UUID4_FREE = 0xFFFFFFFF_FFFF_0FFF_3FFF_FFFFFFFFFFFF
+_UUID4_FIXED = 0x00000000_0000_4000_8000_000000000000
 
 
 @cache
@@ -24,9 +26,8 @@ def _generator(pid: int) -> random.Random:
 
 def _new_id() -> str:
     # An id is no secret, and `uuid4` would ask the kernel and give up the GIL on every request.
-    digits = _generator(os.getpid()).randbytes(16).hex()
-    variant = "89ab"[int(digits[16], 16) % 4]
-    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:]}"
+    digits = (_generator(os.getpid()).getrandbits(128) & _UUID4_FREE | _UUID4_FIXED).to_bytes(16).hex()
+    return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
 class Context:

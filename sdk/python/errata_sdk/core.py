@@ -5,7 +5,7 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,7 +19,7 @@ from errata_sdk.replay import InvalidReplayError, claims_replay, signing_keys, v
 from errata_sdk.report import READS, Request, describe, is_refusal
 from errata_sdk.spool import Spool
 from errata_sdk.successes import entry_of
-from errata_sdk.work import Applied, Work
+from errata_sdk.work import Applied
 from errata_sdk.worker import Worker
 
 logger = logging.getLogger("errata_sdk")
@@ -107,11 +107,6 @@ class Errata:
             mappings.tried.set()
         return mappings.current
 
-    def begin(self, offered_id: str | None, describe_request: Callable[[], Request]) -> Context:
-        """The context of a new request. `describe_request` is called only if the request needs a seed."""
-        work = Work(self.ignored_tables, lambda: self._seed(describe_request()))
-        return Context(offered_id, self.service, work)
-
     def count(self, method: str, route_or_path: str) -> None:
         """The portal makes a route of a path as it does for a log, so a failure meets its attempt."""
         if method != "OPTIONS" and route_or_path not in self._ignored_routes:
@@ -172,26 +167,26 @@ class Errata:
         if context.work is None or route in self._ignored_routes or self._is_replay(request):
             return
         worker = self.start()
-        # Until the portal has said which headers name the tenant, any may.
-        if rules := worker.mappings.current.replay:
-            if rules.is_never_replayed(route):
-                return
-            names = ("host", *tenant_names(tuple(headers), rules.tenant_headers))
-            headers = {name: headers[name] for name in names if name in headers}
-        kept = self._header_filter.reportable(headers, rules.tenant_headers if rules else ())
+        if (rules := worker.mappings.current.replay) is None:
+            # Until the portal has said which headers name the tenant, any may.
+            kept = self._header_filter.reportable(headers, ())
+        elif rules.is_never_replayed(route):
+            return
+        else:
+            kept = self._header_filter.host_and_tenant(headers, rules.tenant_headers)
         worker.reporter.add(entry_of(request, context.work.started_at, kept))
 
-    def _is_replay(self, request: Request) -> bool:
-        """With no secret to check it, the header is believed: a replay must not pass for new work."""
-        return bool(request.context.replay) if self._replay_secret else REPLAY_HEADER in request.headers
-
-    def _seed(self, request: Request) -> str:
+    def seed(self, request: Request) -> str:
         headers = request.headers
         names = tenant_names(tuple(headers), self.start().mappings.current.tenant_list)
         tenant = {name: headers[name] for name in names}
         return seed_of(
             method=request.method, target=request.target, headers=headers, user=request.user_id, tenant=tenant
         )
+
+    def _is_replay(self, request: Request) -> bool:
+        """With no secret to check it, the header is believed: a replay must not pass for new work."""
+        return bool(request.context.replay) if self._replay_secret else REPLAY_HEADER in request.headers
 
     def _report(
         self, request: Request, verdict: Verdict, error: BaseException | None, applied: Applied | None

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import wait
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.conf import settings
@@ -21,13 +20,14 @@ from django.views.decorators.csrf import csrf_exempt
 from errata_sdk import django_writes
 from errata_sdk.applied import Check, answer, answer_async
 from errata_sdk.asgi import scope_target
-from errata_sdk.context import CORRELATION_HEADER, current
+from errata_sdk.context import CORRELATION_HEADER, Context, current
 from errata_sdk.core import SAVE_SECONDS, Errata, unreported_outcome
 from errata_sdk.digests import is_slow_to_digest
 from errata_sdk.django_body import BodyTap
 from errata_sdk.django_user import UserFinder
 from errata_sdk.headers import APPLIED_HEADER
-from errata_sdk.report import Request, is_refusal, is_reported, is_success, request_target
+from errata_sdk.report import Request, is_refusal, is_reported, is_success, quote_path, request_target
+from errata_sdk.work import Work
 
 _ANSWERED_BY_DJANGO = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
 _PARAMETER = re.compile(r"\(\?P<(\w+)>(?:[^()]|\([^()]*\))*\)|<(?:\w+:)?(\w+)>")
@@ -108,7 +108,8 @@ class _Exchange:
         self._errata = errata
         self._request = request
         self._users = users
-        self._context = errata.begin(request.META.get("HTTP_X_CORRELATION_ID"), self._describe_head)
+        self._work = Work(errata.ignored_tables, self._seed)
+        self._context = Context(request.META.get("HTTP_X_CORRELATION_ID"), errata.service, self._work)
         self._outcome: str | None = None
         self._body = BodyTap(request, errata.max_body_bytes)
         self._reported = False
@@ -122,6 +123,7 @@ class _Exchange:
 
     def __exit__(self, *_: object) -> None:
         current.reset(self._token)
+        self._work.end()
         del self._request.META[_EXCHANGE]
 
     def admit_replay(self) -> HttpResponse | None:
@@ -183,8 +185,8 @@ class _Exchange:
     def _needs_user(self) -> bool:
         return not (self._context.user or self._context.replay)
 
-    def _describe_head(self) -> Request:
-        return self._describe(with_body=False)
+    def _seed(self) -> str:
+        return self._errata.seed(self._describe(with_body=False))
 
     def _describe(self, *, with_body: bool = True, with_user: bool = True) -> Request:
         request, meta = self._request, self._request.META
@@ -227,5 +229,5 @@ def _target(request: Any) -> str:
         return scope_target(request.scope)
     # WSGI has no standard name for the undecoded path.
     raw = request.META.get("RAW_URI") or request.META.get("REQUEST_URI") or ""
-    path = raw.partition("?")[0] if raw.startswith("/") else quote(request.path, safe="/:@!$&'()*+,;=")
+    path = raw.partition("?")[0] if raw.startswith("/") else quote_path(request.path, "/:@!$&'()*+,;=")
     return request_target(path.encode("latin-1"), request.META.get("QUERY_STRING", "").encode("latin-1"))

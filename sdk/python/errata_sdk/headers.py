@@ -51,6 +51,13 @@ class HeaderFilter:
         self._extra = extra
         self._secret = secret
 
+    def host_and_tenant(self, headers: Mapping[str, str], tenant_list: frozenset[str]) -> dict[str, str]:
+        kept = {"host": headers["host"]} if "host" in headers else {}
+        for name in tenant_names(tuple(headers), tenant_list):
+            if name not in self._secret and not _CREDENTIAL_VALUE.match(headers[name]):
+                kept[name] = headers[name]
+        return kept
+
     def reportable(self, headers: Mapping[str, str], tenant_list: Collection[str]) -> dict[str, str]:
         return {
             name: value

@@ -15,6 +15,8 @@ from pathlib import Path
 from errata_sdk.locks import LockedFile
 
 _STAMP_BYTES = 32
+# Writing into room that the file already has costs a request much less than growing it.
+_RESERVED_BYTES = 256 * 1024
 
 
 class Journal:
@@ -50,7 +52,7 @@ class Journal:
         for path in self._paths():
             if file := LockedFile.take(path):
                 try:
-                    since, entries = _time_of(path), path.read_bytes().split(b"\n")[1:]
+                    since, entries = _time_of(path), path.read_bytes().rstrip(b"\0").split(b"\n")[1:]
                     if since and entries:
                         yield since, entries
                     file.delete()
@@ -68,6 +70,8 @@ class Journal:
         # A peer may take a new file for an abandoned one before it is locked.
         while not (file := LockedFile.take(self._folder / f"{uuid.uuid4().hex}.journal", create=True)):
             pass
+        with suppress(AttributeError, OSError):
+            os.posix_fallocate(file.descriptor, 0, _RESERVED_BYTES)
         return file
 
     def _swap(self, replacement: LockedFile | None) -> None:
@@ -80,7 +84,7 @@ class Journal:
 def _time_of(path: Path) -> float | None:
     try:
         with path.open("rb") as file:
-            if not (stamp := file.readline(_STAMP_BYTES)):
+            if not (stamp := file.readline(_STAMP_BYTES).rstrip(b"\0")):
                 return None
             with suppress(ValueError):
                 return float(stamp)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from fnmatch import translate
+from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -16,8 +17,9 @@ class ReplayRules:
         self._prefix = published["path_prefix"].rstrip("/").casefold()
         patterns = [translate(pattern.casefold()) for pattern in published["never_routes"]]
         self._matches = re.compile("|".join([*patterns, "(?!)"])).match
+        self.is_never_replayed = lru_cache(maxsize=512)(self._is_never_replayed)
 
-    def is_never_replayed(self, route_or_path: str) -> bool:
+    def _is_never_replayed(self, route_or_path: str) -> bool:
         """Reads a path as a server might, such as `/API/v1//x/../auth/login`."""
         path = route_or_path
         if "%" in path or "/." in path or "//" in path:

@@ -1,6 +1,7 @@
 """Describes one failed request as the portal's log record."""
 
 import base64
+import re
 import traceback
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -17,10 +18,11 @@ from errata_sdk.work import Applied
 READS = frozenset({"GET", "HEAD", "OPTIONS"})
 _MAX_MESSAGE_CHARS = 8_000
 _MAX_TRACE_CHARS = 64_000
+_is_plain_path = re.compile(r"[\w/.-]*", re.ASCII).fullmatch
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 
 
-@dataclass
+@dataclass(slots=True)
 class Request:
     """Header names are lower case. `body` is None unless every byte of it is known."""
 
@@ -60,12 +62,18 @@ def is_refusal(status: int) -> bool:
     return status in (401, 403)
 
 
+def quote_path(path: str, safe: str = "/") -> str:
+    """For a server that gives only the decoded path."""
+    return path if _is_plain_path(path) else quote(path, safe)
+
+
 def request_target(raw_path: bytes, query: bytes) -> str:
-    return quote(raw_path + b"?" + query if query else raw_path, safe=_VISIBLE_ASCII)
+    target = raw_path + b"?" + query if query else raw_path
+    return quote(target, safe=_VISIBLE_ASCII) if target.strip(_VISIBLE_ASCII) else target.decode()
 
 
 def iso_time(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat()
+    return datetime.fromtimestamp(round(seconds * 1e6) / 1e6, UTC).isoformat()
 
 
 def describe_exception(error: BaseException, max_trace_chars: int = _MAX_TRACE_CHARS) -> dict[str, str]:
@@ -87,7 +95,7 @@ def describe(
 ) -> dict[str, Any]:
     context, headers, work = request.context, request.headers, request.context.work
     if work:
-        kept_headers[SEED_HEADER] = work.chain.seed()
+        kept_headers[SEED_HEADER] = work.chain.seed
     fields: dict[str, Any] = {
         "correlation_id": context.correlation_id,
         "error_code": verdict.code,

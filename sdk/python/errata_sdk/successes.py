@@ -24,7 +24,7 @@ _ENTRY = (
 
 
 def entry_of(request: Request, started_at: float, headers: Mapping[str, str]) -> bytes:
-    """A JSON array: the time, the values of `_ENTRY`, then each header's name and value.
+    """A JSON array: the time in microseconds, the values of `_ENTRY`, then each header's name and value.
 
     This runs in every request, so all other work is left to `record_of`.
     """
@@ -42,7 +42,7 @@ def entry_of(request: Request, started_at: float, headers: Mapping[str, str]) ->
     ]
     for pair in headers.items():
         values += pair
-    return b"[%r,%b]" % (started_at, ",".join(map(encode_basestring_ascii, values)).encode())
+    return b"[%d,%b]" % (round(started_at * 1e6), ",".join(map(encode_basestring_ascii, values)).encode())
 
 
 def record_of(entry: bytes, rules: ReplayRules | None) -> dict[str, Any] | None:
@@ -56,7 +56,7 @@ def record_of(entry: bytes, rules: ReplayRules | None) -> dict[str, Any] | None:
     headers = dict(zip(pairs[::2], pairs[1::2], strict=True))
     kept = ("host", *tenant_names(tuple(headers), rules.tenant_headers if rules else frozenset()))
     return {
-        "started_at": iso_time(started_at),
+        "started_at": iso_time(started_at / 1e6),
         **present(fields),
         "headers": {name: headers[name] for name in kept if name in headers},
     }
