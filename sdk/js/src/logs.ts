@@ -1,4 +1,5 @@
-import { uuid } from "./encoding.js";
+import { parseJson, uuid } from "./encoding.js";
+import { isPage, type Reply } from "./http.js";
 import { Queue } from "./queue.js";
 import { Store } from "./store.js";
 import type { ClientOptions, DeviceTelemetry, ErrorDetails, NetworkState } from "./types.js";
@@ -20,6 +21,7 @@ export class Logs {
     this.queue = new Queue(store, options, {
       session: async () => ({ user: PHONE, headers: { Authorization: `Bearer ${options.mobileKey}` } }),
       online: () => network().is_internet_reachable !== false,
+      isIntercepted: (_, reply) => !isFromPortal(reply),
       answered: async (entry, { status }) => {
         if (status !== 200) onError(new Error(`The portal answered a mobile log with ${status}.`));
         await store.remove(entry.id);
@@ -60,4 +62,10 @@ export class Logs {
   private async device(): Promise<DeviceTelemetry | undefined> {
     return this.options.device?.();
   }
+}
+
+function isFromPortal(reply: Reply): boolean {
+  if (typeof (parseJson(reply.text) as { accepted?: unknown } | null)?.accepted === "number") return true;
+  // A proxy's 413 is a page too, and that log will never fit.
+  return !reply.redirected && reply.status >= 400 && (reply.status === 413 || !isPage(reply));
 }

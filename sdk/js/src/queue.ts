@@ -18,8 +18,10 @@ export interface Hold {
 export interface QueueOwner {
   session(): Promise<Session | null>;
   online(): boolean;
+  /** Whether the network answered in the server's place, as a captive portal does. */
+  isIntercepted(entry: Entry, reply: Reply): boolean;
   /** A final answer. The owner must remove the entry or mark it as failed. */
-  answered(entry: Entry, answer: Answer): Promise<void>;
+  answered(entry: Entry, reply: Reply): Promise<void>;
   held(entry: Entry, hold: Hold): Promise<void>;
   onError(error: unknown): void;
 }
@@ -133,7 +135,10 @@ export class Queue {
       this.notBefore = Date.now() + Math.min(retryAfterMs(reply), MAX_RETRY_AFTER_MS);
       return { reason: "busy", answer };
     }
-    await this.owner.answered(entry, answer);
+    if (this.owner.isIntercepted(entry, reply)) {
+      return { reason: "network", detail: `Something other than the server answered ${reply.status}.` };
+    }
+    await this.owner.answered(entry, reply);
     return;
   }
 

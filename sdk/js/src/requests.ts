@@ -1,9 +1,9 @@
 import type { Directory } from "./directory.js";
-import { errorCodeOf } from "./http.js";
+import { errorCodeOf, isPage, isSuccess, type Reply } from "./http.js";
 import type { Logs } from "./logs.js";
 import { type Hold, Queue } from "./queue.js";
 import { type Entry, Store } from "./store.js";
-import type { Answer, ClientOptions, Outcome, OutgoingRequest, SavedRequest, Session } from "./types.js";
+import type { ClientOptions, Outcome, OutgoingRequest, SavedRequest, Session } from "./types.js";
 
 const LOCAL_CODES: Partial<Record<Hold["reason"], string>> = {
   offline: "NET-OFFLINE",
@@ -30,7 +30,10 @@ export class Requests {
     this.store = new Store(options.storage, "errata.request.");
     this.queue = new Queue(this.store, options, {
       session: () => this.session(),
-      answered: (entry, answer) => this.answered(entry, answer),
+      // Only plain HTTP can be intercepted. Under TLS such a page is the service's own, and waiting cannot help.
+      isIntercepted: (entry, reply) =>
+        /^http:/i.test(entry.url) && !reply.redirected && isStrayPage(entry, reply),
+      answered: (entry, reply) => this.answered(entry, reply),
       held: (entry, hold) => this.held(entry, hold),
       online,
       onError,
@@ -77,16 +80,18 @@ export class Requests {
     return Promise.race([announced, passedOver]);
   }
 
-  private async answered(entry: Entry, answer: Answer): Promise<void> {
+  private async answered(entry: Entry, reply: Reply): Promise<void> {
     this.lastHold.delete(entry);
+    const answer = { status: reply.status, text: reply.text };
+    const detail = doubtAbout(entry, reply);
     // If these writes fail, the request is sent again after a restart, under the same key.
-    if (answer.status >= 200 && answer.status < 300) {
+    if (isSuccess(answer) && !detail) {
       await this.store.remove(entry.id).catch(this.onError);
       this.announce({ ...ids(entry), status: "Delivered", answer });
       return;
     }
     await this.store.update(entry, { status: "Failed", answer }).catch(this.onError);
-    await this.log(entry, "REQUEST-FAILED", { answer });
+    await this.log(entry, "REQUEST-FAILED", { answer, detail });
     this.announce({
       ...ids(entry),
       status: "Failed",
@@ -129,6 +134,19 @@ export class Requests {
     };
     return this.logs.add(details, entry.correlationId).catch(this.onError);
   }
+}
+
+/** Why an answer may say nothing about the request. */
+function doubtAbout(entry: Entry, reply: Reply): string | undefined {
+  if (reply.redirected) return "The request was redirected.";
+  return isStrayPage(entry, reply) ? "The answer is a web page." : undefined;
+}
+
+/** A 2xx with a web page that was not asked for, from something that does not know the request's id. */
+function isStrayPage(entry: Entry, reply: Reply): boolean {
+  const wantsPage = new Headers(entry.headers).get("Accept")?.includes("html");
+  const knowsId = reply.headers.get("X-Correlation-ID") === entry.correlationId;
+  return isSuccess(reply) && isPage(reply) && !wantsPage && !knowsId;
 }
 
 function ids({ id, correlationId }: Entry): { id: string; correlationId: string } {
