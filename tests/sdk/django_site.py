@@ -14,6 +14,7 @@ from django.urls import path, re_path
 from django.views.decorators.csrf import csrf_exempt
 
 from errata_sdk import correlation_id, current_replay, worker
+from errata_sdk.django import applied_view
 
 
 class User:
@@ -54,7 +55,22 @@ def echo(request):
     )
 
 
+@csrf_exempt
+def write(request, status):
+    connection.cursor().execute("INSERT INTO kept VALUES (%s)", [len(request.FILES)])
+    return JsonResponse({}, status=status)
+
+
+def was_applied(operation):
+    return {"done": True, "lost": False}[operation.idempotency_keys[0]]
+
+
+async def was_applied_async(operation):
+    return was_applied(operation)
+
+
 urlpatterns = [
+    path("write/<int:status>", write),
     path("items/<int:pk>", write_then_fail),
     re_path(r"^missing/(?P<slug>[^/.]+)/$", missing),
     path("echo", echo),
@@ -77,6 +93,8 @@ if __name__ == "__main__":
         ],
         ERRATA={"service": "shop"},
     )
+    urlpatterns.append(path("applied", applied_view(was_applied)))
+    urlpatterns.append(path("applied-async", applied_view(was_applied_async)))
     listener = socket.socket(fileno=int(descriptor))
     if interface == "asgi":
         uvicorn.Server(uvicorn.Config(get_asgi_application(), lifespan="off", ws="none")).run([listener])

@@ -38,6 +38,25 @@ MAPPINGS = [
 ]
 
 
+QUESTION = json.dumps(
+    {
+        "operations": [
+            {
+                "replay_id": name,
+                "idempotency_keys": [name],
+                "correlation_ids": [],
+                "user_id": "",
+                "method": "POST",
+                "endpoint": "/orders",
+                "headers": {"x-tenant": "a"},
+                "first_at": "2027-01-04T09:15:02.118Z",
+            }
+            for name in ("done", "lost", "odd", "raises")
+        ]
+    }
+).encode()
+
+
 class StandInPortal(ThreadingHTTPServer):
     """Set `refusal` to (status, headers, body) to make every answer that."""
 

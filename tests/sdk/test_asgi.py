@@ -8,8 +8,16 @@ from fastapi.responses import StreamingResponse
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from errata_sdk import CodedError, ErrataMiddleware, correlation_id, current_replay, set_user
-from tests.sdk.peers import OTHER_SECRET, payload, replay_headers, serving, until
+from errata_sdk import (
+    AppliedEndpoint,
+    CodedError,
+    ErrataMiddleware,
+    correlation_id,
+    current_replay,
+    set_applied,
+    set_user,
+)
+from tests.sdk.peers import OTHER_SECRET, QUESTION, payload, replay_headers, serving, until
 
 router = APIRouter()
 
@@ -40,6 +48,12 @@ def consume():
 @router.post("/status/{status}")
 def answer_with(status: int):
     return StreamingResponse(iter([b"own ", b"body"]), status)
+
+
+@router.post("/partly/{status}")
+def partly(status: int):
+    set_applied("maybe")
+    return Response(status_code=status) if status else crash()
 
 
 @router.post("/later")
@@ -170,6 +184,61 @@ def test_a_failure_after_the_answer_gets_no_code_that_could_promise_a_rollback(m
 
         [log] = portal.wait_for_logs()
     assert (log["error_code"], log["http_status"], log["exception_class"]) == ("ERR-999", 200, "TimeoutError")
+    assert log["applied"] == "yes"
+    assert portal.wait_for_successes()[0]["started_at"] == log["request_context"]["started_at"]
+
+
+def test_the_answer_says_whether_the_work_is_lost_or_may_be_applied(serve, portal):
+    client = serve()
+    expected = {"items/1": "lost", "status/500": "lost", "status/404": None, "status/400": None}
+    expected |= {"partly/0": "maybe", "partly/503": "maybe", "partly/400": "maybe", "partly/200": None}
+
+    said = {path: client.post(f"/api/v1/{path}").headers.get("Errata-Applied") for path in expected}
+
+    assert said == expected
+    assert [log.get("applied") for log in portal.wait_for_logs(5)] == [None, None, None, "maybe", "maybe"]
+
+
+def test_the_originals_headers_are_reported_with_a_seed(serve, portal):
+    sent = [("If-Match", '"7"'), ("X-Tenant-ID", "a"), ("X-Own", "1"), ("X-Own", "2"), ("Cookie", "a=b")]
+
+    serve().post("/api/v1/consume", headers=sent)
+
+    headers = portal.wait_for_logs()[0]["request_context"]["headers"]
+    assert headers.items() >= {"if-match": '"7"', "x-tenant-id": "a", "x-own": "1,2"}.items()
+    assert (len(headers["errata-seed"]), "host" in headers, "cookie" in headers) == (32, True, False)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_the_portals_signed_question_is_answered_for_each_operation(make_errata, portal, is_async):
+    def check(operation):
+        assert (operation.headers, operation.first_at.year) == ({"x-tenant": "a"}, 2027)
+        return {"done": True, "lost": False, "odd": "yes"}[operation.idempotency_keys[0]]
+
+    async def check_async(operation):
+        return check(operation)
+
+    app = FastAPI()
+    app.add_route("/applied", AppliedEndpoint(check_async if is_async else check), methods=["POST"])
+    app.add_middleware(ErrataMiddleware, errata=make_errata())
+    with serving(app) as client:
+        answer = client.post("/applied", content=QUESTION, headers=replay_headers("/applied", QUESTION))
+        unsigned = client.post("/applied", content=QUESTION)
+        malformed = client.post("/applied", content=b"[1]", headers=replay_headers("/applied", b"[1]"))
+
+    assert answer.json() == {"applied": {"done": "yes", "lost": "no", "odd": "unknown", "raises": "unknown"}}
+    assert (unsigned.status_code, malformed.status_code, portal.successes) == (401, 400, [])
+
+
+@pytest.mark.parametrize(("signs_headers", "status"), [(True, 401), (False, 200)])
+def test_a_tenant_must_be_signed_unless_the_portal_is_too_old_to(serve, portal, signs_headers, status):
+    portal.replay_rules = portal.replay_rules if signs_headers else None
+    client, headers = serve(), replay_headers("/api/v1/echo", b"", signed={"x-org": "a"})
+    unsigned = replay_headers("/api/v1/echo", b"") | {"X-Org": "a"}
+
+    assert client.post("/api/v1/echo", headers=headers).status_code == 200
+    assert client.post("/api/v1/echo", headers=[("x-org", "b"), *headers.items()]).status_code == 401
+    assert client.post("/api/v1/echo", headers=unsigned).status_code == status
 
 
 def test_credentials_never_reach_the_spool(serve, portal):
@@ -275,4 +344,5 @@ def test_unsigned_replay_headers_are_ignored_and_a_wrong_signature_is_refused(se
     assert "signature does not match" in refused.json()["detail"]
     [log] = portal.wait_for_logs()
     assert "replay_id" not in log
+    assert "x-replay-id" not in log["request_context"]["headers"]
     assert "user_id" not in log["request_context"]

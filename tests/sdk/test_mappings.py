@@ -16,6 +16,9 @@ RULES = [
     mapping("ERR-104", 422, ["json.JSONDecodeError"]),
     mapping("ERR-105", 503, ["sqlalchemy.exc.TimeoutError"]),
     mapping("ERR-106", 200, ["EOFError"]),
+    mapping("ERR-107", 404),
+    mapping("ERR-108", 404, ["DoesNotExist"], ["/*"]),
+    mapping("ERR-109", 404, endpoints=["/items/*"]),
     mapping("ERR-401", 401),
     mapping("ERR-407", 401, endpoints=["/auth/login"]),
     mapping("ERR-702", 400, ["asyncpg.exceptions.DataError"]),
@@ -59,6 +62,12 @@ def test_a_handled_401_takes_its_endpoints_code():
     codes = [MAPPINGS.for_response(401, f"/api/v1/{route}").code for route in ("auth/login", "items")]
 
     assert codes == ["ERR-407", "ERR-401"]
+
+
+def test_a_404_has_no_code_unless_one_was_made_for_its_endpoint():
+    codes = [MAPPINGS.for_response(404, route).code for route in ("/wp-login.php", "/api/v1/items/{id}")]
+
+    assert codes == [None, "ERR-109"]
 
 
 def test_an_exception_that_cannot_be_printed_is_still_described():

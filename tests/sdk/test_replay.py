@@ -52,3 +52,36 @@ def test_an_unsigned_request_or_a_partners_webhook_is_no_replay(absent):
     del headers[absent]
 
     assert verify(headers) is None
+
+
+SIGNED = {"x-tenant-id": "north", "errata-seed": "5" * 32}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"x-tenant-id": "south"},
+        {"x-tenant-id": None},
+        {"errata-seed": "6" * 32},
+        {"X-Org": "added"},
+        {"X-Replay-Signed-Headers": "errata-seed"},
+        {"X-Replay-Headers-Signature": None},
+        {"X-Replay-Signed-Headers": None, "X-Replay-Headers-Signature": None},
+    ],
+    ids=str,
+)
+def test_a_tenant_that_was_changed_added_or_removed_is_refused(change):
+    headers = replay_headers(TARGET, BODY, signed=SIGNED)
+    assert verify(headers)
+
+    with pytest.raises(InvalidReplayError, match="header"):
+        verify({name: value for name, value in (headers | change).items() if value})
+
+
+def test_the_applications_list_says_which_headers_must_be_signed():
+    headers = replay_headers(TARGET, BODY)
+
+    assert verify(headers | {"X-Shop-Token": "the target's credential", "X-Organic": "1"})
+    assert verify(headers | {"X-Store": "1"}, tenant_headers=["X-Region"])
+    with pytest.raises(InvalidReplayError, match="x-region is not signed"):
+        verify(headers | {"X-Region": "1"}, tenant_headers=["X-Region"])

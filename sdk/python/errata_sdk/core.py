@@ -29,6 +29,9 @@ PROBE_ROUTES = ("/health", "/healthz", "/livez", "/readyz", "/metrics")
 SAVE_SECONDS = 1
 _COLD_START_SECONDS = 1
 
+# By process id. A test suite builds its application for every test, and must not gain threads each time.
+_workers_by_link: dict[tuple[object, ...], dict[int, Worker]] = {}
+
 
 class Errata:
     """A service's link to the portal. Text options left out are read from `ERRATA_*` variables."""
@@ -54,8 +57,8 @@ class Errata:
         if not service:
             raise ValueError("Pass the service's name to Errata(), or set ERRATA_SERVICE.")
         self.service = service
-        url = _setting(url, "URL")
-        self._portal = Portal(url, _setting(key, "KEY"))
+        url, key = _setting(url, "URL"), _setting(key, "KEY")
+        self._portal = Portal(url, key)
         self._replay_secret = _setting(replay_secret, "REPLAY_SECRET")
         if self._replay_secret:
             signing_keys(self._replay_secret)
@@ -74,7 +77,8 @@ class Errata:
             lower_case(extra_headers), _names(secret_headers, "secret_headers")
         )
         self._ignored_routes = frozenset(ignore_routes)
-        self._workers: dict[int, Worker] = {}
+        link = (self.spool.path, max_spool_bytes, url, key, *self._origin.items())
+        self._workers = _workers_by_link.setdefault(link, {})
         sqlalchemy_writes.watch()
 
     def start(self) -> Worker:
@@ -162,19 +166,22 @@ class Errata:
             self._report(request, verdict, None, _applied(request, may_still_commit=True))
 
     def report_success(self, request: Request) -> None:
-        """Notes a write that succeeded. Call it before the answer leaves."""
+        """Notes a write that succeeded, and never raises. Call it before the answer leaves."""
         context, headers, route = request.context, request.headers, request.route_or_path
         if context.work is None or route in self._ignored_routes or self._is_replay(request):
             return
         worker = self.start()
-        if (rules := worker.mappings.current.replay) is None:
-            # Until the portal has said which headers name the tenant, any may.
-            kept = self._header_filter.reportable(headers, ())
-        elif rules.is_never_replayed(route):
-            return
-        else:
-            kept = self._header_filter.host_and_tenant(headers, rules.tenant_headers)
-        worker.reporter.add(entry_of(request, context.work.started_at, kept))
+        try:
+            if (rules := worker.mappings.current.replay) is None:
+                # Until the portal has said which headers name the tenant, any may.
+                kept = self._header_filter.reportable(headers, ())
+            elif rules.is_never_replayed(route):
+                return
+            else:
+                kept = self._header_filter.host_and_tenant(headers, rules.tenant_headers)
+            worker.reporter.add(entry_of(request, context.work.started_at, kept))
+        except Exception as error:
+            worker.reporter.drop(str(error))
 
     def seed(self, request: Request) -> str:
         headers = request.headers

@@ -28,7 +28,7 @@ _UNWANTED_SECONDS = 10
 
 
 class Reporter:
-    """One per process. Only `add` may be called from a request.
+    """One per process. Only `add` and `drop` may be called from a request.
 
     Successes have a spool of their own, so they take no room from failure reports.
     """
@@ -41,10 +41,12 @@ class Reporter:
         self._mappings = mappings
         self._origin = {name: origin[name] for name in ("service_name", "environment") if name in origin}
         folder = _folder(logs.path.parent, self._origin)
-        self.spool = Spool(folder, logs.max_bytes // 4, lambda: self._drop("their spool was damaged"))
+        self.spool = Spool(folder, logs.max_bytes // 4, lambda: self.drop("their spool was damaged"))
         self._journal = Journal(folder)
         self._roster = Roster(folder)
+        self.id = self._roster.id
         self._sender = Sender(self.spool, SUCCESSES, self._store, self._checkpoint, self._announce)
+        self._complete_to = time.time()
         self._untold_loss = ""
         self._unwanted_until = 0.0
 
@@ -54,10 +56,20 @@ class Reporter:
         self._journal.rotate()
 
     def add(self, entry: bytes) -> None:
-        try:
-            self._journal.append(entry)
-        except OSError as error:
-            self._drop(str(error))
+        """Raises OSError."""
+        self._journal.append(entry)
+
+    def drop(self, cause: str, since: float | None = None) -> None:
+        """Notes that a success is lost. From then on this reporter never claims to be complete."""
+        if self._roster.gap_since is None:
+            self._untold_loss = cause
+            logger.critical(
+                "Successes are being LOST in %s: %s. Replay jobs for this service will wait for a person. "
+                "Bring the portal back, raise max_spool_bytes or set ERRATA_SPOOL_DIR.",
+                self.spool.path.parent,
+                cause,
+            )
+        self._roster.note_gap(since or time.time())
 
     def collect(self) -> None:
         """Moves the journals of this process, and of any that died, to the spool."""
@@ -67,7 +79,7 @@ class Reporter:
             try:
                 self.spool.put(SUCCESSES, entries, since=since)
             except (OSError, sqlite3.Error) as error:
-                self._drop(str(error), since)
+                self.drop(str(error), since)
 
     def send_batch(self) -> bool:
         """False if there was nothing to do. Raises PortalError."""
@@ -83,7 +95,7 @@ class Reporter:
         if cause := self._untold_loss:
             since = iso_time(self._roster.gap_since or time.time())
             message = f"Successes since {since} are incomplete, so a replay may repeat work: {cause}."
-            self._outbox.tell("SuccessesLost", message, event_id=f"{self._roster.id}-gap")
+            self._outbox.tell("SuccessesLost", message, event_id=f"{self.id}-gap")
             self._untold_loss = ""
 
     def close(self) -> None:
@@ -91,7 +103,19 @@ class Reporter:
         self._roster.leave()
 
     def _checkpoint(self, leaving_at: float | None = None) -> None:
-        self._roster.adopt_departed()
+        # Silence would pass for a service that reports no successes, so an unreadable spool is just behind.
+        with suppress(OSError, sqlite3.Error):
+            self._roster.adopt_departed()
+            self._complete_to = self._find_complete_to()
+        states = self._roster.checkpoints(self._complete_to, leaving_at=leaving_at)
+        self._post(
+            {"reporter": reporter, "lag_seconds": max(0, round(time.time() - until, 3))}
+            | ({"closed": True} if closed else {})
+            for reporter, until, closed in states
+        )
+        self._roster.forget_closed(states)
+
+    def _find_complete_to(self) -> float:
         now = time.time()
         # The journal before the spool, since an entry moves from the one to the other.
         waiting = (
@@ -100,14 +124,7 @@ class Reporter:
             self._outbox.waiting_since(),
         )
         # A time in the future means that the clock was set back, and the record is still waiting.
-        complete_to = now - max((abs(now - since) for since in waiting if since), default=0)
-        states = self._roster.checkpoints(complete_to, leaving_at=leaving_at)
-        self._post(
-            {"reporter": reporter, "lag_seconds": max(0, round(time.time() - until, 3))}
-            | ({"closed": True} if closed else {})
-            for reporter, until, closed in states
-        )
-        self._roster.forget_closed(states)
+        return now - max((abs(now - since) for since in waiting if since), default=0)
 
     def _store(self, entries: Collection[bytes]) -> None:
         if not self._mappings.is_known:
@@ -117,7 +134,7 @@ class Reporter:
             try:
                 records.append(record_of(entry, self._mappings.current.replay))
             except (ValueError, TypeError, KeyError):
-                self._drop("an entry was not written whole")
+                self.drop("an entry was not written whole")
         if any(records):
             self._post(filter(None, records))
 
@@ -125,7 +142,7 @@ class Reporter:
         self._portal.store(SUCCESSES, [json.dumps(self._origin | record).encode() for record in records])
 
     def _announce(self, entry: bytes, error: PortalError) -> None:
-        event_id = f"{self._roster.id}-{int(time.time() // 3600)}"
+        event_id = f"{self.id}-{int(time.time() // 3600)}"
         self._outbox.tell("SuccessSetAside", f"A success is set aside: {error}.", event_id=event_id)
 
     @contextmanager
@@ -142,17 +159,6 @@ class Reporter:
             self._unwanted_until = time.monotonic() + _UNWANTED_SECONDS
             self.spool.clear()
             self._roster.forget_closed(self._roster.checkpoints(time.time(), leaving_at=None))
-
-    def _drop(self, cause: str, since: float | None = None) -> None:
-        if self._roster.gap_since is None:
-            self._untold_loss = cause
-            logger.critical(
-                "Successes are being LOST in %s: %s. Replay jobs for this service will wait for a person. "
-                "Bring the portal back, raise max_spool_bytes or set ERRATA_SPOOL_DIR.",
-                self.spool.path.parent,
-                cause,
-            )
-        self._roster.note_gap(since or time.time())
 
 
 def _folder(spool_dir: Path, origin: Mapping[str, str]) -> Path:

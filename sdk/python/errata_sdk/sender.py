@@ -1,10 +1,11 @@
 """Moves one kind of record from the spool to the portal, so that no one record blocks the rest."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from errata_sdk.locks import LockedFile
 from errata_sdk.portal import PortalError
@@ -14,7 +15,7 @@ logger = logging.getLogger("errata_sdk")
 
 # The wait before a suspect's next try, by its strikes.
 _RETRY_SECONDS: tuple[float, ...] = (0, 1, 2, 60, 600)
-_TURN_SECONDS = 5
+_TURN_SECONDS = 10
 
 
 @dataclass
@@ -29,7 +30,6 @@ class Sender:
     store: Callable[[Collection[bytes]], None]
     probe: Callable[[], None]
     announce: Callable[[bytes, PortalError], None]
-    _waiting_since: float | None = field(default=None, init=False)
 
     def send_batch(self) -> bool:
         """False if there was nothing to do. Raises PortalError in an outage."""
@@ -69,22 +69,26 @@ class Sender:
         if earlier < MAX_STRIKES <= strikes:
             [body] = batch.values()
             self.announce(body, error)
+            # An outage that spared the probe may have ended just before the announcement.
+            with suppress(PortalError):
+                self.store([body])
+                self.spool.remove(batch)
+                return
             logger.error("A record of %d bytes is set aside in %s: %s.", len(body), self.spool.path, error)
         self.spool.suspect(batch, strikes, str(error))
 
     @contextmanager
     def _turn(self) -> Iterator[bool]:
         """One process sends at a time, unless it hangs. Overlap is harmless, as the portal deduplicates."""
+        path, lock = self.spool.path.with_name(f"{self.kind}.turn"), None
         try:
-            lock = LockedFile.take(self.spool.path.with_name(f"{self.kind}.turn"), create=True)
+            if lock := LockedFile.take(path, create=True):
+                os.utime(lock.descriptor)
+            is_ours = bool(lock) or abs(time.time() - path.stat().st_mtime) > _TURN_SECONDS
         except OSError:
-            # A full disk must not stop the sending that would free it.
-            lock, is_overdue = None, True
-        else:
-            self._waiting_since = None if lock else self._waiting_since or time.monotonic()
-            is_overdue = time.monotonic() - (self._waiting_since or time.monotonic()) > _TURN_SECONDS
+            is_ours = True  # A full disk must not stop the sending that would free it.
         try:
-            yield bool(lock) or is_overdue
+            yield is_ours
         finally:
             if lock:
                 lock.release()
