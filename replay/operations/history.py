@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from django.db.models import BinaryField
-from django.db.models.functions import Substr
+from django.db.models import BinaryField, Func
 
 from replay.models import Attempt, Operation, Revision
 from replay.operations.display import LONGEST_SHOWN, Details
@@ -27,7 +26,7 @@ def history_of(details: Details) -> list[Sent]:
     originals: dict[int | None, tuple[str, bytes]] = {}
     if request:
         originals[operation.log_id] = ("original", request.shown.body)
-    if others := set(log_ids.values()) - {None, *originals}:
+    if others := {each for each in log_ids.values() if each and each not in originals}:
         logs = logs_of(operation).filter(id__in=others, payload__isnull=False)
         originals |= {each: ("original", head) for each, head in logs.values_list("id", _head("payload"))}
     rows = Revision.objects.filter(operation=operation, number__in={each.revision for each in attempts} - {0})
@@ -54,5 +53,5 @@ def _log_id(operation: Operation, attempt: Attempt) -> int | None:
     return attempt.log_id or (operation.log_id if operation.log_received_at < attempt.started_at else None)
 
 
-def _head(column: str) -> Substr:
-    return Substr(column, 1, LONGEST_SHOWN + 1, output_field=BinaryField())
+def _head(column: str) -> Func:
+    return Func(column, 1, LONGEST_SHOWN + 1, function="substring", output_field=BinaryField())
