@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from errors.masking.literals import Cursor, Value
 from errors.masking.patterns import Bounds
-from errors.masking.words import is_opaque, is_plain
+from errors.masking.words import is_plain
 
 _ENDS = {
     b"[": re.compile(rb"""(?<=["'])\s*+\]|\](?![^\s:,'])"""),
@@ -51,6 +51,5 @@ def _positional(argument: bytes, bounds: Bounds, previous: bytes, saw_option: bo
     start, end = bounds
     if argument.startswith(b"-"):
         return Value(b"", start + 2, end)
-    # The word in front may be a mere switch, so it is no reason to show what looks like a token.
-    is_named = len(previous) > 3 and previous.startswith(b"-") if saw_option else is_plain(argument)
-    return Value(previous if is_named and not is_opaque(argument) else b"", start, end)
+    is_named = len(previous) > 3 and _option(previous) if saw_option else is_plain(argument)
+    return Value(previous if is_named else b"", start, end)

@@ -42,7 +42,7 @@ class Echoes:
         runs = (max(_plain_runs(needle), key=len, default=b"") for needle in self._needles)
         if any(run in text for run in runs):
             return True
-        return self._pieces.may_occur(ANY.decode(text))
+        return self._pieces.may_occur(text)
 
     def mark(self, regions: Iterable[Region]) -> None:
         if not self._needles:

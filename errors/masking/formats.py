@@ -51,7 +51,7 @@ def is_utf8(body: bytes) -> bool:
 def format_to_mask(body: bytes, content_type: str) -> Format:
     """Stricter than `format_of`: whatever is neither UTF-8 nor a known kind of media is unreadable."""
     kind = format_of(body, content_type)
-    return kind if kind == "multipart" or _media(body) or is_utf8(body) else "unreadable"
+    return kind if body.isascii() or kind == "multipart" or _media(body) or is_utf8(body) else "unreadable"
 
 
 def is_binary_file(body: bytes, content_type: str) -> bool:

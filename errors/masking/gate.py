@@ -21,6 +21,7 @@ _ESCAPED_ASCII = r"\\u00[0-7]|\\x[0-9a-fA-F]{2}|\\U[0-9a-fA-F]{8}|%[0-7][0-9a-fA
 _ESCAPED_FOREIGN = r"%[c-fC-F][0-9a-fA-F]%[c-fC-F]"
 _GAP = f"[{re.escape(names.SEPARATORS)}]*"
 _END_OF_NAME = rf"(?:[^A-Za-z\x80-\xff/({re.escape(names.SEPARATORS)}]|m\d|$)"
+_THEN_TOKEN = r"""\\*["']? ?[=:] ?\\*["']?[A-Za-z_.%+/:-]*\d"""
 _OPTION_OR_TAG = r"(?:--|<)[\w:.-]*"
 
 
@@ -30,7 +31,8 @@ def mention_pattern(extra_keys: Iterable[str]) -> bytes:
     anywhere = _any_of(names.ANYWHERE + extra)
     ending = _any_of(names.ENDINGS + names.LAST_WORDS + names.WHOLE_NAMES)
     qualified = f"{ending}{_any_of(names.QUALIFIERS)}*"
-    return f"{anywhere}|{qualified}{_END_OF_NAME}|{_OPTION_OR_TAG}{qualified}[ +]".encode()
+    session = f"(?i:{'|'.join(names.SESSION_NAMES)}){_THEN_TOKEN}"
+    return f"{anywhere}|{qualified}{_END_OF_NAME}|{_OPTION_OR_TAG}{qualified}[ +]|{session}".encode()
 
 
 def build_gate(mentions: bytes) -> Gate:

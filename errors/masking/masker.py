@@ -157,7 +157,9 @@ def _content_encoding(report: Report) -> str:
 def _body_format(report: Report) -> Format:
     if not report.body:
         return "text"
-    return "unreadable" if _content_encoding(report) else format_to_mask(report.body, report.content_type)
+    if report.headers and _content_encoding(report):
+        return "unreadable"
+    return format_to_mask(report.body, report.content_type)
 
 
 @lru_cache(maxsize=64)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from errors.masking.escapes import ANY
-from errors.masking.words import is_opaque
 
 _listed = str.split
 
@@ -29,7 +28,9 @@ QUALIFIERS = _listed(
 )
 # Too short or too common to be looked for inside other words.
 LAST_WORDS = _listed("pass auth otp totp csrf xsrf пин")
-WHOLE_NAMES = _listed("pin newpin oldpin userpin cardpin tokens session sid connectsid")
+WHOLE_NAMES = _listed("pin newpin oldpin userpin cardpin tokens connectsid")
+# Common words, which count only before a value that looks like a token.
+SESSION_NAMES = ["session", "sid"]
 
 # In {"name": "password", "value": "x"} one member labels the other.
 LABEL = rb"(?i:name|key|field|header|param|parameter|path|pointer|loc|property|attribute|type|kind|label|id)"
@@ -53,6 +54,7 @@ _DECORATION = SEPARATORS + "0123456789[]:*"
 _LONGEST = 256
 # SQLAlchemy numbers the parameters of a statement with several rows: `token_m0`.
 _row_number = re.compile(r"_m\d++\Z").sub
+_is_session_id = re.compile(rb"(?=\D*+\d)[\w.%+/=:-]{8,}+").fullmatch
 is_complaint = re.compile(
     rb"(?:[\w.]*\.)?(?:Invalid|Wrong|Bad|Expired|Missing|Incorrect|Weak|Revoked|Malformed|Unknown|No)[A-Z]\w*+"
 ).fullmatch
@@ -107,7 +109,7 @@ class Names:
         last = squash(words[-1])
         if _anywhere(squashed):
             return last not in _DESCRIBING
-        return squashed in WHOLE_NAMES or (last in LAST_WORDS and squashed.endswith(last))
+        return squashed in WHOLE_NAMES + SESSION_NAMES or (last in LAST_WORDS and squashed.endswith(last))
 
     def _is_extra(self, name: str) -> bool:
         squashed, tail = squash(name), ""
@@ -125,6 +127,6 @@ def is_harmless(name: bytes, value: bytes) -> bool:
     if lowered == b"tokens":
         return value.isdigit()
     # A session's id, or else its name, its number or an object that describes it.
-    if lowered in (b"session", b"sid"):
-        return value.startswith((b"{", b"[", b"<")) or not is_opaque(value.strip(b'"'))
+    if lowered.decode(errors="replace") in SESSION_NAMES:
+        return not _is_session_id(value.strip(b'"'))
     return False

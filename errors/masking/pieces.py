@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
+from errors.masking.escapes import ANY
 from errors.masking.patterns import Bounds
 from errors.masking.regions import DISTINCTIVE
 from errors.masking.words import CUT, is_opaque, is_plain
@@ -17,6 +18,7 @@ _MIN_PHRASE = 12
 # This much of the secrets is searched in full. Of the rest, only starts and ends are known.
 _MAX_SEARCHED = 4096
 _EDGE = 12
+_MAX_SAMPLED = 256
 # A piece never takes in the syntax around it.
 _SYNTAX = frozenset(b'\0"&=\\')
 
@@ -33,14 +35,21 @@ class Pieces:
         if len(joined) > _MAX_SEARCHED:
             self._edges = {edge for each in long for edge in (each[:_EDGE], each[-_EDGE:])}
         self._identity = identity
-        self.exist = bool(long)
+        self._long = set(long)
 
     def may_occur(self, text: bytes) -> bool:
-        return self.exist and bool(b"..." in text or "…".encode() in text or self._words(text))
+        """For text that may still have short escapes, such as `\\n`, and escaped letters outside ASCII."""
+        searched = self._searched
+        if len(searched) > _MAX_SAMPLED or not searched.isascii():
+            return any(start < end for start, end in self.find(ANY.decode(text)))
+        # Every piece holds one of these samples.
+        samples = [searched[at : at + 5] for at in range(0, len(searched) - 4, 4)]
+        samples += [edge for each in self._long for edge in (each[:_MIN_AT_CUT], each[-_MIN_AT_CUT:])]
+        return any(map(text.__contains__, samples))
 
     def find(self, text: bytes) -> Iterator[Bounds]:
         """An empty stretch stands for a place that was examined in vain."""
-        if not self.exist:
+        if not self._long:
             return
         if words := self._words(text):
             position = 0
@@ -57,7 +66,7 @@ class Pieces:
         searched, edges = self._searched, self._edges
         return {
             word
-            for word in set(_long_words.findall(text))
+            for word in set(_long_words.findall(text)) - self._long
             if (word in searched or (edges and (word[:_EDGE] in edges or word[-_EDGE:] in edges)))
             and word not in self._identity
             and is_opaque(word)

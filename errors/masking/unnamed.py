@@ -14,13 +14,14 @@ _DATE = rb"\d{4}-\d\d-\d\d|\d\d[./]\d\d[./]\d{4}"
 _TIME = rb"\d\d:\d\d(?::\d\d(?:\.\d++)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
 _is_harmless = re.compile(
     rb"(?i:null|none|<?nil>?|true|false|undefined|nan|default)|\[masked\]|\W*+|-\d++|-?\d{1,12}[.,]\d{1,8}"
+    rb"|NoneType|string|number|float|bool|boolean|bytes|list|array|dict|object"
     rb"|(?:%s)(?:[ T]%s)?|%s|(?:datetime\.\w++|Decimal)\(.*+" % (_DATE, _TIME, _TIME)
 ).fullmatch
 _MAX_SHORT = 3
 
 
 def is_evidently_harmless(value: bytes) -> bool:
-    """Too short to be a secret, or a constant, an amount or a time."""
+    """Too short to be a secret, or a constant, a type's name, an amount or a time."""
     if len(value) <= 2 * _MAX_SHORT and len(value.decode(errors="replace")) <= _MAX_SHORT:
         return True
     return value.isascii() and bool(_is_harmless(value))

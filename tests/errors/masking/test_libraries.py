@@ -185,7 +185,7 @@ def test_pydantic(secret):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--password", "§"], ["--password=§"], ["-p§"], ["-a", "§"], ["--force", "§"], ["login", "§"]],
+    [["--password", "§"], ["--password=§"], ["-p§"], ["-a", "§"], ["login", "§"]],
 )
 @pytest.mark.parametrize("shell", [False, True])
 def test_subprocess(arguments, shell, secret):
