@@ -22,6 +22,7 @@ _ESCAPED_FOREIGN = r"%[c-fC-F][0-9a-fA-F]%[c-fC-F]"
 _GAP = f"[{re.escape(names.SEPARATORS)}]*"
 _END_OF_NAME = rf"(?:[^A-Za-z\x80-\xff/({re.escape(names.SEPARATORS)}]|m\d|$)"
 _THEN_TOKEN = r"""\\*["']? ?[=:] ?\\*["']?[A-Za-z_.%+/:-]*\d"""
+_TOKEN_NEARBY = r"""(?i:token|auth|jwt)(?:(?: [a-z]+){1,2}:)? \\*["']?[\w-]{16}"""
 _OPTION_OR_TAG = r"(?:--|<)[\w:.-]*"
 
 
@@ -32,7 +33,8 @@ def mention_pattern(extra_keys: Iterable[str]) -> bytes:
     ending = _any_of(names.ENDINGS + names.LAST_WORDS + names.WHOLE_NAMES)
     qualified = f"{ending}{_any_of(names.QUALIFIERS)}*"
     session = f"(?i:{'|'.join(names.SESSION_NAMES)}){_THEN_TOKEN}"
-    return f"{anywhere}|{qualified}{_END_OF_NAME}|{_OPTION_OR_TAG}{qualified}[ +]|{session}".encode()
+    named = [anywhere, qualified + _END_OF_NAME, f"{_OPTION_OR_TAG}{qualified}[ +]", session, _TOKEN_NEARBY]
+    return "|".join(named).encode()
 
 
 def build_gate(mentions: bytes) -> Gate:

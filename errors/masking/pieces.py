@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from heapq import nsmallest
 
 from errors.masking.escapes import ANY
 from errors.masking.patterns import Bounds
@@ -29,7 +30,8 @@ class Pieces:
         long = [
             each for each in secrets if len(each) > DISTINCTIVE and not each.startswith((b"{", b"[", b"<"))
         ]
-        joined = b"\0%s\0" % b"\0".join(sorted(long, key=lambda each: (len(each), each)))
+        shortest = nsmallest(_MAX_SEARCHED // DISTINCTIVE, zip(map(len, long), long, strict=True))
+        joined = b"\0%s\0" % b"\0".join(each for _, each in shortest)
         self._searched = joined[:_MAX_SEARCHED]
         self._edges: set[bytes] = set()
         if len(joined) > _MAX_SEARCHED:

@@ -33,6 +33,11 @@ _password_value = run(rb"""[^\s"',;)]*+""")
 _opens_pair = re.compile(rb"""[\[,] ?[(\[]b?["']\Z""").search
 _rest_of_pair = probe(rb"""["'], ?(?=b?%s[)\]])""" % _STRING, 8192)
 _then_quote = probe(rb""" (?=["'][^\s"']{4})""")
+_then_aside = probe(rb"` \((?=`)")
+# As in `AUTH x` or `Token expired: x`, where only something like a token is taken for the value.
+_then_token = probe(
+    rb"""(?:(?: [A-Za-z]++){1,2}:)? ["']?(?=[A-Za-z_-]*+\d)(?=[\d_-]*+[A-Za-z])(?=[\w-]{16})"""
+)
 _then_argument = probe(rb"""(?: ++["']?|["'], ?["'])(?=[^\s"'-])""")
 # With no sign between them, only a word with a digit in it is taken for a password.
 _is_password = re.compile("(?i:password)|(?:п|П)арол(?:ь|ем)".encode()).fullmatch
@@ -97,7 +102,7 @@ class Prose:
         """A secret that follows its name in some other way than after a sign."""
         name = self.text[start:end]
         if not self.names.is_secret(name.rpartition(b":")[2]):
-            return None
+            return self._after_two_words(start, end)
         head = before(self.text, start, _MAX_NAME)
         span = (
             self._adjacent(head, name, end)
@@ -105,6 +110,14 @@ class Prose:
             or self._labelled(head, name, end)
         )
         return span if span and not is_harmless(name, self.text[span[0] : span[1]]) else None
+
+    def _after_two_words(self, start: int, end: int) -> Span | None:
+        """As in `Invalid API key provided: x`."""
+        second = self.text.startswith(b" ", end) and _rest_of_name(self.text, end + 1)
+        if not second or not self.names.ends_in_secret(self.text[start : second.end()]):
+            return None
+        found = _then_token(self.text, second.end())
+        return found and (found.end(), _password_value(self.text, found.end()), BARE)
 
     def _adjacent(self, head: bytes, name: bytes, end: int) -> Span | None:
         text = self.text
@@ -117,7 +130,9 @@ class Prose:
             return found and self.values.in_quotes(found.end())
         if (found := _then_quote(text, end)) and self.names.ends_in_secret(name):
             return self.values.in_quotes(found.end())
-        if _is_password(name) and (found := _then_password(text, end)):
+        if found := _then_aside(text, end):
+            return self.values.in_quotes(found.end())
+        if found := (_is_password(name) and _then_password(text, end)) or _then_token(text, end):
             return found.end(), _password_value(text, found.end()), BARE
         return None
 

@@ -156,7 +156,7 @@ _PLACES: list[tuple[str, Reader]] = [
     (rf"\b(?i:insert into {_TABLE} ?(?:\(|values)|update {_TABLE} set )", _statement),
     (rf"\b(?i:from {_TABLE}(?: (?:as )?\w+)? +where |where {_TABLE} ?(?:=|like|in \() ?{_Q})", _statement),
     (r"\[SQL: |(?:LINE|СТРОКА) \d+: ", _excerpt),
-    (r"\[parameters: |-- PARAMETERS: |==> +Parameters: ", _parameters),
+    (r"\[parameters: |\[Parameters=|-- PARAMETERS: |==> +Parameters: ", _parameters),
     (r"query argument \$(\d+)(?: in element #\d+ of executemany\(\) sequence)?: ", _query_argument),
     (rf"\$(\d+) = {_Q}", _numbered_parameter),
     (r"binding parameter [\[(][\w:]+[\])] (?:as \[\w+\] -|<-) \[", _until(r"\](?![^\r\n])")),
@@ -179,7 +179,8 @@ _PLACES: list[tuple[str, Reader]] = [
     (rf"(?:invalid input syntax for|неверный синтаксис для типа)[\w ]*: {_Q}", _until(_END_OF_STRING)),
     (rf"(?:malformed \w+ literal|For input string): {_Q}", _until(_END_OF_STRING)),
     (rf"(?:invalid literal for int\(\) with base \d+|convert string to float): {_Q}", _value),
-    (rf"\b(?i:invalid|incorrect|truncated|illegal|unexpected|bad|for|with) (?:\w+ )?value:? {_Q}", _value),
+    (rf"[a-z] value:? {_Q}", _value),
+    (rf"(?:not|able to|ed to) (?:encode|decode|parse|convert|unmarshal|cast) (?:\w+ )?{_Q}", _value),
     (rf"(?:but got|[.,] [Rr]eceived:?|from String|[:.] parsing(?: time)?|Unrecognized token) {_Q}", _value),
     (r"Received type \w+ \(|Invalid UUID string: |got invalid value ", _value),
     (

@@ -35,7 +35,7 @@ _inner_values = re.compile(
 _MAX_IDENTITY = 4096
 _is_id = re.compile(rb"[^\s=\"'{}]*+").fullmatch
 _long_words = re.compile(rb"[\w\x80-\xff]{8,}+").findall
-_NOT_VALUES = frozenset(b"null none nil true false ...".split())
+_NOT_VALUES = frozenset(b"null none nil true false default ...".split())
 
 
 class Rules(NamedTuple):

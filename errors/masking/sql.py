@@ -79,6 +79,10 @@ def statement(cursor: Cursor, *, is_whole: bool = True) -> Iterator[Value]:
         cursor.budget.spend(2 + len(token[0]) // 50)
         cursor.position = token.end()
         if token["word"]:
+            # Some loggers put the values in without quotes.
+            is_bare = text[token.end() - 1] not in b']"`' and not text.startswith(b"(", token.end())
+            if is_bare and columns.in_values and columns.depth == 1 and columns.current():
+                yield Value(columns.current(), *token.span("word"))
             columns.read_word(token["word"])
         elif token["mark"]:
             columns.read_mark(token["mark"])

@@ -31,6 +31,8 @@ UNNAMED = [
     "Invalid enum value. Expected 'a' | 'b', received '§'",
     "Unexpected token 'R', \"§\"... is not valid JSON",
     'Variable "$new" got invalid value "§"; Int cannot represent it',
+    'unable to encode "§" into binary format for int4',
+    "Failed executing DbCommand [Parameters=[@p0='§' (Size = 64)], CommandType='Text']",
     'strconv.Atoi: parsing "§": invalid syntax',
     'command "git clone -c § https://git.example/a.git" failed: exit status 128',
 ]
