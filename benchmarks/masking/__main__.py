@@ -36,7 +36,9 @@ def cpu_seconds(work: Callable[[], object], tries: int) -> float:
 def score(masking: Any, cases: Sequence[Case]) -> str:
     masker, shown, hidden = masking.Masker(), [], []
     for log in logs(cases, SEED):
-        report = masking.Report({"message": log.message}, body=log.payload, content_type=log.case.content_type)
+        report = masking.Report(
+            {"message": log.message}, body=log.payload, content_type=log.case.content_type
+        )
         masked = masker.mask(report)
         before = log.message.encode() + log.payload
         after = masked.fields["message"].encode() + masked.body
@@ -45,7 +47,9 @@ def score(masking: Any, cases: Sequence[Case]) -> str:
             shown.append(any(piece.encode() in after for piece in pieces))
         if "¤" in log.case.message + log.case.payload:
             hidden.append(after.count(log.harmless.encode()) < before.count(log.harmless.encode()))
-    return f"{sum(shown)} of {len(shown)} secrets shown, {sum(hidden)} of {len(hidden)} harmless values hidden"
+    return (
+        f"{sum(shown)} of {len(shown)} secrets shown, {sum(hidden)} of {len(hidden)} harmless values hidden"
+    )
 
 
 def corpus(masking: Any) -> None:
@@ -61,13 +65,17 @@ def records(masking: Any) -> None:
         payload, context = log.pop("raw_payload"), log.pop("request_context")
         report = masking.Report(log | context, context["endpoint"], body=json.dumps(payload).encode())
         kinds["refreshToken" in payload].append(report)
+
+    def mask_all(reports: list[Any], known: Sequence[str]) -> None:
+        for report in reports:
+            masker.mask(report, known)
+
     for name, reports, known in [
-        ("without a secret", kinds[False], set()),
-        ("with a dropped credential header", kinds[False], {chance.randbytes(20).hex()}),
-        ("with a secret in the payload", kinds[True], set()),
+        ("without a secret", kinds[False], []),
+        ("with a dropped credential header", kinds[False], [chance.randbytes(20).hex()]),
+        ("with a secret in the payload", kinds[True], []),
     ]:
-        mask = partial(masker.mask, known=known)
-        seconds = cpu_seconds(partial(lambda *each: list(map(*each)), mask, reports), tries=7)
+        seconds = cpu_seconds(partial(mask_all, reports, known), tries=7)
         print(f"A 1 KB record {name}: {seconds / len(reports) * 1e6:.1f} µs")
 
 
@@ -75,13 +83,15 @@ def bodies(masking: Any) -> None:
     masker = masking.Masker()
     print("| Body | CPU seconds for 1 MB | Times that of 0.1 MB | Masked whole |\n|---|---|---|---|")
     for name, body in (TEXTS | STRUCTURED).items():
-        small, large = (partial(masker.mask_body, body.build(size), body.content_type) for size in (MB // 10, MB))
+        small, large = (
+            partial(masker.mask_body, body.build(size), body.content_type) for size in (MB // 10, MB)
+        )
         less, more = cpu_seconds(small, tries=3), cpu_seconds(large, tries=2)
         print(f"| {name} | {more:.2f} | {more / less:.1f} | {large() == masking.MASK.encode()} |", flush=True)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (corpus, records, bodies)}
+    parts: dict[str, Callable[[Any], None]] = {part.__name__: part for part in (corpus, records, bodies)}
     parser = argparse.ArgumentParser("python -m benchmarks.masking")
     parser.add_argument("names", nargs="*", default=list(parts), metavar="NAME", help=", ".join(parts))
     parser.add_argument("--commit", help="measure the masker of this commit")

@@ -46,7 +46,9 @@ def _secret(chance: random.Random) -> str:
 
 def _harmless(chance: random.Random) -> str:
     number = chance.randrange(10_000, 99_999)
-    return chance.choice(["Novosibirsk", "Гречка", f"ORD-{number}", str(number), f"anna{number}@mail.example"])
+    return chance.choice(
+        ["Novosibirsk", "Гречка", f"ORD-{number}", str(number), f"anna{number}@mail.example"]
+    )
 
 
 def logs(cases: Sequence[Case], seed: int) -> Iterator[Log]:
@@ -56,7 +58,9 @@ def logs(cases: Sequence[Case], seed: int) -> Iterator[Log]:
             secret, harmless = _secret(chance), _harmless(chance)
             values = str.maketrans({"§": secret, "‹": secret[:14], "›": secret[-14:], "¤": harmless})
             payload = case.payload or json.dumps({"note": "¤" if number % 2 else ""}, ensure_ascii=False)
-            yield Log(case, case.message.translate(values), case.encode(payload.translate(values)), secret, harmless)
+            yield Log(
+                case, case.message.translate(values), case.encode(payload.translate(values)), secret, harmless
+            )
 
 
 # The rules were written with these in view.
@@ -101,7 +105,9 @@ KNOWN = [
     Case("jsonschema.exceptions.ValidationError: '§' is too long\n\nOn instance['password']:\n    '§'"),
     Case("InvalidHeader: Invalid leading whitespace or return character(s) in header value: ' §'"),
     Case("Task shop.charge[7] raised unexpected: Timeout(), args=('¤',), kwargs={'card_token': '§'}"),
-    Case("subprocess.TimeoutExpired: Command '['sshpass', '-p', '§', 'ssh', 'db.internal']' timed out after 5"),
+    Case(
+        "subprocess.TimeoutExpired: Command '['sshpass', '-p', '§', 'ssh', 'db.internal']' timed out after 5"
+    ),
     Case("ValueError: '¤' is not a valid OrderStatus"),
     Case("ClientError: An error occurred (InvalidAccessKeyId) for bucket ¤: aws_secret_access_key = §"),
     Case("stripe.error.AuthenticationError: Invalid API Key provided: §"),
@@ -111,12 +117,12 @@ KNOWN = [
     Case("IllegalStateException: LoginRequest[username=¤, password=§, remember=true]"),
     Case("JsonParseException: Unrecognized token '§': was expecting (JSON String, Number)"),
     Case("IllegalArgumentException: No enum constant com.shop.City.¤"),
-    Case("jOOQ; SQL [insert into \"keys\" (\"owner\", \"secret\") values ('¤', '§')]; ERROR: disk full"),
+    Case('jOOQ; SQL [insert into "keys" ("owner", "secret") values (\'¤\', \'§\')]; ERROR: disk full'),
     Case("Failed executing DbCommand (3ms) [Parameters=[@p0='¤', @p1='§' (Size = 64)], CommandType='Text']"),
     Case("SqlException: String or binary data would be truncated in column 'Token'. Truncated value: '‹'."),
     # Node
-    Case("PrismaClientValidationError: Invalid `prisma.user.create()`: { data: { city: \"¤\", apiKey: \"§\" } }"),
-    Case("error: insert into \"users\" (\"city\", \"otp\") values ('¤', '§') - relation does not exist"),
+    Case('PrismaClientValidationError: Invalid `prisma.user.create()`: { data: { city: "¤", apiKey: "§" } }'),
+    Case('error: insert into "users" ("city", "otp") values (\'¤\', \'§\') - relation does not exist'),
     Case("ValidationError: User validation failed: pin: Path `pin` (`§`) is longer than the maximum"),
     Case("AxiosError: 401 { headers: { 'X-Auth-Token': '§', 'X-City': '¤' } }"),
     Case("ValidationError { target: Dto {}, value: '§', property: 'newPassword', children: [] }"),
@@ -125,9 +131,13 @@ KNOWN = [
     Case('pq: invalid input syntax for type bigint: "§"'),
     Case("bad request: &{Login:¤ Password:§ Remember:false}"),
     Case('failed to encode args[1]: unable to encode "§" into binary format for int4 (OID 23)'),
-    Case("rpc error: code = InvalidArgument desc = city:\"¤\" access_token:\"§\""),
-    Case("SQLSTATE[23000]: Integrity violation (SQL: insert into `users` (`city`, `password`) values (¤, §))"),
-    Case('ActiveRecord::NotNullViolation: INSERT INTO "users" VALUES ($1, $2) [["city", "¤"], ["token", "§"]]'),
+    Case('rpc error: code = InvalidArgument desc = city:"¤" access_token:"§"'),
+    Case(
+        "SQLSTATE[23000]: Integrity violation (SQL: insert into `users` (`city`, `password`) values (¤, §))"
+    ),
+    Case(
+        'ActiveRecord::NotNullViolation: INSERT INTO "users" VALUES ($1, $2) [["city", "¤"], ["token", "§"]]'
+    ),
     Case("Не удалось войти: пользователь ¤, код из СМС §"),
     Case("Order ¤ was not found in the catalogue"),
     # Payloads

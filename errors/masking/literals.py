@@ -80,7 +80,8 @@ def listed(cursor: Cursor, name: bytes = b"", *, bound: bool = False, limit: int
     text, columns = cursor.text, cursor.placeholders if bound else {}
     row_depth = 2 if _opens_rows(text, cursor.position) else 1
     # The name that each open bracket stands under.
-    names, place, key = [name], 0, None
+    names, place = [name], 0
+    key: bytes | None = None
     while (token := _token(text, cursor.position, limit or len(text))) and token["end"] is None:
         cursor.budget.spend(3 + len(token[0]) // 50)
         cursor.position = token.end()

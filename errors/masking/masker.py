@@ -114,7 +114,10 @@ class _Parts:
         self.body = scan.root(report.body or b"", origin=REQUEST)
 
         for name, region in self.fields.items():
-            (scan.read_identity if name in _IDENTITY else scan.read)(region)
+            if name in _IDENTITY:
+                scan.read_identity(region)
+            else:
+                scan.read(region)
         for region in (*self.header_names.values(), self.content_type, self.extra):
             scan.read(region)
         for name, region in self.headers.items():

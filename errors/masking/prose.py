@@ -86,7 +86,7 @@ class Prose:
         head = before(self.text, start, _MAX_NAME)
         opening = head.rstrip(_NOT_QUOTE_OR_SIGN)
         quote = start - len(head) + len(opening) - 1
-        found = opening.endswith((b'"', b"'")) and _assignment(self.text, quote)
+        found = _assignment(self.text, quote) if opening.endswith((b'"', b"'")) else None
         if not (found := found or _assignment(self.text, start)):
             return None
         name, previous = found["quoted"] or found["name"], found["previous"]
@@ -113,7 +113,7 @@ class Prose:
 
     def _after_two_words(self, start: int, end: int) -> Span | None:
         """As in `Invalid API key provided: x`."""
-        second = self.text.startswith(b" ", end) and _rest_of_name(self.text, end + 1)
+        second = _rest_of_name(self.text, end + 1) if self.text.startswith(b" ", end) else None
         if not second or not self.names.ends_in_secret(self.text[start : second.end()]):
             return None
         found = _then_token(self.text, second.end())
@@ -137,8 +137,9 @@ class Prose:
         return None
 
     def _in_element(self, head: bytes, start: int) -> Span | None:
-        tag = head.rpartition(b"<")
-        found = tag[1] and tag[2][-1:] in b":" and _element(self.text, start - len(tag[2]) - 1)
+        _, bracket, prefix = head.rpartition(b"<")
+        is_tag = bracket and (not prefix or prefix.endswith(b":"))
+        found = _element(self.text, start - len(prefix) - 1) if is_tag else None
         if not found or found.end() <= start:
             return None
         end = self.text.find(b"</%s>" % found[1], found.end())
