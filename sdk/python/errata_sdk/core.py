@@ -179,7 +179,7 @@ class Errata:
                 return
             else:
                 kept = self._header_filter.host_and_tenant(headers, rules.tenant_headers)
-            worker.reporter.add(entry_of(request, context.work.started_at, kept))
+            worker.reporter.journal.append(entry_of(request, context.work.started_at, kept))
         except Exception as error:
             worker.reporter.drop(str(error))
 

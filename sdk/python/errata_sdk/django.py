@@ -104,7 +104,6 @@ def applied_view(check: Check) -> Callable[[HttpRequest], Any]:
 
 class _Exchange:
     def __init__(self, errata: Errata, users: UserFinder, request: HttpRequest) -> None:
-        errata.start()
         self._errata = errata
         self._request = request
         self._users = users
@@ -228,6 +227,8 @@ def _target(request: Any) -> str:
     if hasattr(request, "scope"):
         return scope_target(request.scope)
     # WSGI has no standard name for the undecoded path.
-    raw = request.META.get("RAW_URI") or request.META.get("REQUEST_URI") or ""
+    meta = request.META
+    raw = meta.get("RAW_URI") or meta.get("REQUEST_URI") or ""
     path = raw.partition("?")[0] if raw.startswith("/") else quote_path(request.path, "/:@!$&'()*+,;=")
-    return request_target(path.encode("latin-1"), request.META.get("QUERY_STRING", "").encode("latin-1"))
+    query = meta.get("QUERY_STRING")
+    return request_target((f"{path}?{query}" if query else path).encode("latin-1"))

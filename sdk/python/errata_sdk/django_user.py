@@ -1,6 +1,5 @@
 """Finds a Django request's user in the same way for failures and successes, without a query for each."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.utils.functional import SimpleLazyObject, empty
@@ -20,8 +19,7 @@ class UserFinder:
         return _loaded_user(request) is not empty or _session_of(request) in self._by_session
 
     def find(self, request: Any) -> str | None:
-        # Loading the user needs the database, which may be what failed.
-        with suppress(Exception):
+        try:
             if (user := _loaded_user(request)) is not empty:
                 return _id_of(user)
             session = _session_of(request)
@@ -34,7 +32,9 @@ class UserFinder:
                     del self._by_session[next(iter(self._by_session))]
                 self._by_session[session] = user_id
             return user_id
-        return None
+        except Exception:
+            # Loading the user needs the database, which may be what failed.
+            return None
 
 
 def _loaded_user(request: Any) -> Any:

@@ -19,6 +19,7 @@ READS = frozenset({"GET", "HEAD", "OPTIONS"})
 _MAX_MESSAGE_CHARS = 8_000
 _MAX_TRACE_CHARS = 64_000
 _is_plain_path = re.compile(r"[\w/.-]*", re.ASCII).fullmatch
+_is_visible = re.compile(rb"[!-~]*").fullmatch
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
 
 
@@ -67,9 +68,9 @@ def quote_path(path: str, safe: str = "/") -> str:
     return path if _is_plain_path(path) else quote(path, safe)
 
 
-def request_target(raw_path: bytes, query: bytes) -> str:
+def request_target(raw_path: bytes, query: bytes = b"") -> str:
     target = raw_path + b"?" + query if query else raw_path
-    return quote(target, safe=_VISIBLE_ASCII) if target.strip(_VISIBLE_ASCII) else target.decode()
+    return target.decode() if _is_visible(target) else quote(target, safe=_VISIBLE_ASCII)
 
 
 def iso_time(seconds: float) -> str:
@@ -105,7 +106,7 @@ def describe(
         "replay_id": context.replay.id if context.replay else None,
         "applied": applied,
         "caller": unquote(headers.get(CALLER_HEADER, "")) or None,
-        "request_context": present(
+        "request_context": _present(
             {
                 "method": request.method,
                 "endpoint": request.target,
@@ -128,8 +129,8 @@ def describe(
         fields["raw_payload_base64"] = base64.b64encode(request.body).decode()
     else:
         fields["raw_payload"] = ""
-    return present(fields)
+    return _present(fields)
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}

@@ -28,7 +28,7 @@ _UNWANTED_SECONDS = 10
 
 
 class Reporter:
-    """One per process. Only `add` and `drop` may be called from a request.
+    """One per process. A request may only append to `journal` and call `drop`.
 
     Successes have a spool of their own, so they take no room from failure reports.
     """
@@ -42,7 +42,7 @@ class Reporter:
         self._origin = {name: origin[name] for name in ("service_name", "environment") if name in origin}
         folder = _folder(logs.path.parent, self._origin)
         self.spool = Spool(folder, logs.max_bytes // 4, lambda: self.drop("their spool was damaged"))
-        self._journal = Journal(folder)
+        self.journal = Journal(folder)
         self._roster = Roster(folder)
         self.id = self._roster.id
         self._sender = Sender(self.spool, SUCCESSES, self._store, self._checkpoint, self._announce)
@@ -53,11 +53,7 @@ class Reporter:
     def open(self) -> None:
         with suppress(OSError):
             self._roster.join()
-        self._journal.rotate()
-
-    def add(self, entry: bytes) -> None:
-        """Raises OSError."""
-        self._journal.append(entry)
+        self.journal.rotate()
 
     def drop(self, cause: str, since: float | None = None) -> None:
         """Notes that a success is lost. From then on this reporter never claims to be complete."""
@@ -73,9 +69,9 @@ class Reporter:
 
     def collect(self) -> None:
         """Moves the journals of this process, and of any that died, to the spool."""
-        self._journal.rotate()
+        self.journal.rotate()
         self._roster.join()
-        for since, entries in self._journal.finished_files():
+        for since, entries in self.journal.finished_files():
             try:
                 self.spool.put(SUCCESSES, entries, since=since)
             except (OSError, sqlite3.Error) as error:
@@ -99,7 +95,7 @@ class Reporter:
             self._untold_loss = ""
 
     def close(self) -> None:
-        self._journal.close()
+        self.journal.close()
         self._roster.leave()
 
     def _checkpoint(self, leaving_at: float | None = None) -> None:
@@ -119,7 +115,7 @@ class Reporter:
         now = time.time()
         # The journal before the spool, since an entry moves from the one to the other.
         waiting = (
-            self._journal.waiting_since(),
+            self.journal.waiting_since(),
             self.spool.waiting_since(SUCCESSES, with_set_aside_after=now - GAP_SECONDS),
             self._outbox.waiting_since(),
         )

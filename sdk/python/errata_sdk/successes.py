@@ -9,7 +9,7 @@ from typing import Any
 from errata_sdk.digests import body_sha256
 from errata_sdk.headers import KEY_HEADER, tenant_names
 from errata_sdk.replay_rules import ReplayRules
-from errata_sdk.report import Request, iso_time, present
+from errata_sdk.report import Request, iso_time
 
 _ENTRY = (
     "route",
@@ -48,15 +48,15 @@ def entry_of(request: Request, started_at: float, headers: Mapping[str, str]) ->
 def record_of(entry: bytes, rules: ReplayRules | None) -> dict[str, Any] | None:
     """None for a never-replay route. Raises ValueError for a torn entry."""
     started_at, *values = json.loads(entry)
-    fields = {name: value or None for name, value in zip(_ENTRY, values, strict=False)}
-    route = fields.pop("route")
-    if rules and any(map(rules.is_never_replayed, filter(None, (route, fields["path"])))):
+    fields = {name: value for name, value in zip(_ENTRY, values, strict=False) if value}
+    path, route = fields["path"], fields.pop("route", "")
+    if rules and (rules.is_never_replayed(route or path) or rules.is_never_replayed(path)):
         return None
     pairs = values[len(_ENTRY) :]
     headers = dict(zip(pairs[::2], pairs[1::2], strict=True))
     kept = ("host", *tenant_names(tuple(headers), rules.tenant_headers if rules else frozenset()))
     return {
         "started_at": iso_time(started_at / 1e6),
-        **present(fields),
+        **fields,
         "headers": {name: headers[name] for name in kept if name in headers},
     }
