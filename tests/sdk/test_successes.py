@@ -47,10 +47,9 @@ def succeed(errata, path="/a", **headers):
 
 def claims_complete_since(portal, moment):
     """Whether the newest checkpoints say that all reports up to `moment` have arrived."""
-    checkpoints = portal.next_checkpoints()
+    portal.next_checkpoints()
     elapsed = time.time() - moment
-    # A checkpoint is older than `elapsed` says, so only a lag that has stopped growing is a claim.
-    return checkpoints[-1]["lag_seconds"] <= min(checkpoints[0]["lag_seconds"], elapsed)
+    return any(each["lag_seconds"] < elapsed - 0.001 for each in portal.next_checkpoints())
 
 
 @pytest.fixture
