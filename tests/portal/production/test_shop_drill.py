@@ -1,6 +1,8 @@
 import re
 from collections import Counter
 
+import pytest
+
 from drills.shop.drill import one_shop
 from drills.shop.ledger import Account, Contents, Ledger, Purchase
 
@@ -8,6 +10,7 @@ NORTH, SOUTH = Account("production", "north", "anna"), Account("production", "so
 TEA, RICE, SOAP = (Purchase(NORTH, ("orders", "charges"), item) for item in ("tea", "rice", "soap"))
 
 
+@pytest.mark.timeout(600)
 def test_a_small_shop_gets_its_lost_work_back_and_plain_re_sending_harms_it(tmp_path):
     checks = {check.promise: check for check in one_shop(tmp_path, seed=1, actions=300, deduplicates=False)}
 
