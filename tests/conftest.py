@@ -23,6 +23,8 @@ LOCK = pytest.StashKey[int]()
 
 
 def pytest_configure(config):
+    if config.getoption("numprocesses") and not hasattr(config, "workerinput"):
+        return  # Each worker has servers of its own, and would inherit these settings.
     for name in list(os.environ):
         if name in ("DATABASE_URL", "REDIS_URL") or (name.startswith("ERRATA_") and "_TEST_" not in name):
             del os.environ[name]

@@ -78,7 +78,9 @@ def _settings(made, send):
     made.key_id = send("keys", {"role": "ingest", "name": ours("key")})["id"]
     made.username = send("people", {"username": "olga", "roles": ["engineer"]})["username"]
     made.slug = send("metrics", metric | {"slug": "losses", "all_failures": True})["slug"]
-    made.target_id = send("replay-targets", {"service_name": SERVICE, "base_url": url})["id"]
+    made.target_id = send(
+        "replay-targets", {"service_name": SERVICE, "base_url": url, "environments": [ours("environment")]}
+    )["id"]
     made.channel_id = send("alert-channels", {"medium": "webhook", "name": ours("channel"), "url": url})["id"]
     made.threshold_id = send("alert-thresholds", {"metric": made.slug, "direction": "above", "value": 1})[
         "id"
