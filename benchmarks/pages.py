@@ -25,7 +25,14 @@ PAGE_MS, SEARCH_MS = 200, 1000
 LOGS = "/api/v1/error-logs"
 PAGES = [
     *("admin:index", "groups", "mobile-logs", "operations", "in-doubt", "replay-jobs", "targets", "metrics"),
-    *("codes", "code-inbox", "releases", "quarantine", "keys", "audit"),
+    *(
+        "codes",
+        "code-inbox",
+        "releases",
+        "quarantine",
+        "admin:access_apikey_changelist",
+        "admin:access_auditentry_changelist",
+    ),
 ]
 API_LISTS = [
     *("error-logs/facets", "error-logs/histogram", "groups", "mobile-logs", "operations", "replay-jobs"),

@@ -1,19 +1,23 @@
-"""The sidebar, built from every package's `menu`, and the application switcher above it."""
+"""The sidebar, of the custom pages and every registered model, and the application switcher above it."""
 
 from typing import Any
 
+from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
 
 from errors.access.actors import applications_of
-from errors.core.contributions import contributed_items
-from errors.web.menu import MenuItem, Section
+from errors.web.menu import Section
+from errors.web.modeladmin import ApplicationAdmin
 from errors.web.scope import page_prefix, viewer
+from portal.urls import MENU
 
 
 def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
     actor = viewer(request)
-    items: list[MenuItem] = sorted(contributed_items("urls", "menu"), key=lambda item: item.order)
+    admins = [each for each in admin.site._registry.values() if isinstance(each, ApplicationAdmin)]
+    listed = [*MENU, *(each.menu_item for each in admins if each.in_menu)]
+    items = sorted(listed, key=lambda item: item.order)
     links = {item: reverse(item.url_name) for item in items if actor and actor.can(item.needs)}
     # Every address starts with the dashboard's.
     above = {link for link in links.values() if request.path.startswith(link)} - {reverse("admin:index")}

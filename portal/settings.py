@@ -141,6 +141,7 @@ INSTALLED_APPS = [
     "errors.vault",
     "errors.scheduling",
     "errors.access",
+    "errors.accounts",
     "errors.registry",
     "errors.logs",
     "errors.logs.setaside",
@@ -159,6 +160,7 @@ INSTALLED_APPS = [
     "replay",
     "replay.deadletters",
     "replay.successes",
+    *env.items("ERRATA_EXTRA_APPS"),
 ]
 
 MIDDLEWARE = [
@@ -266,7 +268,7 @@ UNFOLD = {
     "SHOW_LANGUAGES": True,
     "STYLES": ["/static/web/errata.css"],
     "SCRIPTS": ["/static/web/errata.js"],
-    "LOGIN": {"form": "errors.access.login.LoginForm"},
+    "LOGIN": {"form": "errors.accounts.login.LoginForm"},
     "COLORS": {
         "primary": {
             "50": "oklch(96.2% .018 272.3)",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, cast
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.shortcuts import redirect
+from django.urls import URLPattern, URLResolver, include, path
 from django.utils.translation import gettext_noop
 from unfold.sites import UnfoldAdminSite
 
@@ -17,8 +17,39 @@ UNFOLD_WORDS = (gettext_noop("Light"), gettext_noop("Dark"), gettext_noop("Syste
 
 
 class PortalSite(UnfoldAdminSite):
+    def __init__(self, name: str = "admin") -> None:
+        super().__init__(name)
+        # It would pass by the functions that own deletion, and their audit rows.
+        self.disable_action("delete_selected")
+
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active
+
+    def each_context(self, request: HttpRequest) -> dict[str, Any]:
+        """Adds `application`, and `can` for checks such as `{% if can.replay %}`."""
+        from errors.web.scope import viewer
+
+        actor = viewer(request)
+        context: dict[str, Any] = super().each_context(request)
+        return context | {
+            "application": actor.application if actor else None,
+            "can": dict.fromkeys(actor.permissions if actor else (), True),
+        }
+
+    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
+        return []  # The sidebar has its own sections.
+
+    def get_urls(self) -> list[URLPattern | URLResolver]:
+        """Each model is where its admin's `url_prefix` says."""
+        prefixes = {
+            f"{model._meta.app_label}/{model._meta.model_name}/": getattr(model_admin, "url_prefix", "")
+            for model, model_admin in self._registry.items()
+        }
+        return [
+            path(prefix, include(each.url_patterns)) if (prefix := prefixes.get(str(each.pattern))) else each
+            for each in super().get_urls()
+            if getattr(each, "name", "") != "app_list"
+        ]
 
     def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
         from portal.dashboard.pages import dashboard  # The site is built before the models load.
@@ -40,6 +71,3 @@ class PortalSite(UnfoldAdminSite):
             user = cast("User", request.user)
             audit_account(user.username, "person.change_password", user)
         return response
-
-    def app_index(self, request: HttpRequest, app_label: str, **_: Any) -> HttpResponse:
-        return redirect("admin:index")

@@ -17,6 +17,8 @@ menu = [
     MenuItem(Section.SETTINGS, 90, _("API reference"), "api", "api-docs", Permission.VIEW),
 ]
 
+MENU = contributed_items("urls", "menu")
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("healthz", health.Alive.as_view()),

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model
 
-from errors.access.actions import LABELS
 from errors.access.actors import Actor
 from errors.access.models import AuditEntry
-from errors.access.roles import Permission
 from errors.core.correlation import current_correlation_id
 from errors.core.text import clean
 from errors.masking import Masker
@@ -50,15 +48,6 @@ def snapshot(row: Model) -> dict[str, Any]:
         for field in row._meta.concrete_fields
         if not isinstance(field, SealedField) and field.name not in ("id", "application")
     }
-
-
-def audit_entries(actor: Actor, *, q: str = "") -> QuerySet[AuditEntry]:
-    actor.require(Permission.MANAGE)
-    labelled = [action for action, label in LABELS.items() if q.casefold() in label.casefold()]
-    matches = (
-        Q(actor__icontains=q) | Q(action__icontains=q) | Q(action__in=labelled) | Q(subject__icontains=q)
-    )
-    return AuditEntry.objects.filter(matches, application=actor.application)
 
 
 def _masked(values: Mapping[str, Any] | None, masker: Masker) -> Any:

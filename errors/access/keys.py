@@ -11,7 +11,7 @@ from django.utils import timezone
 from errors.access.actors import Actor
 from errors.access.audit import audit
 from errors.access.models import ApiKey
-from errors.access.roles import PERMISSIONS, Permission
+from errors.access.roles import PERMISSIONS
 from errors.core.problems import Unauthenticated
 
 PREFIX = "errata_"
@@ -24,7 +24,7 @@ LAST_USED_PRECISION = timedelta(minutes=1)
 @transaction.atomic
 def create_key(actor: Actor, *, role: str, name: str = "") -> tuple[ApiKey, str]:
     """Returns the row and the key itself, which cannot be had again."""
-    actor.require(Permission.MANAGE)
+    actor.require(ApiKey.access.change)
     token = PREFIX + "".join(secrets.choice(ALPHABET) for _ in range(RANDOM_CHARACTERS))
     key = ApiKey.objects.create(
         application=actor.application,
@@ -39,7 +39,7 @@ def create_key(actor: Actor, *, role: str, name: str = "") -> tuple[ApiKey, str]
 
 @transaction.atomic
 def revoke_key(actor: Actor, key_id: int) -> ApiKey:
-    actor.require(Permission.MANAGE)
+    actor.require(ApiKey.access.change)
     key = actor.get(ApiKey.objects.select_for_update(), pk=key_id)
     if key.revoked_at is None:
         key.revoked_at = timezone.now()

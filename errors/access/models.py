@@ -9,7 +9,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from errors.access.actions import LABELS
-from errors.access.roles import Role
+from errors.access.roles import ADMINS_ONLY, Role
 from errors.masking import Masker
 from errors.vault.fields import SealedField
 from errors.vault.keyring import seal
@@ -135,14 +135,16 @@ class Membership(models.Model):
 
 
 class ApiKey(models.Model):
+    access = ADMINS_ONLY
+
     application = models.ForeignKey(Application, models.CASCADE, related_name="keys")
     name = models.CharField(max_length=100)
     role = models.CharField(max_length=20, choices=Role)
     # The first characters, to tell keys apart.
     hint = models.CharField(max_length=20)
     digest = models.CharField(max_length=64, unique=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-    last_used_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(_("Created"), auto_now_add=True)
+    last_used_at = models.DateTimeField(_("Last used"), null=True)
     revoked_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
@@ -150,9 +152,11 @@ class ApiKey(models.Model):
 
 
 class AuditEntry(models.Model):
+    access = ADMINS_ONLY
+
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
-    at = models.DateTimeField(auto_now_add=True)
-    actor = models.CharField(max_length=200)
+    at = models.DateTimeField(_("When"), auto_now_add=True)
+    actor = models.CharField(_("Who"), max_length=200)
     action = models.CharField(max_length=100)
     subject = models.CharField(max_length=300)
     before = models.JSONField(null=True, encoder=DjangoJSONEncoder)

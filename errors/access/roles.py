@@ -1,6 +1,7 @@
 """Roles and what each may do."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -19,6 +20,16 @@ class Permission(StrEnum):
     INGEST_MOBILE = "ingest_mobile"
     READ_MAPPINGS = "read_mappings"
     SCRAPE = "scrape"
+
+
+class Access(NamedTuple):
+    """Who may see a model's rows, and who may change them. Its admin, API and functions all read this."""
+
+    view: Permission
+    change: Permission
+
+
+ADMINS_ONLY = Access(view=Permission.MANAGE, change=Permission.MANAGE)
 
 
 class Role(models.TextChoices):

@@ -47,7 +47,7 @@ def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: 
         title=title,
         summary=summary,
         snippet=snippet,
-        url_name="key-add",
+        url_name="admin:access_apikey_add",
         action=action,
     )
 

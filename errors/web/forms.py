@@ -9,7 +9,10 @@ from django.contrib.postgres.forms import SimpleArrayField
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Conflict, Invalid, TooLarge, Unusable
+from errors.core.problems import Conflict, Invalid, Problem, TooLarge, Unusable
+
+# What a person can put right on the same form.
+REFUSALS = (Invalid, Conflict, TooLarge, Unusable)
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
@@ -22,7 +25,16 @@ def problems_on(form: forms.BaseForm) -> Iterator[None]:
     """Shows a refusal on the form, so that what the person typed is kept."""
     try:
         yield
-    except (Invalid, Conflict, TooLarge, Unusable) as problem:
+    except REFUSALS as problem:
+        add_refusal(form, problem)
+
+
+def add_refusal(form: forms.BaseForm, problem: Problem) -> None:
+    """At its field, if its sentence begins with the field's name and a colon."""
+    name, _, message = str(problem).partition(": ")
+    if name in form.fields and not form[name].is_hidden:
+        form.add_error(name, message)
+    else:
         form.add_error(None, str(problem))
 
 

@@ -42,7 +42,6 @@ def page(needs: Permission) -> Callable[[Callable[..., HttpResponseBase]], Calla
             cast(PageRequest, request).actor = actor
             return view(request, **arguments)
 
-        protected.needs = needs  # type: ignore[attr-defined]
         return protected
 
     return protect
@@ -64,14 +63,7 @@ def render_page(
     status: int = 200,
     **context: Any,
 ) -> HttpResponse:
-    """Templates also get `application`, and `can` for checks such as `{% if can.replay %}`."""
-    actor = viewer(request)
-    shared = {
-        "title": title,
-        "parent": parent,
-        "application": actor.application if actor else None,
-        "can": dict.fromkeys(actor.permissions if actor else (), True),
-    }
+    shared = {"title": title, "parent": parent}
     return render(request, template, admin.site.each_context(request) | shared | context, status=status)
 
 

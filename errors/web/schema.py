@@ -1,5 +1,6 @@
 """Adds what every endpoint shares to the OpenAPI schema: the key, the roles, and problem details."""
 
+import inspect
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
@@ -39,9 +40,13 @@ class Schema(AutoSchema):
             operation["description"] = f"{operation.get('description', '')}\n\nRoles: {roles}.".strip()
         return operation
 
+    def get_auth(self) -> list[Any]:
+        return []  # See above.
+
     def get_description(self) -> str:  # type: ignore[override]
         """The method's own docstring, never a base class's."""
-        return str(getattr(self.view, self.method.lower()).__doc__ or "")
+        handler = getattr(self.view, getattr(self.view, "action", None) or self.method.lower())
+        return inspect.cleandoc(handler.__doc__ or "")
 
     def get_operation_id(self) -> str:
         words = self.path.removeprefix("/api/v1").translate(str.maketrans("/-.", "___", "{}"))

@@ -14,7 +14,7 @@ from errors.core.contributions import contributed_items
 from tests.support.samples import samples
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
-_ARGUMENT = re.compile(r"\(\?P<url>.*|<\w+:(\w+)>")
+_ARGUMENT = re.compile(r"\(\?P<url>.*|<(?:\w+:)?(\w+)>")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ def patterns(entries=None, prefix=""):
         pattern = prefix + str(entry.pattern)
         if hasattr(entry, "url_patterns"):
             yield from patterns(entry.url_patterns, pattern)
+        elif actions := getattr(entry.callback, "actions", None):
+            yield pattern, [method for method in METHODS if method.lower() in actions]
         elif view := getattr(entry.callback, "view_class", None):
             yield pattern, [method for method in METHODS if hasattr(view, method.lower())]
         else:

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from django import template
+from django.forms import BoundField, SearchInput
 from django.utils import dateformat, timezone
 from django.utils.formats import number_format
 from django.utils.html import format_html
@@ -69,6 +70,16 @@ def number(value: float | str | None) -> str:
 @register.filter
 def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, indent=2)
+
+
+@register.simple_tag
+def filter_field(field: BoundField) -> str:
+    """A FilterSet's field in a toolbar, with its label inside it."""
+    attributes: dict[str, Any] = {"aria-label": field.label}
+    if field.widget_type == "select":
+        return field.as_widget(attrs=attributes | {"data-submit": True})
+    attributes |= {"placeholder": field.label, "class": "er-grow" if field.name == "q" else ""}
+    return field.as_widget(None if field.is_hidden else SearchInput(), attributes)
 
 
 @register.inclusion_tag("web/chart.html")

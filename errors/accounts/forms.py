@@ -4,7 +4,7 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from errors.access.applications import SETTINGS
-from errors.access.models import Application
+from errors.access.models import ApiKey, Application
 from errors.access.roles import DESCRIPTIONS, PEOPLE_ROLES, Role
 from errors.web.forms import LinesField
 
@@ -13,7 +13,7 @@ def _described(*roles: Role) -> list[tuple[str, object]]:
     return [(role.value, format_lazy("{} — {}", role.label, DESCRIPTIONS[role])) for role in roles]
 
 
-class KeyForm(forms.Form):
+class KeyForm(forms.ModelForm):
     name = forms.CharField(label=_("Name"), max_length=100, help_text=_("What will use this key."))
     role = forms.ChoiceField(
         label=_("Role"),
@@ -21,6 +21,10 @@ class KeyForm(forms.Form):
         initial=Role.INGEST,
         widget=forms.RadioSelect,
     )
+
+    class Meta:
+        model = ApiKey
+        fields = ["name", "role"]
 
 
 class RolesForm(forms.Form):

@@ -1,16 +1,18 @@
 """The same settings through the API."""
 
 from django.contrib.auth.validators import UnicodeUsernameValidator
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.access import applications, keys, people
-from errors.access.audit import audit_entries
 from errors.access.models import ApiKey, Application, AuditEntry
 from errors.access.roles import PEOPLE_ROLES, Permission, Role
-from errors.web.api import ApiView, PageQuery, page_of
+from errors.accounts.filters import AuditFilter
+from errors.web.api import ApiView, ApplicationViewSet, PageQuery, page_of
 
 
 class KeySerializer(serializers.ModelSerializer):
@@ -55,34 +57,6 @@ class AuditEntrySerializer(serializers.ModelSerializer):
         fields = ["id", "at", "actor", "action", "subject", "before", "after", "reason", "correlation_id"]
 
 
-class AuditQuery(PageQuery):
-    q = serializers.CharField(
-        required=False, allow_blank=True, help_text="Part of an actor, action or subject."
-    )
-
-
-class Keys(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="List keys", parameters=[PageQuery], responses=page_of(KeySerializer))
-    def get(self, request: Request) -> Response:
-        rows = ApiKey.objects.filter(application=self.actor.application)
-        return self.newest_first(rows, KeySerializer, self.query(PageQuery))
-
-    @extend_schema(summary="Create a key", request=NewKeySerializer, responses={201: CreatedKeySerializer})
-    def post(self, request: Request) -> Response:
-        key, token = keys.create_key(self.actor, **self.body(NewKeySerializer))
-        return Response({**KeySerializer(key).data, "key": token}, status=201)
-
-
-class KeyRevocation(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="Revoke a key", request=None, responses=KeySerializer)
-    def post(self, request: Request, key_id: int) -> Response:
-        return Response(KeySerializer(keys.revoke_key(self.actor, key_id)).data)
-
-
 class People(ApiView):
     needs = Permission.MANAGE
 
@@ -112,12 +86,25 @@ class ApplicationSettings(ApiView):
         return Response(ApplicationSerializer(applications.change_application(self.actor, changes)).data)
 
 
-class AuditLog(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(list=extend_schema(summary="List keys"))
+class KeyViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = ApiKey.objects.all()
+    serializer_class = KeySerializer
+    lookup_url_kwarg = "key_id"
 
-    @extend_schema(
-        summary="Read the audit log", parameters=[AuditQuery], responses=page_of(AuditEntrySerializer)
-    )
-    def get(self, request: Request) -> Response:
-        query = self.query(AuditQuery)
-        return self.newest_first(audit_entries(self.actor, q=query.get("q", "")), AuditEntrySerializer, query)
+    @extend_schema(summary="Create a key", request=NewKeySerializer, responses={201: CreatedKeySerializer})
+    def create(self, request: Request) -> Response:
+        key, token = keys.create_key(self.actor, **self.body(NewKeySerializer))
+        return Response({**KeySerializer(key).data, "key": token}, status=201)
+
+    @extend_schema(summary="Revoke a key", request=None)
+    @action(["post"], detail=True)
+    def revoke(self, request: Request, key_id: int) -> Response:
+        return Response(KeySerializer(keys.revoke_key(self.actor, key_id)).data)
+
+
+@extend_schema_view(list=extend_schema(summary="Read the audit log"))
+class AuditViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = AuditEntry.objects.all()
+    serializer_class = AuditEntrySerializer
+    filterset_class = AuditFilter

@@ -1,4 +1,4 @@
-"""The settings pages: keys, people, the application and the audit log."""
+"""The settings pages: people and the application."""
 
 from copy import copy
 
@@ -11,40 +11,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access import applications, keys, people
-from errors.access.audit import audit_entries
-from errors.access.forms import ApplicationForm, KeyForm, NewApplicationForm, PersonForm, RolesForm
-from errors.access.models import ApiKey
+from errors.access import applications, people
 from errors.access.roles import Permission, Role
+from errors.accounts.forms import ApplicationForm, NewApplicationForm, PersonForm, RolesForm
 from errors.core.problems import NotFound
 from errors.web.forms import posted, problems_on
 from errors.web.pages import PageRequest, page, render_form, render_page, render_secret
 from errors.web.paging import newest_first
 from errors.web.scope import page_prefix
-
-
-@page(Permission.MANAGE)
-def key_list(request: PageRequest) -> HttpResponse:
-    rows = newest_first(request, ApiKey.objects.filter(application=request.actor.application))
-    return render_page(request, "access/keys.html", title=_("Keys"), rows=rows)
-
-
-@page(Permission.MANAGE)
-def key_add(request: PageRequest) -> HttpResponse:
-    form = KeyForm(posted(request))
-    parent = (_("Keys"), reverse("keys"))
-    if form.is_valid():
-        key, token = keys.create_key(request.actor, **form.cleaned_data)
-        return render_secret(request, title=key.name, secret=token, parent=parent)
-    return render_form(request, form, title=_("New key"), submit=_("Create key"), parent=parent)
-
-
-@page(Permission.MANAGE)
-@require_POST
-def key_revoke(request: PageRequest, key_id: int) -> HttpResponse:
-    key = keys.revoke_key(request.actor, key_id)
-    messages.success(request, _("%(key)s no longer works.") % {"key": key})
-    return redirect("keys")
 
 
 @page(Permission.MANAGE)
@@ -119,10 +93,3 @@ def application_add(request: PageRequest) -> HttpResponse:
             return redirect(f"{page_prefix(application)}admin/")
     parent = (_("Application"), reverse("application"))
     return render_form(request, form, title=_("New application"), submit=_("Add"), parent=parent)
-
-
-@page(Permission.MANAGE)
-def audit_list(request: PageRequest) -> HttpResponse:
-    q = request.GET.get("q", "")
-    rows = newest_first(request, audit_entries(request.actor, q=q))
-    return render_page(request, "access/audit.html", title=_("Audit log"), rows=rows, q=q)
