@@ -11,7 +11,8 @@ class PortalConfig(AppConfig):
     default = True
 
     def ready(self) -> None:
-        import portal.celery  # noqa: F401  Binds the shared tasks to our broker.
+        import portal.celery  # Binds the shared tasks to our broker.
+        import portal.wiring  # noqa: F401
         from portal.production.fitness import refuse_unfit_database
 
         connection_created.connect(read_times_quickly)

@@ -1,4 +1,4 @@
-"""Mounts what each package's `urls` module offers: `api`, `pages`, `root` and `documented`."""
+"""Every address, and the sidebar's entries for pages that are not a model's."""
 
 from django.contrib import admin
 from django.urls import include, path
@@ -8,16 +8,79 @@ from django.views.i18n import set_language
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
 from errors.access.roles import Permission
-from errors.core.contributions import contributed_items
+from errors.accounts import urls as accounts
+from errors.alerts import urls as alerts
+from errors.console import urls as logs
+from errors.ingest import urls as ingest
+from errors.insights import urls as metrics
+from errors.logs.setaside import urls as set_aside
+from errors.mobile import urls as mobile
+from errors.monitoring import urls as prometheus
+from errors.privacy import urls as privacy
+from errors.registry import urls as registry
+from errors.sources import urls as sources
+from errors.timeline import urls as timeline
+from errors.triage import urls as groups
 from errors.web.menu import MenuItem, Section
 from portal import health
+from portal.dashboard import urls as dashboard
+from replay import urls as replay
+from replay.deadletters import urls as dead_letters
+from replay.successes import urls as successes
 
-menu = [
+MENU = [
     MenuItem(Section.HOME, 0, _("Dashboard"), "space_dashboard", "admin:index", Permission.VIEW),
     MenuItem(Section.SETTINGS, 90, _("API reference"), "api", "api-docs", Permission.VIEW),
+    *accounts.menu,
+    *registry.menu,
+    *ingest.menu,
+    *logs.menu,
+    *groups.menu,
+    *mobile.menu,
+    *sources.menu,
+    *metrics.menu,
+    *alerts.menu,
+    *privacy.menu,
+    *replay.menu,
 ]
 
-MENU = contributed_items("urls", "menu")
+API = [
+    *dashboard.api,
+    *accounts.api,
+    *registry.api,
+    *set_aside.api,
+    *ingest.api,
+    *logs.api,
+    *groups.api,
+    *mobile.api,
+    *timeline.api,
+    *sources.api,
+    *metrics.api,
+    *alerts.api,
+    *privacy.api,
+    *replay.api,
+    *dead_letters.api,
+    *successes.api,
+]
+PAGES = [
+    *accounts.pages,
+    *registry.pages,
+    *set_aside.pages,
+    *ingest.pages,
+    *logs.pages,
+    *groups.pages,
+    *mobile.pages,
+    *timeline.pages,
+    *sources.pages,
+    *metrics.pages,
+    *alerts.pages,
+    *privacy.pages,
+    *replay.pages,
+    *dead_letters.pages,
+    *successes.pages,
+]
+# The ASGI front answers these ahead of Django.
+FAST = [*registry.fast, *ingest.fast, *mobile.fast, *sources.fast, *metrics.fast, *successes.fast]
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -25,12 +88,16 @@ urlpatterns = [
     path("readyz", health.Ready.as_view()),
     path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
-    path("api/v1/", include(contributed_items("urls", "api"))),
+    path("api/v1/", include(API)),
     path("admin/language/", set_language, name="set_language"),
-    path("admin/", include(contributed_items("urls", "pages"))),
+    path("admin/", include(PAGES)),
     path("admin/", admin.site.urls),
-    *contributed_items("urls", "root"),
-    *contributed_items("urls", "documented"),
+    *prometheus.root,
+    *ingest.documented,
+    *mobile.documented,
+    *sources.documented,
+    *metrics.documented,
+    *successes.documented,
 ]
 
 handler400 = "errors.web.responses.bad_request"

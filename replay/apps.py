@@ -8,11 +8,7 @@ class ReplayConfig(AppConfig):
     name = "replay"
 
     def ready(self) -> None:
-        from errors.privacy.erasers import register_erasers
-        from replay.erasure import ERASERS
-
         checks.register(check_lease_chain)
-        register_erasers(ERASERS)
 
 
 def check_lease_chain(**_: Any) -> list[checks.Error]:

@@ -36,6 +36,3 @@ def replay(application: Application) -> Iterator[Metric]:
         ),
     ]:
         yield gauge(application, name, meaning, value)
-
-
-COLLECTORS = [replay]

@@ -10,7 +10,7 @@ from replay.models import Attempt
 from replay.templatetags.replaying import tone
 
 
-def events(logs: Sequence[ErrorLog], *, limit: int) -> list[Event]:
+def events(logs: Sequence[ErrorLog], limit: int) -> list[Event]:
     """The newest attempts at the logs' operations, whichever of an operation's logs gave the request."""
     correlation_ids = {log.pk: log.correlation_id for log in logs}
     joined = LogRecovery.objects.filter(log_id__in=correlation_ids).order_by("timestamp")

@@ -11,6 +11,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from errors.access.models import Application
+from errors.core.extensions import ExtensionPoint
 
 
 class AlertKind(models.TextChoices):
@@ -57,3 +58,6 @@ class Condition:
     check: Callable[[Application], Iterable[Finding]]
     # How long a finding must last before anyone is told.
     patience: timedelta = timedelta()
+
+
+CONDITIONS: ExtensionPoint[Condition] = ExtensionPoint("alert conditions")

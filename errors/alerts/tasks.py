@@ -1,7 +1,7 @@
 from errors.alerts.groups import follow_group_events
+from errors.alerts.kinds import CONDITIONS
 from errors.alerts.outbox import send_waiting
 from errors.alerts.raising import check_conditions
-from errors.core.contributions import contributed_items
 from errors.scheduling.queues import Queue
 from errors.scheduling.tasks import periodic
 
@@ -13,7 +13,7 @@ def alert_on_groups() -> bool:
 
 @periodic(seconds=20, queue=Queue.ALERTS)
 def check_alert_conditions() -> None:
-    check_conditions(contributed_items("conditions", "CONDITIONS"))
+    check_conditions(list(CONDITIONS))
 
 
 @periodic(seconds=3, queue=Queue.ALERTS)

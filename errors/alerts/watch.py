@@ -12,7 +12,7 @@ from errors.scheduling.health import background_health
 STALLED_WORKERS = Condition(AlertKind.WORKER, stalled_workers, patience=timedelta(seconds=30))
 
 
-def watch() -> None:
+def watch_workers() -> None:
     check_conditions([STALLED_WORKERS])
     if background_health().worker_stalled:
         send_waiting()

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 
 from errors.access.roles import Permission
 from errors.console import exports, reading, records, saved_views, schemas
-from errors.core.contributions import contributed
+from errors.console.panels import REPLAY_MEMBERS
 from errors.core.times import format_time
 from errors.logs.recovery import recovery_state
 from errors.registry.taxonomy import Taxonomy
@@ -69,7 +69,7 @@ class Log(LogView):
         """With its masked payload and headers, and the sender's unknown fields."""
         log = reading.one_log(self.actor, log_id)
         replay: dict[str, Any] = {}
-        for describe in contributed("panels", "log_replay"):
+        for describe in REPLAY_MEMBERS:
             replay |= describe(self.actor, log)
         replay["state"] = recovery_state(log).value
         return _as_spelled(records.full_record(log, replay=replay, revealable=log.original is not None))

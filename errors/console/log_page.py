@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 
 from errors.access.roles import Permission
 from errors.console import bodies, reading
+from errors.console.panels import LOG_PANELS
 from errors.console.records import headers_of
-from errors.core.contributions import contributed
 from errors.core.problems import NotFound
 from errors.core.text import clean
 from errors.logs import originals
@@ -105,5 +105,5 @@ def _render(
         domain=domain is not None and taxonomy.domain_name(domain),
         layer=layer is not None and taxonomy.layer_name(layer),
         phone_languages=sorted(languages, key=lambda language: language != get_language())[:4],
-        panels=[SafeString(panel(request, log)) for panel in contributed("panels", "log_panel")],
+        panels=[SafeString(panel(request, log)) for panel in LOG_PANELS],
     )

@@ -4,10 +4,10 @@ import traceback
 
 from django import db
 
-from errors.core.contributions import OUR_PACKAGES
-
 # SQLSTATE classes: cardinality, a limit of PostgreSQL's, an error raised by a trigger, an internal error.
 _CAUSED_BY_DATA = ("21", "54", "P0", "XX")
+
+OUR_PACKAGES = ("errors", "replay", "portal")
 
 
 class OutageError(Exception):

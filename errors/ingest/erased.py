@@ -12,6 +12,7 @@ from uuid import UUID
 from django.db.models import Max
 
 from errors.access.models import Application
+from errors.core.extensions import ExtensionPoint
 from errors.core.mentions import Mentions
 from errors.core.sql import run_sql
 from errors.core.times import EPOCH
@@ -23,7 +24,9 @@ from errors.logs.models import ErrorLog
 ErasedTimes = dict[tuple[int, str], datetime]
 
 # Each is told of correlation ids that have turned out to be an erased user's. Mobile logs listen here.
-CORRELATION_ERASERS: list[Callable[[Application, Mentions, set[str]], None]] = []
+CORRELATION_ERASERS: ExtensionPoint[Callable[[Application, Mentions, set[str]], None]] = ExtensionPoint(
+    "erasers of related logs"
+)
 
 
 class IdKind(StrEnum):

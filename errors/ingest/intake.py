@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
-from errors.core.contributions import contributed_items
+from errors.core.extensions import ExtensionPoint
 from errors.ingest.rules import Rules
 
 
@@ -33,7 +33,7 @@ class Arrival:
 
 @dataclass(frozen=True)
 class Kind:
-    """A package lists its own as `KINDS` in its `kinds` module, which resubmitting looks in."""
+    """Add each to KINDS, where resubmitting and the reader processes find it by name."""
 
     name: str
     # Uses no database. Raises Refused, or returns None for a record that is no failure and is ignored.
@@ -42,5 +42,7 @@ class Kind:
 
 
 def kind_named(name: str) -> Kind:
-    kinds: list[Kind] = contributed_items("kinds", "KINDS")
-    return next(kind for kind in kinds if kind.name == name)
+    return next(kind for kind in KINDS if kind.name == name)
+
+
+KINDS: ExtensionPoint[Kind] = ExtensionPoint("kinds of record")

@@ -11,5 +11,3 @@ def read_server_log(raw: bytes, arrival: Arrival) -> LogRow | None:
 
 
 SERVER_LOG = Kind("log", read_server_log, write_logs)
-
-KINDS = [SERVER_LOG]

@@ -11,5 +11,3 @@ def write_counts_without_users(counts: Sequence[Count]) -> None:
 
 
 OPERATION_COUNT = Kind("count", read_count, when_new(write_counts_without_users))
-
-KINDS = [OPERATION_COUNT]

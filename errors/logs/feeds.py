@@ -1,7 +1,7 @@
 """Hands every new log to background readers exactly once.
 
 Ingest writes an entry for each reader in the logs' own transaction. Unlike a cursor over ids or times, that
-cannot skip a commit that lands late. A package lists its readers as `FEEDS` in its `feeds` module.
+cannot skip a commit that lands late.
 
 A read that fails is tried again with half as many logs, until the one that causes it is alone and set aside.
 """
@@ -19,7 +19,7 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from errors.core.contributions import contributed_items
+from errors.core.extensions import ExtensionPoint
 from errors.core.failures import cause_of, is_outage
 from errors.core.sql import try_lock_until_commit
 from errors.logs.models import ErrorLog, FeedEntry
@@ -195,9 +195,8 @@ def _doubled(reader: FeedReader, limit: int) -> int | None:
     return 2 * reader.max_logs if reader.max_logs and 2 * reader.max_logs < limit else None
 
 
-def feeds() -> list[Feed]:
-    return contributed_items("feeds", "FEEDS")
+FEEDS: ExtensionPoint[Feed] = ExtensionPoint("feeds")
 
 
 def feed_names() -> list[str]:
-    return [feed.name for feed in feeds()]
+    return [feed.name for feed in FEEDS]

@@ -1,5 +1,3 @@
 from errors.logs.feeds import Feed
 
 MOBILE_FEED = Feed("mobile", expires=True)
-
-FEEDS = [MOBILE_FEED]

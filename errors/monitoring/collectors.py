@@ -120,6 +120,3 @@ def portal(application: Application) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "errata_periodic_failing_jobs", "Periodic jobs whose last run raised.", len(health.failing_jobs)
     )
-
-
-COLLECTORS = [error_events, business, portal]

@@ -1,11 +1,12 @@
-"""Builds metric families. A package lists what yields them as `COLLECTORS` in its `collectors` module."""
+"""Builds metric families."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prometheus_client.metrics_core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from errors.access.models import Application
+from errors.core.extensions import ExtensionPoint
 
 # By label values: a string for one label, a tuple for several.
 Values = float | Mapping[Any, float]
@@ -26,3 +27,6 @@ def _filled(
         labels: Sequence[str] = [key] if isinstance(key, str) else key
         family.add_metric([application.slug, *labels], value)
     return family
+
+
+COLLECTORS: ExtensionPoint[Callable[[Application], Iterator[Metric]]] = ExtensionPoint("series in /metrics")

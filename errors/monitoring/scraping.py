@@ -16,7 +16,7 @@ from rest_framework.request import Request
 
 from errors.access.models import Application
 from errors.access.roles import Permission
-from errors.core.contributions import contributed_items
+from errors.monitoring.families import COLLECTORS
 from errors.monitoring.process_files import VARIABLE
 from errors.web.api import ApiView
 
@@ -27,7 +27,7 @@ class Scrape(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from (MultiProcessCollector(None) if VARIABLE in os.environ else REGISTRY).collect()
-        for collector in contributed_items("collectors", "COLLECTORS"):
+        for collector in COLLECTORS:
             yield from collector(self.application)
 
 

@@ -1,12 +1,13 @@
 """Who counts and erases each place that is not erased in batches by a step of its own."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.core.exceptions import ImproperlyConfigured
 
 from errors.access.models import Application
 from errors.console.erasure import count_views, erase_views
+from errors.core.extensions import ExtensionPoint
 from errors.core.mentions import Mentions
 from errors.core.personal_data import Place
 from errors.insights.erasure import count_attempt_routes, erase_attempt_routes
@@ -46,14 +47,14 @@ _ERASERS = [
 ]
 
 
-def register_erasers(added: Iterable[Eraser]) -> None:
-    """For a package that this one may not import."""
-    _ERASERS.extend(added)
+# Those of packages that this one may not import.
+HIGHER_ERASERS: ExtensionPoint[Eraser] = ExtensionPoint("erasers")
 
 
 def erasers() -> list[Eraser]:
     """Raises unless each place has exactly one, so that no erasure skips a place and reports success."""
-    places = [*BATCHED, *(eraser.place for eraser in _ERASERS)]
+    found = [*_ERASERS, *HIGHER_ERASERS]
+    places = [*BATCHED, *(eraser.place for eraser in found)]
     if wrong := [place.value for place in Place if places.count(place) != 1]:
         raise ImproperlyConfigured(f"Each of these needs exactly one eraser: {', '.join(wrong)}.")
-    return _ERASERS
+    return found

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 
 from django.conf import settings
@@ -9,7 +10,7 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 from psycopg import errors, sql
 
-from errors.core.contributions import contributed
+from errors.core.extensions import ExtensionPoint
 from errors.core.sql import load_sql, lock_until_commit
 from errors.logs.feeds import feed_names
 from errors.logs.models import FeedEntry
@@ -18,6 +19,12 @@ from errors.loki.feeds import LOKI
 
 LOCK_TIMEOUT = "250ms"
 RUN_SECONDS = 3
+
+# Each does a batch and says whether there may be more. A holder saves what must outlive a day's logs.
+HOLDERS: ExtensionPoint[Callable[[datetime, datetime], bool | None]] = ExtensionPoint(
+    "holders of expiring logs"
+)
+EXPIRERS: ExtensionPoint[Callable[[datetime], bool | None]] = ExtensionPoint("steps of retention")
 
 logger = logging.getLogger(__name__)
 
@@ -57,7 +64,7 @@ def apply_retention() -> bool:
 
 
 def _hold(day: date) -> bool:
-    more = [hold(*day_bounds(day)) for hold in contributed("retention", "hold")]
+    more = [hold(*day_bounds(day)) for hold in HOLDERS]
     return any(more)
 
 
@@ -85,5 +92,5 @@ def _drop(day: date) -> bool:
 
 
 def _expire(before: datetime) -> bool:
-    more = [expire(before) for expire in contributed("retention", "expire")]
+    more = [expire(before) for expire in EXPIRERS]
     return any(more)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import datetime
 from threading import Thread
 from typing import NoReturn
@@ -10,13 +11,16 @@ from django.db import Error, close_old_connections, connection
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from errors.core.contributions import contributed
+from errors.core.extensions import ExtensionPoint
 from errors.scheduling.models import Heartbeat, Schedule
 from errors.scheduling.tasks import JOBS, SHORTEST_CLAIM, wake_job
 
 TICK_SECONDS = 0.25
 REMIND_SECONDS = 3
 WATCH_SECONDS = 10
+
+# The checks that must go on when no worker does.
+WATCHES: ExtensionPoint[Callable[[], None]] = ExtensionPoint("scheduler's own checks")
 
 logger = logging.getLogger(__name__)
 
@@ -50,10 +54,9 @@ class Scheduler:
 
 
 def _watch() -> NoReturn:
-    """Runs each package's `watch`: the checks that must go on when no worker does."""
     while True:
         time.sleep(WATCH_SECONDS)
-        for watch in contributed("watch", "watch"):
+        for watch in WATCHES:
             try:
                 close_old_connections()
                 watch()

@@ -1,4 +1,3 @@
 from errors.logs.feeds import Feed
 
 SEARCH_FEED = Feed("search", expires=True)
-FEEDS = [SEARCH_FEED]

@@ -1,11 +1,11 @@
-"""Every way in, for the Sources page. A package lists its own as `ROADS` in its `roads` module."""
+"""Every way in, for the Sources page."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from errors.access.actors import Actor
 from errors.access.roles import Permission
-from errors.core.contributions import contributed_items
+from errors.core.extensions import ExtensionPoint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,5 +27,7 @@ class Road:
 
 def roads(actor: Actor) -> list[Road]:
     actor.require(Permission.MANAGE)
-    describers: list[Callable[[Actor], Road]] = contributed_items("roads", "ROADS")
-    return sorted((describe(actor) for describe in describers), key=lambda road: road.order)
+    return sorted((describe(actor) for describe in SOURCE_CARDS), key=lambda road: road.order)
+
+
+SOURCE_CARDS: ExtensionPoint[Callable[[Actor], Road]] = ExtensionPoint("cards of the Sources page")

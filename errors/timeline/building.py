@@ -7,14 +7,13 @@ from django.utils.translation import gettext as _
 
 from errors.access.actors import Actor
 from errors.access.roles import Permission
-from errors.core.contributions import contributed
 from errors.core.problems import Invalid
 from errors.core.text import clean
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.models import ErrorLog
 from errors.mobile.models import MobileLog
 from errors.mobile.writing import check_server_logs
-from errors.timeline.events import Event
+from errors.timeline.events import MORE_EVENTS, Event
 from errors.timeline.telling import MESSAGE_LENGTH, SERVER_MEMBERS, client_events, server_event
 
 MAX_EVENTS = 300
@@ -50,7 +49,7 @@ def timeline_of(actor: Actor, *, correlation_id: str = "", user_id: str = "") ->
 
     events = [server_event(log, log.excerpt) for log in server_logs]
     events += client_events(mobile_logs, server_logs)
-    for more in contributed("timeline", "events"):
-        events += more(server_logs, limit=MAX_EVENTS + 1)
+    for more in MORE_EVENTS:
+        events += more(server_logs, MAX_EVENTS + 1)
     events.sort(key=lambda event: (event.timestamp, _TIES[event.kind], event.id))
     return Timeline(events[-MAX_EVENTS:], len(events) > MAX_EVENTS)

@@ -1,8 +1,12 @@
 """One line of a timeline, whoever tells it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+
+from errors.core.extensions import ExtensionPoint
+from errors.logs.models import ErrorLog
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,3 +30,7 @@ class Event:
     page: tuple[str, int]
     # Why its clock cannot be trusted, or empty.
     clock_warning: str = ""
+
+
+# Each gives at most that many events about these logs.
+MORE_EVENTS: ExtensionPoint[Callable[[Sequence[ErrorLog], int], list[Event]]] = ExtensionPoint("timeline")

@@ -1,5 +1,3 @@
 from errors.logs.feeds import Feed
 
 TRIAGE_FEED = Feed("triage", expires=True)
-
-FEEDS = [TRIAGE_FEED]

@@ -71,7 +71,7 @@ class FastResponse(NamedTuple):
 
 @dataclass(frozen=True)
 class FastRoute:
-    """A package lists its own as `fast` in its `urls` module. A handler returns None to pass to Django."""
+    """A handler returns None to pass to Django."""
 
     methods: tuple[str, ...]
     # A regular expression for the whole path, without the trailing slash.

@@ -1,4 +1,4 @@
-"""Sidebar entries. A package lists its own as `menu` in its `urls` module."""
+"""Sidebar entries. A ModelAdmin makes its own, and `portal.urls.MENU` lists the rest."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

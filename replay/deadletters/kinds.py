@@ -112,5 +112,3 @@ def _operation_salt(envelope: Envelope, letter: DeadLetter, event_id: str) -> by
 
 
 DEAD_LETTER = Kind("dead letter", read_dead_letter, write_logs)
-
-KINDS = [DEAD_LETTER]

@@ -74,5 +74,3 @@ def _checkpoint(fields: dict[str, str], arrival: Arrival) -> Checkpoint:
 
 
 SUCCESS = Kind("success", read_success, write_successes)
-
-KINDS = [SUCCESS]

@@ -9,9 +9,9 @@ from django.db import connection
 from django.test import Client
 
 from errors.access.actors import system_actor
-from errors.core.contributions import contributed_items
 from errors.logs.models import ErrorLog
 from errors.mobile.models import MobileLog
+from portal.urls import FAST
 from tests.portal.role_table import KEYS, PEOPLE, TABLE, WHO
 from tests.support.logs import add_log, record
 from tests.support.phones import phone_record
@@ -69,7 +69,7 @@ def admin(api, signed_in):
 def test_the_table_lists_every_route_and_no_other():
     assert {route_of(pattern) for pattern, _ in patterns()} == TABLE.keys()
     paths = ["/" + route.replace("*", "1") for route in TABLE]
-    for fast in contributed_items("urls", "fast"):
+    for fast in FAST:
         assert any(re.fullmatch(fast.path, path) for path in paths), fast.path
 
 
@@ -123,7 +123,7 @@ def test_the_fast_routes_follow_the_table_and_write_only_to_the_keys_application
     tokens = {role: key(role, other_application) for role in KEYS} | {"nobody": ""}
     problems = []
     with httpx.Client(base_url=web, trust_env=False, timeout=60) as client:
-        for fast in contributed_items("urls", "fast"):
+        for fast in FAST:
             route = next(each for each in TABLE if re.fullmatch(fast.path, "/" + each.replace("*", "1")))
             path = f"/{route.replace('*', str(application.pk))}?app=default"
             for method, (role, token) in (

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode
 from django.db import connection, transaction
 from django.urls import get_resolver
 
-from errors.core.contributions import contributed_items
+from portal.urls import FAST
 from tests.support.samples import samples
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -32,7 +32,7 @@ class Call:
 
     @property
     def is_fast(self):
-        routes = contributed_items("urls", "fast")
+        routes = FAST
         return any(self.method in each.methods and re.fullmatch(each.path, self.path) for each in routes)
 
     def __str__(self):

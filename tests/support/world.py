@@ -10,8 +10,8 @@ from types import SimpleNamespace
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
 
-from errors.core.contributions import contributed
 from errors.ingest.batches import ingest
 from errors.mobile.records import SECTIONS
 from errors.scheduling.tasks import JOBS
@@ -45,7 +45,7 @@ PHONE_TEXTS = [
 
 def work():
     """What the workers would have done by now."""
-    contributed("tasks", "periodic")
+    autodiscover_modules("tasks")
     for _ in range(2):
         for job in JOBS.values():
             job.work()

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from errors.core.batches import delete_some
-from errors.logs.feeds import feeds
+from errors.logs.feeds import FEEDS
 from errors.logs.models import ErrorLog
 from errors.logs.partitions import create_partitions, day_bounds
 from errors.logs.setaside.models import SetAsideLog
@@ -18,7 +18,7 @@ BATCH = 100
 @transaction.atomic
 def hold(start: datetime, end: datetime) -> bool:
     """Moves such logs to the oldest day that is kept, where erasure and key rotation still find them."""
-    keeping = [feed.name for feed in feeds() if not feed.expires]
+    keeping = [feed.name for feed in FEEDS if not feed.expires]
     expiring = SetAsideLog.objects.filter(received_at__gte=start, received_at__lt=end)
     needed = expiring.filter(feed__in=keeping)
     # One that is back in its feed must stay where the feed's entry says that it is.

@@ -8,7 +8,7 @@ from django.utils import timezone
 from errors.alerts import machine
 from errors.alerts.models import Alert
 from errors.alerts.rules import add_threshold
-from errors.alerts.watch import watch
+from errors.alerts.watch import watch_workers
 from errors.ingest.batches import ingest
 from errors.insights.models import Metric
 from errors.logs.models import Source
@@ -167,11 +167,11 @@ def test_the_scheduler_itself_tells_of_stalled_workers(slack, later):
     channel = slack()
     Schedule.objects.create(name="any", due_at=timezone.now() - timedelta(minutes=3))
     Heartbeat.objects.create(role=Heartbeat.SCHEDULER, seen_at=timezone.now())
-    watch()
+    watch_workers()
     assert channel.heard() == []
     later(seconds=40)
 
-    watch()
+    watch_workers()
 
     [message] = channel.heard()
     assert "Workers stalled: Due work has waited for 3 min." in message

@@ -59,7 +59,9 @@ def test_every_place_has_a_table():
 
 @pytest.mark.parametrize("act", [preview_erasure, erase_user])
 def test_a_place_without_its_eraser_stops_the_erasure(actor, monkeypatch, act):
-    monkeypatch.setattr(erasers, "_ERASERS", [each for each in erasers.erasers() if each.place != Place.JOBS])
+    monkeypatch.setattr(
+        erasers, "HIGHER_ERASERS", [each for each in erasers.HIGHER_ERASERS if each.place != Place.JOBS]
+    )
 
     with pytest.raises(ImproperlyConfigured, match="jobs"):
         act(actor, "anna")

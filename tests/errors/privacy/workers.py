@@ -1,4 +1,5 @@
-from errors.core.contributions import contributed
+from django.utils.module_loading import autodiscover_modules
+
 from errors.logs.models import FeedEntry
 from errors.privacy.expiry import readers
 from errors.scheduling.tasks import JOBS
@@ -6,7 +7,7 @@ from errors.scheduling.tasks import JOBS
 
 def read_feeds():
     """Runs the periodic jobs of the packages that read logs, until the feeds are empty."""
-    contributed("tasks", "periodic")
+    autodiscover_modules("tasks")
     for _ in range(5):
         for name, job in JOBS.items():
             if not name.startswith(("errors.privacy", "errors.loki", "errors.sources")):

@@ -5,10 +5,10 @@ import pytest
 import redis
 from django.db import connection
 from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
 
 from errors.access.models import RateWindow
 from errors.access.throttle import spend
-from errors.core.contributions import contributed
 from errors.privacy.models import Erasure
 from errors.scheduling import tasks
 from errors.scheduling.health import background_health
@@ -20,7 +20,7 @@ from errors.sources.models import Inbox, Upload
 from replay.jobs.waking import wake_sender
 from tests.support.waiting import eventually
 
-contributed("tasks", "periodic")
+autodiscover_modules("tasks")
 
 
 @pytest.mark.parametrize("processes", [3, 4, 16])

@@ -1,0 +1,85 @@
+"""What each package plugs into the packages below it. Runs once, when Django has loaded its apps."""
+
+from django.conf import settings
+
+from errors.alerts import conditions as alert_conditions
+from errors.alerts import retention as alert_retention
+from errors.alerts.kinds import CONDITIONS
+from errors.alerts.watch import watch_workers
+from errors.console.panels import LOG_PANELS, REPLAY_MEMBERS
+from errors.ingest import retention as ingest_retention
+from errors.ingest.erased import CORRELATION_ERASERS
+from errors.ingest.intake import KINDS
+from errors.ingest.kinds import SERVER_LOG
+from errors.insights import retention as metric_retention
+from errors.insights.kinds import OPERATION_COUNT
+from errors.logs import retention as log_retention
+from errors.logs.feeds import FEEDS
+from errors.logs.setaside import retention as set_aside_retention
+from errors.loki.feeds import LOKI
+from errors.mobile import retention as mobile_retention
+from errors.mobile.erasure import erase_by_correlation
+from errors.mobile.feeds import MOBILE_FEED
+from errors.mobile.kinds import MOBILE_LOG
+from errors.monitoring import collectors
+from errors.monitoring.families import COLLECTORS
+from errors.privacy import retention as privacy_retention
+from errors.privacy.erasers import HIGHER_ERASERS
+from errors.privacy.expiry import EXPIRERS, HOLDERS
+from errors.scheduling.scheduler import WATCHES
+from errors.search import retention as search_retention
+from errors.search.feeds import SEARCH_FEED
+from errors.sources import retention as source_retention
+from errors.sources import roads
+from errors.sources.files.reading import FILE_RECORD, FILE_ROW
+from errors.sources.inbox.draining import INBOX_ROW
+from errors.sources.overview import SOURCE_CARDS
+from errors.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.timeline.events import MORE_EVENTS
+from errors.triage import retention as group_retention
+from errors.triage.feeds import TRIAGE_FEED
+from replay import collectors as replay_collectors
+from replay import conditions as replay_conditions
+from replay import erasure as replay_erasure
+from replay import panels, timeline
+from replay import retention as replay_retention
+from replay.deadletters import conditions as dead_letter_conditions
+from replay.deadletters import roads as dead_letter_roads
+from replay.deadletters.kinds import DEAD_LETTER
+from replay.operations import folding
+from replay.successes.kinds import SUCCESS
+
+KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER)
+KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
+SOURCE_CARDS.add(*roads.ROADS, *dead_letter_roads.ROADS)
+
+FEEDS.add(SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)
+if settings.LOKI_URL:
+    FEEDS.add(LOKI)
+
+LOG_PANELS.add(panels.log_panel)
+REPLAY_MEMBERS.add(panels.log_replay)
+MORE_EVENTS.add(timeline.events)
+
+COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, replay_collectors.replay)
+CONDITIONS.add(
+    *alert_conditions.CONDITIONS, *replay_conditions.CONDITIONS, *dead_letter_conditions.CONDITIONS
+)
+WATCHES.add(watch_workers)
+
+HOLDERS.add(set_aside_retention.hold, replay_retention.hold)
+EXPIRERS.add(
+    log_retention.expire,
+    set_aside_retention.expire,
+    ingest_retention.expire,
+    search_retention.expire,
+    group_retention.expire,
+    mobile_retention.expire,
+    source_retention.expire,
+    metric_retention.expire,
+    alert_retention.expire,
+    privacy_retention.expire,
+    replay_retention.expire,
+)
+HIGHER_ERASERS.add(*replay_erasure.ERASERS)
+CORRELATION_ERASERS.add(erase_by_correlation)

@@ -1,3 +1,0 @@
-from replay.operations.folding import FEED
-
-FEEDS = [FEED]
