@@ -18,9 +18,9 @@ from django.db import connection
 from django.test import Client
 
 from benchmarks.loading import load_logs
-from errors.access.actors import Actor, system_actor
-from errors.access.keys import create_key
-from errors.access.models import Application
+from errors.base.access.actors import Actor, system_actor
+from errors.base.access.keys import create_key
+from errors.base.access.models import Application
 from portal.stack.process import Process
 from tests.support.processes import Roles, Services, free_port, is_ready
 

@@ -10,11 +10,11 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from benchmarks.data import ROUTES, SERVICES, log_records
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.ingest.batches import ingest
-from errors.insights.kinds import OPERATION_COUNT
-from errors.insights.models import AttemptSeries
 from errors.logs.models import FeedEntry, LogSeries
+from errors.reporting.metrics.kinds import OPERATION_COUNT
+from errors.reporting.metrics.models import AttemptSeries
 from tests.support.processes import Roles
 
 PERIOD = timedelta(days=30)

@@ -15,7 +15,7 @@ from django.utils import timezone
 from benchmarks.data import log_records
 from benchmarks.harness import Bench, Row, percentile, stopwatch
 from benchmarks.loading import load_attempts, stored_logs
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog, LogGroup, LogRecovery
 from errors.search.positions import Position

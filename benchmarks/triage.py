@@ -13,11 +13,11 @@ from tqdm import tqdm
 from benchmarks.data import log_records
 from benchmarks.harness import Bench, Row, percentile, stopwatch
 from benchmarks.loading import BATCH, PERIOD
+from errors.console.groups.tasks import follow_groups
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog, LogGroup
 from errors.mobile.kinds import MOBILE_LOG
 from errors.mobile.serializers import EXAMPLE
-from errors.triage.tasks import follow_groups
 
 TARGET_MS = 200
 

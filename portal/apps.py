@@ -3,7 +3,7 @@ from django.contrib.admin import apps as admin_apps
 from django.db.backends.signals import connection_created
 from django.db.models.signals import pre_migrate
 
-from errors.core.timestamps import read_times_quickly
+from errors.base.core.timestamps import read_times_quickly
 
 
 class PortalConfig(AppConfig):

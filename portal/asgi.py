@@ -6,8 +6,8 @@ from django.core.wsgi import get_wsgi_application
 
 django_application = get_wsgi_application()
 
+from errors.base.web.fast import FastRouter  # noqa: E402
 from errors.registry.front import front  # noqa: E402
-from errors.web.fast import FastRouter  # noqa: E402
 from portal.bridge import WsgiBridge  # noqa: E402
 from portal.urls import FAST  # noqa: E402
 

@@ -14,8 +14,8 @@ from urllib.parse import quote_from_bytes
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
 
-from errors.web.budget import Admission, ByteBudget
-from errors.web.fast import FastRequest, Receive, Scope, Send
+from errors.base.web.budget import Admission, ByteBudget
+from errors.base.web.fast import FastRequest, Receive, Scope, Send
 from portal.preemption import set_preemptive
 
 PRINTABLE = bytes(range(0x21, 0x7F))

@@ -5,7 +5,7 @@ from typing import Any
 from celery import Celery, Task, signals
 from django.db import close_old_connections
 
-from errors.core.correlation import current_correlation_id
+from errors.base.core.correlation import current_correlation_id
 
 app = Celery("errata")
 app.config_from_object("django.conf:settings", namespace="CELERY")

@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 
-from errors.monitoring.process_files import shared_counters
+from errors.reporting.prometheus.process_files import shared_counters
 from portal.datadir import DataDir
 from portal.env import StartupError
 
@@ -46,8 +46,8 @@ def _manage(arguments: list[str]) -> None:
     from django.core.management import execute_from_command_line
     from django.db import OperationalError
 
-    from errors.core.problems import Problem
-    from errors.vault.keyring import WrongKeyError
+    from errors.base.core.problems import Problem
+    from errors.base.vault.keyring import WrongKeyError
 
     if arguments[0] in NEED_NO_INSTANCE:
         print("errata up [--port PORT] [--data-dir DIR] [--demo] runs the whole portal.")

@@ -6,8 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.core.problems import Unavailable
-from errors.web.api import PublicApiView
+from errors.base.core.problems import Unavailable
+from errors.base.web.api import PublicApiView
 
 
 class HealthSerializer(serializers.Serializer):

@@ -4,8 +4,8 @@ import json
 import logging
 from datetime import UTC, datetime
 
-from errors.core.correlation import current_correlation_id
-from errors.masking import Masker
+from errors.base.core.correlation import current_correlation_id
+from errors.base.masking import Masker
 
 
 class JsonFormatter(logging.Formatter):

@@ -6,10 +6,10 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import reverse
 
-from errors.access.actors import applications_of
-from errors.web.menu import Section
-from errors.web.modeladmin import ApplicationAdmin
-from errors.web.scope import page_prefix, viewer
+from errors.base.access.actors import applications_of
+from errors.base.web.menu import Section
+from errors.base.web.modeladmin import ApplicationAdmin
+from errors.base.web.scope import page_prefix, viewer
 from portal.urls import MENU
 
 

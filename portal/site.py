@@ -27,7 +27,7 @@ class PortalSite(UnfoldAdminSite):
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         """Adds `application`, and `can` for checks such as `{% if can.replay %}`."""
-        from errors.web.scope import viewer
+        from errors.base.web.scope import viewer
 
         actor = viewer(request)
         context: dict[str, Any] = super().each_context(request)
@@ -63,7 +63,7 @@ class PortalSite(UnfoldAdminSite):
     def password_change(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        from errors.access.people import audit_account
+        from errors.base.access.people import audit_account
 
         response = cast(HttpResponse, super().password_change(request, extra_context))
         # A refused form is shown again. Only a saved one redirects.

@@ -7,21 +7,21 @@ from django.views.generic import RedirectView
 from django.views.i18n import set_language
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from errors.access.roles import Permission
-from errors.accounts import urls as accounts
-from errors.alerts import urls as alerts
-from errors.console import urls as logs
+from errors.base.access.roles import Permission
+from errors.base.accounts import urls as accounts
+from errors.base.web.menu import MenuItem, Section
+from errors.console.groups import urls as groups
+from errors.console.logs import urls as logs
+from errors.console.timeline import urls as timeline
 from errors.ingest import urls as ingest
-from errors.insights import urls as metrics
+from errors.ingest.sources import urls as sources
 from errors.logs.setaside import urls as set_aside
 from errors.mobile import urls as mobile
-from errors.monitoring import urls as prometheus
 from errors.privacy import urls as privacy
 from errors.registry import urls as registry
-from errors.sources import urls as sources
-from errors.timeline import urls as timeline
-from errors.triage import urls as groups
-from errors.web.menu import MenuItem, Section
+from errors.reporting.alerts import urls as alerts
+from errors.reporting.metrics import urls as metrics
+from errors.reporting.prometheus import urls as prometheus
 from portal import health
 from portal.dashboard import urls as dashboard
 from replay import urls as replay
@@ -100,7 +100,7 @@ urlpatterns = [
     *successes.documented,
 ]
 
-handler400 = "errors.web.responses.bad_request"
-handler403 = "errors.web.responses.forbidden"
-handler404 = "errors.web.responses.not_found"
-handler500 = "errors.web.responses.server_error"
+handler400 = "errors.base.web.responses.bad_request"
+handler403 = "errors.base.web.responses.forbidden"
+handler404 = "errors.base.web.responses.not_found"
+handler500 = "errors.base.web.responses.server_error"

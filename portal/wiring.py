@@ -2,42 +2,42 @@
 
 from django.conf import settings
 
-from errors.alerts import conditions as alert_conditions
-from errors.alerts import retention as alert_retention
-from errors.alerts.kinds import CONDITIONS
-from errors.alerts.watch import watch_workers
-from errors.console.panels import LOG_PANELS, REPLAY_MEMBERS
+from errors.base.scheduling.scheduler import WATCHES
+from errors.console.groups import retention as group_retention
+from errors.console.groups.feeds import TRIAGE_FEED
+from errors.console.logs.panels import LOG_PANELS, REPLAY_MEMBERS
+from errors.console.timeline.events import MORE_EVENTS
 from errors.ingest import retention as ingest_retention
 from errors.ingest.erased import CORRELATION_ERASERS
 from errors.ingest.intake import KINDS
 from errors.ingest.kinds import SERVER_LOG
-from errors.insights import retention as metric_retention
-from errors.insights.kinds import OPERATION_COUNT
+from errors.ingest.sources import retention as source_retention
+from errors.ingest.sources import roads
+from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
+from errors.ingest.sources.inbox.draining import INBOX_ROW
+from errors.ingest.sources.overview import SOURCE_CARDS
+from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
 from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
 from errors.logs.setaside import retention as set_aside_retention
-from errors.loki.feeds import LOKI
 from errors.mobile import retention as mobile_retention
 from errors.mobile.erasure import erase_by_correlation
 from errors.mobile.feeds import MOBILE_FEED
 from errors.mobile.kinds import MOBILE_LOG
-from errors.monitoring import collectors
-from errors.monitoring.families import COLLECTORS
 from errors.privacy import retention as privacy_retention
 from errors.privacy.erasers import HIGHER_ERASERS
 from errors.privacy.expiry import EXPIRERS, HOLDERS
-from errors.scheduling.scheduler import WATCHES
+from errors.reporting.alerts import conditions as alert_conditions
+from errors.reporting.alerts import retention as alert_retention
+from errors.reporting.alerts.kinds import CONDITIONS
+from errors.reporting.alerts.watch import watch_workers
+from errors.reporting.loki.feeds import LOKI
+from errors.reporting.metrics import retention as metric_retention
+from errors.reporting.metrics.kinds import OPERATION_COUNT
+from errors.reporting.prometheus import collectors
+from errors.reporting.prometheus.families import COLLECTORS
 from errors.search import retention as search_retention
 from errors.search.feeds import SEARCH_FEED
-from errors.sources import retention as source_retention
-from errors.sources import roads
-from errors.sources.files.reading import FILE_RECORD, FILE_ROW
-from errors.sources.inbox.draining import INBOX_ROW
-from errors.sources.overview import SOURCE_CARDS
-from errors.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
-from errors.timeline.events import MORE_EVENTS
-from errors.triage import retention as group_retention
-from errors.triage.feeds import TRIAGE_FEED
 from replay import collectors as replay_collectors
 from replay import conditions as replay_conditions
 from replay import erasure as replay_erasure

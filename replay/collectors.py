@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from prometheus_client.metrics_core import Metric
 
-from errors.access.models import Application
-from errors.monitoring.families import counter, gauge
+from errors.base.access.models import Application
+from errors.reporting.prometheus.families import counter, gauge
 from replay.models import AttemptOutcome, Pause
 from replay.overview import overview
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from django.utils import translation
 
-from errors.access.models import Application
-from errors.alerts.kinds import AlertKind, Condition, Finding
-from errors.web.scope import public_link
+from errors.base.access.models import Application
+from errors.base.web.scope import public_link
+from errors.reporting.alerts.kinds import AlertKind, Condition, Finding
 from replay.models import Pause
 from replay.overview import overview
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from errors.access.actors import system_actor
-from errors.access.models import Application, AuditEntry
-from errors.core.mentions import Mentions
-from errors.core.personal_data import Place, blank_values
+from errors.base.access.actors import system_actor
+from errors.base.access.models import Application, AuditEntry
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import Place, blank_values
+from errors.base.masking import MASK
 from errors.ingest.rules import Rules
 from errors.logs.models import ErrorLog, LogRecovery, NoReplay
 from errors.logs.originals import unseal_original
-from errors.masking import MASK
 from errors.privacy.blanking import logs_of, masked_logs_of
 from errors.privacy.erasers import Eraser
 from errors.search.erasure import filter_names

@@ -8,7 +8,7 @@ from django.db.models import Sum
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import RecoveryRollup, RecoveryState
 from errors.logs.rollups import covering
 from replay.models import BooksAudit, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State

@@ -4,10 +4,10 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from errors.access.actors import Actor
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.roles import Permission
+from errors.base.web.pages import PageRequest
 from errors.logs.models import ErrorLog
-from errors.web.pages import PageRequest
 from replay.api.operation_serializers import ReplayAttemptSerializer
 from replay.models import Operation
 from replay.operations.display import Details, details_of

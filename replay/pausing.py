@@ -1,11 +1,11 @@
 """Stops all replay until an admin resumes it. A restored database has forgotten the latest sends."""
 
-from errors.access.actors import Actor, system_actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.access.roles import Permission
-from errors.core.prepared import run_prepared_sql
-from errors.core.text import clean
+from errors.base.access.actors import Actor, system_actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.text import clean
 from replay.books.books import Books, open_books
 from replay.delivery.brakes import pause
 from replay.models import Job, JobState, Pause, Target

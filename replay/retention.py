@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import LogRecovery
 from errors.logs.originals import seal_original
 from replay.books.books import open_books

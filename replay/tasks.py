@@ -5,9 +5,9 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from errors.access.models import Application
-from errors.scheduling.queues import Queue
-from errors.scheduling.tasks import periodic
+from errors.base.access.models import Application
+from errors.base.scheduling.queues import Queue
+from errors.base.scheduling.tasks import periodic
 from replay.asking.settling import ask_due
 from replay.books.auditing import audit_books
 from replay.delivery.clock import follow_clock

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
+from errors.console.timeline.events import Event
 from errors.logs.models import ErrorLog, LogRecovery
-from errors.timeline.events import Event
 from replay.models import Attempt
 from replay.templatetags.replaying import tone
 

@@ -1,8 +1,8 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.roles import Permission
-from errors.web.menu import MenuItem, Section
+from errors.base.access.roles import Permission
+from errors.base.web.menu import MenuItem, Section
 from replay.api import jobs, operations, targets
 from replay.asking import api as asking_api
 from replay.asking import pages as asking_pages

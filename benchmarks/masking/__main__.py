@@ -101,7 +101,7 @@ def main() -> None:
             archive = subprocess.check_output(["git", "archive", options.commit, "errors"])
             subprocess.run(["tar", "-xC", folder], input=archive, check=True)
             sys.path.insert(0, folder)
-        masking = import_module("errors.masking")
+        masking = import_module("errors.base.masking")
         for name in options.names:
             parts[name](masking)
 

@@ -1,1 +1,1 @@
-"""The log list, the log page and exports, as pages and API."""
+"""Pages and API for logs, groups and the timeline."""

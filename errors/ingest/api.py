@@ -7,10 +7,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, PageQuery, page_of
 from errors.ingest import quarantine
 from errors.ingest.models import QuarantinedRecord
-from errors.web.api import ApiView, PageQuery, page_of
 
 BYTES = "application/octet-stream"
 

@@ -12,13 +12,13 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.vault.keyring import seal
 from errors.ingest.intake import Arrival, Kind, Refused, Row, Write
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rules import Rules
 from errors.logs.models import Source
-from errors.vault.keyring import seal
 
 MAX_ERRORS_LISTED = 1000
 

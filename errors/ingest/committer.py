@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from django.db import OperationalError
 
-from errors.core.problems import Unavailable
+from errors.base.core.problems import Unavailable
+from errors.base.web.threads import in_thread
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.isolating import store_usable
-from errors.web.threads import in_thread
 
 ROWS_PER_COMMIT = 5000
 # Reading holds the event loop, so a commit leaves once this much time has gone into it.

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import brotli
 
-from errors.core.problems import Invalid, TooLarge, UnsupportedEncoding
+from errors.base.core.problems import Invalid, TooLarge, UnsupportedEncoding
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -11,11 +11,11 @@ from uuid import UUID
 
 from django.db.models import Max
 
-from errors.access.models import Application
-from errors.core.extensions import ExtensionPoint
-from errors.core.mentions import Mentions
-from errors.core.sql import run_sql
-from errors.core.times import EPOCH
+from errors.base.access.models import Application
+from errors.base.core.extensions import ExtensionPoint
+from errors.base.core.mentions import Mentions
+from errors.base.core.sql import run_sql
+from errors.base.core.times import EPOCH
 from errors.ingest.models import ErasedId
 from errors.ingest.rules import Rules
 from errors.logs.models import ErrorLog

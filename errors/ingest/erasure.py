@@ -1,9 +1,9 @@
 """Erasure from quarantine. Receipts stay: they are keyed hashes, and keep a re-sent log out."""
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.vault.keyring import unseal
 from errors.ingest.models import QuarantinedRecord
-from errors.vault.keyring import unseal
 
 BATCH = 1000
 BATCH_BYTES = 16 * 1024**2

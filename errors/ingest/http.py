@@ -7,17 +7,17 @@ import msgspec
 from django.conf import settings
 from django.utils import timezone
 
-from errors.access.keys import bearer_token
-from errors.access.roles import Permission
-from errors.core.problems import TooLarge, Unusable
+from errors.base.access.keys import bearer_token
+from errors.base.access.roles import Permission
+from errors.base.core.problems import TooLarge, Unusable
+from errors.base.jsontext import TooManyRecords, split_records
+from errors.base.web.fast import FastRequest, FastResponse
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.lanes import SERVER_LANE
 from errors.ingest.rules import Rules
 from errors.ingest.senders import Sender, sender_with
-from errors.jsontext import TooManyRecords, split_records
 from errors.logs.models import Source
-from errors.web.fast import FastRequest, FastResponse
 
 JSON = [(b"content-type", b"application/json")]
 

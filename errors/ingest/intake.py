@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Protocol
 
-from errors.core.extensions import ExtensionPoint
+from errors.base.core.extensions import ExtensionPoint
 from errors.ingest.rules import Rules
 
 

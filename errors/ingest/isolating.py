@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from django.db import connection, transaction
 
-from errors.core.failures import cause_of, is_outage
+from errors.base.core.failures import cause_of, is_outage
 from errors.ingest.batches import Batch, Summary, store
 
 # Past this many trial writes for one batch, a part that fails is quarantined whole.

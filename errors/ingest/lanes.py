@@ -11,14 +11,14 @@ from typing import TypeVar
 
 from django.conf import settings
 
-from errors.core.correlation import current_correlation_id
-from errors.core.problems import Problem
+from errors.base.core.correlation import current_correlation_id
+from errors.base.core.problems import Problem
+from errors.base.web.budget import Admission, ByteBudget
+from errors.base.web.fast import FastRequest
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.committer import COMMIT_WAIT_SECONDS, Committer
 from errors.ingest.parcels import Parcel, Weight, packed
 from errors.ingest.readers import ReaderPool
-from errors.web.budget import Admission, ByteBudget
-from errors.web.fast import FastRequest
 
 Note = TypeVar("Note")
 

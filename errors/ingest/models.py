@@ -1,9 +1,9 @@
 from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
 from errors.logs.models import Source
-from errors.vault.fields import SealedField
 
 
 class Receipt(models.Model):

@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.text import clean
+from errors.base.access.roles import Permission
+from errors.base.core.text import clean
+from errors.base.web.forms import chosen_ids, problems_on, record_id_of
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.paging import newest_first
 from errors.ingest import quarantine
 from errors.logs.setaside.retrying import set_aside_logs
-from errors.web.forms import chosen_ids, problems_on, record_id_of
-from errors.web.pages import PageRequest, page, render_page
-from errors.web.paging import newest_first
 
 LARGEST_EDITABLE_BYTES = 256 * 1024
 

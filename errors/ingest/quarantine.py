@@ -8,16 +8,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Unusable
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Unusable
+from errors.base.vault.keyring import unseal
 from errors.ingest.batches import Batch, store
 from errors.ingest.intake import Arrival, kind_named
 from errors.ingest.isolating import refuse_unwritable
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rules import Rules
-from errors.vault.keyring import unseal
 
 # One call reads at most this much, so that it answers within seconds.
 RECORDS_PER_CALL = 5000

@@ -6,8 +6,8 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from errors.core.forkserver import Child, ChildDiedError, has_fork_server
-from errors.core.problems import Unavailable
+from errors.base.core.forkserver import Child, ChildDiedError, has_fork_server
+from errors.base.core.problems import Unavailable
 from errors.ingest.committer import COMMIT_WAIT_SECONDS
 from errors.ingest.parcels import Outcome, Parcel, Weight, read_and_store
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from django.db import transaction
 
-from errors.core.prepared import run_prepared
-from errors.core.sql import load_sql
+from errors.base.core.prepared import run_prepared
+from errors.base.core.sql import load_sql
 from errors.ingest.intake import Row, Write
 
 # Defines `seen` from `offered`.

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import msgspec
 from django.conf import settings
 
+from errors.base.jsontext import MalformedJson, members, text, texts, too_deep
+from errors.base.masking import MASK
 from errors.ingest.intake import Refused
-from errors.jsontext import MalformedJson, members, text, texts, too_deep
-from errors.masking import MASK
 
 # The same names as the columns, in their order.
 TEXT_FIELDS = (

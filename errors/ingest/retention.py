@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from errors.core.batches import delete_some
+from errors.base.core.batches import delete_some
 from errors.ingest.models import QuarantinedRecord, Receipt
 
 # A re-sent record is recognised for this long, however short retention is.

@@ -5,8 +5,9 @@ from operator import itemgetter
 
 from django.conf import settings
 
-from errors.core.mentions import Mentions
-from errors.core.text import clean, is_storable
+from errors.base.core.mentions import Mentions
+from errors.base.core.text import clean, is_storable
+from errors.base.masking import MASK, Report, drop_credentials
 from errors.ingest.fingerprints import operation_fingerprint, receipt_key
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import TEXT_FIELDS, Record
@@ -19,7 +20,6 @@ from errors.logs.grouping import Series, group_and_series_ids, title_of
 from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
 from errors.logs.routes import route_of, without_user
-from errors.masking import MASK, Report, drop_credentials
 from errors.registry.codes import canonical_code
 
 # An index entry holds 2,704 bytes, and a character takes up to four.

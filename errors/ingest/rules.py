@@ -2,10 +2,10 @@
 
 import hashlib
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.vault.keyring import unseal
 from errors.logs.routes import RouteList
 from errors.registry.live import live_codes
-from errors.vault.keyring import unseal
 
 DIGEST_BYTES = 16
 

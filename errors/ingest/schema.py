@@ -5,8 +5,8 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, PolymorphicProxySerializer
 from rest_framework import serializers
 
-from errors.access.roles import Permission
-from errors.web.documented import documented_post
+from errors.base.access.roles import Permission
+from errors.base.web.documented import documented_post
 
 FORMS = (
     "One JSON object, an array or NDJSON; plain, gzip, deflate, zstd or br. The answer comes after the "

@@ -3,10 +3,10 @@
 import asyncio
 from typing import NamedTuple
 
-from errors.access.actors import Actor
-from errors.access.keys import key_actor
+from errors.base.access.actors import Actor
+from errors.base.access.keys import key_actor
+from errors.base.web.threads import in_thread
 from errors.ingest.rules import Rules
-from errors.web.threads import in_thread
 
 # A revoked key, a new masking rule or a new release takes effect within this time.
 REMEMBER_SECONDS = 0.5

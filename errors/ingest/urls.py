@@ -1,14 +1,14 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.fast import FastRoute
+from errors.base.web.menu import MenuItem, Section
 from errors.ingest import api as endpoints
 from errors.ingest import pages as views
 from errors.ingest.http import endpoint
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.schema import EXAMPLE_LOG, ReportedLogSerializer, documented_intake
-from errors.web.fast import FastRoute
-from errors.web.menu import MenuItem, Section
 
 fast = [FastRoute(("POST",), "/api/v1/error-logs", endpoint(SERVER_LOG, Permission.INGEST))]
 

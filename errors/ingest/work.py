@@ -10,9 +10,10 @@ from uuid import UUID
 
 from django.conf import settings
 
-from errors.core.problems import Problem
-from errors.core.text import clean
-from errors.core.times import parse_time
+from errors.base.core.problems import Problem
+from errors.base.core.text import clean
+from errors.base.core.times import parse_time
+from errors.base.masking import drop_credentials
 from errors.ingest.encodings import inflate
 from errors.ingest.fingerprints import without_boundary
 from errors.ingest.intake import Refused
@@ -21,7 +22,6 @@ from errors.ingest.rules import DIGEST_BYTES, Rules
 from errors.logs.headers import CALLER_HEADER, header, tenant_headers
 from errors.logs.models import ErrorLog, WorkState
 from errors.logs.originals import TEXT_FIELDS, original_of
-from errors.masking import drop_credentials
 
 READS = ("GET", "HEAD", "OPTIONS")
 # These say what a path should hold, so a later one makes an earlier one out of date.

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 import msgspec
 
+from errors.base.jsontext import MalformedJson, members, text
 from errors.ingest.intake import Refused
 from errors.ingest.records import record_members
-from errors.jsontext import MalformedJson, members, text
 
 Members = dict[str, bytes]
 

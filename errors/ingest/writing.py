@@ -7,12 +7,12 @@ from uuid import UUID, uuid4
 
 from django.db import connection, transaction
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
-from errors.core.personal_data import blank_values
-from errors.core.prepared import run_prepared, use_row_type
-from errors.core.sql import load_sql
-from errors.core.times import EPOCH
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import blank_values
+from errors.base.core.prepared import run_prepared, use_row_type
+from errors.base.core.sql import load_sql
+from errors.base.core.times import EPOCH
 from errors.ingest.erased import ErasedTimes, IdKind, erase_correlated, erased_times
 from errors.ingest.receipts import OFFERED_KEYS, SEEN, receipt_parameters
 from errors.logs.feeds import LOGS_PER_ENTRY, feed_names

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from errors.core.times import parse_time
+from errors.base.core.times import parse_time
 
 MAX_CLOCK_LEAD = timedelta(minutes=5)
 # Devices that lose their clock restart at 1970, 1980, 2000 or 2001.

@@ -19,9 +19,9 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from errors.core.extensions import ExtensionPoint
-from errors.core.failures import cause_of, is_outage
-from errors.core.sql import try_lock_until_commit
+from errors.base.core.extensions import ExtensionPoint
+from errors.base.core.failures import cause_of, is_outage
+from errors.base.core.sql import try_lock_until_commit
 from errors.logs.models import ErrorLog, FeedEntry
 from errors.logs.setaside.models import FeedReader, SetAsideLog
 from errors.logs.sizes import log_sizes

@@ -9,7 +9,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from errors.core.mentions import Mentions
+from errors.base.core.mentions import Mentions
 
 RULE_VERSION = 1
 TITLE_LENGTH = 300

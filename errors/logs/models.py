@@ -2,8 +2,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.models import Application
-from errors.vault.fields import SealedField
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
 
 
 def unchecked_key(to: type[models.Model]) -> models.ForeignKey:

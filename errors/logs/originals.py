@@ -4,8 +4,8 @@ import json
 
 import msgspec
 
+from errors.base.vault.keyring import seal, unseal
 from errors.logs.models import ErrorLog
-from errors.vault.keyring import seal, unseal
 
 TEXT_FIELDS = ("method", "endpoint", "content_type", "user_id", "correlation_id", "idempotency_key")
 # What `original_of` reads, for `.only()`.

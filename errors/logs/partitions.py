@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from django.db import connection, transaction
 from psycopg import sql
 
-from errors.core.sql import load_sql, lock_until_commit, run_sql
+from errors.base.core.sql import load_sql, lock_until_commit, run_sql
 
 NAME_PREFIX = "fact_error_logs_"
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from errors.core.prepared import run_prepared
-from errors.core.sql import as_json, load_sql
+from errors.base.core.prepared import run_prepared
+from errors.base.core.sql import as_json, load_sql
 from errors.logs.models import NOTHING_LOST, ErrorLog, LogRecovery, RecoveryState
 from errors.logs.rollups import SPAN_SECONDS
 

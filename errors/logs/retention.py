@@ -6,8 +6,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q
 
-from errors.access.models import Application
-from errors.core.batches import delete_some
+from errors.base.access.models import Application
+from errors.base.core.batches import delete_some
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import (
     ErrorLog,

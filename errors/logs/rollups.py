@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import DateTimeField, F, Func, Q, QuerySet, Sum, Value
 
-from errors.core.times import EPOCH
+from errors.base.core.times import EPOCH
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 SPANS = (DAY, HOUR, MINUTE)

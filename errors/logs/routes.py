@@ -7,7 +7,7 @@ from fnmatch import translate
 from functools import lru_cache
 from urllib.parse import unquote
 
-from errors.core.mentions import PLACEHOLDER, Mentions
+from errors.base.core.mentions import PLACEHOLDER, Mentions
 
 MAX_LENGTH = 200
 

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from errors.base.scheduling.tasks import periodic
 from errors.logs.partitions import create_partitions
-from errors.scheduling.tasks import periodic
 
 DAYS_AHEAD = 3
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from django.conf import settings
 
-from errors.access.throttle import spend
-from errors.core.problems import TooLarge, TooMany
+from errors.base.access.throttle import spend
+from errors.base.core.problems import TooLarge, TooMany
 
 MAX_REQUEST_BYTES = 1024 * 1024
 # A request counts as one log for each of these, when that is more than it holds.

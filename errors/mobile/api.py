@@ -2,12 +2,12 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, page_of
 from errors.mobile.facets import facets_of
 from errors.mobile.finding import MobileQuery, find_log, newest_logs, with_id_recognised
 from errors.mobile.serializers import MobileFacetsSerializer, MobileLogSerializer
 from errors.mobile.windows import window_of
-from errors.web.api import ApiView, page_of
 
 
 class MobileLogs(ApiView):

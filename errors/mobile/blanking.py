@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from errors.core.mentions import Mentions, possible_ids
-from errors.core.personal_data import blank_values, scrubbed_columns
+from errors.base.core.mentions import Mentions, possible_ids
+from errors.base.core.personal_data import blank_values, scrubbed_columns
 from errors.ingest.erased import IdKind, erased_times, latest_erasure
 from errors.mobile.models import MobileLog
 from errors.mobile.owners import QUOTING, belongs_to, named_user

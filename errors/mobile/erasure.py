@@ -5,9 +5,9 @@ from itertools import chain
 
 from django.db import transaction
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
-from errors.core.personal_data import blank_values, scrubbed_columns
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import blank_values, scrubbed_columns
 from errors.ingest.erased import unshared
 from errors.logs.models import ErrorLog
 from errors.mobile.blanking import blank

@@ -8,13 +8,13 @@ from typing import Any
 from django.db.models import F, Sum, Window
 from django.db.models.functions import RowNumber
 
-from errors.access.actors import Actor
-from errors.access.models import Application
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.console.groups.shares import SHOWN, Share, largest_shares
 from errors.logs.rollups import Bars, covering
 from errors.mobile.finding import matching_logs
 from errors.mobile.models import FACETS, FacetRollup
-from errors.triage.shares import SHOWN, Share, largest_shares
 
 # The roll-ups know one facet at a time, so under any other filter the newest logs stand for the rest.
 SAMPLE = 2000

@@ -6,14 +6,14 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 from rest_framework import serializers
 
-from errors.access.actors import Actor
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.roles import Permission
+from errors.base.web.api import PageQuery
+from errors.base.web.paging import Rows
+from errors.console.groups.cursors import CursorField, rows_after
 from errors.mobile.models import FACETS, Cause, MobileLog
 from errors.mobile.writing import check_server_logs
 from errors.registry.codes import canonical_code
-from errors.triage.cursors import CursorField, rows_after
-from errors.web.api import PageQuery
-from errors.web.paging import Rows
 
 _SEARCHED = ("system_message", "local_error_code", "component", "action")
 # Each parameter's look-up.

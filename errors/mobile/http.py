@@ -5,7 +5,9 @@ from functools import partial
 
 from django.utils import timezone
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.clients import client_address
+from errors.base.web.fast import FastRequest, FastResponse, response_to
 from errors.ingest.batches import Batch
 from errors.ingest.http import answer, authorised_sender, json_records
 from errors.ingest.intake import Arrival
@@ -14,8 +16,6 @@ from errors.ingest.rules import Rules
 from errors.logs.models import Source
 from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance
 from errors.mobile.kinds import MOBILE_LOG
-from errors.web.clients import client_address
-from errors.web.fast import FastRequest, FastResponse, response_to
 
 Handler = Callable[[FastRequest], Awaitable[FastResponse]]
 

@@ -3,7 +3,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import unchecked_key
 
 

@@ -3,9 +3,9 @@
 import re
 from operator import itemgetter
 
-from errors.core.mentions import Mentions
-from errors.jsontext import MalformedJson, leaves
-from errors.masking import MASK
+from errors.base.core.mentions import Mentions
+from errors.base.jsontext import MalformedJson, leaves
+from errors.base.masking import MASK
 from errors.mobile.models import MobileLog
 
 # Where a log may quote a user's id.

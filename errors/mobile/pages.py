@@ -6,19 +6,19 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.roles import Permission
-from errors.core.times import format_time
-from errors.jsontext import pretty
+from errors.base.access.roles import Permission
+from errors.base.core.times import format_time
+from errors.base.jsontext import pretty
+from errors.base.web.api import validated
+from errors.base.web.charts import Chart, Series
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.console.groups.periods import chosen_period
 from errors.mobile.causes import evidence_of
 from errors.mobile.facets import SAMPLE, facets_of
 from errors.mobile.finding import MobileQuery, find_log, matching_logs, newest_logs, with_id_recognised
 from errors.mobile.models import FACETS, TONES, Cause
 from errors.mobile.rollups import OTHER
 from errors.mobile.windows import DEFAULT_PERIOD, window_of
-from errors.triage.periods import chosen_period
-from errors.web.api import validated
-from errors.web.charts import Chart, Series
-from errors.web.pages import PageRequest, page, render_page
 
 _CHIPS = {*FACETS, "correlation_id", "environment"}
 

@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from errors.core.mentions import Mentions
-from errors.core.text import clean
+from errors.base.core.mentions import Mentions
+from errors.base.core.text import clean
+from errors.base.jsontext import text
+from errors.base.masking import Report
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.records import json_object, object_members, record_members
 from errors.ingest.rows import ID_LENGTH
 from errors.ingest.rules import Rules
-from errors.jsontext import text
 from errors.logs.clocks import when_it_happened
-from errors.masking import Report
 from errors.mobile.models import MobileLog
 from errors.mobile.owners import named_user
 from errors.registry.codes import canonical_code

@@ -6,7 +6,7 @@ from datetime import date
 
 from django.db.models import Count
 
-from errors.core.sql import as_json, run_sql
+from errors.base.core.sql import as_json, run_sql
 from errors.logs.rollups import SPAN_SECONDS
 from errors.mobile.models import FACETS, FacetValue, MobileLog
 

@@ -5,11 +5,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from errors.console.groups.serializers import ShareSerializer
 from errors.ingest.schema import optional_text
 from errors.mobile.causes import evidence_of
 from errors.mobile.models import Cause, MobileLog
 from errors.mobile.records import SECTIONS
-from errors.triage.serializers import ShareSerializer
 
 EXAMPLE = {
     "timestamp": "2027-01-04T09:15:02.118Z",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from errors.core.sql import run_sql
+from errors.base.core.sql import run_sql
 from errors.mobile.models import MobileLog
 
 # How long a log of cause `app` waits for a server log before it is counted as it stands.

@@ -1,14 +1,14 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.fast import FastRoute
+from errors.base.web.menu import MenuItem, Section
 from errors.ingest.schema import documented_intake
 from errors.mobile import api as endpoints
 from errors.mobile import http
 from errors.mobile import pages as views
 from errors.mobile.serializers import EXAMPLE, ReportedMobileLogSerializer
-from errors.web.fast import FastRoute
-from errors.web.menu import MenuItem, Section
 
 fast = [
     FastRoute(("POST",), "/api/v1/client-logs", http.client_logs),

@@ -6,11 +6,11 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
+from errors.base.core.problems import Invalid
+from errors.base.web.periods import PERIODS
+from errors.console.groups.periods import MOST_BARS
 from errors.logs.clocks import EARLIEST_BELIEVABLE, MAX_CLOCK_LEAD
 from errors.logs.rollups import Bars
-from errors.triage.periods import MOST_BARS
-from errors.web.periods import PERIODS
 
 DEFAULT_PERIOD = "7d"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
-from errors.core.sql import lock_until_commit
+from errors.base.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.mobile.blanking import blank_erased
 from errors.mobile.causes import likely_cause

@@ -5,13 +5,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.core.personal_data import Place
+from errors.base.access.roles import Permission
+from errors.base.core.personal_data import Place
+from errors.base.web.api import ApiView, PageQuery, page_of
 from errors.ingest.rows import ID_LENGTH
 from errors.privacy.erasing import erase_user, preview_erasure
 from errors.privacy.models import Erasure
 from errors.privacy.status import care_status
-from errors.web.api import ApiView, PageQuery, page_of
 
 
 class UserToEraseSerializer(serializers.Serializer):

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from errors.access.models import Application, AuditEntry
-from errors.core.mentions import ERASED, Mentions
-from errors.core.personal_data import scrubbed_columns
-from errors.core.text import clean
+from errors.base.access.models import Application, AuditEntry
+from errors.base.core.mentions import ERASED, Mentions
+from errors.base.core.personal_data import scrubbed_columns
+from errors.base.core.text import clean
 from errors.ingest.erased import IdKind, id_digest
 from errors.ingest.rules import Rules
+from errors.ingest.sources.erasure import file_name_without
 from errors.privacy.erasers import erasers
 from errors.privacy.models import Erasure
-from errors.sources.erasure import file_name_without
 
 BATCH = 2000
 ERASE_ACTION = "user.erase"

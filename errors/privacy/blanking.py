@@ -6,14 +6,14 @@ from typing import Any
 from django.contrib.postgres.functions import RandomUUID
 from django.db.models import QuerySet
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
-from errors.core.personal_data import blank_values, scrubbed_columns
-from errors.core.sql import lock_until_commit
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import blank_values, scrubbed_columns
+from errors.base.core.sql import lock_until_commit
+from errors.base.masking import MASK
 from errors.ingest.erased import erase_correlated
 from errors.logs.models import ErrorLog, LogRecovery, NoReplay
 from errors.logs.originals import unseal_original
-from errors.masking import MASK
 from errors.privacy.erasers import erasers
 from errors.privacy.expiry import readers
 from errors.privacy.models import Erasure

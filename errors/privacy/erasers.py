@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from django.core.exceptions import ImproperlyConfigured
 
-from errors.access.models import Application
-from errors.console.erasure import count_views, erase_views
-from errors.core.extensions import ExtensionPoint
-from errors.core.mentions import Mentions
-from errors.core.personal_data import Place
-from errors.insights.erasure import count_attempt_routes, erase_attempt_routes
+from errors.base.access.models import Application
+from errors.base.core.extensions import ExtensionPoint
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import Place
+from errors.console.groups.erasure import count_affected, count_notes, erase_affected, erase_notes
+from errors.console.logs.erasure import count_views, erase_views
+from errors.ingest.sources.erasure import count_uploads, erase_uploads
 from errors.logs.models import ErrorLog
 from errors.mobile.erasure import count_mobile_logs, erase_mobile_logs
-from errors.monitoring.erasure import count_labels, erase_labels
-from errors.sources.erasure import count_uploads, erase_uploads
-from errors.triage.erasure import count_affected, count_notes, erase_affected, erase_notes
+from errors.reporting.metrics.erasure import count_attempt_routes, erase_attempt_routes
+from errors.reporting.prometheus.erasure import count_labels, erase_labels
 
 BATCHED = {Place.LOGS, Place.GROUPS, Place.QUARANTINE, Place.AUDIT}
 

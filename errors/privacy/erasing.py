@@ -10,27 +10,27 @@ from django.db.models import Max, Min
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.models import Application, AuditEntry
-from errors.access.roles import Permission
-from errors.core.mentions import Mentions
-from errors.core.personal_data import Place
-from errors.core.problems import Invalid
-from errors.core.sql import lock_until_commit
-from errors.core.text import is_storable
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application, AuditEntry
+from errors.base.access.roles import Permission
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import Place
+from errors.base.core.problems import Invalid
+from errors.base.core.sql import lock_until_commit
+from errors.base.core.text import is_storable
+from errors.base.masking import MASK, Report
+from errors.base.vault.keyring import seal, unseal
 from errors.ingest.erased import IdKind, id_digest, remember_erased
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.rows import ID_LENGTH
 from errors.ingest.rules import Rules
 from errors.logs.models import RecoveryState
-from errors.masking import MASK, Report
 from errors.privacy.audit_rows import ERASE_ACTION
 from errors.privacy.blanking import logs_of
 from errors.privacy.erasers import erasers
 from errors.privacy.models import Erasure, Stage
 from errors.privacy.steps import count_changes, steps
-from errors.vault.keyring import seal, unseal
 
 # An ordinary erasure is over before its request is answered.
 FOREGROUND_SECONDS = 2

@@ -10,12 +10,12 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 from psycopg import errors, sql
 
-from errors.core.extensions import ExtensionPoint
-from errors.core.sql import load_sql, lock_until_commit
+from errors.base.core.extensions import ExtensionPoint
+from errors.base.core.sql import load_sql, lock_until_commit
 from errors.logs.feeds import feed_names
 from errors.logs.models import FeedEntry
 from errors.logs.partitions import day_bounds, partition_days, partition_name
-from errors.loki.feeds import LOKI
+from errors.reporting.loki.feeds import LOKI
 
 LOCK_TIMEOUT = "250ms"
 RUN_SECONDS = 3

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 from django.db.models import Q, QuerySet
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
-from errors.core.personal_data import scrubbed_columns
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import scrubbed_columns
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, NoReplay
 from errors.privacy.blanking import LOG_BATCH, logs_of, scrub_logs, wait_for_readers
 from errors.privacy.models import Erasure

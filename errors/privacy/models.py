@@ -2,8 +2,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils.translation import pgettext_lazy
 
-from errors.access.models import Application
-from errors.vault.fields import SealedField
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
 
 
 class Stage(models.TextChoices):

@@ -7,14 +7,14 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, page, render_form, render_page
+from errors.base.web.paging import newest_first
 from errors.ingest.rows import ID_LENGTH
 from errors.privacy.erasing import erase_user, preview_erasure
 from errors.privacy.models import Erasure
 from errors.privacy.status import care_status
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, page, render_form, render_page
-from errors.web.paging import newest_first
 
 
 class UserForm(forms.Form):

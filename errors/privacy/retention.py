@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from errors.core.batches import delete_some
+from errors.base.core.batches import delete_some
 from errors.ingest.models import ErasedId
 from errors.privacy.models import Erasure
 

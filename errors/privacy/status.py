@@ -5,11 +5,11 @@ from datetime import date
 
 from django.conf import settings
 
-from errors.core.sql import run_sql
+from errors.base.core.sql import run_sql
+from errors.base.vault.keyring import current_fingerprint
+from errors.base.vault.rotation import older_keys
 from errors.logs.partitions import partition_days
 from errors.privacy.expiry import expired_days, feeds_behind
-from errors.vault.keyring import current_fingerprint
-from errors.vault.rotation import older_keys
 
 
 @dataclass(frozen=True)

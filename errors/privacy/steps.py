@@ -5,18 +5,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from errors.access.models import Application, AuditEntry
-from errors.core.mentions import Mentions
-from errors.core.personal_data import Place
-from errors.core.sql import run_sql
+from errors.base.access.models import Application, AuditEntry
+from errors.base.core.mentions import Mentions
+from errors.base.core.personal_data import Place
+from errors.base.core.sql import run_sql
 from errors.ingest.erasure import count_quarantined, search_quarantine
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.sources.files.uploads import open_uploads
 from errors.privacy.audit_rows import count_audit_rows, search_audit
 from errors.privacy.blanking import blank_logs, count_logs, unmask_user
 from errors.privacy.erasers import Eraser, erasers
 from errors.privacy.groups import clean_groups, count_groups
 from errors.privacy.models import Erasure, Stage
-from errors.sources.files.uploads import open_uploads
 
 WRITE_WAIT_SECONDS = 1
 WRITE_POLL_SECONDS = 0.01

@@ -1,8 +1,8 @@
-from errors.insights.user_routes import merge_user_routes
+from errors.base.scheduling.tasks import periodic
 from errors.privacy.erasing import carry_on
 from errors.privacy.expiry import RUN_SECONDS, apply_retention
 from errors.privacy.models import Erasure, Stage
-from errors.scheduling.tasks import periodic
+from errors.reporting.metrics.user_routes import merge_user_routes
 
 
 @periodic(seconds=300)

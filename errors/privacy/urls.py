@@ -1,10 +1,10 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.menu import MenuItem, Section
 from errors.privacy import api as endpoints
 from errors.privacy import pages as views
-from errors.web.menu import MenuItem, Section
 
 api = [
     path("data-care", endpoints.DataCare.as_view()),

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from django.http import HttpResponse
 
+from errors.base.web.fast import FastResponse
 from errors.registry.content import etag_of
-from errors.web.fast import FastResponse
 
 # A request header by its lower-case name; "" when absent.
 Header = Callable[[bytes], str]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.registry.content import Content, PublishedCode
 from errors.registry.usage import RECENT_DAYS, daily_logs
 

@@ -4,7 +4,7 @@ import re
 
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
+from errors.base.core.problems import Invalid
 
 _SPELLINGS = re.compile(r"(?:ERR[-_ ]?)?([0-9]{3})", re.IGNORECASE)
 _SCHEME = re.compile(r"ERR-([0-9])([0-9])[0-9]")

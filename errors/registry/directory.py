@@ -8,14 +8,14 @@ from urllib.parse import parse_qsl
 import msgspec
 from django.http.request import split_domain_port
 
-from errors.access.models import Application
-from errors.core.problems import NotFound
-from errors.core.times import format_time
+from errors.base.access.models import Application
+from errors.base.core.problems import NotFound
+from errors.base.core.times import format_time
+from errors.base.web.fast import FastResponse, problem_response
 from errors.registry.caching import FRESHNESS, Cacheable, Header, encoded
 from errors.registry.languages import choose_language
 from errors.registry.live import Published, published
 from errors.registry.models import Release
-from errors.web.fast import FastResponse, problem_response
 
 PATH = "auth/error-directory"
 MAX_QUERY_LENGTH = 4096

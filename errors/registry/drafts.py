@@ -8,11 +8,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, NotFound, TooLarge
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, NotFound, TooLarge
 from errors.logs.routes import without_prefix
 from errors.registry.caching import names_etag
 from errors.registry.codes import valid_code

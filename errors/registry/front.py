@@ -11,9 +11,9 @@ import time
 
 from django.db import connection
 
-from errors.core.problems import Unavailable
+from errors.base.core.problems import Unavailable
+from errors.base.web.fast import FastRequest, FastResponse
 from errors.registry.directory import PREFLIGHT, Shelf
-from errors.web.fast import FastRequest, FastResponse
 
 REFRESH_SECONDS = 0.2
 FIRST_LOAD_SECONDS = 5

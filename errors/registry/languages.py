@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from errors.access.models import Application
-from errors.core.problems import Invalid
+from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
 
 MAX_RANGES = 32
 _RANGE = re.compile(r"\s*([a-z0-9*-]{1,40})\s*(?:;\s*q\s*=\s*([01](?:\.[0-9]{0,20})?)\s*)?")

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.registry.caching import FRESHNESS, Cacheable
 from errors.registry.publishing import find_release, opened
 

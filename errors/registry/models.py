@@ -1,7 +1,7 @@
 from django.db import models
 from django.utils import timezone
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 
 
 class Draft(models.Model):

@@ -7,10 +7,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.core.problems import Conflict, NotFound, Unusable
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.core.problems import Conflict, NotFound, Unusable
 from errors.registry.checks import Finding, findings_in
 from errors.registry.content import Content, etag_of
 from errors.registry.diffs import Change, diff, step_of, summary_of

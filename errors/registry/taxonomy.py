@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.registry.codes import digits_of
 from errors.registry.content import Area, Content
 from errors.registry.live import live_content

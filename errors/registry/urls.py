@@ -3,7 +3,9 @@ from django.urls.converters import StringConverter
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.fast import FastRoute
+from errors.base.web.menu import MenuItem, Section
 from errors.registry.directory import PATH
 from errors.registry.endpoints import codes, files, published, releases
 from errors.registry.front import front
@@ -11,8 +13,6 @@ from errors.registry.pages import codes as code_pages
 from errors.registry.pages import editor
 from errors.registry.pages import files as file_pages
 from errors.registry.pages import releases as release_pages
-from errors.web.fast import FastRoute
-from errors.web.menu import MenuItem, Section
 
 
 class AnyText(StringConverter):

@@ -8,9 +8,9 @@ from django.db.models import Max, OuterRef, Subquery, Sum
 from django.db.models.functions import Left
 from django.utils import timezone
 
-from errors.access.actors import Actor
-from errors.access.models import Application
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup
 from errors.logs.rollups import DAY, Bars, floor_to
 from errors.registry.live import live_codes

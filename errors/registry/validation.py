@@ -7,7 +7,7 @@ from django.core.validators import RegexValidator
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
-from errors.access.models import LANGUAGE_TAG, ROUTE_PATTERN
+from errors.base.access.models import LANGUAGE_TAG, ROUTE_PATTERN
 from errors.registry.content import ReplayPolicy
 from errors.registry.languages import language_tag
 

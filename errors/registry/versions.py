@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
+from errors.base.core.problems import Invalid
 
 _STRICT = re.compile(r"(0|[1-9][0-9]{0,9})\.(0|[1-9][0-9]{0,9})\.(0|[1-9][0-9]{0,9})")
 _LOOSE = re.compile(r"v?([0-9]{1,10})(?:\.([0-9]{1,9}))?(?:\.([0-9]{1,9}))?(?:[-+][\w.+-]{1,40})?", re.I)

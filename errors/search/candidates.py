@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from errors.core.sql import run_sql
+from errors.base.core.sql import run_sql
 from errors.search.bloom import BLOCK_BYTES, Probe
 from errors.search.models import Segment
 from errors.search.positions import Position, packed_lanes, unpacked

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
-from errors.core.text import clean
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.models import RecoveryState
 from errors.registry.codes import canonical_code

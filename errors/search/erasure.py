@@ -6,9 +6,9 @@ from operator import or_
 
 from django.db.models import Q
 
-from errors.access.models import Application
-from errors.core.mentions import Mentions
-from errors.core.sql import lock_until_commit
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
+from errors.base.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text

@@ -8,9 +8,9 @@ from datetime import UTC, datetime, timedelta
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
-from errors.core.text import clean
-from errors.core.times import EPOCH, parse_time
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
+from errors.base.core.times import EPOCH, parse_time
 from errors.search.conditions import Condition, Text, values_of
 from errors.search.query import parse_query
 

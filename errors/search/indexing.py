@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from django.db.models import QuerySet
 
-from errors.core.failures import cause_of
+from errors.base.core.failures import cause_of
 from errors.logs.models import ErrorLog
 from errors.logs.sizes import log_sizes
 from errors.search import bloom

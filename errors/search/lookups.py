@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import BigIntegerField, ForeignObject, Lookup
 
-from errors.core.sql import id_array
+from errors.base.core.sql import id_array
 
 
 @BigIntegerField.register_lookup

@@ -1,7 +1,7 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 
 
 class Segment(models.Model):

@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote_plus
 
-from errors import jsontext
-from errors.masking import form_fields, multipart_fields
-from errors.masking.formats import format_of
+from errors.base import jsontext
+from errors.base.masking import form_fields, multipart_fields
+from errors.base.masking.formats import format_of
 
 # It is no space, so a phrase never runs from one field into the next.
 BETWEEN = "\x01"

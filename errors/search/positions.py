@@ -10,8 +10,8 @@ from typing import NamedTuple
 from django.db.models import F, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
-from errors.core.times import EPOCH
+from errors.base.core.problems import Invalid
+from errors.base.core.times import EPOCH
 from errors.logs.models import ErrorLog
 from errors.logs.sizes import log_sizes
 

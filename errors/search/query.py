@@ -5,8 +5,8 @@ from difflib import get_close_matches
 
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid
-from errors.core.text import clean
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
 from errors.search.conditions import Condition, Text, values_of
 from errors.search.words import Phrase, fold
 

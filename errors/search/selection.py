@@ -2,8 +2,8 @@
 
 from django.db.models import Q, QuerySet
 
-from errors.access.models import Application
-from errors.core.text import clean
+from errors.base.access.models import Application
+from errors.base.core.text import clean
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, RecoveryState

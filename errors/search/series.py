@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from django.db.models import Q, QuerySet
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import LogSeries
 from errors.logs.routes import path_of, route_of, without_prefix
 from errors.registry.taxonomy import Taxonomy

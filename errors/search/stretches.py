@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
 
-from errors.core.times import EPOCH
+from errors.base.core.times import EPOCH
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.rollups import DAY, HOUR, floor_to
 from errors.search.filters import LATEST

@@ -1,4 +1,4 @@
-from errors.scheduling.tasks import periodic
+from errors.base.scheduling.tasks import periodic
 from errors.search.feeds import SEARCH_FEED
 from errors.search.indexing import index_logs
 

@@ -1,6 +1,6 @@
 from django.contrib import admin
 
-from errors.web.modeladmin import ApplicationAdmin
+from errors.base.web.modeladmin import ApplicationAdmin
 
 from .models import Runbook
 

@@ -1,7 +1,7 @@
 from django.db import models
 
-from errors.access.models import Application
-from errors.access.roles import Access, Permission
+from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 
 
 class Runbook(models.Model):

@@ -3,12 +3,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.console.reading import MOST_LATE_COUNTED
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView
+from errors.base.web.periods import PERIODS
+from errors.console.groups.serializers import GroupBriefSerializer
+from errors.console.logs.reading import MOST_LATE_COUNTED
 from errors.registry.usage import INBOX_SIZE
-from errors.triage.serializers import GroupBriefSerializer
-from errors.web.api import ApiView
-from errors.web.periods import PERIODS
 from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
 
 

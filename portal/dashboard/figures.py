@@ -5,9 +5,13 @@ from typing import NamedTuple
 
 from django.db.models import Sum
 
-from errors.access.actors import Actor
-from errors.access.models import Application
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.base.scheduling.health import BackgroundHealth, background_health
+from errors.console.groups.listing import State, rows_in, state_counts
+from errors.console.groups.periods import bars_of
+from errors.console.groups.summaries import GroupSummary, summarise
 from errors.ingest.models import QuarantinedRecord
 from errors.logs.models import LogGroup, Rollup
 from errors.logs.rollups import Bars, covering
@@ -15,10 +19,6 @@ from errors.logs.setaside.models import SetAsideLog
 from errors.mobile.facets import causes_over_time
 from errors.mobile.models import Cause, MobileLog
 from errors.registry.usage import unregistered_codes
-from errors.scheduling.health import BackgroundHealth, background_health
-from errors.triage.listing import State, rows_in, state_counts
-from errors.triage.periods import bars_of
-from errors.triage.summaries import GroupSummary, summarise
 from portal.dashboard.traffic import Traffic, traffic_of
 from replay.overview import Overview, overview
 

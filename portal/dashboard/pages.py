@@ -8,14 +8,14 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from errors.access.roles import Permission
-from errors.console.reading import MOST_LATE_COUNTED
+from errors.base.access.roles import Permission
+from errors.base.web.charts import Chart, Series, domain_tone
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.console.groups.periods import chosen_period
+from errors.console.logs.reading import MOST_LATE_COUNTED
 from errors.ingest.schema import EXAMPLE_LOG
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
-from errors.triage.periods import chosen_period
-from errors.web.charts import Chart, Series, domain_tone
-from errors.web.pages import PageRequest, page, render_page
 from portal.dashboard.figures import DEFAULT_PERIOD, Figures, figures_of
 from portal.dashboard.traffic import Traffic
 from replay.models import Job

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from django.db.models import Sum
 from django.utils import timezone
 
-from errors.access.models import Application
-from errors.console.reading import LateArrivals, late_arrivals
+from errors.base.access.models import Application
+from errors.console.logs.reading import LateArrivals, late_arrivals
 from errors.logs.models import Rollup
 from errors.logs.rollups import Bars, covering
 from errors.registry.taxonomy import Taxonomy

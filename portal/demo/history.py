@@ -8,20 +8,20 @@ from django.db import transaction
 from django.utils import timezone
 from tqdm import tqdm
 
-from errors.access.actors import system_actor
-from errors.access.applications import change_application, create_application
-from errors.access.models import Application
+from errors.base.access.actors import system_actor
+from errors.base.access.applications import change_application, create_application
+from errors.base.access.models import Application
+from errors.console.groups.actions import resolve
+from errors.console.groups.tasks import follow_groups
 from errors.ingest.batches import Batch, ingest, store
 from errors.ingest.intake import Arrival
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.rules import Rules
-from errors.insights.kinds import OPERATION_COUNT
 from errors.logs.models import LogGroup, Source
 from errors.logs.rollups import HOUR, floor_to
 from errors.mobile.kinds import MOBILE_LOG
 from errors.registry.starters import publish_starter
-from errors.triage.actions import resolve
-from errors.triage.tasks import follow_groups
+from errors.reporting.metrics.kinds import OPERATION_COUNT
 from portal.demo.failures import FIELD, FIELD_FAILURES, FRIDGE, FRIDGE_FAILURES, Failure
 from portal.demo.records import Hour
 

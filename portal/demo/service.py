@@ -6,8 +6,8 @@ import socket
 from aiohttp import web
 from django.db import connection
 
-from errors.access.actors import system_actor
-from errors.access.models import Application
+from errors.base.access.actors import system_actor
+from errors.base.access.models import Application
 from portal.demo.failures import FIELD, FRIDGE
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job

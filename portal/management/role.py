@@ -6,7 +6,7 @@ from django.core.management.base import BaseCommand
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from errors.vault.fingerprints import verify_keys
+from errors.base.vault.fingerprints import verify_keys
 from portal.env import StartupError
 
 

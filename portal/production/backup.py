@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 from tqdm import tqdm
 
-from errors.vault.models import KeyFingerprint
+from errors.base.vault.models import KeyFingerprint
 from portal import env
 from portal.datadir import DataDir
 from portal.env import StartupError

@@ -8,11 +8,11 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.scheduling.health import background_health
+from errors.base.vault.keyring import WrongKeyError, keyring
+from errors.base.vault.models import KeyFingerprint
 from errors.logs.partitions import partition_days
-from errors.scheduling.health import background_health
-from errors.vault.keyring import WrongKeyError, keyring
-from errors.vault.models import KeyFingerprint
 from portal.production.clients import behind_pooler
 from portal.production.findings import Finding
 from portal.production.fitness import FIX, ask, server_major, unfitness

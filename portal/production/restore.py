@@ -15,7 +15,7 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from tqdm import tqdm
 
-from errors.vault.keyring import keyring
+from errors.base.vault.keyring import keyring
 from portal import env
 from portal.datadir import DataDir
 from portal.env import StartupError

@@ -5,7 +5,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
 from replay.api.job_serializers import ReplayJobSerializer
 from replay.api.jobs import ReplayView
 from replay.api.operation_serializers import OperationDecisionSerializer

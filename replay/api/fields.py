@@ -7,8 +7,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
-from errors import jsontext
-from errors.core.text import is_storable
+from errors.base import jsontext
+from errors.base.core.text import is_storable
 
 LARGEST_ID = 2**63 - 1
 

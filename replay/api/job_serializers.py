@@ -3,8 +3,8 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field, inline_serializer
 from rest_framework import serializers
 
-from errors.web.api import PageQuery
-from errors.web.scope import public_link
+from errors.base.web.api import PageQuery
+from errors.base.web.scope import public_link
 from replay.api.fields import IdsField, ParametersField, PatchField
 from replay.jobs import reports
 from replay.jobs.changes import Contents

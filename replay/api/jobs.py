@@ -4,8 +4,8 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.web.api import ApiView, page_of
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, page_of
 from replay.api.fields import patch_in
 from replay.api.job_serializers import (
     NewReplayJobSerializer,

@@ -4,7 +4,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from errors.web.api import PageQuery
+from errors.base.web.api import PageQuery
 from replay.api.fields import IdsField, ParametersField, PatchField
 from replay.models import Attempt, Operation
 from replay.operations.display import Details

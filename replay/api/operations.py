@@ -4,10 +4,10 @@ from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.actors import Actor
-from errors.access.roles import Permission
-from errors.core.problems import Invalid
-from errors.web.api import page_of
+from errors.base.access.actors import Actor
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid
+from errors.base.web.api import page_of
 from replay.api.fields import patch_in
 from replay.api.job_serializers import ReplayJobSerializer
 from replay.api.jobs import ReplayView

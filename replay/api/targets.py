@@ -6,8 +6,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.web.api import ApiView, PageQuery, page_of, validated
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, PageQuery, page_of, validated
 from replay.deadletters.connections import KafkaConnectionSerializer
 from replay.models import Target
 from replay.pausing import resume_automatic

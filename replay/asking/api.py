@@ -3,8 +3,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.web.api import ApiView
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView
 from replay.api.fields import IdsField
 from replay.asking.settling import Tally, ask_now
 from replay.reasons import explain

@@ -4,8 +4,8 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.web.pages import PageRequest, page
+from errors.base.access.roles import Permission
+from errors.base.web.pages import PageRequest, page
 from replay.asking.settling import ask_now
 from replay.pages.job_forms import posted_ids
 from replay.reasons import explain

@@ -12,10 +12,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor, system_actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, NotFound
+from errors.base.access.actors import Actor, system_actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, NotFound
 from replay.asking import schedule
 from replay.asking.questions import questions_about
 from replay.books.books import open_books

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from errors.access.models import Application
-from errors.core.sql import run_sql
+from errors.base.access.models import Application
+from errors.base.core.sql import run_sql
 from replay.models import BooksAudit
 from replay.overview import Finding
 

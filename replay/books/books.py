@@ -17,8 +17,8 @@ from typing import Any, cast
 from django.db import transaction
 from django.db.models import Model
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import as_json
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import as_json
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
 from replay.books.rows import Row, rows_by_id, update_rows

@@ -11,8 +11,8 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model
 from django.db.models.base import ModelState
 
-from errors.core.prepared import run_prepared
-from errors.core.sql import as_json, id_array
+from errors.base.core.prepared import run_prepared
+from errors.base.core.sql import as_json, id_array
 
 Row = TypeVar("Row", bound=Model)
 

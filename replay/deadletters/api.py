@@ -5,8 +5,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
-from errors.web.api import ApiView, PageQuery, page_of
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, PageQuery, page_of
 from replay.deadletters import sources
 from replay.deadletters.connections import KafkaConnectionSerializer
 from replay.deadletters.models import DeadLetterSource, SourceState

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from django.utils.translation import gettext_noop
 
-from errors.access.models import Application
-from errors.alerts.kinds import AlertKind, Condition, Finding
-from errors.web.scope import public_link
+from errors.base.access.models import Application
+from errors.base.web.scope import public_link
+from errors.reporting.alerts.kinds import AlertKind, Condition, Finding
 from replay.deadletters.models import DeadLetterSource, SourceState
 
 # The broker's own words may name a user, so they stay on the page.

@@ -9,7 +9,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
-from errors.core.problems import Invalid
+from errors.base.core.problems import Invalid
 from replay.kafka.config import SASL_MECHANISMS, SECURITY_PROTOCOLS, KafkaConnection
 from replay.transport.exceptions import InvalidSettingError
 

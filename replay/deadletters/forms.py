@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from errors.web.forms import LinesField
+from errors.base.web.forms import LinesField
 from replay.deadletters.connections import ConnectionForm
 from replay.deadletters.sources import MAX_TOPICS
 

@@ -8,9 +8,9 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from errors.access.models import Application
-from errors.vault.fields import SealedField
-from errors.vault.keyring import seal, unseal
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
+from errors.base.vault.keyring import seal, unseal
 from replay.kafka.config import KafkaConnection
 
 # A consumer reports every few seconds.

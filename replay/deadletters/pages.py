@@ -5,11 +5,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.sources.pages import sources_parent
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, page, render_form, render_page
-from errors.web.paging import newest_first
+from errors.base.access.roles import Permission
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, page, render_form, render_page
+from errors.base.web.paging import newest_first
+from errors.ingest.sources.pages import sources_parent
 from replay.deadletters import sources
 from replay.deadletters.forms import SourceForm
 from replay.models.targets import Kind, Target

@@ -15,8 +15,8 @@ from django.db import Error, connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from errors.access.models import Application
-from errors.core.text import clean
+from errors.base.access.models import Application
+from errors.base.core.text import clean
 from errors.ingest.batches import Batch
 from errors.ingest.intake import Arrival
 from errors.ingest.isolating import store_usable

@@ -1,7 +1,7 @@
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.sources.overview import Road
+from errors.base.access.actors import Actor
+from errors.ingest.sources.overview import Road
 from replay.deadletters.models import SourceState
 from replay.deadletters.sources import sources_of
 

@@ -8,11 +8,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
-from errors.core.sql import lock_until_commit
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.core.sql import lock_until_commit
 from errors.ingest.rules import Rules
 from replay.deadletters.connections import changed_connection, visible_settings
 from replay.deadletters.models import DeadLetterSource

@@ -5,9 +5,9 @@ import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.text import clean
-from errors.masking import Masker
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.text import clean
+from errors.base.masking import Masker
 from replay.books.books import open_books
 from replay.delivery.claiming import Claim
 from replay.operations.requests import Request

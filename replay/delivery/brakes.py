@@ -1,7 +1,7 @@
 """When a job pauses itself: a failed trial, a failing target, a run of rejections, or refused credentials."""
 
-from errors.access.actors import system_actor
-from errors.access.audit import audit
+from errors.base.access.actors import system_actor
+from errors.base.access.audit import audit
 from replay.books.books import Books
 from replay.models import Item, ItemState, Job, JobState, Pause, Target
 from replay.transport.outcomes import Outcome, Result

@@ -6,9 +6,9 @@ from datetime import datetime
 
 from django.db.models import Min
 
-from errors.access.actors import system_actor
-from errors.access.audit import audit
-from errors.core.prepared import run_prepared_sql
+from errors.base.access.actors import system_actor
+from errors.base.access.audit import audit
+from errors.base.core.prepared import run_prepared_sql
 from replay.books.books import Books
 from replay.books.endings import let_go
 from replay.books.rows import insert_rows, new_row, select_rows

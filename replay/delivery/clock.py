@@ -3,7 +3,7 @@
 from django.db.models import F
 from django.db.models.functions import Now
 
-from errors.core.sql import run_sql
+from errors.base.core.sql import run_sql
 from replay.books.books import open_books
 from replay.models import Item, ItemState, Job, JobState, Target
 

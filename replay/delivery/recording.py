@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import as_json, id_array
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import as_json, id_array
 from errors.logs.models import NoReplay
 from replay.books.books import Books
 from replay.books.endings import deliver, let_go

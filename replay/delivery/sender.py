@@ -10,7 +10,7 @@ from django import db
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from replay.delivery.answers import AnswerMasker, is_stamped
 from replay.delivery.courier import Courier, Returned
 from replay.delivery.leases import SHIFT_SECONDS, longest_task_seconds

@@ -2,7 +2,7 @@
 
 from decimal import Decimal, InvalidOperation
 
-from errors import jsontext
+from errors.base import jsontext
 from replay.fixes.tree import Budget, Node
 
 

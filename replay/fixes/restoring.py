@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote_to_bytes
 
-from errors import jsontext
-from errors.masking import MASK, Field, form_fields, multipart_fields
+from errors.base import jsontext
+from errors.base.masking import MASK, Field, form_fields, multipart_fields
 from replay.fixes.refusals import NotApplicable
 from replay.fixes.restoring_json import restore_json
 from replay.fixes.tree import bare

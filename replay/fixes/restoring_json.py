@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from errors import jsontext
-from errors.masking import MASK
+from errors.base import jsontext
+from errors.base.masking import MASK
 from replay.fixes.places import member_place
 from replay.fixes.refusals import NotApplicable
 from replay.fixes.tree import Budget, Document, Item, Node, bare, holds_mask

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from errors import jsontext
-from errors.masking import MASK
+from errors.base import jsontext
+from errors.base.masking import MASK
 from replay.fixes.refusals import InvalidFix
 from replay.fixes.tree import Budget, Node, bare, holds_mask
 

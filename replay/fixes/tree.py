@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from errors import jsontext
-from errors.masking import MASK
+from errors.base import jsontext
+from errors.base.masking import MASK
 from replay.fixes.refusals import NotApplicable
 
 _QUOTED_MASK = f'"{MASK}"'.encode()

@@ -3,10 +3,10 @@
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Forbidden
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Forbidden
 from replay.books.books import open_books
 from replay.jobs.changes import Contents, edits_in
 from replay.models import Job, JobState, Revision

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from errors.access.actors import system_actor
+from errors.base.access.actors import system_actor
 from replay.jobs.control import resume_job, start_job
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import Max, QuerySet
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Conflict
+from errors.base.core.problems import Conflict
 from replay.models import Item, ItemState, Job, Revision, Target
 from replay.operations.revisions import newest_edits
 

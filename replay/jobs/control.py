@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
 from replay.books.books import Books, open_books
 from replay.delivery.brakes import begin_trial, pause
 from replay.jobs.changes import Contents

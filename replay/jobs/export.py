@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from django.http import StreamingHttpResponse
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.spreadsheets import CONTENT_TYPE, csv_chunks
-from errors.core.times import format_time
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.spreadsheets import CONTENT_TYPE, csv_chunks
+from errors.base.core.times import format_time
 from replay.jobs.reports import items_of
 from replay.models import Attempt, Job
 

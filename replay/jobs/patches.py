@@ -1,6 +1,6 @@
 from functools import lru_cache
 
-from errors.vault.keyring import unseal
+from errors.base.vault.keyring import unseal
 from replay.fixes import Fix, parse_fix
 from replay.models import Job
 

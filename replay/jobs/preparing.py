@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.db.models import Count, Q
 from django.utils import timezone
 
-from errors.core.sql import id_array, run_sql
+from errors.base.core.sql import id_array, run_sql
 from replay.books.books import open_books
 from replay.books.rows import rows_by_id, update_rows
 from replay.fixes import NotApplicable

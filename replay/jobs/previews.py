@@ -7,11 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Invalid
-from errors.vault.keyring import seal
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid
+from errors.base.vault.keyring import seal
 from replay.fixes import Fix
 from replay.jobs.patches import fix_of
 from replay.jobs.preparing import prepare

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+from errors.base.masking import Masker
 from errors.logs.models import LogRecovery
-from errors.masking import Masker
 from replay.fixes import Loss, NotApplicable
 from replay.jobs.patches import fix_of
 from replay.models import Attempt, AttemptOutcome, Item, Job, Operation, Resend, Revision

@@ -11,14 +11,14 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
-from errors.access.models import Application
-from errors.core.problems import Invalid
+from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
+from errors.base.vault.keyring import seal, unseal
 from errors.logs.models import ErrorLog, LogRecovery
 from errors.search import matching
 from errors.search.filters import LogFilter
 from errors.search.positions import Position
 from errors.search.selection import Selection as Search
-from errors.vault.keyring import seal, unseal
 from replay.models import Job, Operation
 from replay.operations.listing import filtered
 from replay.operations.upgrading import upgrade_these

@@ -1,6 +1,6 @@
 """Wakes the tasks of `replay.tasks`, which is imported late because it imports those that call this."""
 
-from errors.scheduling.wake import wake
+from errors.base.scheduling.wake import wake
 
 
 def wake_sender() -> None:

@@ -3,7 +3,7 @@ import django.core.validators
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 import replay.models.jobs
 import replay.models.targets
 
@@ -163,8 +163,8 @@ class Migration(migrations.Migration):
                 ("automatic", models.BooleanField(default=False)),
                 ("created_by", models.TextField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("selection", errors.vault.fields.SealedField()),
-                ("patch", errors.vault.fields.SealedField(null=True)),
+                ("selection", errors.base.vault.fields.SealedField()),
+                ("patch", errors.base.vault.fields.SealedField(null=True)),
                 ("force_reason", models.TextField(default="")),
                 ("collected", models.BooleanField(default=False)),
                 ("checked_to", models.BigIntegerField(default=0)),
@@ -221,9 +221,9 @@ class Migration(migrations.Migration):
                         to="replay.operation",
                     ),
                 ),
-                ("original", errors.vault.fields.SealedField(null=True)),
-                ("original_shown", errors.vault.fields.SealedField(null=True)),
-                ("edited", errors.vault.fields.SealedField(null=True)),
+                ("original", errors.base.vault.fields.SealedField(null=True)),
+                ("original_shown", errors.base.vault.fields.SealedField(null=True)),
+                ("edited", errors.base.vault.fields.SealedField(null=True)),
                 ("edited_shown", models.BinaryField(null=True)),
             ],
             options={
@@ -579,7 +579,7 @@ class Migration(migrations.Migration):
                         verbose_name="codes that need no idempotency key",
                     ),
                 ),
-                ("secrets", errors.vault.fields.SealedField()),
+                ("secrets", errors.base.vault.fields.SealedField()),
                 ("automatic_ran_at", models.DateTimeField(blank=True, null=True)),
                 ("automatic_paused", models.TextField(blank=True)),
                 ("checked_at", models.DateTimeField(blank=True, null=True)),

@@ -1,7 +1,7 @@
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 
 # Only an operation's last edit was kept, and a bulk fix became one when it was sent.
 MOVE_EDITS = """
@@ -171,7 +171,7 @@ class Migration(migrations.Migration):
                 ("attempts", models.IntegerField()),
                 ("number", models.SmallIntegerField()),
                 ("is_edit", models.BooleanField()),
-                ("body", errors.vault.fields.SealedField(null=True)),
+                ("body", errors.base.vault.fields.SealedField(null=True)),
                 ("shown", models.BinaryField(null=True)),
                 ("made_by", models.TextField(default="")),
                 ("approved_by", models.TextField(default="")),

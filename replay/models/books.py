@@ -1,6 +1,6 @@
 from django.db import models
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 
 
 class OutcomeTotal(models.Model):

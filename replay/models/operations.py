@@ -7,10 +7,10 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
 from errors.ingest.work import OVERWRITES
 from errors.logs.models import unchecked_key
-from errors.vault.fields import SealedField
 
 
 class State(models.TextChoices):

@@ -1,8 +1,8 @@
 from django.db import models
 from django.db.models import Q
 
+from errors.base.vault.fields import SealedField
 from errors.logs.models import unchecked_key
-from errors.vault.fields import SealedField
 from replay.models.operations import Operation
 
 

@@ -3,8 +3,8 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from errors.access.models import Application
-from errors.vault.fields import SealedField
+from errors.base.access.models import Application
+from errors.base.vault.fields import SealedField
 from replay.kafka.config import PARTITIONERS
 from replay.targets.secrets import has_credentials
 from replay.transport.destination import is_listed

@@ -1,7 +1,7 @@
 """Tells whether two actors are one person."""
 
-from errors.access.actors import COMMAND_LINE
-from errors.access.models import Application, AuditEntry
+from errors.base.access.actors import COMMAND_LINE
+from errors.base.access.models import Application, AuditEntry
 
 _KEY = "key "
 

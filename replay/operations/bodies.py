@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from django.conf import settings
 
-from errors.masking import Masker, Report
+from errors.base.masking import Masker, Report
 from replay.fixes import Fix, Loss, NotApplicable, restore_masked
 from replay.operations.requests import Request
 from replay.operations.revisions import Body

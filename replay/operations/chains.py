@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import id_array
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import id_array
 from errors.ingest.work import MAX_DURATION
 from replay.books.books import Books
 from replay.books.endings import is_undecided, recover, withhold

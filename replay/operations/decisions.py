@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid, NotFound
-from errors.core.text import clean
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid, NotFound
+from errors.base.core.text import clean
 from errors.logs.models import WorkState
 from replay.books.books import Books, open_books
 from replay.books.endings import deliver, let_go, rest

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
-from errors import jsontext
-from errors.access.models import Application
-from errors.core.text import clean
+from errors.base import jsontext
+from errors.base.access.models import Application
+from errors.base.core.text import clean
 from replay.fixes import DiffLine, diff_lines
 from replay.models import Attempt, Item, Job, JobState, Operation, Revision, State, Target
 from replay.models.operations import DONE

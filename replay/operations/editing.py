@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Forbidden, Invalid, Unusable
-from errors.core.text import clean
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Forbidden, Invalid, Unusable
+from errors.base.core.text import clean
 from replay.books.books import Books, open_books
 from replay.books.endings import let_go
 from replay.fixes import Fix, InvalidFix, NotApplicable, parse_fix

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from errors.core.text import clean
+from errors.base.core.text import clean
 from errors.logs.headers import tenant_headers
 from errors.logs.models import ErrorLog
 from replay.models import Item, ItemState, Job, Operation

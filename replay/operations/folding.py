@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.ingest.rules import Rules as IngestRules
 from errors.ingest.work import OVERWRITES
 from errors.logs.feeds import Feed

@@ -9,7 +9,7 @@ import re
 import secrets
 from uuid import UUID
 
-from errors.core.uuids import spell_uuid4
+from errors.base.core.uuids import spell_uuid4
 from replay.models import Operation
 
 MOST_REVISIONS = 0xFFF

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import as_json
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import as_json
 from replay.books.books import Books
 from replay.books.endings import recover, withhold
 from replay.models import Operation

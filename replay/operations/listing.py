@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from django.db.models import Q, QuerySet, Sum
 from django.utils.translation import gettext as _
 
-from errors.access.models import Application
-from errors.core.problems import Invalid
-from errors.core.text import is_storable
+from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
+from errors.base.core.text import is_storable
 from errors.logs.models import LogSeries
 from errors.registry.codes import canonical_code
 from replay.models import Item, Operation, State

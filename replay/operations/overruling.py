@@ -5,10 +5,10 @@ from collections.abc import Collection
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
 from replay.books.books import Books, open_books
 from replay.books.endings import rest
 from replay.jobs.control import preview_again

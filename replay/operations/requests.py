@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, cast
 
 from django.db.models import QuerySet
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import id_array, run_sql
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import id_array, run_sql
+from errors.base.masking import Masker, Report
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
-from errors.masking import Masker, Report
 from replay.kafka.envelope import Envelope
 from replay.kafka.redrive import SavedRecord
 from replay.models import KeptRequest, Operation

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from replay.books.books import Books, open_books
 from replay.books.endings import is_undecided
 from replay.models import Operation, State

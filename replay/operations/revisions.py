@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from django.db.models import Exists, Func, JSONField, OuterRef, QuerySet
 
-from errors.access.models import AuditEntry
-from errors.vault.keyring import seal, unseal
+from errors.base.access.models import AuditEntry
+from errors.base.vault.keyring import seal, unseal
 from replay.books.books import Books
 from replay.models import Operation, Revision, Target
 from replay.operations.identity import MOST_REVISIONS

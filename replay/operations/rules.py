@@ -4,7 +4,7 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.ingest.work import READS
 from errors.logs.models import WorkState
 from errors.logs.routes import RouteList

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
 from replay.books.books import open_books
 from replay.models import Operation
 from replay.operations.regrouping import is_untouched, regroup

@@ -8,7 +8,7 @@ from uuid import uuid4
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Length
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.ingest.rules import Rules
 from errors.ingest.work import Work, stored_record, work_of
 from errors.logs.models import ErrorLog, LogRecovery, WorkState

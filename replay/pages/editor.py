@@ -8,11 +8,11 @@ from django.urls import reverse
 from django.utils.translation import gettext, gettext_lazy
 from django.views.decorators.http import require_POST
 
-from errors import jsontext
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, page, render_form
+from errors.base import jsontext
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, page, render_form
 from replay.models import Operation
 from replay.operations.decisions import LONGEST_REASON
 from replay.operations.display import body_diff

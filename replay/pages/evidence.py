@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.web.pages import PageRequest, page
+from errors.base.access.roles import Permission
+from errors.base.web.pages import PageRequest, page
 from replay.operations import overruling
 
 

@@ -6,9 +6,9 @@ from django.http import QueryDict
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from errors import jsontext
-from errors.core.problems import Invalid
-from errors.core.text import is_storable
+from errors.base import jsontext
+from errors.base.core.problems import Invalid
+from errors.base.core.text import is_storable
 from replay.api.fields import LARGEST_ID
 from replay.fixes import InvalidFix, parse_fix
 from replay.jobs.selections import Selection

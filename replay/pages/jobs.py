@@ -8,13 +8,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid, Unusable
-from errors.core.text import clean
-from errors.masking import MASK
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, Parent, page, render_form, render_page
-from errors.web.paging import newest_first
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid, Unusable
+from errors.base.core.text import clean
+from errors.base.masking import MASK
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, Parent, page, render_form, render_page
+from errors.base.web.paging import newest_first
 from replay.fixes import NotApplicable, restore_masked
 from replay.jobs import control, export, reports, samples
 from replay.jobs.approving import approve_job, why_cannot_approve

@@ -8,10 +8,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.problems import Invalid
-from errors.web.pages import PageRequest, page, render_page
-from errors.web.paging import newest_first
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.paging import newest_first
 from replay.jobs.control import send_again
 from replay.models import Attempt, AttemptOutcome, Operation, State, Target
 from replay.operations import decisions

@@ -6,8 +6,8 @@ from django.contrib.postgres.fields import ArrayField
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from errors.core.problems import Invalid
-from errors.web.forms import LinesField
+from errors.base.core.problems import Invalid
+from errors.base.web.forms import LinesField
 from replay.deadletters.connections import ConnectionForm
 from replay.models import Target
 from replay.targets.changes import COMMON, HTTP_ONLY, KAFKA_ONLY, PACE

@@ -5,12 +5,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.problems import Invalid
-from errors.core.text import clean
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, Parent, page, render_page, render_secret
 from errors.logs.models import LogGroup
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, Parent, page, render_page, render_secret
 from replay.deadletters.connections import visible_settings
 from replay.kafka.config import KafkaConnection
 from replay.models import Kind, Target

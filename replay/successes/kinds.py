@@ -6,11 +6,11 @@ import re
 from datetime import timedelta
 from uuid import UUID
 
-from errors.core.text import clean
+from errors.base.core.text import clean
+from errors.base.jsontext import text
 from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.records import read_headers, record_members
 from errors.ingest.work import MAX_NAME_LENGTH, OVERWRITES, READS, RequestDigests, host_of
-from errors.jsontext import text
 from errors.logs.clocks import when_it_happened
 from errors.logs.routes import route_of
 from replay.successes.storing import KEPT_FOR, Checkpoint, SuccessRow, user_key, write_successes

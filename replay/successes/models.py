@@ -2,7 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import unchecked_key
 
 

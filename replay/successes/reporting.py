@@ -3,8 +3,8 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 
-from errors.access.models import Application
-from errors.core.times import EPOCH
+from errors.base.access.models import Application
+from errors.base.core.times import EPOCH
 from replay.successes.models import Reporter
 
 MAX_LAG = timedelta(seconds=30)

@@ -9,8 +9,8 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils import timezone
 
-from errors.core.prepared import run_prepared_sql
-from errors.core.sql import as_json
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import as_json
 from errors.ingest.rules import Rules
 from replay.successes.models import Reporter, Success
 

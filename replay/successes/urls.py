@@ -1,10 +1,10 @@
 from django.urls import path
 from rest_framework import serializers
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.fast import FastRoute
 from errors.ingest.http import endpoint
 from errors.ingest.schema import documented_intake, optional_text
-from errors.web.fast import FastRoute
 from replay.api import evidence as endpoints
 from replay.pages import evidence as views
 from replay.successes.kinds import SUCCESS

@@ -8,11 +8,11 @@ from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 from msgspec.structs import replace
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Conflict, Invalid
-from errors.core.webhooks import generate_secret
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.core.webhooks import generate_secret
 from errors.registry.codes import canonical_code
 from replay.books.books import open_books
 from replay.deadletters.connections import changed_connection

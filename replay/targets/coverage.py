@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from errors.access.models import Application
+from errors.base.access.models import Application
 from errors.logs.models import LogSeries
 from replay.models import Kind, Target
 

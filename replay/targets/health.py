@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from django.utils import timezone
 
-from errors.access.actors import Actor
-from errors.access.roles import Permission
-from errors.core.text import clean
+from errors.base.access.actors import Actor
+from errors.base.access.roles import Permission
+from errors.base.core.text import clean
 from replay.models import Target
 from replay.targets.transports import probe, transport_of
 from replay.transport.outcomes import Health

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from errors.vault.keyring import seal, unseal
+from errors.base.vault.keyring import seal, unseal
 from replay.transport.credentials import AUTH_KINDS
 
 if TYPE_CHECKING:

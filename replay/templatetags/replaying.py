@@ -3,7 +3,7 @@
 from django import template
 from django.utils.translation import gettext as _
 
-from errors.web.templatetags.errata import badge
+from errors.base.web.templatetags.errata import badge
 from replay.jobs.changes import address_of
 from replay.models import Attempt, Item, ItemState, Job, Operation, State, Target
 from replay.operations.display import body_text

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from errors.base.masking import MASK, drop_credentials
 from errors.logs.headers import SEED_HEADER, tenant_headers
-from errors.masking import MASK, drop_credentials
 from replay.transport.exceptions import InvalidSettingError, RefusedError
 from replay.transport.wire import HEADER_NAME, has_control
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Container
 from typing import Self
 
-from errors.core.outbound import parse_retry_after
+from errors.base.core.outbound import parse_retry_after
 from replay.transport.answers import body_of, failure_in, read_error_code
 from replay.transport.connections import Connections
 from replay.transport.exceptions import RefusedError

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from yarl import URL
 
-from errors.core.webhooks import signature_headers
-from errors.jsontext import is_json
+from errors.base.core.webhooks import signature_headers
+from errors.base.jsontext import is_json
 from errors.logs.headers import SEED_HEADER, tenant_headers
 from replay.transport.exceptions import RefusedError
 from replay.transport.headers import check_unmasked, original_headers

@@ -5,7 +5,7 @@ import hashlib
 import hmac
 from collections.abc import Iterable, Mapping
 
-from errors.core.webhooks import decode_secret
+from errors.base.core.webhooks import decode_secret
 from replay.transport.exceptions import InvalidSettingError
 from replay.transport.wire import wire_bytes
 

@@ -7,21 +7,21 @@ from datetime import UTC, datetime
 from functools import cache
 from unittest import mock
 
-from errors.access.models import Application
-from errors.core.problems import Problem
-from errors.core.text import is_storable
+from errors.base.access.models import Application
+from errors.base.core.problems import Problem
+from errors.base.core.text import is_storable
+from errors.base.jsontext import is_json, split_records
+from errors.base.masking import Masker, Report
 from errors.ingest.intake import Arrival, Refused
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.rules import Rules
+from errors.ingest.sources.files.csv_stream import csv_records
+from errors.ingest.sources.files.json_stream import json_records
+from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
+from errors.ingest.sources.sentry.envelopes import parse_envelope
+from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
 from errors.ingest.writing import LogRow
-from errors.jsontext import is_json, split_records
-from errors.masking import Masker, Report
 from errors.search.query import parse_query
-from errors.sources.files.csv_stream import csv_records
-from errors.sources.files.json_stream import json_records
-from errors.sources.files.reading import FILE_RECORD, FILE_ROW
-from errors.sources.sentry.envelopes import parse_envelope
-from errors.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from tests.support.logs import record
 
@@ -82,7 +82,7 @@ def records(data):
 
 
 def files(data):
-    with contextlib.suppress(Problem), mock.patch("errors.sources.files.json_stream.PIECE_BYTES", 32):
+    with contextlib.suppress(Problem), mock.patch("errors.ingest.sources.files.json_stream.PIECE_BYTES", 32):
         kind, reader = (
             (FILE_RECORD, json_records) if data.startswith((b"[", b"{")) else (FILE_ROW, csv_records)
         )

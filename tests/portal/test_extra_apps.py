@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from tests.support.processes import ERRATA
 
 EXTRA = {"ERRATA_EXTRA_APPS": "examples.runbooks", "PYTHONPATH": str(Path(__file__).parents[2])}

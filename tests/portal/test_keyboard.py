@@ -3,7 +3,7 @@
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from errors.vault.keyring import seal
+from errors.base.vault.keyring import seal
 from replay.models import Job, JobState
 
 

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 from django.test import Client
 
-from errors.access.actors import system_actor
+from errors.base.access.actors import system_actor
 from errors.logs.models import ErrorLog
 from errors.mobile.models import MobileLog
 from portal.urls import FAST

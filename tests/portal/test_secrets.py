@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import redis
 from django.db import connection
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from errors.ingest.records import TEXT_FIELDS
 from errors.mobile.models import MobileLog
 from portal.stack.programs import postgres_folder

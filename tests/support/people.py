@@ -6,14 +6,14 @@ import pytest
 
 @pytest.fixture
 def application(db):
-    from errors.access.models import Application
+    from errors.base.access.models import Application
 
     return Application.objects.get(slug="default")
 
 
 @pytest.fixture
 def other_application(db):
-    from errors.access.models import Application
+    from errors.base.access.models import Application
 
     return Application.objects.create(slug="other", name="Other")
 
@@ -21,7 +21,7 @@ def other_application(db):
 @pytest.fixture
 def actor(application):
     """An admin of the default application."""
-    from errors.access.actors import system_actor
+    from errors.base.access.actors import system_actor
 
     return system_actor(application, "tester")
 
@@ -29,8 +29,8 @@ def actor(application):
 @pytest.fixture
 def key(application):
     """key("ingest") gives a new key."""
-    from errors.access.actors import system_actor
-    from errors.access.keys import create_key
+    from errors.base.access.actors import system_actor
+    from errors.base.access.keys import create_key
 
     return lambda role="admin", application=application: create_key(system_actor(application), role=role)[1]
 

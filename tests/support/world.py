@@ -12,9 +12,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
+from errors.base.scheduling.tasks import JOBS
 from errors.ingest.batches import ingest
 from errors.mobile.records import SECTIONS
-from errors.scheduling.tasks import JOBS
 from tests.support.logs import add_log, record
 from tests.support.phones import add_phone_log
 from tests.support.replaying import operation_of, preview, replay

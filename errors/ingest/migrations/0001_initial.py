@@ -2,7 +2,7 @@ import django.contrib.postgres.indexes
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 
 
 class Migration(migrations.Migration):
@@ -53,7 +53,7 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField()),
                 ("size", models.IntegerField()),
                 ("digest", models.UUIDField(unique=True)),
-                ("content", errors.vault.fields.SealedField()),
+                ("content", errors.base.vault.fields.SealedField()),
                 (
                     "application",
                     models.ForeignKey(

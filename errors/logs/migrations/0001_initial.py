@@ -2,7 +2,7 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 
 # Django cannot declare a partitioned table, so its own version is only the template for the columns.
 PARTITION_THE_LOGS = """
@@ -185,7 +185,7 @@ class Migration(migrations.Migration):
                 ("headers", models.TextField()),
                 ("extra", models.TextField()),
                 ("payload", models.BinaryField(null=True)),
-                ("original", errors.vault.fields.SealedField(null=True)),
+                ("original", errors.base.vault.fields.SealedField(null=True)),
                 (
                     "application",
                     models.ForeignKey(

@@ -3,10 +3,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, PageQuery, page_of
 from errors.logs.setaside import retrying
 from errors.logs.setaside.models import SetAsideLog
-from errors.web.api import ApiView, PageQuery, page_of
 
 
 class SetAsideLogSerializer(serializers.ModelSerializer):

@@ -6,11 +6,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.forms import chosen_ids
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.paging import newest_first
 from errors.logs.setaside import retrying
-from errors.web.forms import chosen_ids
-from errors.web.pages import PageRequest, page, render_page
-from errors.web.paging import newest_first
 
 # By feed.
 CONSEQUENCES = {

@@ -6,7 +6,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from errors.core.batches import delete_some
+from errors.base.core.batches import delete_some
 from errors.logs.feeds import FEEDS
 from errors.logs.models import ErrorLog
 from errors.logs.partitions import create_partitions, day_bounds

@@ -6,9 +6,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
 from errors.logs.models import FeedEntry
 from errors.logs.setaside.models import SetAsideLog
 

@@ -1,5 +1,5 @@
+from errors.base.scheduling.tasks import periodic
 from errors.logs.setaside.retrying import retry_due
-from errors.scheduling.tasks import periodic
 
 
 @periodic(seconds=3)

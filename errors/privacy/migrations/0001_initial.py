@@ -2,7 +2,7 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 
 
 class Migration(migrations.Migration):
@@ -22,7 +22,7 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("user_id", errors.vault.fields.SealedField(null=True)),
+                ("user_id", errors.base.vault.fields.SealedField(null=True)),
                 ("digest", models.UUIDField(db_index=True)),
                 ("requested_by", models.TextField()),
                 ("requested_at", models.DateTimeField(auto_now_add=True)),

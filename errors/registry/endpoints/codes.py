@@ -8,13 +8,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, page_of
 from errors.registry import drafts, usage
 from errors.registry.codes import canonical_code
 from errors.registry.content import Content, PublishedCode, etag_of
 from errors.registry.live import live_codes
 from errors.registry.validation import ErrorCodeSerializer, RegistrySettingsSerializer
-from errors.web.api import ApiView, page_of
 
 IF_MATCH = OpenApiParameter(
     "If-Match",

@@ -6,13 +6,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView, PublicApiView
 from errors.registry.caching import Header, for_django
 from errors.registry.directory import CORS, PREFLIGHT, Shelf, directory_document
 from errors.registry.languages import choose_language
 from errors.registry.mappings import mappings_of
 from errors.registry.publishing import release_at
-from errors.web.api import ApiView, PublicApiView
 
 LANG = OpenApiParameter("lang", description="Wins over `Accept-Language`.")
 APP = OpenApiParameter("app", description="The application's short name. Wins over the host name.")

@@ -6,13 +6,13 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from errors.base.web.api import PageQuery, page_of
 from errors.registry import publishing
 from errors.registry.diffs import diff
 from errors.registry.endpoints.codes import IF_MATCH, RegistryView
 from errors.registry.front import wait_until_served
 from errors.registry.models import Release
 from errors.registry.validation import Prose
-from errors.web.api import PageQuery, page_of
 
 
 class ReleaseSerializer(serializers.ModelSerializer):

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from django.utils.translation import gettext as _
 
-from errors.access.models import LANGUAGE_TAG
-from errors.core.problems import Invalid
+from errors.base.access.models import LANGUAGE_TAG
+from errors.base.core.problems import Invalid
 from errors.registry.content import TEXT_PARTS, PublishedCode
 
 FIELDS = [name for name in PublishedCode.__struct_fields__ if name != "texts"]

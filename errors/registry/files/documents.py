@@ -7,14 +7,14 @@ from typing import Any
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 
-from errors.core.problems import Invalid
-from errors.core.text import clean
-from errors.jsontext import too_deep
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
+from errors.base.jsontext import too_deep
+from errors.base.web.responses import as_problem
 from errors.registry.content import TEXT_PARTS
 from errors.registry.files.upload import Upload
 from errors.registry.validation import RegistrySettingsSerializer
 from errors.registry.versions import Version
-from errors.web.responses import as_problem
 
 MAX_DEPTH = 20
 _BEHAVIOUR = ("ui_component", "allow_retry")

@@ -8,11 +8,11 @@ from django.template.loader import render_to_string
 from django.utils import translation
 from django.utils.http import content_disposition_header
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.access.roles import Permission
-from errors.core import spreadsheets
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.access.roles import Permission
+from errors.base.core import spreadsheets
 from errors.registry.directory import directory_document
 from errors.registry.files import constants
 from errors.registry.files.sheets import write_csv

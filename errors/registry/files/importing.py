@@ -6,10 +6,10 @@ from functools import cached_property
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from errors.access.actors import Actor
-from errors.access.audit import audit
-from errors.access.roles import Permission
-from errors.core.problems import Invalid, TooLarge
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid, TooLarge
 from errors.registry.content import Content, PublishedCode, etag_of
 from errors.registry.diffs import Change, diff
 from errors.registry.drafts import draft_of, edited, expect, locked_draft, store, with_settings

@@ -8,8 +8,8 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from errors.core.problems import Invalid, TooLarge
-from errors.core.spreadsheets import csv_chunks, unguarded
+from errors.base.core.problems import Invalid, TooLarge
+from errors.base.core.spreadsheets import csv_chunks, unguarded
 from errors.registry.content import BLANK_TEXT, TEXT_PARTS, Content
 from errors.registry.files.columns import FIELDS, LISTS, Column, cell_value, column_named, resembles_a_column
 from errors.registry.files.upload import Upload

@@ -7,12 +7,12 @@ from django.utils.translation import gettext as _
 from rest_framework.exceptions import ValidationError
 from rest_framework.serializers import Serializer
 
-from errors.core.problems import Invalid, TooLarge, Unusable
-from errors.core.text import clean
+from errors.base.core.problems import Invalid, TooLarge, Unusable
+from errors.base.core.text import clean
+from errors.base.web.responses import as_problem
 from errors.registry.codes import valid_code
 from errors.registry.content import MAX_CODES
 from errors.registry.validation import ErrorCodeSerializer
-from errors.web.responses import as_problem
 
 MAX_PROBLEMS = 100
 

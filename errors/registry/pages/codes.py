@@ -8,7 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.forms import posted
+from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry import drafts, usage
 from errors.registry.codes import is_registrable
 from errors.registry.content import PublishedCode, etag_of
@@ -16,8 +18,6 @@ from errors.registry.diffs import diff
 from errors.registry.pages.forms import SettingsForm
 from errors.registry.publishing import Plan
 from errors.registry.taxonomy import DOMAINS, LAYERS, Taxonomy
-from errors.web.forms import posted
-from errors.web.pages import PageRequest, page, render_page
 
 PAGE_SIZE = 100
 

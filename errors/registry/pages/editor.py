@@ -9,8 +9,11 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.problems import Invalid, NotFound
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid, NotFound
+from errors.base.web.charts import Chart, Series
+from errors.base.web.forms import posted
+from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry import drafts, usage
 from errors.registry.codes import canonical_code, is_registrable, valid_code
 from errors.registry.content import PublishedCode, etag_of
@@ -18,9 +21,6 @@ from errors.registry.diffs import change_of
 from errors.registry.pages.forms import CodeForm
 from errors.registry.publishing import Plan
 from errors.registry.taxonomy import Taxonomy
-from errors.web.charts import Chart, Series
-from errors.web.forms import posted
-from errors.web.pages import PageRequest, page, render_page
 
 
 @page(Permission.VIEW)

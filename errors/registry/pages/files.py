@@ -8,14 +8,14 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
-from errors.core.problems import Invalid, NotFound
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid, NotFound
+from errors.base.web.forms import posted, problems_on
+from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry.files.exporting import KINDS, export
 from errors.registry.files.importing import MAX_FILE_BYTES, Source, import_file, preview_import
 from errors.registry.pages.forms import ConfirmImportForm, UploadForm
 from errors.registry.publishing import Plan
-from errors.web.forms import posted, problems_on
-from errors.web.pages import PageRequest, page, render_page
 
 
 @page(Permission.EDIT_REGISTRY)

@@ -11,15 +11,15 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 from rest_framework.exceptions import ValidationError
 
-from errors.access.models import Application
+from errors.base.access.models import Application
+from errors.base.web.forms import LinesField, problems_on
+from errors.base.web.responses import as_problem
 from errors.registry.content import TEXT_PARTS, Content, PublishedCode, ReplayPolicy, etag_of
 from errors.registry.files.importing import ENCODINGS
 from errors.registry.pages.labels import LABELS
 from errors.registry.publishing import MAX_NOTE
 from errors.registry.taxonomy import Taxonomy
 from errors.registry.validation import MAX_MESSAGE, MAX_TITLE
-from errors.web.forms import LinesField, problems_on
-from errors.web.responses import as_problem
 
 AXES = ("domains", "layers")
 

@@ -8,16 +8,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 from django.views.decorators.http import require_POST
 
-from errors.access.roles import Permission
+from errors.base.access.roles import Permission
+from errors.base.web.forms import posted
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.paging import newest_first
 from errors.registry import publishing
 from errors.registry.content import Content
 from errors.registry.diffs import diff
 from errors.registry.models import Release
 from errors.registry.pages.forms import PublishForm
 from errors.registry.publishing import Plan
-from errors.web.forms import posted
-from errors.web.pages import PageRequest, page, render_page
-from errors.web.paging import newest_first
 
 
 @page(Permission.VIEW)

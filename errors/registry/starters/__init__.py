@@ -5,8 +5,8 @@ from importlib.resources import files
 
 from django.db import transaction
 
-from errors.access.actors import Actor
-from errors.access.models import Application
+from errors.base.access.actors import Actor
+from errors.base.access.models import Application
 from errors.registry.content import Content
 from errors.registry.diffs import diff, summary_of
 from errors.registry.drafts import locked_draft, store

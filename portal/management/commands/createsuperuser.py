@@ -6,8 +6,8 @@ from django.contrib.auth.management.commands import createsuperuser
 from django.contrib.auth.models import User
 from django.db import transaction
 
-from errors.access.actors import COMMAND_LINE
-from errors.access.people import audit_account
+from errors.base.access.actors import COMMAND_LINE
+from errors.base.access.people import audit_account
 
 
 class Command(createsuperuser.Command):

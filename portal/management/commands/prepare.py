@@ -8,11 +8,11 @@ from django.core.management import call_command
 from django.core.management.base import BaseCommand
 from django.db import transaction
 
-from errors.access.actors import system_actor
-from errors.access.keys import create_key
-from errors.access.models import Application
-from errors.access.people import new_password
-from errors.access.roles import Role
+from errors.base.access.actors import system_actor
+from errors.base.access.keys import create_key
+from errors.base.access.models import Application
+from errors.base.access.people import new_password
+from errors.base.access.roles import Role
 from errors.ingest.schema import EXAMPLE_LOG
 from portal.demo.history import fill_demo
 

@@ -7,16 +7,16 @@ from django.core.management.base import BaseCommand
 from django.db import transaction
 from tqdm import tqdm
 
-from errors.access.actors import COMMAND_LINE, system_actor
-from errors.access.audit import audit
-from errors.access.models import Application
-from errors.core.problems import Conflict
-from errors.core.sql import lock_until_commit
-from errors.vault.fingerprints import require_everyone_on_our_key, verify_keys
-from errors.vault.keyring import current_fingerprint
-from errors.vault.resealing import count_stale
-from errors.vault.rotation import finish_rotation, older_keys
-from errors.vault.sources import keys_are_fixed
+from errors.base.access.actors import COMMAND_LINE, system_actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.core.problems import Conflict
+from errors.base.core.sql import lock_until_commit
+from errors.base.vault.fingerprints import require_everyone_on_our_key, verify_keys
+from errors.base.vault.keyring import current_fingerprint
+from errors.base.vault.resealing import count_stale
+from errors.base.vault.rotation import finish_rotation, older_keys
+from errors.base.vault.sources import keys_are_fixed
 from portal.datadir import new_encryption_key
 
 STEPS = """ERRATA_ENCRYPTION_KEYS has no key to replace. To rotate:

@@ -1,6 +1,6 @@
 from typing import Any
 
-from errors.scheduling.scheduler import run_scheduler
+from errors.base.scheduling.scheduler import run_scheduler
 from portal.celery import app
 from portal.management.role import RoleCommand
 

@@ -9,7 +9,7 @@ from granian.log import LogLevels
 from granian.server import MPServer
 from granian.server.mp import WorkerProcess
 
-from errors.core.forkserver import start_fork_server
+from errors.base.core.forkserver import start_fork_server
 from portal.management.role import RoleCommand
 from portal.ports import require_free_port
 from portal.preemption import set_preemptive

@@ -4,8 +4,8 @@ from typing import Any
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 
-from errors.scheduling.polling import TRANSPORT_OPTIONS
-from errors.scheduling.queues import Queue
+from errors.base.scheduling.polling import TRANSPORT_OPTIONS
+from errors.base.scheduling.queues import Queue
 from portal.celery import app
 from portal.management.role import RoleCommand
 

@@ -2,7 +2,7 @@ import django.contrib.postgres.fields
 import django.db.models.deletion
 from django.db import migrations, models
 
-import errors.vault.fields
+import errors.base.vault.fields
 
 
 class Migration(migrations.Migration):
@@ -31,7 +31,7 @@ class Migration(migrations.Migration):
                 ),
                 ("origin_topic", models.CharField(blank=True, max_length=249)),
                 ("group_id", models.CharField(max_length=249)),
-                ("sealed_connection", errors.vault.fields.SealedField()),
+                ("sealed_connection", errors.base.vault.fields.SealedField()),
                 ("enabled", models.BooleanField(default=True)),
                 ("redrive", models.BooleanField(default=False)),
                 ("checked_at", models.DateTimeField(null=True)),

@@ -4,7 +4,7 @@ import threading
 import pytest
 from django.db import DataError
 
-from errors.core.problems import Invalid, Unavailable
+from errors.base.core.problems import Invalid, Unavailable
 from errors.ingest import committer
 from errors.ingest.batches import Summary
 

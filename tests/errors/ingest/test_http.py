@@ -11,8 +11,8 @@ import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
 
-from errors.access.keys import revoke_key
-from errors.access.models import ApiKey
+from errors.base.access.keys import revoke_key
+from errors.base.access.models import ApiKey
 from errors.ingest.encodings import zstd
 from errors.logs.models import ErrorLog, LogGroup
 from tests.support.logs import record

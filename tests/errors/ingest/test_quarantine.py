@@ -1,6 +1,6 @@
 import pytest
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from errors.ingest import quarantine
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord

@@ -8,9 +8,6 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from errors.alerts.machine import failing_upkeep
-from errors.alerts.models import Alert
-from errors.alerts.wording import details
 from errors.ingest import writing
 from errors.logs import feeds
 from errors.logs.feeds import Feed
@@ -19,6 +16,9 @@ from errors.logs.partitions import partition_days
 from errors.logs.setaside.models import SetAsideLog
 from errors.logs.setaside.retrying import retry, retry_due
 from errors.privacy.expiry import apply_retention
+from errors.reporting.alerts.machine import failing_upkeep
+from errors.reporting.alerts.models import Alert
+from errors.reporting.alerts.wording import details
 from errors.search import indexing
 from errors.search.feeds import SEARCH_FEED
 from errors.search.models import Remainder, Segment

@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
 
-from errors.core.outbound import UnreachableError
+from errors.base.core.outbound import UnreachableError
 from errors.ingest import writing
 from errors.ingest.batches import ingest
 from errors.logs.feeds import Feed

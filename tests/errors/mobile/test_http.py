@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from errors.core.problems import TooLarge, TooMany
+from errors.base.core.problems import TooLarge, TooMany
 from errors.ingest.models import QuarantinedRecord
 from errors.logs.models import ErrorLog
 from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance

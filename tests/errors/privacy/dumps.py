@@ -1,6 +1,6 @@
 from django.db import connection
 
-from errors.vault.keyring import keyring, unseal
+from errors.base.vault.keyring import keyring, unseal
 
 # Partitions are read through their parents.
 TABLES = """

@@ -10,14 +10,14 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from errors.access.audit import audit
-from errors.access.people import set_roles
-from errors.console.saved_views import save_view
+from errors.base.access.audit import audit
+from errors.base.access.people import set_roles
+from errors.console.groups.actions import add_note
+from errors.console.logs.saved_views import save_view
 from errors.ingest.batches import ingest
-from errors.insights.kinds import OPERATION_COUNT
+from errors.ingest.sources.files.uploads import add_upload, stop_upload
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
-from errors.sources.files.uploads import add_upload, stop_upload
-from errors.triage.actions import add_note
+from errors.reporting.metrics.kinds import OPERATION_COUNT
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.operations.decisions import dismiss

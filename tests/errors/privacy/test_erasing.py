@@ -7,22 +7,22 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.db import connection
 
-from errors.access.actors import system_actor
-from errors.access.audit import audit
-from errors.access.models import AuditEntry
+from errors.base.access.actors import system_actor
+from errors.base.access.audit import audit
+from errors.base.access.models import AuditEntry
+from errors.console.groups.actions import add_note
+from errors.console.groups.feeds import TRIAGE_FEED
+from errors.console.groups.following import follow_logs
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.sources.files.uploads import add_upload, stop_upload
+from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog, LogGroup
 from errors.mobile.kinds import MOBILE_LOG
 from errors.privacy import blanking, erasing
 from errors.privacy.erasing import erase_user
 from errors.privacy.models import Erasure
 from errors.privacy.tasks import continue_erasures
-from errors.sources.files.uploads import add_upload, stop_upload
-from errors.sources.tasks import import_uploads
-from errors.triage.actions import add_note
-from errors.triage.feeds import TRIAGE_FEED
-from errors.triage.following import follow_logs
 from tests.errors.privacy.dumps import tables_with
 from tests.errors.privacy.workers import read_feeds
 from tests.support.logs import add_log, add_logs, record

@@ -7,11 +7,11 @@ import pytest
 from django.utils import timezone
 
 from errors.ingest.batches import ingest
-from errors.insights.kinds import OPERATION_COUNT
-from errors.insights.models import AttemptSeries
 from errors.logs.models import LogGroup, LogSeries
 from errors.privacy.expiry import apply_retention
 from errors.privacy.tasks import merge_attempts_by_user
+from errors.reporting.metrics.kinds import OPERATION_COUNT
+from errors.reporting.metrics.models import AttemptSeries
 from tests.errors.privacy.workers import read_feeds
 from tests.support.logs import add_log
 

@@ -15,15 +15,15 @@ from errors.ingest.intake import Arrival
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.models import ErasedId
 from errors.ingest.rules import Rules
-from errors.insights.kinds import OPERATION_COUNT
-from errors.insights.models import AttemptSeries
+from errors.ingest.sources.files.uploads import add_upload
+from errors.ingest.sources.inbox.draining import INBOX_ROW
+from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog, LogGroup
 from errors.privacy import erasing, retention, steps
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
-from errors.sources.files.uploads import add_upload
-from errors.sources.inbox.draining import INBOX_ROW
-from errors.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
-from errors.sources.tasks import import_uploads
+from errors.reporting.metrics.kinds import OPERATION_COUNT
+from errors.reporting.metrics.models import AttemptSeries
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from tests.errors.privacy.dumps import tables_with
 from tests.errors.privacy.workers import read_feeds

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errors.core.mentions import Mentions, possible_ids
+from errors.base.core.mentions import Mentions, possible_ids
 
 IDS = st.text(st.characters(codec="utf-8"), min_size=1, max_size=20)
 

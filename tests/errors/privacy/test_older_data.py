@@ -7,14 +7,14 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from errors.base.masking import MASK
+from errors.console.groups.actions import add_note
 from errors.ingest.models import ErasedId, UserRoute
 from errors.logs.models import ErrorLog, LogGroup, LogSeries
-from errors.masking import MASK
 from errors.privacy import erasing
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
 from errors.privacy.models import Erasure
 from errors.privacy.tasks import continue_erasures
-from errors.triage.actions import add_note
 from replay.models import Operation
 from tests.errors.privacy.dumps import tables_with
 from tests.errors.privacy.workers import read_feeds

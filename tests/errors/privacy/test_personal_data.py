@@ -6,7 +6,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
-from errors.core.personal_data import HARMLESS, PERSONAL, Place
+from errors.base.core.personal_data import HARMLESS, PERSONAL, Place
 from errors.privacy import erasers
 from errors.privacy.erasing import erase_user, preview_erasure
 from tests.errors.privacy.dumps import TABLES
@@ -37,7 +37,7 @@ def unlisted():
 
 def test_every_column_that_can_hold_text_is_listed(db):
     missing = unlisted()
-    assert not missing, f"Add to errors/core/personal_data.py: {' '.join(missing)}"
+    assert not missing, f"Add to errors/base/core/personal_data.py: {' '.join(missing)}"
 
 
 def test_the_list_names_no_column_twice_and_none_that_is_gone(db):

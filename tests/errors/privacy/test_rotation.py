@@ -6,16 +6,16 @@ from django.core.management import call_command
 from django.db import connections
 from django.utils import timezone
 
-from errors.access.models import Application
-from errors.core.problems import Conflict
+from errors.base.access.models import Application
+from errors.base.core.problems import Conflict
+from errors.base.vault import fingerprints, resealing, rotation
+from errors.base.vault.fingerprints import ReplacedKeyError, verify_keys
+from errors.base.vault.keyring import current_fingerprint
+from errors.base.vault.models import KeyFingerprint
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog
 from errors.logs.originals import original_of
 from errors.privacy.erasing import erase_user
-from errors.vault import fingerprints, resealing, rotation
-from errors.vault.fingerprints import ReplacedKeyError, verify_keys
-from errors.vault.keyring import current_fingerprint
-from errors.vault.models import KeyFingerprint
 from portal.datadir import new_encryption_key
 from tests.support.logs import add_log, record
 

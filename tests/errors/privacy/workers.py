@@ -1,8 +1,8 @@
 from django.utils.module_loading import autodiscover_modules
 
+from errors.base.scheduling.tasks import JOBS
 from errors.logs.models import FeedEntry
 from errors.privacy.expiry import readers
-from errors.scheduling.tasks import JOBS
 
 
 def read_feeds():
@@ -10,7 +10,7 @@ def read_feeds():
     autodiscover_modules("tasks")
     for _ in range(5):
         for name, job in JOBS.items():
-            if not name.startswith(("errors.privacy", "errors.loki", "errors.sources")):
+            if not name.startswith(("errors.privacy", "errors.reporting.loki", "errors.ingest.sources")):
                 job.work()
         if not FeedEntry.objects.filter(feed__in=readers()).exists():
             return

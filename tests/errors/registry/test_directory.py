@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errors.access.actors import system_actor
+from errors.base.access.actors import system_actor
 from errors.registry.directory import Shelf
 from errors.registry.drafts import save_code
 from errors.registry.languages import choose_language

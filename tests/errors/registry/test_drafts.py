@@ -5,7 +5,7 @@ import pytest
 from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from errors.registry import drafts
 from errors.registry.content import etag_of
 from errors.registry.live import live_codes, live_version

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from errors.registry.drafts import save_code
 from errors.registry.publishing import publish
 

@@ -10,7 +10,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from errors.access.actors import system_actor
+from errors.base.access.actors import system_actor
 from errors.registry.drafts import save_code
 from errors.registry.publishing import publish
 from errors.registry.starters import publish_starter

@@ -6,8 +6,8 @@ from django.core.management import CommandError, call_command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errors.access.actors import system_actor
-from errors.core.problems import Problem
+from errors.base.access.actors import system_actor
+from errors.base.core.problems import Problem
 from errors.registry.drafts import draft_content, save_code, save_settings
 from errors.registry.files.exporting import export
 from errors.registry.files.importing import Source, import_file, preview_import

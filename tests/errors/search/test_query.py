@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errors.core.problems import Invalid
+from errors.base.core.problems import Invalid
 from errors.search.conditions import Condition
 from errors.search.query import parse_query
 

@@ -7,12 +7,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from errors.base.scheduling.models import Heartbeat, Schedule
+from errors.base.vault.keyring import seal
+from errors.console.groups import actions
+from errors.console.groups.tasks import follow_groups
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog
-from errors.scheduling.models import Heartbeat, Schedule
-from errors.triage import actions
-from errors.triage.tasks import follow_groups
-from errors.vault.keyring import seal
 from replay.models import BooksAudit, Job, JobState, Pause
 from tests.support.logs import add_log, add_logs, record
 from tests.support.phones import add_phone_log

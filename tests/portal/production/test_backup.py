@@ -6,8 +6,8 @@ import psycopg
 import pytest
 from django.conf import settings
 
+from errors.base.vault.keyring import unseal
 from errors.logs.originals import original_of
-from errors.vault.keyring import unseal
 from replay.models import Job, JobState
 from tests.support.logs import add_log
 

@@ -5,9 +5,9 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from errors.base.scheduling.models import Heartbeat, Schedule
 from errors.logs.partitions import create_partitions
 from errors.logs.tasks import create_partitions_ahead
-from errors.scheduling.models import Heartbeat, Schedule
 from portal.production.doctor import examine
 
 LONG = timedelta(minutes=10)

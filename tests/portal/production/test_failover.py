@@ -15,8 +15,8 @@ from tests.support.processes import ERRATA
 from tests.support.target import LedgerTarget
 
 START_A_JOB = """
-from errors.access.actors import system_actor
-from errors.access.models import Application
+from errors.base.access.actors import system_actor
+from errors.base.access.models import Application
 from replay.pausing import notice_restore
 from tests.support.replaying import add_failures, add_target, start
 actor = system_actor(Application.objects.get())
@@ -27,7 +27,7 @@ start(actor, add_failures(actor.application, 3))
 # With no sweep, so that the sender alone must notice.
 SEND = "from tests.support.replaying import send_all; send_all()"
 RESUME_AND_SEND = f"""
-from errors.access.actors import system_actor
+from errors.base.access.actors import system_actor
 from replay.jobs.control import resume_job
 from replay.models import Job
 job = Job.objects.get()

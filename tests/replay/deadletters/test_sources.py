@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from replay.deadletters.conditions import unread_sources
 from replay.deadletters.models import DeadLetterSource
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from errors.masking import Masker
+from errors.base.masking import Masker
 from errors.privacy.erasing import erase_user
 from replay.delivery.recording import MAX_FREE_CONFLICTS, Sent
 from replay.delivery.sender import Sender

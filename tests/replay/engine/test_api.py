@@ -6,7 +6,7 @@ import jwt
 import pytest
 from standardwebhooks import Webhook
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from errors.logs.models import LogRecovery
 from replay.models import Attempt, Job
 from tests.support.logs import add_log

@@ -4,10 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 from rest_framework.test import APIClient
 
-from errors.access.actors import person_actor
-from errors.access.keys import create_key, key_actor
-from errors.access.models import AuditEntry
-from errors.core.problems import Conflict, Forbidden
+from errors.base.access.actors import person_actor
+from errors.base.access.keys import create_key, key_actor
+from errors.base.access.models import AuditEntry
+from errors.base.core.problems import Conflict, Forbidden
 from replay.delivery.recording import Sent
 from replay.delivery.turns import take_turn
 from replay.jobs.approving import approve_job

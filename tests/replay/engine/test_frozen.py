@@ -7,9 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from errors.access.models import AuditEntry
-from errors.core.problems import Conflict, Invalid
-from errors.masking import MASK
+from errors.base.access.models import AuditEntry
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.masking import MASK
 from replay import retention
 from replay.jobs import reports, reserving
 from replay.jobs.changes import Contents

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from errors.masking import MASK
+from errors.base.masking import MASK
 from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.models import Job, Operation

@@ -6,7 +6,7 @@ import pytest
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from errors.core.problems import Conflict
+from errors.base.core.problems import Conflict
 from replay.delivery.turns import take_turn
 from replay.jobs import preparing, reserving, selections
 from replay.jobs.control import cancel_job, pause_job, resume_job, start_job

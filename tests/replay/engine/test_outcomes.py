@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from errors.core.problems import Conflict
+from errors.base.core.problems import Conflict
 from errors.logs.models import LogRecovery
 from replay.jobs.control import send_again
 from replay.models import Attempt, Item

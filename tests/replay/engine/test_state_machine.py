@@ -17,7 +17,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from errors.core.problems import Conflict
+from errors.base.core.problems import Conflict
 from errors.logs.models import LogRecovery
 from replay.books.auditing import audit_books
 from replay.books.books import recovery_of

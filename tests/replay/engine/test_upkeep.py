@@ -2,9 +2,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from errors.base.scheduling.tasks import SHORTEST_CLAIM
 from errors.logs.models import ErrorLog, LogRecovery
 from errors.privacy.erasing import erase_user
-from errors.scheduling.tasks import SHORTEST_CLAIM
 from replay import retention
 from replay.apps import check_lease_chain
 from replay.books.auditing import audit_books

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errors.masking import Masker
+from errors.base.masking import Masker
 from replay.fixes import InvalidFix, Loss, NotApplicable, parse_fix
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from errors.jsontext import pretty
-from errors.masking import MASK, Masker
+from errors.base.jsontext import pretty
+from errors.base.masking import MASK, Masker
 from replay.fixes import NotApplicable, restore_masked
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"

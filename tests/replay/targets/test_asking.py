@@ -7,7 +7,7 @@ from django.db import connection
 from django.utils import timezone
 from standardwebhooks import Webhook
 
-from errors.access.models import AuditEntry
+from errors.base.access.models import AuditEntry
 from replay.asking.schedule import MAY_RUN_FOR
 from replay.asking.settling import ask_due
 from replay.books.auditing import audit_books

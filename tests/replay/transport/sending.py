@@ -1,7 +1,7 @@
 import asyncio
 import math
 
-from errors.core.webhooks import generate_secret
+from errors.base.core.webhooks import generate_secret
 from replay.transport.http import HttpSender
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget

@@ -3,7 +3,7 @@ import hmac
 
 import pytest
 
-from errors.core.webhooks import decode_secret, generate_secret
+from errors.base.core.webhooks import decode_secret, generate_secret
 from replay.transport.credentials import parse_auth
 from replay.transport.curl import as_curl
 from replay.transport.exceptions import InvalidSettingError

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from errors.core.outbound import parse_retry_after
+from errors.base.core.outbound import parse_retry_after
 from replay.transport.answers import read_error_code
 
 NOON = datetime(2027, 1, 4, 12, tzinfo=UTC).timestamp()

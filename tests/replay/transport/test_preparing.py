@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from errors.core.webhooks import generate_secret
+from errors.base.core.webhooks import generate_secret
 from replay.transport.wire import is_plain, user_value
 from tests.replay.transport.sending import SECRET, saved, send, send_all, target_at
 

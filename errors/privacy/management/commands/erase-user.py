@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tqdm import tqdm
 
-from errors.access.actors import command_line_actor
-from errors.access.models import Application
-from errors.core.personal_data import Place
+from errors.base.access.actors import command_line_actor
+from errors.base.access.models import Application
+from errors.base.core.personal_data import Place
 from errors.privacy.erasing import carry_on, erase_user, preview_erasure
 from errors.privacy.models import Stage
 

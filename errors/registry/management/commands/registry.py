@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from errors.access.actors import Actor, command_line_actor
-from errors.access.models import Application
-from errors.core.problems import Invalid
-from errors.core.text import clean
+from errors.base.access.actors import Actor, command_line_actor
+from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
+from errors.base.core.text import clean
 from errors.registry import publishing
 from errors.registry.checks import Finding
 from errors.registry.diffs import Change

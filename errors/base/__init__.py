@@ -1,0 +1,1 @@
+"""Knows nothing of errors: JSON as bytes, masking, encryption, scheduling, access, admin and API bases."""

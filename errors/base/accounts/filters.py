@@ -1,0 +1,14 @@
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext_lazy as _
+from django_filters import CharFilter, FilterSet
+
+from errors.base.access.actions import LABELS
+
+
+class AuditFilter(FilterSet):
+    q = CharFilter(method="search", label=_("Person, action or subject"))
+
+    def search(self, rows: QuerySet, name: str, text: str) -> QuerySet:
+        labelled = [action for action, label in LABELS.items() if text.casefold() in label.casefold()]
+        named = Q(actor__icontains=text) | Q(action__icontains=text) | Q(subject__icontains=text)
+        return rows.filter(named | Q(action__in=labelled))

@@ -1,0 +1,167 @@
+"""Cutting a request body into records, so that a broken one does not harm its neighbours."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+
+import msgspec
+
+from errors.base.jsontext.tokens import (
+    REFUSED,
+    STRING,
+    WHITESPACE,
+    MalformedJson,
+    is_strict,
+    skip_space,
+    value_end,
+)
+
+_BOM = b"\xef\xbb\xbf"
+# Listing an array costs some 60 bytes an item, so a longer one is first checked against the limit.
+_CHEAP_TO_LIST = 250_000
+# Far past any nesting limit. A deeper record is cut out as a broken one is, which is much quicker.
+_DEEPEST_WALKED = 10_000
+_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_next_record = re.compile(rb"[^ \t\r\n,]").search
+_bracketed_first_line = re.compile(rb"[^\n]*+(?<![\[,])(?<![\[,][\r ])\n\s*+(?<=\n)\{").match
+_first_name = re.compile(rb"\{\s*+(%s)" % STRING).match
+_comma_and_name = re.compile(rb',(?=\s*+\{\s*+("[^"]{0,200}+"))').finditer
+_indented = re.compile(rb"\n[ \t]++[^{\s]").match
+_member_line = re.compile(rb'\n"[^"\n]*+"\s*+:').match
+_unindented_object = re.compile(rb"\n(?=\{)").search
+_back_to_back = re.compile(rb'\}(?=\s*+\{\s*+")').search
+_structure = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[{]++|[\]},]', re.DOTALL).finditer
+
+
+class TooManyRecords(ValueError):  # noqa: N818
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"more than {limit} records")
+        self.limit = limit
+
+
+def split_records(body: bytes, *, limit: int) -> list[bytes]:
+    """The records of one object, an array, NDJSON, or objects back to back.
+
+    Whatever is broken, or is not an object, comes back as an item of its own for the caller to refuse.
+    """
+    body = body.removeprefix(_BOM).strip(WHITESPACE)
+    records: list[bytes] | None = None
+    if body.startswith(b"["):
+        records = _strict_array(body, limit)
+    elif is_strict(body):
+        records = [body]
+    if records is None:
+        records = list(islice(_Splitter(body).records(), limit + 1))
+    if len(records) > limit:
+        raise TooManyRecords(limit)
+    return records
+
+
+def _strict_array(body: bytes, limit: int) -> list[bytes] | None:
+    try:
+        if len(body) > _CHEAP_TO_LIST and body.count(b",") > max(limit, _CHEAP_TO_LIST):
+            _refuse_long_array(body, limit)
+        return [bytes(item) for item in _items(body)[: limit + 1]]
+    except REFUSED:
+        return None
+
+
+def _refuse_long_array(body: bytes, limit: int) -> None:
+    try:
+        _array_of_at_least(limit + 1).decode(body)
+    except msgspec.ValidationError:
+        return
+    raise TooManyRecords(limit)
+
+
+@lru_cache(maxsize=4)
+def _array_of_at_least(length: int) -> msgspec.json.Decoder:
+    """A decoder that skips the items past `length` without keeping them."""
+    fields = [(f"item{index}", msgspec.Raw) for index in range(length)]
+    return msgspec.json.Decoder(msgspec.defstruct("Head", fields, array_like=True))
+
+
+class _Splitter:
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        # A broken record may be read far past its end. This allowance keeps the total linear.
+        self.spare_bytes = 4 * len(body) + 65_536
+
+    def records(self) -> Iterator[bytes]:
+        body = self.body
+        position = line_end = 0
+        in_array = body.startswith(b"[") and not _bracketed_first_line(body)
+        position += in_array
+        while found := _next_record(body, position):
+            start = found.start()
+            if in_array and found[0] == b"]":
+                in_array, position = False, start + 1
+                continue
+            if in_array:
+                position = self._item_end(start)
+            elif start < line_end:
+                position = self._record_end(start, line_end)
+            else:
+                line_end = newline if (newline := body.find(b"\n", start)) >= 0 else len(body)
+                position = line_end if is_strict(body[start:line_end]) else self._record_end(start, line_end)
+            yield body[start:position].rstrip(WHITESPACE)
+
+    def _sound_end(self, start: int) -> int | None:
+        if self.spare_bytes > 0:
+            try:
+                return value_end(self.body, start, _DEEPEST_WALKED)
+            except MalformedJson as error:
+                self.spare_bytes -= error.position - start
+        return None
+
+    def _record_end(self, start: int, line_end: int) -> int:
+        body = self.body
+        if not body.startswith(b"{", start):
+            return line_end
+        if end := self._sound_end(start):
+            return end
+        if found := _back_to_back(body, start, line_end):
+            return found.end()
+        if _indented(body, line_end):
+            found = _unindented_object(body, line_end)
+        elif _member_line(body, line_end):
+            found = _back_to_back(body, line_end)
+        else:
+            return line_end
+        return found.end() if found else len(body)
+
+    def _item_end(self, start: int) -> int:
+        end = self._sound_end(start)
+        if end and (self.body[start] == ord("{") or self._ends_item(end)):
+            return end
+        return self._balanced_end(start) or self._next_lookalike(start)
+
+    def _ends_item(self, position: int) -> bool:
+        position = skip_space(self.body, position)
+        return self.body[position : position + 1] in (b",", b"]", b"")
+
+    def _balanced_end(self, start: int) -> int | None:
+        """The end of a broken item whose brackets still pair up."""
+        if self.spare_bytes <= 0:
+            return None
+        openers = bytearray()
+        for found in _structure(self.body, start):
+            token = found[0]
+            if not openers and token in (b",", b"]"):
+                return found.start()
+            if token[0] in b"[{":
+                openers += token
+            elif token in (b"]", b"}") and openers and openers.pop() != token[0] - 2:
+                self.spare_bytes -= found.start() - start
+                return None
+        self.spare_bytes -= len(self.body) - start
+        return None
+
+    def _next_lookalike(self, start: int) -> int:
+        """With a quote or bracket missing, the next record is the next object that starts the same way."""
+        if name := _first_name(self.body, start):
+            for found in _comma_and_name(self.body, start):
+                if found[1] == name[1]:
+                    return found.start()
+        return len(self.body)

@@ -1,0 +1,52 @@
+"""AES-256-GCM. A sealed value is the key's fingerprint, a nonce, and the ciphertext."""
+
+import base64
+import hashlib
+import os
+from functools import cache
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from errors.base.vault.sources import configured_keys
+
+KEY_BYTES = 32
+FINGERPRINT_BYTES = 8
+NONCE_BYTES = 12
+
+
+class WrongKeyError(Exception):
+    pass
+
+
+def keyring() -> dict[bytes, AESGCM]:
+    """The configured keys by fingerprint, the current one first."""
+    return _ciphers(configured_keys())
+
+
+def current_fingerprint() -> bytes:
+    return next(iter(keyring()))
+
+
+@cache
+def _ciphers(encoded_keys: tuple[str, ...]) -> dict[bytes, AESGCM]:
+    try:
+        keys = [base64.b64decode(encoded, validate=True) for encoded in encoded_keys]
+    except ValueError:
+        keys = []
+    if not keys or any(len(key) != KEY_BYTES for key in keys):
+        raise WrongKeyError("Each key in ERRATA_ENCRYPTION_KEYS must come from `openssl rand -base64 32`.")
+    return {hashlib.sha256(b"errata key " + key).digest()[:FINGERPRINT_BYTES]: AESGCM(key) for key in keys}
+
+
+def seal(plain: bytes) -> bytes:
+    fingerprint, cipher = next(iter(keyring().items()))
+    nonce = os.urandom(NONCE_BYTES)
+    return fingerprint + nonce + cipher.encrypt(nonce, plain, None)
+
+
+def unseal(sealed: bytes | memoryview) -> bytes:
+    view = memoryview(sealed)
+    fingerprint, rest = bytes(view[:FINGERPRINT_BYTES]), view[FINGERPRINT_BYTES:]
+    if fingerprint not in keyring():
+        raise WrongKeyError(f"The encryption key with fingerprint {fingerprint.hex()} is not configured.")
+    return keyring()[fingerprint].decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], None)

@@ -1,0 +1,41 @@
+"""One FilterSet serves a model's list in the admin and in the API. A bad filter is refused, never ignored."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django_filters import FilterSet
+from django_filters.rest_framework import DjangoFilterBackend
+from django_filters.utils import translate_validation
+from rest_framework.request import Request
+
+from errors.base.core.problems import Invalid
+
+
+def apply_filters(filterset: FilterSet) -> QuerySet:
+    if not filterset.is_valid():
+        raise translate_validation(filterset.errors)
+    rows: QuerySet = filterset.qs
+    return rows
+
+
+def single_values(request: Request) -> dict[str, str]:
+    for name, values in request.query_params.lists():
+        if len(values) > 1:
+            raise Invalid(f"The parameter {name!r} is given more than once.")
+    return request.query_params.dict()
+
+
+def refuse_unknown(given: Any, known: Any) -> None:
+    """A misspelt name is an error, never a default."""
+    if unknown := sorted(set(given) - set(known)):
+        raise Invalid(f"Unknown name: {unknown[0]!r}. Use: {', '.join(known)}.")
+
+
+class StrictFilterBackend(DjangoFilterBackend):
+    def filter_queryset(self, request: Request, queryset: QuerySet, view: Any) -> QuerySet:
+        filterset, given = self.get_filterset(request, queryset, view), single_values(request)
+        refuse_unknown(given, ["limit", "cursor", *(filterset.filters if filterset else ())])
+        # An empty search box matches everything. Any other empty value is a variable that was not set.
+        if empty := [name for name, value in given.items() if not value.strip() and name != "q"]:
+            raise Invalid(f"{empty[0]}: This field may not be blank.")
+        return apply_filters(filterset) if filterset else queryset

@@ -1,0 +1,131 @@
+"""What people do to groups. Each returns an event for every group that it changed."""
+
+from collections.abc import Callable, Collection
+from datetime import datetime
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.access.roles import PERMISSIONS, Permission
+from errors.base.core.problems import Invalid, NotFound
+from errors.base.core.text import clean
+from errors.console.groups.models import EventKind, GroupEvent, Status, Triage
+from errors.console.groups.rows import locked_rows, save_rows
+from errors.logs.models import LogGroup
+
+MAX_GROUPS = 1000
+MAX_NOTE_LENGTH = 4000
+_CHANGEABLE = ("status", "resolved_at", "muted_until", "assignee_id", "late_logs")
+
+# Changes the row and returns the event's own fields, or returns None when there is nothing to do.
+Step = Callable[[Triage, LogGroup], dict[str, Any] | None]
+
+
+def resolve(actor: Actor, group_ids: Collection[int], *, at: datetime | None = None) -> list[GroupEvent]:
+    """`at` is when the fix took effect, by default now. Only a failure after it is a regression."""
+    if at and at > timezone.now():
+        raise Invalid(_("A group cannot be resolved in the future."))
+
+    def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
+        if triage.status == Status.RESOLVED:
+            return None
+        fixed_at = at or timezone.now()
+        if at and at < group.last_seen:
+            raise Invalid(_("The group failed again after that time."))
+        # A mute would hide the regression.
+        triage.status, triage.resolved_at, triage.muted_until = Status.RESOLVED, fixed_at, None
+        return {"at": fixed_at, "opened_at": min(triage.regressed_at or group.first_seen, fixed_at)}
+
+    return _change(actor, group_ids, EventKind.RESOLVED, step)
+
+
+def reopen(actor: Actor, group_ids: Collection[int]) -> list[GroupEvent]:
+    """Takes a resolution back, so it no longer counts towards the time to resolve."""
+
+    def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
+        if triage.resolved_at is None:
+            return None
+        group.events.filter(kind=EventKind.RESOLVED, at=triage.resolved_at).update(opened_at=None)
+        triage.status = Status.REGRESSED if triage.regressed_at else Status.OPEN
+        triage.resolved_at, triage.late_logs = None, 0
+        return {}
+
+    return _change(actor, group_ids, EventKind.REOPENED, step)
+
+
+def mute(actor: Actor, group_ids: Collection[int], until: datetime | None) -> list[GroupEvent]:
+    """None ends the mute."""
+    if until and until <= timezone.now():
+        raise Invalid(_("A mute must end in the future."))
+
+    def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
+        if until == (triage.muted_until if triage.is_muted else None):
+            return None
+        triage.muted_until = until
+        return {"until": until}
+
+    return _change(actor, group_ids, EventKind.MUTED if until else EventKind.UNMUTED, step)
+
+
+def assign(actor: Actor, group_ids: Collection[int], username: str | None) -> list[GroupEvent]:
+    person = assignable(actor.application).filter(username=clean(username)).first() if username else None
+    if username and person is None:
+        raise Invalid(_("The assignee must be an engineer, operator or admin of this application."))
+
+    def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
+        if triage.assignee_id == (person.pk if person else None):
+            return None
+        triage.assignee = person
+        return {"text": username or ""}
+
+    return _change(actor, group_ids, EventKind.ASSIGNED if person else EventKind.UNASSIGNED, step)
+
+
+def add_note(actor: Actor, group_id: int, text: str) -> GroupEvent:
+    text = text.replace("\r\n", "\n").strip()
+    if not 0 < len(text) <= MAX_NOTE_LENGTH:
+        raise Invalid(_("A note must have from 1 to %(most)s characters.") % {"most": MAX_NOTE_LENGTH})
+    masked = clean(actor.application.masker().mask_text(text))
+    return _change(actor, [group_id], EventKind.NOTE, lambda triage, group: {"text": masked})[0]
+
+
+def assignable(application: Application) -> QuerySet[User]:
+    roles = [role for role, granted in PERMISSIONS.items() if Permission.TRIAGE in granted]
+    members = application.memberships.filter(role__in=roles).values("user")
+    return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members), is_active=True).order_by("username")
+
+
+@transaction.atomic
+def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Step) -> list[GroupEvent]:
+    actor.require(Permission.TRIAGE)
+    if not 0 < len(group_ids) <= MAX_GROUPS:
+        raise Invalid(_("Choose from 1 to %(most)s groups.") % {"most": MAX_GROUPS})
+    groups = LogGroup.objects.filter(application=actor.application).in_bulk(group_ids)
+    if len(groups) < len(set(group_ids)):
+        raise NotFound(_("This application has no such group."))
+    rows = locked_rows(dict.fromkeys(groups, actor.application.pk))
+    events = []
+    for triage in rows:
+        before = _audited(triage)
+        fields = step(triage, groups[triage.pk])
+        if fields is not None:
+            fields.setdefault("at", timezone.now())
+            events.append(
+                GroupEvent(
+                    application=actor.application, group_id=triage.pk, kind=kind, actor=actor.name, **fields
+                )
+            )
+            audit(actor, f"group.{kind}", f"group {triage.pk}", before=before, after=_audited(triage))
+    save_rows(rows, *_CHANGEABLE)
+    return GroupEvent.objects.bulk_create(events)
+
+
+def _audited(triage: Triage) -> dict[str, Any]:
+    return {name: getattr(triage, name) for name in _CHANGEABLE}

@@ -1,0 +1,88 @@
+"""What a group's own page adds to its summary."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet, Sum
+from django.db.models.functions import Left
+
+from errors.console.groups.models import AffectedUser, GroupEvent
+from errors.console.groups.shares import SHOWN, Share, largest_shares
+from errors.console.groups.summaries import GroupSummary, summarise
+from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.models import ErrorLog, LogGroup, LogSeries, RecoveryRollup, Rollup
+from errors.logs.rollups import Bars, covering
+from errors.logs.routes import path_of
+
+# No roll-up is split by endpoint, since every id in a path makes a new one.
+ENDPOINT_SAMPLE = 500
+LATEST_LOGS = 10
+LATEST_EVENTS = 100
+MESSAGE_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class GroupDetails:
+    summary: GroupSummary
+    # By the name of the log filter that selects a share.
+    splits: dict[str, list[Share]]
+    # By RecoveryState.
+    operations: dict[str, int]
+    latest_logs: list[ErrorLog]
+    history: list[GroupEvent]
+
+
+def group_details(group: LogGroup) -> GroupDetails:
+    [summary] = summarise(group.application, [group])
+    recent = _recent_logs(group)
+    sample = list(recent.values_list("id", "endpoint")[:ENDPOINT_SAMPLE])
+    latest = recent.filter(id__in=[log_id for log_id, _ in sample[:LATEST_LOGS]])
+    users = AffectedUser.objects.filter(group=group).order_by("-logs").values_list("user_id", "logs")
+    endpoints = Counter(path_of(endpoint) for _, endpoint in sample)
+    states = RecoveryRollup.objects.filter(covering(), **_of(group)).values_list("state")
+    return GroupDetails(
+        summary,
+        splits={
+            "release": _split(group, "release"),
+            "environment": _split(group, "environment"),
+            "endpoint": largest_shares(endpoints.items(), len(sample)),
+            "user_id": largest_shares(users[:SHOWN], group.logs),
+        },
+        operations={state: int(count) for state, count in states.annotate(Sum("operations")) if count},
+        latest_logs=list(
+            latest.only("timestamp", "user_id", "correlation_id", "release").annotate(
+                excerpt=Left("message", MESSAGE_LENGTH)
+            )
+        ),
+        history=list(group.events.order_by("-id")[:LATEST_EVENTS]),
+    )
+
+
+def logs_by_release(group: LogGroup, bars: Bars) -> dict[str, list[int]]:
+    return bars.sums(Rollup.objects.filter(**_of(group)), by="series__release")
+
+
+def _of(group: LogGroup) -> dict[str, Any]:
+    return {"application_id": group.application_id, "series__group_id": group.pk}
+
+
+def _split(group: LogGroup, column: str) -> list[Share]:
+    counts = LogSeries.objects.filter(group=group).values_list(column).annotate(total=Sum("logs"))
+    return largest_shares(counts.order_by("-total")[:SHOWN], group.logs)
+
+
+def _recent_logs(group: LogGroup) -> QuerySet[ErrorLog]:
+    """Newest first, within the fewest days that hold the sample. The bounds spare the other partitions."""
+    days = Rollup.objects.filter(covering(), **_of(group)).values_list("bucket").annotate(Sum("logs"))
+    since, held = group.last_seen, 0
+    for day, logs in days.order_by("-bucket")[:ENDPOINT_SAMPLE]:
+        since, held = day, held + logs
+        if held >= ENDPOINT_SAMPLE:
+            break
+    return ErrorLog.objects.filter(
+        application_id=group.application_id,
+        series_id__in=list(LogSeries.objects.filter(group=group).values_list("id", flat=True)),
+        timestamp__range=(since, group.last_seen),
+        received_at__gte=since - MAX_CLOCK_LEAD,
+    ).order_by("-timestamp", "-id")

@@ -1,0 +1,78 @@
+"""Reads new logs, and finds new groups, regressions and the users affected."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from errors.console.groups.affected import count_users
+from errors.console.groups.models import EventKind, GroupEvent, Status, Triage
+from errors.console.groups.rows import locked_rows, save_rows
+from errors.logs.models import ErrorLog, Source
+
+
+class Seen(NamedTuple):
+    application_id: int
+    group_id: int
+    timestamp: datetime
+    received_at: datetime
+    bad_timestamp: str
+    source: str
+    release: str
+    user_id: str
+
+    @property
+    def at(self) -> datetime:
+        """A clock that runs ahead must not move a failure past a fix that came after we had its log."""
+        return min(self.timestamp, self.received_at)
+
+
+def follow_logs(logs: QuerySet[ErrorLog]) -> None:
+    seen = list(map(Seen._make, logs.values_list(*Seen._fields)))
+    by_group: dict[int, list[Seen]] = defaultdict(list)
+    for log in seen:
+        by_group[log.group_id].append(log)
+    rows = locked_rows({log.group_id: log.application_id for log in seen})
+    new_users = count_users(
+        (log.application_id, log.group_id, log.user_id, log.received_at.date()) for log in seen if log.user_id
+    )
+    events = []
+    for triage in rows:
+        triage.users += new_users[triage.pk]
+        events += _appear(triage, by_group[triage.pk]) + _regress(triage, by_group[triage.pk])
+    save_rows(rows, "status", "appeared_at", "regressed_at", "resolved_at", "users", "late_logs")
+    GroupEvent.objects.bulk_create(events)
+
+
+def _appear(triage: Triage, logs: list[Seen]) -> list[GroupEvent]:
+    if triage.appeared_at:
+        return []
+    triage.appeared_at = min(log.at if log.source == Source.FILE else log.received_at for log in logs)
+    return [_event(EventKind.NEW, logs)]
+
+
+def _regress(triage: Triage, logs: list[Seen]) -> list[GroupEvent]:
+    if triage.resolved_at is None:
+        return []
+    # With an impossible clock we know only when the log arrived, and that proves nothing about the fix.
+    after_the_fix = [log for log in logs if log.at > triage.resolved_at and not log.bad_timestamp]
+    if not after_the_fix:
+        triage.late_logs += sum(log.received_at > triage.resolved_at for log in logs)
+        return []
+    event = _event(EventKind.REGRESSED, after_the_fix)
+    triage.status, triage.regressed_at, triage.resolved_at = Status.REGRESSED, event.at, None
+    triage.late_logs = 0
+    return [event]
+
+
+def _event(kind: EventKind, logs: list[Seen]) -> GroupEvent:
+    first = min(logs, key=lambda log: log.at)
+    return GroupEvent(
+        application_id=first.application_id,
+        group_id=first.group_id,
+        kind=kind,
+        at=first.at,
+        imported=all(log.source == Source.FILE for log in logs),
+        text=first.release,
+    )

@@ -1,0 +1,114 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
+
+from errors.base.access.models import Application
+from errors.logs.models import LogGroup, unchecked_key
+
+
+class Status(models.TextChoices):
+    OPEN = "open", pgettext_lazy("group", "Open")
+    # Open again, because it failed after it was resolved.
+    REGRESSED = "regressed", pgettext_lazy("group", "Regressed")
+    RESOLVED = "resolved", pgettext_lazy("group", "Resolved")
+
+
+class Triage(models.Model):
+    """What people and the feed know about a group. A group without this row is open."""
+
+    group = models.OneToOneField(
+        LogGroup, models.DO_NOTHING, primary_key=True, related_name="triage", db_constraint=False
+    )
+    application = unchecked_key(Application)
+    status = models.TextField(choices=Status, default=Status.OPEN)
+    # When its first log was received or, for imported history, happened. Empty until the feed has seen it.
+    appeared_at = models.DateTimeField(null=True)
+    regressed_at = models.DateTimeField(null=True)
+    # Set only while it is resolved.
+    resolved_at = models.DateTimeField(null=True)
+    muted_until = models.DateTimeField(null=True)
+    assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    # Its rows in AffectedUser.
+    users = models.BigIntegerField(default=0)
+    # Logs that arrived after the resolution without reopening it.
+    late_logs = models.BigIntegerField(default=0)
+
+    class Meta:
+        db_table = "group_triage"
+        indexes = [
+            models.Index(fields=["application", "status", "appeared_at"], name="triage_by_status"),
+            models.Index(
+                fields=["application", "muted_until"],
+                condition=models.Q(muted_until__isnull=False),
+                name="triage_muted",
+            ),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(status=Status.RESOLVED, resolved_at__isnull=False)
+                | (~models.Q(status=Status.RESOLVED) & models.Q(resolved_at__isnull=True)),
+                name="resolved_has_a_time",
+            )
+        ]
+
+    @property
+    def is_muted(self) -> bool:
+        return self.muted_until is not None and self.muted_until > timezone.now()
+
+
+class EventKind(models.TextChoices):
+    NEW = "new", _("First seen")
+    REGRESSED = "regressed", _("Failed again")
+    RESOLVED = "resolved", pgettext_lazy("group", "Resolved")
+    REOPENED = "reopened", pgettext_lazy("group", "Reopened")
+    MUTED = "muted", pgettext_lazy("group", "Muted")
+    UNMUTED = "unmuted", pgettext_lazy("group", "Unmuted")
+    ASSIGNED = "assigned", pgettext_lazy("group", "Assigned")
+    UNASSIGNED = "unassigned", pgettext_lazy("group", "Unassigned")
+    NOTE = "note", _("Note")
+
+
+class GroupEvent(models.Model):
+    """A group's history. It outlasts the logs.
+
+    Only the feed writes NEW and REGRESSED, one reader at a time, so a cursor over their ids skips none.
+    """
+
+    application = unchecked_key(Application)
+    group = models.ForeignKey(LogGroup, models.DO_NOTHING, related_name="events", db_constraint=False)
+    kind = models.TextField(choices=EventKind)
+    # When it happened. For NEW and REGRESSED that is the log's time, which may be long before `recorded_at`.
+    at = models.DateTimeField()
+    recorded_at = models.DateTimeField(default=timezone.now)
+    # Caused by imported history alone, so it must raise no alert.
+    imported = models.BooleanField(default=False)
+    # Of RESOLVED: the first log or the regression that it ended. Reopening by hand clears it.
+    opened_at = models.DateTimeField(null=True)
+    # Of MUTED.
+    until = models.DateTimeField(null=True)
+    actor = models.TextField(default="")
+    # The note, the assignee, or the release of the log that caused it.
+    text = models.TextField(default="")
+
+    class Meta:
+        db_table = "group_event"
+        indexes = [models.Index(fields=["application", "kind", "at"], name="group_event_by_kind")]
+
+
+class AffectedUser(models.Model):
+    group = unchecked_key(LogGroup)
+    application = unchecked_key(Application)
+    user_id = models.TextField()
+    logs = models.BigIntegerField()
+    # The day on which their last log was received.
+    received_on = models.DateField(db_index=True)
+
+    class Meta:
+        db_table = "group_user"
+        indexes = [
+            models.Index(fields=["user_id"], name="groups_of_user"),
+            models.Index(fields=["group", "logs"], name="users_by_logs"),
+        ]
+        constraints = [models.UniqueConstraint(fields=["group", "user_id"], name="user_once_per_group")]

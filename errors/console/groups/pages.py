@@ -1,0 +1,137 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+from django.views.decorators.http import require_POST
+
+from errors.base.access.actors import Actor
+from errors.base.access.roles import Permission
+from errors.base.core.problems import Invalid
+from errors.base.core.times import format_time
+from errors.base.web.api import validated
+from errors.base.web.charts import Chart, Series
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.periods import PERIODS
+from errors.console.groups import actions
+from errors.console.groups.details import ENDPOINT_SAMPLE, group_details, logs_by_release
+from errors.console.groups.forms import MUTES, ChangeForm
+from errors.console.groups.listing import GroupQuery, Sort, State, find_group, find_groups, state_counts
+from errors.console.groups.models import GroupEvent
+from errors.console.groups.periods import bars_of, chosen_period
+from errors.console.groups.summaries import summarise
+from errors.logs.models import LogGroup
+from errors.logs.rollups import HOUR, Bars, floor_to
+from errors.registry.taxonomy import Taxonomy
+
+RELEASES_CHARTED = 6
+
+
+@page(Permission.READ_LOGS)
+def group_list(request: PageRequest) -> HttpResponse:
+    application = request.actor.application
+    query = validated(GroupQuery, request.GET.dict())
+    rows = find_groups(request.actor, **query)
+    filtered = bool(query["q"] or query["assignee"])
+    counts = {} if filtered else state_counts(application)
+    return render_page(
+        request,
+        "triage/groups.html",
+        title=_("Groups"),
+        query=query,
+        filtered=filtered,
+        rows=rows,
+        summaries=summarise(application, rows),
+        tabs=[(state, label, counts.get(state)) for state, label in State.choices],
+        sorts=Sort.choices,
+        **_choices(request.actor),
+    )
+
+
+@page(Permission.READ_LOGS)
+def group_page(request: PageRequest, group_id: int) -> HttpResponse:
+    group = find_group(request.actor, group_id)
+    details = group_details(group)
+    age = timezone.now() - group.last_seen
+    fitting = next((name for name in ("24h", "7d", "30d") if age < PERIODS[name]), "90d")
+    period = chosen_period(request.GET, fitting)
+    taxonomy = Taxonomy.of(request.actor.application)
+    return render_page(
+        request,
+        "triage/group.html",
+        title=details.summary.short_id,
+        parent=(_("Groups"), reverse("groups")),
+        group=group,
+        triage=details.summary.triage,
+        summary=details.summary,
+        details=details,
+        logs_query=f"?group={group.pk}&since={format_time(floor_to(group.first_seen, HOUR))}",
+        chart=_chart(group, bars_of(period)),
+        period=period,
+        team=taxonomy.team(group.error_code),
+        code=taxonomy.content.codes.get(group.error_code),
+        sampled=ENDPOINT_SAMPLE if group.logs > ENDPOINT_SAMPLE else None,
+        **_choices(request.actor),
+    )
+
+
+@page(Permission.TRIAGE)
+@require_POST
+def change_groups(request: PageRequest) -> HttpResponse:
+    form = ChangeForm(request.POST)
+    if not form.is_valid():
+        raise ValidationError([error for errors in form.errors.as_data().values() for error in errors])
+    count = len(_carry_out(request.actor, form.cleaned_data))
+    done = ngettext("%(count)s group changed.", "%(count)s groups changed.", count) % {"count": count}
+    messages.success(request, done if count else _("Nothing needed changing."))
+    back = request.POST.get("back", "")
+    return redirect(
+        back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "groups"
+    )
+
+
+@page(Permission.TRIAGE)
+@require_POST
+def add_note(request: PageRequest, group_id: int) -> HttpResponse:
+    actions.add_note(request.actor, find_group(request.actor, group_id).pk, request.POST.get("text", ""))
+    return redirect("group", group_id)
+
+
+def _carry_out(actor: Actor, chosen: dict[str, Any]) -> list[GroupEvent]:
+    ids = chosen["ids"]
+    if chosen["mute_for"]:
+        return actions.mute(actor, ids, timezone.now() + chosen["mute_for"])
+    if chosen["assignee"]:
+        return actions.assign(actor, ids, chosen["assignee"])
+    match chosen["action"]:
+        case "resolve":
+            return actions.resolve(actor, ids)
+        case "reopen":
+            return actions.reopen(actor, ids)
+        case "unassign":
+            return actions.assign(actor, ids, None)
+        case "unmute":
+            return actions.mute(actor, ids, None)
+    if not chosen["until"]:
+        raise Invalid(_("Choose when the mute should end."))
+    return actions.mute(actor, ids, chosen["until"])
+
+
+def _choices(actor: Actor) -> dict[str, Any]:
+    people = actions.assignable(actor.application).values_list("username", flat=True)
+    return {"mutes": MUTES.items(), "people": list(people)}
+
+
+def _chart(group: LogGroup, bars: Bars) -> Chart:
+    """By release, which shows at a glance which one brought the failure."""
+    releases = sorted(logs_by_release(group, bars).items(), key=lambda pair: -sum(pair[1]))
+    series = [Series(name or _("No release"), values) for name, values in releases[:RELEASES_CHARTED]]
+    if rest := [values for _name, values in releases[RELEASES_CHARTED:]]:
+        series.append(Series(_("Other releases"), list(map(sum, zip(*rest, strict=True))), "c7"))
+    return Chart(bars.start, bars.step, series or [Series("", [0] * len(bars))])

@@ -1,0 +1,1 @@
+"""The log list, the log page and exports, as pages and API."""

@@ -1,0 +1,109 @@
+"""One log's page, its payload as a file, and its request revealed."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.utils.safestring import SafeString
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from errors.base.access.roles import Permission
+from errors.base.core.problems import NotFound
+from errors.base.core.text import clean
+from errors.base.web.pages import PageRequest, page, render_page
+from errors.console.logs import bodies, reading
+from errors.console.logs.panels import LOG_PANELS
+from errors.console.logs.records import headers_of
+from errors.logs import originals
+from errors.logs.models import ErrorLog
+from errors.registry.taxonomy import Taxonomy
+
+HEADLINE_LENGTH = 300
+MOST_HEADERS = 200
+VALUE_LENGTH = 8192
+LATE = timedelta(minutes=5)
+
+
+@page(Permission.READ_LOGS)
+def log_detail(request: PageRequest, log_id: int) -> HttpResponse:
+    log = reading.one_log(request.actor, log_id)
+    return _render(request, log, _request_view(log, headers_of(log), log.payload))
+
+
+@page(Permission.READ_LOGS)
+def log_payload(request: PageRequest, log_id: int) -> HttpResponse:
+    log = reading.one_log(request.actor, log_id)
+    if log.payload is None:
+        raise NotFound(_("The request body was not captured."))
+    return _download(bytes(log.payload), f"log-{log.id}-payload.bin")
+
+
+@page(Permission.REVEAL)
+def log_reveal(request: PageRequest, log_id: int) -> HttpResponse:
+    log = reading.one_log(request.actor, log_id)
+    # Actions on the revealed page come back to its address.
+    if request.method != "POST":
+        return redirect("log", log.id)
+    original = reading.reveal(request.actor, log, reason=request.POST.get("reason", ""))
+    if "download" in request.POST:
+        return _download(original.body, f"log-{log.id}-original.bin")
+    return _render(request, log, _request_view(original, original.headers, original.body), revealed=True)
+
+
+def _download(content: bytes, name: str) -> HttpResponse:
+    """The sender chose these bytes, so no browser may render them."""
+    headers = {
+        "Content-Disposition": content_disposition_header(True, name),
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+    return HttpResponse(content, "application/octet-stream", headers=headers)
+
+
+def _request_view(
+    source: ErrorLog | originals.Original, headers: dict[str, str], body: bytes | memoryview | None
+) -> dict[str, Any]:
+    return {
+        **{name: clean(getattr(source, name), VALUE_LENGTH) for name in originals.TEXT_FIELDS},
+        "headers": [(clean(name, 200), clean(value, VALUE_LENGTH)) for name, value in headers.items()][
+            :MOST_HEADERS
+        ],
+        "body": None if body is None else bodies.body_view(bytes(body), source.content_type),
+    }
+
+
+def _render(
+    request: PageRequest, log: ErrorLog, sent: dict[str, Any], *, revealed: bool = False
+) -> HttpResponse:
+    application = request.actor.application
+    taxonomy = Taxonomy.of(application)
+    code = taxonomy.content.codes.get(log.error_code)
+    domain, layer = taxonomy.domain(log.error_code), taxonomy.layer(log.error_code)
+    headline = clean(log.message.strip().partition("\n")[0], HEADLINE_LENGTH)
+    languages = application.languages
+    return render_page(
+        request,
+        "console/log.html",
+        title=f"#{log.id}",
+        parent=(_("Logs"), reverse("logs")),
+        log=log,
+        sent=sent,
+        revealed=revealed,
+        headline=headline or log.exception_class or log.error_code,
+        message=None if headline == log.message.strip() else bodies.shown(log.message),
+        stack_trace=log.stack_trace and bodies.shown(log.stack_trace, keep_end=True),
+        extra=log.extra and (bodies.structured_json(log.extra.encode()) or bodies.shown(log.extra)),
+        arrived_late=log.received_at - log.timestamp > LATE,
+        code=code,
+        runbook_is_link=code
+        and code.runbook.startswith(("https://", "http://"))
+        and len(code.runbook.split()) == 1,
+        owner=taxonomy.team(log.error_code),
+        domain=domain is not None and taxonomy.domain_name(domain),
+        layer=layer is not None and taxonomy.layer_name(layer),
+        phone_languages=sorted(languages, key=lambda language: language != get_language())[:4],
+        panels=[SafeString(panel(request, log)) for panel in LOG_PANELS],
+    )

@@ -1,0 +1,23 @@
+"""`{% load console %}`"""
+
+from django import template
+
+from errors.base.web.templatetags.errata import badge
+from errors.console.logs.controls import list_address
+from errors.logs.models import ErrorLog, RecoveryState
+from errors.logs.recovery import recovery_state
+
+register = template.Library()
+
+_TONES = {RecoveryState.UNRECOVERED: "warn", RecoveryState.IN_DOUBT: "doubt", RecoveryState.RECOVERED: "good"}
+
+
+@register.simple_tag
+def state_badge(log: ErrorLog) -> str:
+    state = recovery_state(log)
+    return badge(state.label, _TONES.get(state, "muted"))
+
+
+@register.simple_tag
+def logs_with(**parameters: str) -> str:
+    return list_address(parameters)

@@ -1,0 +1,66 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from errors.base.access.roles import Permission
+from errors.base.web.api import ApiView
+from errors.console.timeline.building import MAX_EVENTS, timeline_of
+from errors.console.timeline.events import Event
+from errors.mobile.models import Cause
+
+
+class TraceEventSerializer(serializers.Serializer):
+    """A client event also has a mobile log's members; a server event the log's main fields; a replay
+    `operation_id`, `job_id`, `attempt`, `outcome`, `http_status`, `error_code` and `duration_ms`."""
+
+    kind = serializers.ChoiceField(["client", "server", "replay"])
+    id = serializers.IntegerField(help_text="Of the mobile log, the log or the attempt.")
+    timestamp = serializers.DateTimeField()
+    correlation_id = serializers.CharField()
+    cause = serializers.ChoiceField(Cause.values, required=False, help_text="Of a client event.")
+    clock_warning = serializers.CharField(help_text="Why its time may be wrong, or empty.")
+
+    def to_representation(self, event: Event) -> dict[str, Any]:
+        return event.members | super().to_representation(event)
+
+
+class TraceSerializer(serializers.Serializer):
+    events = TraceEventSerializer(many=True, help_text="In time order.")
+    truncated = serializers.BooleanField(help_text=f"Only the newest {MAX_EVENTS} events are given.")
+
+
+class TraceQuery(serializers.Serializer):
+    correlation_id = serializers.CharField(required=False, trim_whitespace=False)
+    user_id = serializers.CharField(required=False, trim_whitespace=False)
+
+
+class Traces(ApiView):
+    needs = Permission.READ_LOGS
+
+    @extend_schema(
+        summary="A user's or a request's timeline", parameters=[TraceQuery], responses=TraceSerializer
+    )
+    def get(self, request: Request) -> Response:
+        """Give one of the two."""
+        return Response(TraceSerializer(timeline_of(self.actor, **self.query(TraceQuery))).data)
+
+
+class Trace(ApiView):
+    needs = Permission.READ_LOGS
+
+    @extend_schema(summary="A request's timeline", responses=TraceSerializer)
+    def get(self, request: Request, correlation_id: str) -> Response:
+        """The id may hold slashes. An unknown one has no events."""
+        self.query(serializers.Serializer)
+        # Routing drops a trailing slash, which here may belong to the id.
+        found = (
+            timeline_of(self.actor, correlation_id=f"{correlation_id}/")
+            if request.path.endswith("/")
+            else None
+        )
+        if not (found and found.events):
+            found = timeline_of(self.actor, correlation_id=correlation_id)
+        return Response(TraceSerializer(found).data)

@@ -1,0 +1,63 @@
+"""Alerts for new groups and regressions."""
+
+from collections import defaultdict
+
+from django.db import transaction
+from django.utils import timezone
+
+from errors.base.access.models import Application
+from errors.base.core.sql import try_lock_until_commit
+from errors.base.core.text import clean
+from errors.base.web.scope import public_link
+from errors.console.groups.models import EventKind, GroupEvent, Triage
+from errors.logs.models import LogGroup
+from errors.registry.taxonomy import Taxonomy
+from errors.reporting.alerts.kinds import EVENTS, AlertKind, Finding
+from errors.reporting.alerts.models import Alert, EventCursor
+from errors.reporting.alerts.raising import raise_events
+
+BATCH = 2000
+_KINDS = {EventKind.NEW.value: AlertKind.NEW_GROUP, EventKind.REGRESSED.value: AlertKind.REGRESSION}
+
+
+def about_group(application: Application, group: LogGroup, taxonomy: Taxonomy, **facts: float) -> Finding:
+    """Leaves out the title, which is a message, and the route, which may hold a user's name."""
+    names = (group.error_code, group.service_name, group.exception_class)
+    return Finding(
+        link=public_link(application, "group", group.pk),
+        facts={"group": " · ".join(clean(name, 50) for name in names if name) or str(group.pk), **facts},
+        key=str(group.pk),
+        team=taxonomy.team(group.error_code),
+    )
+
+
+def muted_groups() -> set[int]:
+    return set(Triage.objects.filter(muted_until__gt=timezone.now()).values_list("pk", flat=True))
+
+
+@transaction.atomic
+def follow_group_events() -> bool:
+    """Says whether more are waiting."""
+    if not try_lock_until_commit("group events"):
+        return False
+    cursor, _ = EventCursor.objects.get_or_create(pk=1)
+    unseen = GroupEvent.objects.filter(kind__in=_KINDS, pk__gt=cursor.last_id)
+    events = list(unseen.select_related("group").order_by("pk")[:BATCH])
+    news: dict[tuple[int, str], list[LogGroup]] = defaultdict(list)
+    cooled = Alert.objects.filter(kind__in=EVENTS, announce_at__lte=timezone.now())
+    for place in cooled.values_list("application_id", "kind").distinct():
+        news[place] = []
+    if events:
+        muted = muted_groups()
+        for event in events:
+            if not event.imported and event.group_id not in muted:
+                news[event.application_id, _KINDS[event.kind]].append(event.group)
+        cursor.last_id = events[-1].pk
+        cursor.save()
+    for (application_id, kind), groups in news.items():
+        application = Application.objects.get(pk=application_id)
+        taxonomy = Taxonomy.of(application)
+        raise_events(
+            application, AlertKind(kind), [about_group(application, each, taxonomy) for each in groups]
+        )
+    return len(events) == BATCH

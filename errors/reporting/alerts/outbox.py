@@ -1,0 +1,112 @@
+"""Claims a message, commits, sends it, then records the result. After a crash it is sent again."""
+
+import time
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from errors.base.access.actors import Actor, system_actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core.outbound import DEADLINE_SECONDS, MAX_RETRY_AFTER_SECONDS
+from errors.base.core.problems import Conflict
+from errors.base.web.scope import public_link
+from errors.reporting.alerts import media
+from errors.reporting.alerts.channels import change_channel
+from errors.reporting.alerts.digests import compose_waiting
+from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Lane
+
+# A mail server gets its timeout at each of several steps.
+LEASE = timedelta(seconds=12 * DEADLINE_SECONDS)
+FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
+MAX_WAIT = timedelta(seconds=MAX_RETRY_AFTER_SECONDS) + LEASE
+# About a day.
+MAX_ATTEMPTS = 300
+RUN_SECONDS = 3
+
+
+def send_waiting() -> bool:
+    """Says whether more may be due."""
+    compose_waiting()
+    deadline = time.monotonic() + RUN_SECONDS
+    while delivery := _claim():
+        _attempt(delivery)
+        if time.monotonic() > deadline:
+            return True
+    return False
+
+
+def send_test(actor: Actor, channel_id: int) -> Delivery:
+    """Sends at once and only once, so that the person sees the answer."""
+    actor.require(Permission.MANAGE)
+    with transaction.atomic():
+        channel = actor.get(Channel.objects.all(), pk=channel_id)
+        with translation.override(channel.language):
+            subject = _("A test from Errata. Alerts will reach this channel.")
+        now = timezone.now()
+        delivery = Delivery.objects.create(
+            application=actor.application,
+            channel=channel,
+            lane=Lane.TEST,
+            subject=subject,
+            text=f"{subject}\n{public_link(actor.application, 'alerts')}",
+            items={"total": 0, "alerts": []},
+            created_at=now,
+            due_at=now + LEASE,
+            attempts=1,
+        )
+        audit(actor, "alert_channel.test", channel)
+    _attempt(delivery)
+    delivery.refresh_from_db()
+    return delivery
+
+
+@transaction.atomic
+def send_again(actor: Actor, delivery_id: int) -> Delivery:
+    actor.require(Permission.MANAGE)
+    delivery = actor.get(Delivery.objects.select_for_update(), pk=delivery_id)
+    if not delivery.channel.enabled:
+        raise Conflict(_("Switch the channel on first."))
+    if delivery.state != DeliveryState.SENT:
+        delivery.state, delivery.due_at = DeliveryState.PENDING, timezone.now()
+        delivery.save(update_fields=["state", "due_at"])
+        audit(actor, "alert_delivery.retry", delivery.channel, after={"delivery": delivery.pk})
+    return delivery
+
+
+@transaction.atomic
+def _claim() -> Delivery | None:
+    now = timezone.now()
+    # One that was made or put off further ahead than it can be dates from before the clock was set back.
+    out_of_time = Q(created_at__gt=now + LEASE, attempts=0) | Q(due_at__gt=now + MAX_WAIT)
+    due = Delivery.objects.filter(Q(due_at__lte=now) | out_of_time, state=DeliveryState.PENDING)
+    locked = due.select_for_update(of=["self"], skip_locked=True).select_related("channel", "application")
+    # First tries go before retries, so a dead channel holds the others up for one deadline at most.
+    delivery = locked.order_by("attempts", "id").first()
+    if delivery:
+        delivery.attempts += 1
+        delivery.due_at = now + LEASE
+        delivery.save(update_fields=["attempts", "due_at"])
+    return delivery
+
+
+def _attempt(delivery: Delivery) -> None:
+    row = Delivery.objects.filter(pk=delivery.pk)
+    try:
+        media.send(delivery)
+    except media.NotSentError as error:
+        final = error.final or delivery.lane == Lane.TEST or delivery.attempts >= MAX_ATTEMPTS
+        backoff = min(FIRST_RETRY * 2 ** min(delivery.attempts - 1, 10), LONGEST_RETRY)
+        # Zero rows: the lease moved on, so a newer claim decides.
+        row.filter(attempts=delivery.attempts, state=DeliveryState.PENDING).update(
+            state=DeliveryState.FAILED if final else DeliveryState.PENDING,
+            due_at=timezone.now() + max(backoff, timedelta(seconds=error.wait_seconds)),
+            failure=str(error),
+        )
+        if error.gone:
+            change_channel(system_actor(delivery.application), delivery.channel_id, {"enabled": False})
+    else:
+        row.update(state=DeliveryState.SENT, sent_at=timezone.now(), failure="")

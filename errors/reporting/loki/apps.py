@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class LokiConfig(AppConfig):
+    name = "errors.reporting.loki"
+    label = "loki"

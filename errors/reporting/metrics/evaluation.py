@@ -1,0 +1,62 @@
+"""A metric's value over a period."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import partial
+
+from django.utils.translation import gettext as _
+
+from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
+from errors.reporting.metrics import costs, delays, rates
+from errors.reporting.metrics.models import Metric
+from errors.reporting.metrics.readings import Reading, Unit
+from errors.reporting.metrics.selection import Choices, Selection
+from errors.reporting.metrics.standard import MetricKind
+
+Reader = Callable[[Sequence[Selection], Bars], list[Reading]]
+
+
+def _one_by_one(
+    read_one: Callable[[Selection, Bars], Reading], selections: Sequence[Selection], bars: Bars
+) -> list[Reading]:
+    return [read_one(selection, bars) for selection in selections]
+
+
+_READERS: dict[tuple[str, ...], Reader] = {
+    (MetricKind.SUCCESS, MetricKind.RATE, MetricKind.COUNT): rates.rates,
+    (MetricKind.COST,): costs.costs,
+    (MetricKind.DELAY,): partial(_one_by_one, delays.recovery_delay),
+    (MetricKind.RESOLUTION,): partial(_one_by_one, delays.resolution_delay),
+}
+
+
+def evaluate(metric: Metric, since: datetime, until: datetime) -> Reading:
+    """The period widens to whole minutes. `.value` is in `.unit`, and None when it is not known."""
+    selection = Selection(metric, Choices(metric.application_id, since, until))
+    return read([selection], floor_to(since, MINUTE), ceiling_to(until, MINUTE), most_bars=1)[selection]
+
+
+def read(
+    selections: Sequence[Selection], since: datetime, until: datetime, *, most_bars: int
+) -> dict[Selection, Reading]:
+    """The same over whole minutes, with a chart, for metrics of one application. They share their queries.
+
+    More bars read more rows, and leave the value as it is.
+    """
+    bars = Bars.over(since, until, at_most=most_bars)
+    readings = {selection: _nothing(bars) for selection in selections if selection.is_empty}
+    for kinds, reader in _READERS.items():
+        if alike := [each for each in selections if each.metric.kind in kinds and not each.is_empty]:
+            readings |= dict(zip(alike, reader(alike, bars), strict=True))
+    return readings
+
+
+def _nothing(bars: Bars) -> Reading:
+    return Reading(
+        value=None,
+        unit=Unit.FAILURES,
+        bars=bars,
+        chart=[None] * len(bars),
+        chart_unit=Unit.FAILURES,
+        notes=[_("No published code is linked to this metric, and it names no codes or statuses itself.")],
+    )

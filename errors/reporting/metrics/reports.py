@@ -1,0 +1,105 @@
+"""A metric over a period, beside the period before. The pages, the API and the CSV all show this."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext as _
+
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit
+from errors.base.access.roles import Permission
+from errors.base.core import spreadsheets
+from errors.base.core.times import format_time
+from errors.logs.rollups import HOUR
+from errors.reporting.metrics.evaluation import read
+from errors.reporting.metrics.models import Metric
+from errors.reporting.metrics.periods import Period
+from errors.reporting.metrics.readings import DIMENSIONS, Reading, Unit, bar_starts
+from errors.reporting.metrics.selection import Choices, Selection
+from errors.reporting.metrics.wording import FIGURES
+
+
+@dataclass(frozen=True)
+class Report:
+    selection: Selection
+    period: Period
+    reading: Reading
+    # None when it is unknown, or in another unit.
+    previous_value: float | None
+
+    @property
+    def metric(self) -> Metric:
+        return self.selection.metric
+
+    @property
+    def change(self) -> float | None:
+        if self.reading.value is None or self.previous_value is None:
+            return None
+        return self.reading.value - self.previous_value
+
+
+def report_on(actor: Actor, slug: str, period: Period) -> Report:
+    actor.require(Permission.VIEW)
+    metric = actor.get(Metric.objects.select_related("application"), slug=slug)
+    return _reports(actor, [metric], period, most_bars=period.most_bars(hourly_above=12 * HOUR))[0]
+
+
+def all_reports(actor: Actor, period: Period) -> list[Report]:
+    actor.require(Permission.VIEW)
+    metrics = actor.application.metrics.all()
+    return _reports(actor, metrics, period, most_bars=period.most_bars(hourly_above=3 * HOUR))
+
+
+def _reports(actor: Actor, metrics: Iterable[Metric], period: Period, *, most_bars: int) -> list[Report]:
+    before = period.previous()
+    choices = Choices(actor.application.pk, (before or period).since, period.until)
+    selections = [Selection(metric, choices) for metric in metrics]
+    readings = read(selections, period.since, period.until, most_bars=most_bars)
+    known = [selection for selection in selections if readings[selection].value is not None]
+    earlier = read(known, before.since, before.until, most_bars=1) if before else {}
+    reports = []
+    for selection in selections:
+        reading, previous = readings[selection], earlier.get(selection)
+        if period.may_have_expired:
+            reading.notes.append(_("The period starts before the oldest counts that are kept."))
+        previous_value = previous.value if previous and previous.unit == reading.unit else None
+        reports.append(Report(selection, period, reading, previous_value))
+    return reports
+
+
+def export(actor: Actor, slug: str, period: Period) -> HttpResponse:
+    """One table: the totals, the chart's bars, then each breakdown."""
+    report = report_on(actor, slug, period)
+    audit(actor, "metric.export", slug, after={"since": period.since, "until": period.until})
+    chunks = spreadsheets.csv_chunks(("section", "name", "since", "until", "value", "unit"), _rows(report))
+    disposition = content_disposition_header(True, f"{slug}-{period.since:%Y%m%d}-{period.until:%Y%m%d}.csv")
+    return HttpResponse(chunks, spreadsheets.CONTENT_TYPE, headers={"Content-Disposition": disposition})
+
+
+def _rows(report: Report) -> Iterator[tuple[object, ...]]:
+    reading, period = report.reading, report.period
+    whole = format_time(period.since), format_time(period.until)
+
+    def unit(name: str | None) -> str:
+        return report.metric.currency if name == Unit.MONEY else str(name or "count")
+
+    yield "total", "value", *whole, reading.value, unit(reading.unit)
+    if before := period.previous():
+        yield (
+            "previous",
+            "value",
+            format_time(before.since),
+            whole[0],
+            report.previous_value,
+            unit(reading.unit),
+        )
+    for name, figure in reading.figures.items():
+        yield "total", name, *whole, figure, unit(FIGURES[name][1] if name in FIGURES else None)
+    for start, value in zip(bar_starts(reading.bars), reading.chart, strict=True):
+        ends = max(start, period.since), min(start + reading.bars.step, period.until)
+        yield "bar", "value", *map(format_time, ends), value, unit(reading.chart_unit)
+    for dimension in DIMENSIONS:
+        for name, amount in reading.breakdown(dimension):
+            yield dimension, name, *whole, amount, reading.split_by

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class PrometheusConfig(AppConfig):
+    name = "errors.reporting.prometheus"
+    label = "monitoring"

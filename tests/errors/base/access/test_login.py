@@ -1,0 +1,61 @@
+from datetime import timedelta
+
+import pytest
+from django.test import Client
+from django.utils import timezone
+
+from errors.base.access.models import RateWindow
+from errors.base.access.people import set_roles
+
+
+@pytest.fixture
+def password(actor, settings):
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    return set_roles(actor, "oncall", ["engineer"])
+
+
+def log_in(password, *, username="oncall", address="127.0.0.1", **headers):
+    form = {"username": username, "password": password}
+    return Client(REMOTE_ADDR=address).post("/admin/login/", form, headers=headers)
+
+
+def test_five_wrong_passwords_lock_that_address_out_for_a_while(password):
+    assert all("is wrong" in log_in("guess").text for _ in range(5))
+
+    assert "Too many failed attempts" in log_in(password).text
+    assert log_in(password, address="127.0.0.2").status_code == 302
+
+    RateWindow.objects.update(ends_at=timezone.now() - timedelta(seconds=1))
+    assert log_in(password).status_code == 302
+
+
+def test_successful_logins_use_up_nothing(password):
+    assert [log_in(password).status_code for _ in range(8)] == [302] * 8
+
+
+def test_a_forged_forwarding_header_buys_no_more_guesses(password):
+    for number in range(5):
+        log_in("guess", x_forwarded_for=f"127.0.1.{number}")
+    assert "Too many" in log_in(password, x_forwarded_for="127.0.1.99").text
+
+
+def test_behind_a_trusted_proxy_each_client_has_its_own_allowance(password, settings):
+    settings.TRUSTED_PROXIES = 1
+    for number in range(5):
+        log_in("guess", x_forwarded_for=f"127.0.2.{number}, 127.0.1.1")
+    assert "Too many" in log_in(password, x_forwarded_for="127.0.1.1").text
+    assert log_in(password, x_forwarded_for="127.0.1.2").status_code == 302
+
+
+def test_one_address_cannot_try_a_password_on_many_accounts(password):
+    for number in range(50):
+        log_in("guess", username=f"person{number}")
+    assert "Too many" in log_in(password).text
+
+
+def test_a_person_changes_their_own_password(password):
+    client = log_in(password).client
+    new = "a long and fresh phrase"
+    form = {"old_password": password, "new_password1": new, "new_password2": new}
+    assert client.post("/admin/password_change/", form).status_code == 302
+    assert (log_in(password).status_code, log_in(new).status_code) == (200, 302)

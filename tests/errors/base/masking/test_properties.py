@@ -1,0 +1,107 @@
+import json
+from urllib.parse import quote, quote_plus
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from errors.base.masking import Masker, Report, names
+from errors.base.masking.gate import NAMED
+
+QUICK = settings(derandomize=True, max_examples=400, deadline=None)
+EXTRA = ["инн", "tax id"]
+STEMS = names.ANYWHERE + names.ENDINGS + names.LAST_WORDS + names.WHOLE_NAMES + EXTRA
+SHAPED = [
+    "curl -u a:x1y",
+    *(
+        "Bearer abc.123",
+        "Basic Ym9iOmh1bnRlcjI=",
+        "eyJhbGciOiJ9.e30.x",
+        "db://u:pw1@h",
+        "4111 1111 1111 1111",
+    ),
+    *("4111111111111111", "errata_" + "a" * 43, "-----BEGIN PRIVATE KEY-----\nabc"),
+]
+SYNTAX = [
+    "%s hunter2",
+    *(
+        "%s=x1y",
+        "%s: x1y",
+        '{"%s":"x1y"}',
+        "{'%s': 123}",
+        "<%s>x1y</a>",
+        "--%s x1y",
+        "%s 'x1y2'",
+        "a %s\t= x1y",
+    ),
+    *('{"name":"%s","value":1}', "name=%s, value=x1y", "name=%s&value=x1y", '[["%s","x1y"]]', "(%s)=(x1y)"),
+]
+ENCODINGS = [str, json.dumps, repr, quote, quote_plus, lambda text: json.dumps([text]).replace("/", "\\/")]
+
+spelled_names = st.builds(
+    lambda before, stem, case, gap, after: case(before + gap.join([stem[:2], stem[2:]]) + after),
+    st.sampled_from(["", "my_", "x"]),
+    st.sampled_from(STEMS),
+    st.sampled_from([str, str.upper, str.title]),
+    st.sampled_from(["", "", "_", " "]),
+    st.sampled_from(["", "", "2", "[]", "_", "s", *("_" + word for word in names.QUALIFIERS)]),
+)
+fragments = (
+    st.builds(str.__mod__, st.sampled_from(SYNTAX), spelled_names)
+    | st.sampled_from(SHAPED)
+    | st.text("\"'\\%{}[]=:&,+ \n\0\ud800яa1u", max_size=6)
+)
+
+
+@st.composite
+def texts(draw):
+    text = "".join(draw(st.lists(fragments, min_size=1, max_size=2)))
+    for encode in draw(st.lists(st.sampled_from(ENCODINGS), max_size=2)):
+        text = encode(text.replace("\ud800", "") if encode in (quote, quote_plus) else text)
+    return text
+
+
+def ungated():
+    masker = Masker(EXTRA)
+    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 3)))
+    return masker
+
+
+@settings(QUICK, max_examples=1000)
+@given(texts(), st.sampled_from(range(5)), st.sampled_from([(), ("x1y",), ("a 1",), ("яя\n",)]))
+def test_the_gate_never_hides_what_a_full_search_finds(text, place, known):
+    data = text.encode(errors="surrogatepass")
+    report = [
+        Report(fields={"message": text}),
+        Report(endpoint="/a?" + text),
+        Report(headers={text: "value"}),
+        Report(body=data, content_type="application/json"),
+        Report(body=data, content_type="application/x-www-form-urlencoded"),
+    ][place]
+    assert Masker(EXTRA).mask(report, known) == ungated().mask(report, known)
+
+
+@QUICK
+@given(
+    st.recursive(
+        texts() | st.integers() | st.none(),
+        lambda inner: (
+            st.lists(inner, max_size=2) | st.dictionaries(spelled_names | texts(), inner, max_size=2)
+        ),
+        max_leaves=4,
+    )
+)
+def test_masked_json_is_still_json(document):
+    masked = Masker().mask_body(json.dumps([document]).encode(), "application/json")
+    assert len(json.loads(masked)) == 1
+
+
+@QUICK
+@given(st.text("\"'\\%&+<> \nяé😀a1", max_size=8), st.lists(st.sampled_from(ENCODINGS), max_size=2))
+def test_a_password_is_gone_from_the_message_however_it_was_quoted(middle, encodings):
+    quoted = password = f"QQQQ{middle}ZZZZ"
+    for encode in encodings:
+        quoted = encode(quoted)
+    report = Report(fields={"message": f"refused {quoted}"}, body=json.dumps({"password": password}).encode())
+    message = Masker().mask(report).fields["message"]
+    assert "QQQQ" not in message
+    assert "ZZZZ" not in message
