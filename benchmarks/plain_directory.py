@@ -7,14 +7,17 @@ from django.urls import path
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 
-from errors.registry.directory import PATH, Shelf
+from errors.registry.directory import PATH, DirectoryCache
 
 
 @cache
 def ready_bytes() -> bytes:
     """Gzipped already, so that both sides send the same bytes."""
     return (
-        Shelf({}, {}).refreshed().answer("GET", "", lambda name: "gzip" * (name == b"accept-encoding")).body
+        DirectoryCache({}, {})
+        .refreshed()
+        .answer("GET", "", lambda name: "gzip" * (name == b"accept-encoding"))
+        .body
     )
 
 

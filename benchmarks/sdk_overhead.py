@@ -1,8 +1,8 @@
 """What the SDK adds to a successful request.
 
 Calls the same application in process with and without the middleware, in alternating rounds, so that no
-socket hides the difference. Each request is a write whose success is reported. The SDK's threads send
-those to a real portal, and their CPU time is counted apart from the request's.
+socket hides the difference. Each request is a write whose success is reported. The SDK's threads
+send those to a real portal, and their CPU time is counted apart from the request's.
 """
 
 import asyncio

@@ -26,7 +26,7 @@ from tests.support.processes import free_port
 from tests.support.waiting import eventually
 
 BUGSINK = "2.6.2"
-MOST_PER_SECOND = 15_000
+MAX_PER_SECOND = 15_000
 # Each envelope follows its length. Running out of them fails the run.
 _EACH_ONCE = """
 local file = io.open("{file}", "rb")
@@ -52,7 +52,7 @@ def envelope_rows(bench: Bench) -> Iterator[Row]:
     chance, seconds = random.Random(7), bench.sized(1, 6)
     files = [bench.folder / "warm-up.envelopes", bench.folder / "timed.envelopes"]
     for file, duration in zip(files, (1, seconds), strict=True):
-        envelopes = (_envelope(chance) for _ in range(MOST_PER_SECOND * duration))
+        envelopes = (_envelope(chance) for _ in range(MAX_PER_SECOND * duration))
         file.write_bytes(b"".join(b"%d\n%b" % (len(envelope), envelope) for envelope in envelopes))
     bench.database()
     with _bugsink(bench.folder / "bugsink") as (url, key, stored):

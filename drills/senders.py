@@ -11,7 +11,7 @@ import httpx
 # The first one's target honours Idempotency-Key, and the second one's applies whatever it is sent.
 SERVICES = ("deduplicating", "plain")
 PAUSE_SECONDS = 0.25
-LARGEST_BATCH = 5
+MAX_BATCH = 5
 
 
 class Senders:
@@ -39,7 +39,7 @@ class Senders:
 
     def _send(self, chance: random.Random) -> None:
         while not self._finishing.wait(chance.uniform(0, 2 * PAUSE_SECONDS)):
-            orders = [f"order-{next(self._numbers)}" for _ in range(chance.randint(1, LARGEST_BATCH))]
+            orders = [f"order-{next(self._numbers)}" for _ in range(chance.randint(1, MAX_BATCH))]
             body = json.dumps([_log(order, chance) for order in orders])
             while not self._taken(body, len(orders)):
                 if self._abandoned.wait(PAUSE_SECONDS):

@@ -13,7 +13,7 @@ class ReplayConfig(AppConfig):
 
 def check_lease_chain(**_: Any) -> list[checks.Error]:
     from replay.delivery.leases import broken_links
-    from replay.models.targets import LONGEST_TIMEOUT_SECONDS
+    from replay.models.targets import MAX_TIMEOUT_SECONDS
 
     hint = "Raise the longer limit, or shorten the step in replay/delivery/leases.py."
-    return [checks.Error(link, hint=hint, id="replay.E001") for link in broken_links(LONGEST_TIMEOUT_SECONDS)]
+    return [checks.Error(link, hint=hint, id="replay.E001") for link in broken_links(MAX_TIMEOUT_SECONDS)]

@@ -16,8 +16,6 @@ from errors.logs.originals import unseal_original
 from errors.privacy.blanking import logs_of, masked_logs_of
 from errors.privacy.erasers import Eraser
 from errors.search.erasure import filter_names
-from replay.books.books import open_books
-from replay.books.endings import let_go, rest
 from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
@@ -26,6 +24,8 @@ from replay.operations.revisions import EDIT_ACTIONS, forget_revisions
 from replay.overview import UNSETTLED
 from replay.successes.models import Success
 from replay.successes.storing import user_key
+from replay.transactions.endings import release_item, rest
+from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 1000
 
@@ -68,8 +68,8 @@ def erase_operations(application: Application, user: Mentions) -> None:
     for start in range(0, len(theirs), BATCH):
         _erase(application, user, theirs[start : start + BATCH])
     for start in range(0, len(quoting), BATCH):
-        with open_books(application.pk) as books:
-            for operation in books.load(Operation, quoting[start : start + BATCH]).values():
+        with replay_transaction(application.pk) as unit:
+            for operation in unit.load(Operation, quoting[start : start + BATCH]).values():
                 operation.note = user.replace(operation.note)
                 if operation.no_replay == NoReplay.ERASED:
                     operation.route = user.replace_in_route(operation.route)
@@ -99,9 +99,9 @@ def _holds_request_of(operation_id: int, user: Mentions) -> bool:
 
 
 def _erase(application: Application, user: Mentions, operation_ids: Collection[int]) -> None:
-    with open_books(application.pk) as books:
-        operations = books.load(Operation, operation_ids).values()
-        items = books.reservations(operations)
+    with replay_transaction(application.pk) as unit:
+        operations = unit.load(Operation, operation_ids).values()
+        items = unit.reservations(operations)
         for operation in operations:
             for name, value in blank_values(Operation).items():
                 setattr(operation, name, value)
@@ -109,10 +109,10 @@ def _erase(application: Application, user: Mentions, operation_ids: Collection[i
             operation.no_replay = NoReplay.ERASED
             operation.edited = operation.held = False
             if operation.state == State.PENDING:
-                let_go(books, items[operation.pk], operation, ItemState.SKIPPED, NoReplay.ERASED)
+                release_item(unit, items[operation.pk], operation, ItemState.SKIPPED, NoReplay.ERASED)
             elif operation.state not in (State.SENDING, State.DELIVERED, State.DISMISSED):
-                rest(books, operation)
-        books.flush()
+                rest(unit, operation)
+        unit.flush()
         Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(**blank_values(Item))
         KeptRequest.objects.filter(operation_id__in=operation_ids).delete()
         forget_revisions(application.pk, operation_ids)

@@ -8,8 +8,6 @@ from django.utils import timezone
 from errors.base.access.models import Application
 from errors.logs.models import LogRecovery
 from errors.logs.originals import seal_original
-from replay.books.books import open_books
-from replay.books.endings import rest
 from replay.jobs.previews import PREVIEW_LIFE
 from replay.models import Attempt, Item, Job, JobState, KeptRequest, Operation, State
 from replay.models.operations import DONE, SETTLED
@@ -17,6 +15,8 @@ from replay.operations.requests import CHUNK_BYTES, each_request
 from replay.operations.review import review
 from replay.operations.revisions import forget_revisions
 from replay.operations.rules import Rules
+from replay.transactions.endings import rest
+from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 2000
 HOLD_BATCH = 1000
@@ -33,16 +33,16 @@ def hold(since: datetime, until: datetime) -> bool:
     application_id = depending.order_by("log_received_at").values_list("application_id", flat=True).first()
     if application_id is None:
         return False
-    with open_books(application_id) as books:
+    with replay_transaction(application_id) as unit:
         copies, size = [], 0
-        operations = books.track(depending.filter(application_id=application_id)[:HOLD_BATCH])
+        operations = unit.track(depending.filter(application_id=application_id)[:HOLD_BATCH])
         # The last chance to learn from the logs around them.
-        review(books, operations, Rules(Application.objects.get(pk=application_id)))
+        review(unit, operations, Rules(Application.objects.get(pk=application_id)))
         for operation, request in each_request(operations):
             if request is None or operation.state in SETTLED:
                 operation.no_replay = "expired"
                 if operation.state in (State.OPEN, State.REJECTED, State.FAILED):
-                    rest(books, operation)
+                    rest(unit, operation)
                 continue
             exact, shown = seal_original(request.exact), seal_original(request.shown)
             copies.append(KeptRequest(operation_id=operation.pk, original=exact, original_shown=shown))
@@ -73,7 +73,7 @@ def _delete_jobs(condition: Q) -> bool:
     found = Job.objects.filter(condition).values_list("id", "application_id").first()
     if found is None:
         return False
-    with open_books(found[1]):
+    with replay_transaction(found[1]):
         job = Job.objects.filter(condition, pk=found[0])
         # A preview that is half deleted must not go on being prepared.
         job.filter(state=JobState.PREPARING).update(state=JobState.CANCELLED)
@@ -91,7 +91,7 @@ def _delete_operations(before: datetime) -> bool:
     application_id = old.order_by("received_at").values_list("application_id", flat=True).first()
     if application_id is None:
         return False
-    with open_books(application_id):
+    with replay_transaction(application_id):
         ours = old.filter(application_id=application_id).order_by("received_at")
         ids = list(ours.values_list("id", flat=True)[:BATCH])
         forget_revisions(application_id, ids)

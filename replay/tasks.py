@@ -9,9 +9,8 @@ from errors.base.access.models import Application
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
 from replay.asking.settling import ask_due
-from replay.books.auditing import audit_books
 from replay.delivery.clock import follow_clock
-from replay.delivery.sender import running_jobs, work_a_shift
+from replay.delivery.sender import run_sender, running_jobs
 from replay.delivery.turns import expire_leases
 from replay.jobs.automatic import run_automatic
 from replay.jobs.preparing import prepare_waiting
@@ -25,6 +24,7 @@ from replay.pausing import notice_restore
 from replay.retention import expire_previews
 from replay.seats import PREPARER, SENDER, is_taken
 from replay.successes.storing import expire_successes
+from replay.transactions.auditing import check_consistency
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5
@@ -44,7 +44,7 @@ def _stopping() -> bool:
 
 @shared_task
 def send() -> None:
-    work_a_shift(stopping=_stopping, hand_over=_find_sender)
+    run_sender(stopping=_stopping, hand_over=_find_sender)
 
 
 @shared_task
@@ -114,9 +114,9 @@ def drop_old_previews() -> bool:
 
 
 @periodic(seconds=300)
-def check_the_books() -> None:
+def check_replay_consistency() -> None:
     for application in Application.objects.all():
-        audit_books(application)
+        check_consistency(application)
 
 
 def _for_a_while(batch: Callable[[], bool]) -> bool:

@@ -17,7 +17,7 @@ from errors.base.web.paging import newest_first
 from errors.ingest import quarantine
 from errors.logs.setaside.retrying import set_aside_logs
 
-LARGEST_EDITABLE_BYTES = 256 * 1024
+MAX_EDITABLE_BYTES = 256 * 1024
 
 
 class CorrectionForm(forms.Form):
@@ -68,7 +68,7 @@ def reveal(request: PageRequest, record_id: int) -> HttpResponse:
     if "download" in request.POST:
         disposition = f'attachment; filename="quarantine-{record_id}.bin"'
         return HttpResponse(content, "application/octet-stream", headers={"Content-Disposition": disposition})
-    text = clean(content[:LARGEST_EDITABLE_BYTES].decode(errors="replace"))
+    text = clean(content[:MAX_EDITABLE_BYTES].decode(errors="replace"))
     # A record that the editor cannot hold exactly would be stored changed.
     form = CorrectionForm(initial={"content": text}) if text.encode() == content else None
     return _record_page(request, record_id, form=form, text=text)

@@ -23,7 +23,7 @@ from errors.logs.rollups import SPAN_SECONDS
 
 ROW_TYPE = "incoming_log"
 # A parameter is copied several times on its way, so more than this is streamed through a table.
-LARGEST_PARAMETER_BYTES = 4 * 1024**2
+MAX_PARAMETER_BYTES = 4 * 1024**2
 _SHORT_FIELDS_BYTES = 1024
 
 
@@ -89,7 +89,7 @@ def write_logs(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
     ensure_partitions(days.values())
     parameters = receipt_parameters(rows, received_at)
     parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
-    store = _stream if sum(map(_size, rows)) > LARGEST_PARAMETER_BYTES else _send
+    store = _stream if sum(map(_size, rows)) > MAX_PARAMETER_BYTES else _send
     # The statement changes nothing when a partition has since been dropped, or its creation undone, or when
     # there is a newer erasure. So a log that is dated after every erasure costs no look-up.
     while True:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 from errors.base.web.periods import PERIODS
-from errors.console.groups.periods import MOST_BARS
+from errors.console.groups.periods import MAX_BARS
 from errors.logs.clocks import EARLIEST_BELIEVABLE, MAX_CLOCK_LEAD
 from errors.logs.rollups import Bars
 
@@ -22,4 +22,4 @@ def window_of(query: Mapping[str, Any], period: str = DEFAULT_PERIOD) -> Bars:
     since = max(query.get("since") or min(until, now) - PERIODS[period], EARLIEST_BELIEVABLE)
     if since > until:
         raise Invalid(_("The window must start in the past, and before it ends."))
-    return Bars.over(since, until, at_most=MOST_BARS)
+    return Bars.over(since, until, at_most=MAX_BARS)

@@ -76,14 +76,14 @@ class Directory:
         }
 
 
-class Shelf:
+class DirectoryCache:
     """Every application's directory at one moment. Requests only read it, so none can make it grow."""
 
     def __init__(self, by_slug: Mapping[str, Directory | None], slug_by_host: Mapping[str, str]) -> None:
         self.by_slug = by_slug
         self.slug_by_host = slug_by_host
 
-    def refreshed(self) -> "Shelf":
+    def refreshed(self) -> "DirectoryCache":
         """Reads the database, and renders only what has changed."""
         # Two queries: one that locked both tables could deadlock with a migration.
         newest = Release.objects.order_by("application_id", "-id").distinct("application_id")
@@ -99,7 +99,7 @@ class Shelf:
                 by_slug[slug] = held
             else:
                 by_slug[slug] = Directory(published(*keys[pk]), languages)
-        return Shelf(by_slug, slug_by_host)
+        return DirectoryCache(by_slug, slug_by_host)
 
     def answer(self, method: str | None, query_string: str, header: Header) -> FastResponse:
         query = dict(parse_qsl(query_string[:MAX_QUERY_LENGTH])) if query_string else {}

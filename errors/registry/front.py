@@ -13,7 +13,7 @@ from django.db import connection
 
 from errors.base.core.problems import Unavailable
 from errors.base.web.fast import FastRequest, FastResponse
-from errors.registry.directory import PREFLIGHT, Shelf
+from errors.registry.directory import PREFLIGHT, DirectoryCache
 
 REFRESH_SECONDS = 0.2
 FIRST_LOAD_SECONDS = 5
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 class Front:
     def __init__(self) -> None:
-        self.shelf: Shelf | None = None
+        self.shelf: DirectoryCache | None = None
         self.keeper: threading.Thread | None = None
 
     def start(self) -> None:
@@ -41,7 +41,7 @@ class Front:
         shelf = self.shelf or await self._first_shelf()
         return shelf.answer(method, request.scope["query_string"].decode("latin-1"), request.header)
 
-    async def _first_shelf(self) -> Shelf:
+    async def _first_shelf(self) -> DirectoryCache:
         self.start()
         deadline = time.monotonic() + FIRST_LOAD_SECONDS
         while self.shelf is None:
@@ -54,7 +54,7 @@ class Front:
         failing = False
         while True:
             try:
-                self.shelf = (self.shelf or Shelf({}, {})).refreshed()
+                self.shelf = (self.shelf or DirectoryCache({}, {})).refreshed()
                 failing = False
             except Exception as error:
                 if not failing:

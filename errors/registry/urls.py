@@ -1,5 +1,4 @@
-from django.urls import path, register_converter
-from django.urls.converters import StringConverter
+from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
@@ -13,15 +12,6 @@ from errors.registry.pages import codes as code_pages
 from errors.registry.pages import editor
 from errors.registry.pages import files as file_pages
 from errors.registry.pages import releases as release_pages
-
-
-class AnyText(StringConverter):
-    """A log's code may be any text, and a page must still be able to link to it."""
-
-    regex = r"[\s\S]+"
-
-
-register_converter(AnyText, "anytext")
 
 api = [
     path(PATH, published.ErrorDirectory.as_view()),

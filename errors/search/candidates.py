@@ -11,8 +11,8 @@ from errors.search.bloom import BLOCK_BYTES, Probe
 from errors.search.models import Segment
 from errors.search.positions import Position, packed_lanes, unpacked
 
-MOST_KEYS = 12
-FIRST_SEGMENTS, MOST_SEGMENTS = 4, 1024
+MAX_KEYS = 12
+FIRST_SEGMENTS, MAX_SEGMENTS = 4, 1024
 OPENED_AT_ONCE = 16
 
 
@@ -47,7 +47,7 @@ def _opened(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[tuple[
 
 def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hit]]:
     # The share of lanes that each key last let through. The strictest is tried first.
-    passing = {Probe(key): 0.5 for key in keys[:MOST_KEYS]}
+    passing = {Probe(key): 0.5 for key in keys[:MAX_KEYS]}
     ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "lanes__len")
     size, rest = FIRST_SEGMENTS, Q()
     while True:
@@ -62,7 +62,7 @@ def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hi
             return
         last_id, last_time, _ = rows[-1]
         rest = Q(newest__lte=last_time) & (Q(newest__lt=last_time) | Q(id__lt=last_id))
-        size = min(size * 4, MOST_SEGMENTS)
+        size = min(size * 4, MAX_SEGMENTS)
 
 
 def _narrowed(hits: list[_Hit], probe: Probe) -> list[_Hit]:

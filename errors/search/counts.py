@@ -19,7 +19,7 @@ from errors.search.selection import Selection, state_before_joining
 SAMPLE_SIZE = 1000
 SAMPLE_BUDGET_MS = 100
 # Few enough that a day is drawn from hourly roll-ups and a month from daily ones.
-MOST_BARS = 46
+MAX_BARS = 46
 FACETS = ("replay_state", "error_code", "service_name", "endpoint", "domain", "layer", "environment")
 
 
@@ -85,7 +85,7 @@ def count(selection: Selection, first_page: Found | None = None) -> Counts:
 def _bars(since: datetime | None, until: datetime | None, oldest: datetime | None) -> Bars:
     # A sender's clock may run a little ahead of ours.
     end = until or timezone.now() + MAX_CLOCK_LEAD
-    bars = Bars.over(since or min(oldest or end, end - HOUR), end, at_most=MOST_BARS)
+    bars = Bars.over(since or min(oldest or end, end - HOUR), end, at_most=MAX_BARS)
     # A whole last bar is read from a few coarse rows.
     return bars if until else replace(bars, until=ceiling_to(end, bars.step))
 

@@ -13,7 +13,7 @@ from errors.search.words import SHORTEST_PART, WORD, Phrase
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 _LETTER_RUN = re.compile(rf"[^\W\d_]{{{SHORTEST_PART},}}")
-_LONGEST_CACHED = 40
+_MAX_CACHED = 40
 
 
 def pieces_of(folded: str) -> list[bytes]:
@@ -27,7 +27,7 @@ def keys_of(pieces: Collection[bytes]) -> set[int]:
     keys = {crc32(word) for word in words if len(word) < SHORTEST_PART or not word.isalpha()}
     keys.update(crc32(word.encode()) for word in WORD.findall(others) if _is_whole_key(word))
     for run in set(_LETTER_RUN.findall(f"{b' '.join(words).decode()} {others}")):
-        keys.update(_cached_parts(run) if len(run) <= _LONGEST_CACHED else _parts(run))
+        keys.update(_cached_parts(run) if len(run) <= _MAX_CACHED else _parts(run))
     return keys
 
 

@@ -8,12 +8,12 @@ from itertools import cycle, islice
 from django.conf import settings
 
 from errors.search.documents import COLUMNS, Checker
-from errors.search.positions import LARGEST_CHUNK, Position, at, light_batches
+from errors.search.positions import MAX_CHUNK, Position, at, light_batches
 from errors.search.selection import Selection
 from errors.search.sources import Source, sources_for
 
 FIRST_CHECKED = 128
-MOST_CHECKED = 1000
+MAX_CHECKED = 1000
 
 # A step's matches, and the position down to which everything has been looked at: None at the end.
 Step = tuple[list[Position], Position | None]
@@ -61,7 +61,7 @@ def _walk(selection: Selection, source: Source, wanted: int) -> Iterator[Step]:
         chunk = list(islice(source.positions, size))
         matches = chunk if source.is_exact else _matches_among(chunk, selection, checker)
         yield matches, chunk[-1] if len(chunk) == size else None
-        size = max(size, min(size * 2, MOST_CHECKED))
+        size = max(size, min(size * 2, MAX_CHECKED))
 
 
 def _matches_among(chunk: list[Position], selection: Selection, checker: Checker) -> list[Position]:
@@ -76,4 +76,4 @@ def _matches_among(chunk: list[Position], selection: Selection, checker: Checker
 
 def position_batches(selection: Selection) -> Iterator[list[Position]]:
     """Every match, with no time budget and in constant memory."""
-    return (matches for matches, _ in steps(selection, None, LARGEST_CHUNK) if matches)
+    return (matches for matches, _ in steps(selection, None, MAX_CHUNK) if matches)

@@ -16,7 +16,7 @@ from errors.logs.models import ErrorLog
 from errors.logs.sizes import log_sizes
 
 MICROSECOND = timedelta(microseconds=1)
-LARGEST_CHUNK = 2000
+MAX_CHUNK = 2000
 BATCH_BYTES = 8 * 1024 * 1024
 PACKED = struct.Struct("<qqq")
 _CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
@@ -92,7 +92,7 @@ def newest_first(
         yield from chunk
         if len(chunk) < size:
             return
-        after, size = chunk[-1], min(size * 4, LARGEST_CHUNK)
+        after, size = chunk[-1], min(size * 4, MAX_CHUNK)
 
 
 def light_batches(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:

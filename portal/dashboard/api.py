@@ -7,7 +7,7 @@ from errors.base.access.roles import Permission
 from errors.base.web.api import ApiView
 from errors.base.web.periods import PERIODS
 from errors.console.groups.serializers import GroupBriefSerializer
-from errors.console.logs.reading import MOST_LATE_COUNTED
+from errors.console.logs.reading import MAX_LATE_COUNTED
 from errors.registry.usage import INBOX_SIZE
 from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
 
@@ -30,7 +30,7 @@ class DashboardTrafficSerializer(serializers.Serializer):
     logs = serializers.IntegerField()
     logs_before = serializers.IntegerField(help_text="In the period before this one.")
     late_logs = serializers.IntegerField(
-        help_text=f"Received today and dated before the period, up to {MOST_LATE_COUNTED}."
+        help_text=f"Received today and dated before the period, up to {MAX_LATE_COUNTED}."
     )
     domains = DashboardDomainSerializer(many=True)
 

@@ -12,7 +12,7 @@ from errors.base.access.roles import Permission
 from errors.base.web.charts import Chart, Series, domain_tone
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.console.groups.periods import chosen_period
-from errors.console.logs.reading import MOST_LATE_COUNTED
+from errors.console.logs.reading import MAX_LATE_COUNTED
 from errors.ingest.schema import EXAMPLE_LOG
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
@@ -44,7 +44,7 @@ def dashboard(request: PageRequest) -> HttpResponse:
         period=period,
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
-        more_late_logs=figures.traffic.late_logs >= MOST_LATE_COUNTED,
+        more_late_logs=figures.traffic.late_logs >= MAX_LATE_COUNTED,
         more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
         curl=_first_log_command(),
         now=timezone.now(),

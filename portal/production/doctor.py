@@ -11,7 +11,7 @@ from django.db import Error, connection
 from portal.production import database_checks as database
 from portal.production.findings import Finding, first_line
 from replay.delivery.leases import broken_links, lease
-from replay.models.targets import LONGEST_TIMEOUT_SECONDS
+from replay.models.targets import MAX_TIMEOUT_SECONDS
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # It has a line of its own.
@@ -65,9 +65,9 @@ def _settings() -> Iterator[Finding]:
 
 
 def _leases() -> Finding:
-    if broken := broken_links(LONGEST_TIMEOUT_SECONDS):
+    if broken := broken_links(MAX_TIMEOUT_SECONDS):
         return Finding("leases", " ".join(broken), "Raise that limit, or a live send may be taken for dead.")
-    longest = lease(LONGEST_TIMEOUT_SECONDS).total_seconds()
+    longest = lease(MAX_TIMEOUT_SECONDS).total_seconds()
     return Finding("leases", f"Each time limit outlasts the one before. The longest lease is {longest:g} s.")
 
 

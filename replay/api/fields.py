@@ -10,11 +10,11 @@ from rest_framework.request import Request
 from errors.base import jsontext
 from errors.base.core.text import is_storable
 
-LARGEST_ID = 2**63 - 1
+MAX_ID = 2**63 - 1
 
 
 class IdsField(serializers.ListField):
-    child = serializers.IntegerField(min_value=1, max_value=LARGEST_ID)
+    child = serializers.IntegerField(min_value=1, max_value=MAX_ID)
 
 
 @extend_schema_field({"type": "array", "items": {"type": "object"}})

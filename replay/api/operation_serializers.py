@@ -14,7 +14,7 @@ from replay.operations.listing import STATES
 from replay.operations.requests import logs_of
 from replay.reasons import explain
 
-MOST_LOG_IDS = 100
+MAX_LOG_IDS = 100
 
 
 class OperationQuery(PageQuery):
@@ -137,7 +137,7 @@ class OperationSerializer(serializers.Serializer):
         return replay_id(details.operation)
 
     def get_log_ids(self, details: Details) -> list[int]:
-        return list(logs_of(details.operation).order_by("id").values_list("id", flat=True)[:MOST_LOG_IDS])
+        return list(logs_of(details.operation).order_by("id").values_list("id", flat=True)[:MAX_LOG_IDS])
 
     def get_cannot_be_sent(self, details: Details) -> str:
         return explain(details.obstacle)

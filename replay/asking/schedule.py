@@ -9,13 +9,13 @@ from django.db.models.functions import Lower, Trim
 from replay.delivery.leases import lease
 from replay.models import Attempt, AttemptOutcome, Operation, Question, State, Target
 from replay.models.operations import SEVERAL_HOSTS
-from replay.models.targets import LONGEST_TIMEOUT_SECONDS
+from replay.models.targets import MAX_TIMEOUT_SECONDS
 
 FIRST_BACKOFF = timedelta(minutes=1)
 MAX_BACKOFF = timedelta(hours=6)
 # A send that got no final answer may leave as late as its lease allows, and then wait in a queue for as long
 # as its signature is good. The last minute is for its handler.
-MAY_RUN_FOR = lease(LONGEST_TIMEOUT_SECONDS) + timedelta(minutes=5) + timedelta(minutes=1)
+MAY_RUN_FOR = lease(MAX_TIMEOUT_SECONDS) + timedelta(minutes=5) + timedelta(minutes=1)
 
 # These come from a handler that has ended. A gateway's 502 or 504, a 202 and a 409 do not.
 _FINAL = Q(status__in=[200, 201, 204, 302, 303, 500]) & ~Q(kind="unread_answer")

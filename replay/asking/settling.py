@@ -18,12 +18,12 @@ from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, NotFound
 from replay.asking import schedule
 from replay.asking.questions import questions_about
-from replay.books.books import open_books
 from replay.models import Operation, Question, State, Target
 from replay.operations import decisions
 from replay.operations.identity import replay_id
 from replay.reasons import failure_reason
 from replay.targets.transports import transport_of
+from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.asking import MAX_QUESTIONS, Reply, ask
 from replay.transport.target import HttpTarget
 
@@ -130,7 +130,7 @@ def _ask_round(batches: Sequence[Batch], now: datetime, tally: Tally) -> None:
 def _settle(target: Target, verdicts: Mapping[Operation, bool]) -> Counter[bool]:
     """A verdict is about the operation as it was when asked. A send or a log since then voids it."""
     actor = system_actor(target.application, ACTOR)
-    with open_books(target.application_id):
+    with replay_transaction(target.application_id):
         current = Operation.objects.filter(state=State.IN_DOUBT).in_bulk([each.pk for each in verdicts])
         valid = {
             asked.pk: applied

@@ -1,7 +1,7 @@
 from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
-from errors.ingest.sources.overview import Road
+from errors.ingest.sources.overview import SourceCard
 from replay.deadletters.models import SourceState
 from replay.deadletters.sources import sources_of
 
@@ -12,9 +12,9 @@ X-Correlation-ID: 3f0c9a52-6d1e-4b7a-9c35-0e8d41b7a2f6"""
 _WORST_FIRST = [SourceState.FAILING, SourceState.UNATTENDED, SourceState.READING, SourceState.OFF]
 
 
-def kafka(actor: Actor) -> Road:
+def kafka(actor: Actor) -> SourceCard:
     worst = min(sources_of(actor), key=lambda source: _WORST_FIRST.index(source.state), default=None)
-    return Road(
+    return SourceCard(
         name="kafka",
         order=20,
         icon="stream",

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.text import clean
 from errors.base.masking import Masker
-from replay.books.books import open_books
 from replay.delivery.claiming import Claim
 from replay.operations.requests import Request
+from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.outcomes import Result
 
 MAX_ANSWER_CHARACTERS = 4000
@@ -68,7 +68,7 @@ class AnswerMasker:
         for each in [each for each in self._waiting if each.answer.done()]:
             if each.attempt_id not in unrecorded:
                 # Under the lock that an erasure takes.
-                with open_books(each.application_id):
+                with replay_transaction(each.application_id):
                     answer = {"id": each.attempt_id, "answer": each.answer.result()}
                     run_prepared_sql(__package__, "add_answer", answer)
                 self._waiting.remove(each)

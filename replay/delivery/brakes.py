@@ -2,19 +2,19 @@
 
 from errors.base.access.actors import system_actor
 from errors.base.access.audit import audit
-from replay.books.books import Books
 from replay.models import Item, ItemState, Job, JobState, Pause, Target
+from replay.transactions.unit_of_work import UnitOfWork
 from replay.transport.outcomes import Outcome, Result
 
 FAILURES_TO_PAUSE = 20
 REJECTIONS_TO_PAUSE = 20
 
 
-def pause(books: Books, job: Job, why: Pause, detail: str = "") -> bool:
+def pause(unit: UnitOfWork, job: Job, why: Pause, detail: str = "") -> bool:
     """False if it was not running."""
     if job.state != JobState.RUNNING:
         return False
-    job.state, job.pause, job.pause_detail, job.moved_at = JobState.PAUSED, why, detail, books.now
+    job.state, job.pause, job.pause_detail, job.moved_at = JobState.PAUSED, why, detail, unit.now
     return True
 
 
@@ -24,11 +24,11 @@ def begin_trial(job: Job) -> None:
 
 
 class Brakes:
-    def __init__(self, books: Books, target: Target | None) -> None:
-        self.books, self.target = books, target
+    def __init__(self, unit: UnitOfWork, target: Target | None) -> None:
+        self.unit, self.target = unit, target
 
     def observe(self, item: Item, result: Result) -> None:
-        job, target = self.books.job(item.job_id), self.target
+        job, target = self.unit.job(item.job_id), self.target
         if target is None or result.kind == "too_late":
             return
         # A rejection shows that the target is up and reading requests.
@@ -61,6 +61,6 @@ class Brakes:
                 self._pause(job, Pause.REJECTING, target)
 
     def _pause(self, job: Job, why: Pause, target: Target) -> None:
-        if job.remaining and pause(self.books, job, why, f"({target.service_name})"):
+        if job.remaining and pause(self.unit, job, why, f"({target.service_name})"):
             job.pauses += 1
             audit(system_actor(job.application), "job.pause", job, reason=why.value)

@@ -9,9 +9,6 @@ from django.db.models import Min
 from errors.base.access.actors import system_actor
 from errors.base.access.audit import audit
 from errors.base.core.prepared import run_prepared_sql
-from replay.books.books import Books
-from replay.books.endings import let_go
-from replay.books.rows import insert_rows, new_row, select_rows
 from replay.delivery import pace
 from replay.delivery.brakes import pause
 from replay.delivery.leases import lease
@@ -24,6 +21,9 @@ from replay.operations.requests import Message, Request, message_for
 from replay.operations.review import review
 from replay.operations.revisions import lacks_approval, new_revision, number_of
 from replay.operations.rules import Rules, honours_key
+from replay.transactions.endings import release_item
+from replay.transactions.rows import insert_rows, new_row, select_rows
+from replay.transactions.unit_of_work import UnitOfWork
 
 # When a user's later operations fill the queue, they are set aside this many at a time.
 LOOK_AHEAD = 500
@@ -44,24 +44,24 @@ class Claim:
 
 
 class Claimer:
-    def __init__(self, books: Books, target: Target, rules: Rules) -> None:
-        self.books, self.target, self.rules = books, target, rules
+    def __init__(self, unit: UnitOfWork, target: Target, rules: Rules) -> None:
+        self.unit, self.target, self.rules = unit, target, rules
         self.claims: list[Claim] = []
         # True when items were skipped or set aside, so that another turn may find more at once.
         self.has_more = False
 
     def claim(self) -> list[Claim]:
-        books, target = self.books, self.target
-        books.flush_items()
+        unit, target = self.unit, self.target
+        unit.flush_items()
         [(sending,)] = run_prepared_sql(__package__, "count_sending", {"target_id": target.id})
-        free = min(target.concurrency - sending, pace.allowance(target, books.now))
-        where = {"application_id": books.application_id, "now": books.now, "target_id": target.id}
-        for job in books.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
+        free = min(target.concurrency - sending, pace.allowance(target, unit.now))
+        where = {"application_id": unit.application_id, "now": unit.now, "target_id": target.id}
+        for job in unit.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
             if job.state != JobState.RUNNING or len(self.claims) >= free or not self._may_go_on(job):
                 continue
-            if not awaited_reports(job, self.rules.reports, books.now, target_id=target.id):
+            if not awaited_reports(job, self.rules.reports, unit.now, target_id=target.id):
                 self._claim_from(job, free - len(self.claims))
-        pace.spend(target, len(self.claims), books.now)
+        pace.spend(target, len(self.claims), unit.now)
         return self.claims
 
     def _may_go_on(self, job: Job) -> bool:
@@ -72,14 +72,14 @@ class Claimer:
             why = Pause.APPROVAL
         else:
             return True
-        pause(self.books, job, why, f"({self.target.service_name})")
+        pause(self.unit, job, why, f"({self.target.service_name})")
         audit(system_actor(self.rules.application), "job.pause", job, reason=why.value)
         return False
 
     def _claim_from(self, job: Job, free: int) -> None:
         ids = self._due_in_trial(job, free) if job.trial_left else self._due(job, free)
-        pairs = self.books.with_operations(self.books.load(Item, ids).values())
-        review(self.books, [operation for _, operation in pairs], self.rules)
+        pairs = self.unit.with_operations(self.unit.load(Item, ids).values())
+        review(self.unit, [operation for _, operation in pairs], self.rules)
         batch = JobRequests(job, pairs, self.rules.masker)
         requests, first_sends = batch.own_requests(), _first_sends([operation for _, operation in pairs])
         revisions: list[Revision] = []
@@ -87,7 +87,7 @@ class Claimer:
         for item, operation in pairs:
             if not item.reserved:
                 continue  # The review has let it go.
-            if ready and time.monotonic() > self.books.opened + PATCHING_SECONDS and job.patch:
+            if ready and time.monotonic() > self.unit.opened + PATCHING_SECONDS and job.patch:
                 break
             own = requests.get(operation.id)
             if (outgoing := self._ready(batch, item, operation, own)) and own:
@@ -105,7 +105,7 @@ class Claimer:
             item.attempt_id = attempt.id
             self.claims.append(Claim(attempt, request, message_for(operation, request)))
         if pairs:
-            job.moved_at = self.books.now
+            job.moved_at = self.unit.now
 
     def _due_in_trial(self, job: Job, free: int) -> list[int]:
         retrying = Item.objects.filter(job=job, state=ItemState.PENDING, tries__gt=0).count()
@@ -118,7 +118,7 @@ class Claimer:
         where = {
             "job_id": job.id,
             "target_id": self.target.id,
-            "now": self.books.now,
+            "now": self.unit.now,
             "retries_only": retries_only,
         }
         rows = run_prepared_sql(__package__, "due_items", where | {"limit": limit})
@@ -133,7 +133,7 @@ class Claimer:
         self, batch: JobRequests, item: Item, operation: Operation, request: Request | None
     ) -> Outgoing | None:
         """Policy, the target and the operation may all have changed since the preview."""
-        now, target = self.books.now, self.target
+        now, target = self.unit.now, self.target
         reason = self.rules.policy_obstacle(operation, target, request)
         if batch.was_split(operation):
             reason = "changed_since"
@@ -148,7 +148,7 @@ class Claimer:
                 return batch.outgoing(item, operation, request)
             except NotApplicable:
                 reason = "cannot_patch"
-        let_go(self.books, item, operation, ItemState.SKIPPED, reason)
+        release_item(self.unit, item, operation, ItemState.SKIPPED, reason)
         return None
 
     def _numbered(self, operation: Operation, outgoing: Outgoing, unsaved: list[Revision]) -> Request:
@@ -156,13 +156,13 @@ class Claimer:
         if not (outgoing.is_fixed or outgoing.needs_new_key):
             return request
         if outgoing.needs_new_key or not (number := number_of(operation, request.body)):
-            unsaved.append(new_revision(self.books, operation, request.body))
+            unsaved.append(new_revision(self.unit, operation, request.body))
             number = unsaved[-1].number
         return replace(request, revision=number)
 
     def _begin(self, item: Item, operation: Operation, request: Request) -> Attempt:
-        now = self.books.now
-        self.books.move(item, ItemState.SENDING)
+        now = self.unit.now
+        self.unit.move(item, ItemState.SENDING)
         item.tries += 1
         item.revision = request.revision
         item.lease_until = now + lease(self.target.timeout_seconds)

@@ -4,8 +4,8 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from errors.base.core.sql import run_sql
-from replay.books.books import open_books
 from replay.models import Item, ItemState, Job, JobState, Target
+from replay.transactions.unit_of_work import replay_transaction
 
 
 def follow_clock() -> None:
@@ -16,15 +16,15 @@ def follow_clock() -> None:
     # One that has not moved since its start time is waiting for it.
     begun = live.filter(moved_at__gte=F("started_at"), moved_at__gt=Now())
     for application_id in set(begun.values_list("application_id", flat=True)):
-        with open_books(application_id) as books:
-            for job in books.track(begun.filter(application_id=application_id)):
-                job.started_at, job.moved_at = min(job.started_at or books.now, books.now), books.now
+        with replay_transaction(application_id) as unit:
+            for job in unit.track(begun.filter(application_id=application_id)):
+                job.started_at, job.moved_at = min(job.started_at or unit.now, unit.now), unit.now
     for application_id in {owner for owner, _, _ in run_sql(__package__, "postponed_items")}:
-        with open_books(application_id) as books:
+        with replay_transaction(application_id) as unit:
             postponed = run_sql(__package__, "postponed_items")
             waits = {item_id: wait for owner, item_id, wait in postponed if owner == application_id}
-            for item_id, item in books.load(Item, waits).items():
+            for item_id, item in unit.load(Item, waits).items():
                 if item.state == ItemState.SENDING:
-                    item.lease_until = books.now + waits[item_id]
+                    item.lease_until = unit.now + waits[item_id]
                 else:
-                    item.due_at = books.now + waits[item_id]
+                    item.due_at = unit.now + waits[item_id]

@@ -8,16 +8,16 @@ from datetime import timedelta
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import as_json, id_array
 from errors.logs.models import NoReplay
-from replay.books.books import Books
-from replay.books.endings import deliver, let_go
 from replay.delivery.brakes import Brakes
 from replay.models import Attempt, AttemptOutcome, Item, ItemState, JobState, Operation, State, Target
 from replay.operations.rules import honours_key
 from replay.reasons import failure_reason
+from replay.transactions.endings import deliver, release_item
+from replay.transactions.unit_of_work import UnitOfWork
 from replay.transport.outcomes import Outcome, Result
 
 FIRST_BACKOFF_SECONDS = 1
-LONGEST_BACKOFF_SECONDS = 300
+MAX_BACKOFF_SECONDS = 300
 # A 409 with Retry-After says that the first request under the key is still running. This many use no attempt,
 # which with their backoff is about a quarter of an hour.
 MAX_FREE_CONFLICTS = 12
@@ -35,9 +35,9 @@ class Sent:
     stamped: bool = False
 
 
-def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
-    items = books.load(Item, [sent.attempt.item_id for sent in sends])
-    operations = books.load(Operation, [sent.attempt.operation_id for sent in sends])
+def record(unit: UnitOfWork, target: Target | None, sends: Sequence[Sent]) -> None:
+    items = unit.load(Item, [sent.attempt.item_id for sent in sends])
+    operations = unit.load(Operation, [sent.attempt.operation_id for sent in sends])
 
     def is_late(attempt: Attempt) -> bool:
         item = items.get(attempt.item_id)
@@ -48,35 +48,35 @@ def record(books: Books, target: Target | None, sends: Sequence[Sent]) -> None:
         for sent in sends
         if sent.attempt.operation_id in operations
     ]
-    saving = {"results": as_json(rows), "ids": id_array(sent.attempt.id for sent in sends), "now": books.now}
+    saving = {"results": as_json(rows), "ids": id_array(sent.attempt.id for sent in sends), "now": unit.now}
     new = {attempt_id for (attempt_id,) in run_prepared_sql(__package__, "finish_attempts", saving)}
-    brakes = Brakes(books, target)
+    brakes = Brakes(unit, target)
     for sent in sends:
         attempt, result = sent.attempt, sent.result
         if attempt.id not in new:
             continue
-        books.outcomes[result.outcome.value] += 1
+        unit.outcomes[result.outcome.value] += 1
         item, operation = items.get(attempt.item_id), operations[attempt.operation_id]
         if item is not None and not is_late(attempt):
-            _apply(books, target, item, operation, sent)
+            _apply(unit, target, item, operation, sent)
             brakes.observe(item, result)
         elif result.outcome is Outcome.DELIVERED:
-            _settle_late(books, item, operation, attempt)
+            _settle_late(unit, item, operation, attempt)
         elif result.partly_applied and item is not None and item.state == ItemState.PENDING:
             operation.doubt = True
-            let_go(books, item, operation, ItemState.IN_DOUBT, "partly_applied")
+            release_item(unit, item, operation, ItemState.IN_DOUBT, "partly_applied")
 
 
-def expire(books: Books, items: Sequence[Item]) -> None:
+def expire(unit: UnitOfWork, items: Sequence[Item]) -> None:
     """Their worker may have sent them, so each outcome is unknown. That says nothing about the target."""
-    attempts = books.load(Attempt, [item.attempt_id for item in items if item.attempt_id])
-    targets = books.load(Target, [item.target_id for item in items if item.target_id])
-    for item, operation in books.with_operations(items):
+    attempts = unit.load(Attempt, [item.attempt_id for item in items if item.attempt_id])
+    targets = unit.load(Target, [item.target_id for item in items if item.target_id])
+    for item, operation in unit.with_operations(items):
         attempt = attempts[item.attempt_id or 0]
         attempt.outcome = attempt.kind = AttemptOutcome.LOST
-        books.outcomes[AttemptOutcome.LOST.value] += 1
+        unit.outcomes[AttemptOutcome.LOST.value] += 1
         lost = Result(outcome=Outcome.UNKNOWN, kind="lost")
-        _apply(books, targets.get(item.target_id or 0), item, operation, Sent(attempt, lost))
+        _apply(unit, targets.get(item.target_id or 0), item, operation, Sent(attempt, lost))
 
 
 def _row(sent: Sent, operation: Operation) -> dict[str, object]:
@@ -92,33 +92,33 @@ def _row(sent: Sent, operation: Operation) -> dict[str, object]:
     }
 
 
-def _apply(books: Books, target: Target | None, item: Item, operation: Operation, sent: Sent) -> None:
-    result, job = sent.result, books.job(item.job_id)
+def _apply(unit: UnitOfWork, target: Target | None, item: Item, operation: Operation, sent: Sent) -> None:
+    result, job = sent.result, unit.job(item.job_id)
     # It has begun, even if the clock was since set back to before its start.
-    job.started_at, job.moved_at = min(job.started_at or books.now, books.now), books.now
+    job.started_at, job.moved_at = min(job.started_at or unit.now, unit.now), unit.now
     if result.outcome is Outcome.DELIVERED:
-        deliver(books, operation, item)
+        deliver(unit, operation, item)
         return
     if futile := _why_not_again(sent):
         operation.doubt = True
-        let_go(books, item, operation, ItemState.IN_DOUBT, futile)
+        release_item(unit, item, operation, ItemState.IN_DOUBT, futile)
         return
     reason = failure_reason(result.kind, result.error_code)
     if result.outcome is Outcome.UNAUTHORIZED or result.kind == "too_late":
         # The operation is not at fault.
         item.tries -= 1
     operation.doubt |= result.outcome is Outcome.UNKNOWN
-    due_at = books.now + _backoff(item.tries, result)
+    due_at = unit.now + _backoff(item.tries, result)
     if result.outcome is Outcome.REJECTED:
-        let_go(books, item, operation, ItemState.REJECTED, reason)
+        release_item(unit, item, operation, ItemState.REJECTED, reason)
     elif target is None or _is_exhausted(target, item):
-        let_go(books, item, operation, ItemState.FAILED, reason)
+        release_item(unit, item, operation, ItemState.FAILED, reason)
     elif operation.doubt and not (sent.attempt.deduplicated and honours_key(target, operation, at=due_at)):
-        let_go(books, item, operation, ItemState.IN_DOUBT, reason)
+        release_item(unit, item, operation, ItemState.IN_DOUBT, reason)
     elif job.state == JobState.CANCELLED:
-        let_go(books, item, operation, ItemState.CANCELLED, reason)
+        release_item(unit, item, operation, ItemState.CANCELLED, reason)
     else:
-        books.move(item, ItemState.PENDING, reason)
+        unit.move(item, ItemState.PENDING, reason)
         item.due_at, operation.state = due_at, State.PENDING
 
 
@@ -156,14 +156,14 @@ def _is_exhausted(target: Target, item: Item) -> bool:
 def _backoff(tries: int, result: Result) -> timedelta:
     if result.outcome is Outcome.UNAUTHORIZED or result.kind in ("too_late", "lost"):
         return timedelta()
-    seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (tries - 1), LONGEST_BACKOFF_SECONDS) * random.uniform(0.8, 1)
+    seconds = min(FIRST_BACKOFF_SECONDS * 2 ** (tries - 1), MAX_BACKOFF_SECONDS) * random.uniform(0.8, 1)
     return timedelta(seconds=max(seconds, result.retry_after_seconds or 0))
 
 
-def _settle_late(books: Books, item: Item | None, operation: Operation, attempt: Attempt) -> None:
+def _settle_late(unit: UnitOfWork, item: Item | None, operation: Operation, attempt: Attempt) -> None:
     if attempt.number <= operation.closed_attempts or operation.state == State.DELIVERED:
         return
-    holder = books.reservations([operation]).get(operation.id)
+    holder = unit.reservations([operation]).get(operation.id)
     if holder is not None and holder is not item:
-        books.move(holder, ItemState.SKIPPED, "delivered")
-    deliver(books, operation, item)
+        unit.move(holder, ItemState.SKIPPED, "delivered")
+    deliver(unit, operation, item)

@@ -7,13 +7,13 @@ from datetime import datetime
 
 from django.db.models.functions import Now
 
-from replay.books.books import open_books
 from replay.delivery.claiming import Claim, Claimer
 from replay.delivery.leases import START_SECONDS
 from replay.delivery.recording import Sent, expire, record
 from replay.models import Item, ItemState, Target
 from replay.operations.rules import Rules
 from replay.pausing import pause_if_restored
+from replay.transactions.unit_of_work import replay_transaction
 
 IDLE_SECONDS = 0.2
 # Keeps a high rate from costing a transaction for every send.
@@ -35,27 +35,27 @@ def take_turn(
 ) -> Turn:
     # Read before the lease begins, so that a freeze at any later point shuts the gate.
     start_by = time.monotonic() + START_SECONDS
-    with open_books(rules.application.pk, now=now) as books:
-        target = books.load(Target, [target_id]).get(target_id)
+    with replay_transaction(rules.application.pk, now=now) as unit:
+        target = unit.load(Target, [target_id]).get(target_id)
         if sends:
-            record(books, target, sends)
+            record(unit, target, sends)
         if target is None or not claim:
             return Turn(target)
-        if pause_if_restored(books) or time.monotonic() > start_by - START_SECONDS / 2:
+        if pause_if_restored(unit) or time.monotonic() > start_by - START_SECONDS / 2:
             return Turn(target, rest_seconds=0)
         target.application = rules.application  # Saves the transport a query.
-        claimer = Claimer(books, target, rules)
+        claimer = Claimer(unit, target, rules)
         claims = claimer.claim()
     rest = IDLE_SECONDS
     if claimer.has_more:
         rest = 0
-    elif target.next_send_at and target.next_send_at > books.now:
-        rest = min(max((target.next_send_at - books.now).total_seconds(), SHORTEST_REST_SECONDS), rest)
+    elif target.next_send_at and target.next_send_at > unit.now:
+        rest = min(max((target.next_send_at - unit.now).total_seconds(), SHORTEST_REST_SECONDS), rest)
     return Turn(target, claims, start_by, rest)
 
 
 def expire_leases(*, now: datetime | None = None) -> None:
     overdue = Item.objects.filter(state=ItemState.SENDING, lease_until__lt=now or Now())
     for application_id in set(overdue.values_list("job__application_id", flat=True)):
-        with open_books(application_id, now=now) as books:
-            expire(books, list(overdue.filter(job__application_id=application_id)))
+        with replay_transaction(application_id, now=now) as unit:
+            expire(unit, list(overdue.filter(job__application_id=application_id)))

@@ -6,10 +6,10 @@ from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 _CONTEXT = 3
-_MOST_LINES = 400
-_LONGEST_LINE = 2000
+_MAX_LINES = 400
+_MAX_LINE = 2000
 # difflib can take cubic time, so longer stretches are compared line against line.
-_MOST_TO_ALIGN = 300
+_MAX_TO_ALIGN = 300
 
 Change = tuple[str, int, int, int, int]
 
@@ -25,8 +25,8 @@ def diff_lines(before: str, after: str) -> list[DiffLine]:
     """Changed lines with a little context. Empty if the texts are equal."""
     if before == after:
         return []
-    lines = list(islice(_lines(before.split("\n"), after.split("\n")), _MOST_LINES + 1))
-    return lines if len(lines) <= _MOST_LINES else [*lines[:_MOST_LINES], DiffLine("cut")]
+    lines = list(islice(_lines(before.split("\n"), after.split("\n")), _MAX_LINES + 1))
+    return lines if len(lines) <= _MAX_LINES else [*lines[:_MAX_LINES], DiffLine("cut")]
 
 
 def _lines(old: list[str], new: list[str]) -> Iterator[DiffLine]:
@@ -53,7 +53,7 @@ def _changes(old: list[str], new: list[str]) -> Iterator[Change]:
     tail = next((at for at in range(shortest - head) if old[-1 - at] != new[-1 - at]), shortest - head)
     old_end, new_end = len(old) - tail, len(new) - tail
     yield "equal", 0, head, 0, head
-    if max(old_end, new_end) - head <= _MOST_TO_ALIGN:
+    if max(old_end, new_end) - head <= _MAX_TO_ALIGN:
         matcher = SequenceMatcher(None, old[head:old_end], new[head:new_end], autojunk=False)
         for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
             yield tag, head + old_from, head + old_to, head + new_from, head + new_to
@@ -67,4 +67,4 @@ def _changes(old: list[str], new: list[str]) -> Iterator[Change]:
 
 
 def _clip(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
+    return line if len(line) <= _MAX_LINE else line[:_MAX_LINE] + "…"

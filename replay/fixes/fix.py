@@ -11,7 +11,7 @@ from replay.fixes.steps import Step, parse_steps
 from replay.fixes.tree import Budget, Document, Item, Node
 
 # What one fix may add to one payload. Each `copy` can double it.
-MOST_GROWTH_BYTES = 10 << 20
+MAX_GROWTH_BYTES = 10 << 20
 
 _WITH_WILDCARDS = frozenset(["remove", "set", "rename", "first", "to_string"])
 _needs_escape = re.compile(rb'["\\\x00-\x1f]')
@@ -161,8 +161,8 @@ class _Editor:
 
     def _grow(self, size: int) -> None:
         self.grown_bytes += size
-        if self.grown_bytes > MOST_GROWTH_BYTES:
-            raise NotApplicable(f"the payload would grow by more than {MOST_GROWTH_BYTES >> 20} MB")
+        if self.grown_bytes > MAX_GROWTH_BYTES:
+            raise NotApplicable(f"the payload would grow by more than {MAX_GROWTH_BYTES >> 20} MB")
 
 
 def _holds_data(node: Node) -> bool:

@@ -8,9 +8,9 @@ from errors.base.masking import MASK
 from replay.fixes.refusals import InvalidFix
 from replay.fixes.tree import Budget, Node, bare, holds_mask
 
-MOST_STEPS = 200
-LARGEST_FIX_BYTES = 1 << 20
-LONGEST_PATH = 64
+MAX_STEPS = 200
+MAX_FIX_BYTES = 1 << 20
+MAX_PATH = 64
 
 Path = tuple[str, ...]
 
@@ -40,16 +40,16 @@ class Step:
 
 
 def parse_steps(document: bytes) -> tuple[Step, ...]:
-    if len(document) > LARGEST_FIX_BYTES:
-        raise InvalidFix(f"A fix may be at most {LARGEST_FIX_BYTES >> 20} MB.")
+    if len(document) > MAX_FIX_BYTES:
+        raise InvalidFix(f"A fix may be at most {MAX_FIX_BYTES >> 20} MB.")
     try:
         jsontext.validate(document := bare(document))
     except jsontext.MalformedJson as error:
         raise InvalidFix(f"The fix is {error}.") from None
     if not document.startswith(b"["):
         raise InvalidFix("A fix is a JSON array of steps.")
-    if len(items := Node(document, document).open(Budget())) > MOST_STEPS:
-        raise InvalidFix(f"A fix may have at most {MOST_STEPS} steps.")
+    if len(items := Node(document, document).open(Budget())) > MAX_STEPS:
+        raise InvalidFix(f"A fix may have at most {MAX_STEPS} steps.")
     steps = []
     for number, item in enumerate(items, 1):
         try:
@@ -95,6 +95,6 @@ def _path(members: dict[str, bytes], name: str) -> Path:
     first, *segments = (pointer := _string(members, name)).split("/")
     if first or re.search(r"~(?![01])", pointer):
         raise InvalidFix(f'"{name}" must be a JSON pointer such as /items/0/name, with ~0 for ~ and ~1 for /')
-    if len(segments) > LONGEST_PATH:
-        raise InvalidFix(f'"{name}" may have at most {LONGEST_PATH} segments')
+    if len(segments) > MAX_PATH:
+        raise InvalidFix(f'"{name}" may have at most {MAX_PATH} segments')
     return tuple(segment.replace("~1", "/").replace("~0", "~") for segment in segments)

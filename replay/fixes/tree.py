@@ -9,7 +9,7 @@ from replay.fixes.refusals import NotApplicable
 _QUOTED_MASK = f'"{MASK}"'.encode()
 _BOM = b"\xef\xbb\xbf"
 # In bytes read or written; some seconds of work.
-_MOST_WORK = 100_000_000
+_MAX_WORK = 100_000_000
 _WORK_PER_ITEM = 8
 
 
@@ -17,7 +17,7 @@ class Budget:
     """Stops a few steps over a large payload from tying up a worker."""
 
     def __init__(self) -> None:
-        self._left = _MOST_WORK
+        self._left = _MAX_WORK
 
     def spend(self, *, size: int = 0, items: int = 0) -> None:
         self._left -= size + items * _WORK_PER_ITEM

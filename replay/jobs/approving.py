@@ -7,10 +7,10 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Forbidden
-from replay.books.books import open_books
 from replay.jobs.changes import Contents, edits_in
 from replay.models import Job, JobState, Revision
 from replay.operations.authors import is_same_person
+from replay.transactions.unit_of_work import replay_transaction
 
 
 def why_cannot_approve(actor: Actor, contents: Contents) -> str:
@@ -31,8 +31,8 @@ def _unapproved_edits(contents: Contents) -> QuerySet[Revision]:
 def approve_job(actor: Actor, job_id: int, *, version: str | None = None) -> Job:
     """Also approves the edits that it will send. It starts nothing."""
     actor.require(Permission.REPLAY)
-    with open_books(actor.application.pk) as books:
-        [job] = books.track([actor.get(Job.objects.all(), pk=job_id)])
+    with replay_transaction(actor.application.pk) as unit:
+        [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
         contents = Contents.of(job)
         contents.require_version(version)
         if job.state not in (JobState.PREVIEW, JobState.RUNNING, JobState.PAUSED):
@@ -43,6 +43,6 @@ def approve_job(actor: Actor, job_id: int, *, version: str | None = None) -> Job
             raise Forbidden(refusal)
         approved = _unapproved_edits(contents).update(approved_by=actor.name)
         if approved or not contents.is_approved:
-            job.approved_by, job.approved_at, job.approved_version = actor.name, books.now, contents.version
+            job.approved_by, job.approved_at, job.approved_version = actor.name, unit.now, contents.version
             audit(actor, "job.approve", job, after={"version": contents.version, "edits": approved})
     return job

@@ -15,7 +15,7 @@ from replay.operations.revisions import lacks_approval, last_edits
 from replay.operations.rules import Rules
 from replay.targets.health import probe_targets
 
-MOST_PER_JOB = 5000
+MAX_PER_JOB = 5000
 PAGE = 1000
 PROBE_EVERY = timedelta(minutes=1)
 SELF_HEALING = (Pause.FAILING, Pause.TRIAL)
@@ -72,7 +72,7 @@ def _run(target: Target, now: datetime) -> None:
     actor = system_actor(target.application, ACTOR)
     job = preview_job(actor, Selection(operation_ids=ids), automatic=True, wait_seconds=float("inf"))
     start_job(actor, job.pk)
-    if len(ids) == MOST_PER_JOB:
+    if len(ids) == MAX_PER_JOB:
         Target.objects.filter(pk=target.pk).update(automatic_ran_at=None)
 
 
@@ -92,7 +92,7 @@ def _eligible(target: Target, now: datetime) -> list[int]:
         rows = rows.filter(error_codes__contained_by=codes, received_at__gte=oldest)
     ids: list[int] = []
     after = 0
-    while len(ids) < MOST_PER_JOB and (page := list(rows.filter(id__gt=after)[:PAGE])):
+    while len(ids) < MAX_PER_JOB and (page := list(rows.filter(id__gt=after)[:PAGE])):
         after = page[-1].pk
         edits = last_edits(page)
         allowed = [
@@ -106,7 +106,7 @@ def _eligible(target: Target, now: datetime) -> list[int]:
         ids += [
             each.pk for each, request in each_request(allowed) if not rules.obstacle(each, target, request)
         ]
-    return ids[:MOST_PER_JOB]
+    return ids[:MAX_PER_JOB]
 
 
 def _has_rested(operation: Operation, target: Target, now: datetime) -> bool:

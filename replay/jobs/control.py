@@ -11,7 +11,6 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
-from replay.books.books import Books, open_books
 from replay.delivery.brakes import begin_trial, pause
 from replay.jobs.changes import Contents
 from replay.jobs.patches import patch_of
@@ -22,6 +21,7 @@ from replay.jobs.waking import wake_sender
 from replay.models import Item, ItemState, Job, JobState, Pause, Resend, Target
 from replay.models.jobs import TRIAL_SIZE
 from replay.operations.decisions import mark_not_applied, with_stored_answers
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 LATEST_START = timedelta(days=30)
 # A form's time has no seconds, and a program's clock may be a little behind.
@@ -38,20 +38,20 @@ def start_job(
     version: str | None = None,
 ) -> Job:
     """With `version`, it is refused unless the job is as it was shown. Without, it takes later edits."""
-    with _changing(actor, job_id) as (books, job):
+    with _changing(actor, job_id) as (unit, job):
         if job.started_at and job.state != JobState.CANCELLED:
             return job
-        _check_startable(books, job, start_at)
+        _check_startable(unit, job, start_at)
         contents = Contents.of(job)
         if contents.moves:
             raise Conflict(_("A target's address or headers have changed. Make a new preview."))
         _accept(contents, version)
-        job.moved_at = books.now
-        job.state, job.started_at = JobState.RUNNING, max(start_at or books.now, books.now)
+        job.moved_at = unit.now
+        job.state, job.started_at = JobState.RUNNING, max(start_at or unit.now, unit.now)
         job.limit_left, job.trial_size = limit, trial
-        reserve_some(books, job)
+        reserve_some(unit, job)
         begin_trial(job)
-        _forget_failures(books, job)
+        _forget_failures(unit, job)
         options = {"limit": limit, "trial": trial, "start_at": job.started_at}
         options |= {name: value for name in ("resend", "approved_by") if (value := getattr(job, name))}
         audit(actor, "job.start", job, after=options | {"counts": job.counts}, reason=job.force_reason)
@@ -59,18 +59,18 @@ def start_job(
     return _tended(job)
 
 
-def _check_startable(books: Books, job: Job, start_at: datetime | None) -> None:
+def _check_startable(unit: UnitOfWork, job: Job, start_at: datetime | None) -> None:
     if job.state == JobState.PREPARING:
         raise Conflict(_("The preview is still being prepared."))
     if job.state == JobState.CANCELLED:
         raise Conflict(_("The job was cancelled. Make a new preview."))
-    if books.now - job.created_at > PREVIEW_LIFE:
+    if unit.now - job.created_at > PREVIEW_LIFE:
         raise Conflict(_("The preview has expired. Make a new one."))
-    if len(books.load(Target, job.target_ids)) < len(job.target_ids):
+    if len(unit.load(Target, job.target_ids)) < len(job.target_ids):
         raise Conflict(_("A target was deleted after this preview. Make a new one."))
-    if start_at and start_at > books.now + LATEST_START:
+    if start_at and start_at > unit.now + LATEST_START:
         raise Invalid(_("A job can wait for %(days)s days at most.") % {"days": LATEST_START.days})
-    if start_at and start_at < books.now - START_GRACE:
+    if start_at and start_at < unit.now - START_GRACE:
         raise Invalid(_("The start time has passed. Choose a later one, or none to start now."))
 
 
@@ -86,12 +86,12 @@ def _accept(contents: Contents, version: str | None) -> None:
 
 
 def pause_job(actor: Actor, job_id: int) -> Job:
-    with _changing(actor, job_id) as (books, job):
+    with _changing(actor, job_id) as (unit, job):
         _require_started(job)
         if job.state == JobState.PAUSED and job.automatic and job.pause != Pause.PERSON:
             # Or a passing probe would resume it.
             job.state = JobState.RUNNING
-        if pause(books, job, Pause.PERSON, f"({actor.name})"):
+        if pause(unit, job, Pause.PERSON, f"({actor.name})"):
             audit(actor, "job.pause", job)
     return job
 
@@ -103,7 +103,7 @@ def resume_job(
 
     It goes on to the addresses that its targets have now.
     """
-    with _changing(actor, job_id) as (books, job):
+    with _changing(actor, job_id) as (unit, job):
         _require_started(job)
         if job.state != JobState.PAUSED or (only_after and job.pause not in only_after):
             return job
@@ -114,21 +114,21 @@ def resume_job(
         before = {"pause": job.pause, "addresses": job.addresses}
         _accept(Contents.of(job), version)
         audit(actor, "job.resume", job, before=before, after={"addresses": job.addresses})
-        job.state, job.pause, job.pause_detail, job.moved_at = JobState.RUNNING, "", "", books.now
-        _forget_failures(books, job)
+        job.state, job.pause, job.pause_detail, job.moved_at = JobState.RUNNING, "", "", unit.now
+        _forget_failures(unit, job)
         wake_sender()
     return job
 
 
 def cancel_job(actor: Actor, job_id: int) -> Job:
-    with _changing(actor, job_id) as (books, job):
+    with _changing(actor, job_id) as (unit, job):
         if job.state in (JobState.FINISHED, JobState.CANCELLED):
             return job
         audit(actor, "job.cancel", job, before={"state": job.state}, after={"state": JobState.CANCELLED})
-        job.state, job.finished_at, job.reserving = JobState.CANCELLED, books.now, False
+        job.state, job.finished_at, job.reserving = JobState.CANCELLED, unit.now, False
         job.pause = job.pause_detail = ""
-        keep_back(books, Item.objects.filter(job=job, state=ItemState.SENDING))
-        release_some(books, job)
+        keep_back(unit, Item.objects.filter(job=job, state=ItemState.SENDING))
+        release_some(unit, job)
     return _tended(job)
 
 
@@ -177,15 +177,15 @@ def send_again(actor: Actor, operation_ids: Collection[int], reason: str, *, new
 
 
 @contextmanager
-def _changing(actor: Actor, job_id: int) -> Iterator[tuple[Books, Job]]:
+def _changing(actor: Actor, job_id: int) -> Iterator[tuple[UnitOfWork, Job]]:
     actor.require(Permission.REPLAY)
-    with open_books(actor.application.pk) as books:
-        [job] = books.track([actor.get(Job.objects.all(), pk=job_id)])
-        yield books, job
+    with replay_transaction(actor.application.pk) as unit:
+        [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
+        yield unit, job
 
 
-def _forget_failures(books: Books, job: Job) -> None:
-    for target in books.load(Target, job.target_ids).values():
+def _forget_failures(unit: UnitOfWork, job: Job) -> None:
+    for target in unit.load(Target, job.target_ids).values():
         target.failures_in_a_row = 0
 
 

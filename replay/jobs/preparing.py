@@ -7,8 +7,6 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from errors.base.core.sql import id_array, run_sql
-from replay.books.books import open_books
-from replay.books.rows import rows_by_id, update_rows
 from replay.fixes import NotApplicable
 from replay.jobs.changes import Contents
 from replay.jobs.requests import JobRequests, doubted_attempts
@@ -21,6 +19,8 @@ from replay.operations.requests import Request
 from replay.operations.review import review_these
 from replay.operations.rules import Rules, state_obstacle
 from replay.seats import PREPARER, SeatHolder
+from replay.transactions.rows import rows_by_id, update_rows
+from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 1000
 # How long one task prepares one job. Then the job that has waited longest is next.
@@ -64,13 +64,13 @@ def _collect(job: Job, go_on: Callable[[], bool]) -> None:
     # Without a cursor it begins at the start, whatever was counted before.
     cursor, logs = job.collected_to, job.logs if job.collected_to else 0
     for step in Selection.of(job).steps(job.application, after=cursor, logs_so_far=logs):
-        with open_books(job.application_id) as books:
-            current = books.job(job.pk)
+        with replay_transaction(job.application_id) as unit:
+            current = unit.job(job.pk)
             if current.state != JobState.PREPARING or current.collected or current.collected_to != cursor:
                 return
             items = {"job_id": job.pk, "ids": id_array(step.operation_ids)}
             [(added,)] = run_sql(__package__, "add_items", items)
-            books.count(current, None, ItemState.PENDING, added)
+            unit.count(current, None, ItemState.PENDING, added)
             cursor, logs = step.cursor, logs + step.logs
             current.collected_to, current.logs, current.collected = cursor, logs, not cursor
         if not (cursor and go_on()):
@@ -91,8 +91,8 @@ def _check_some(job: Job, rules: Rules) -> None:
     for operation_id, request in batch.each_own_request():
         _check(batch, items[operation_id], operations[operation_id], request, rules)
     summary = None if items else _summary(job)
-    with open_books(job.application_id) as books:
-        current = books.job(job.pk)
+    with replay_transaction(job.application_id) as unit:
+        current = unit.job(job.pk)
         if current.state != JobState.PREPARING or current.checked_to != job.checked_to:
             return
         if summary is not None:
@@ -102,7 +102,7 @@ def _check_some(job: Job, rules: Rules) -> None:
             return
         update_rows(list(items.values()), _CHECKED)
         skipped = sum(item.state == ItemState.SKIPPED for item in items.values())
-        books.count(current, ItemState.PENDING, ItemState.SKIPPED, skipped)
+        unit.count(current, ItemState.PENDING, ItemState.SKIPPED, skipped)
         current.checked_to = max(item.pk for item in items.values())
         current.checked += len(items)
 

@@ -12,7 +12,7 @@ from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, JobState, State, Target
 from replay.reasons import explain
 
-MOST_GROUPS = 20
+MAX_GROUPS = 20
 # For the estimate, when the rate does not decide.
 ASSUMED_ANSWER_SECONDS = 0.1
 
@@ -92,7 +92,7 @@ def failure_groups(job: Job) -> list[Group]:
         for some in (ended, waiting)
         for row in some.values_list("state", "reason")
         .annotate(total=Count("*"), example=Min("operation_id"), attempt=Max("attempt_id"))
-        .order_by("-total")[:MOST_GROUPS]
+        .order_by("-total")[:MAX_GROUPS]
     ]
     attempts = Attempt.objects.in_bulk([attempt for *_, attempt in rows if attempt])
     return [

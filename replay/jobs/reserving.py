@@ -4,31 +4,31 @@ from collections.abc import Iterable
 
 from django.db.models import Q
 
-from replay.books.books import Books, open_books
-from replay.books.endings import begin_round, let_go
 from replay.models import Item, ItemState, Job, JobState, Operation, Revision, State
 from replay.operations.revisions import last_edits
 from replay.operations.rules import state_obstacle
+from replay.transactions.endings import begin_round, release_item
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 BATCH = 1000
 
 
-def reserve_some(books: Books, job: Job) -> None:
+def reserve_some(unit: UnitOfWork, job: Job) -> None:
     """In their original order, so that sending can begin while later ones are still being reserved."""
     waiting = Item.objects.filter(job=job, state=ItemState.PENDING, reserved=False)
-    items = books.track(waiting.order_by("happened_at", "operation_id")[:BATCH])
-    operations = books.load(Operation, [item.operation_id for item in items])
+    items = unit.track(waiting.order_by("happened_at", "operation_id")[:BATCH])
+    operations = unit.load(Operation, [item.operation_id for item in items])
     edits = last_edits(operations.values())
     for item in items:
         operation = operations.get(item.operation_id)
         reason = _obstacle(job, item, operation, edits.get(item.operation_id))
         if reason or operation is None:
-            books.move(item, ItemState.SKIPPED, reason)
+            unit.move(item, ItemState.SKIPPED, reason)
             continue
         if operation.state == State.DELIVERED:
             begin_round(operation)
         operation.automatic_runs = min(operation.automatic_runs + job.automatic, 30_000)
-        operation.state, item.reserved, item.due_at = State.PENDING, True, min(item.happened_at, books.now)
+        operation.state, item.reserved, item.due_at = State.PENDING, True, min(item.happened_at, unit.now)
         if job.limit_left is not None:
             job.limit_left -= 1
     job.reserving = len(items) == BATCH
@@ -46,21 +46,21 @@ def _obstacle(job: Job, item: Item, operation: Operation | None, edit: Revision 
     return "over_limit" if job.limit_left == 0 else ""
 
 
-def release_some(books: Books, job: Job) -> None:
+def release_some(unit: UnitOfWork, job: Job) -> None:
     """What is in flight ends by itself."""
-    items = books.track(Item.objects.filter(job=job, state=ItemState.PENDING).order_by("id")[:BATCH])
+    items = unit.track(Item.objects.filter(job=job, state=ItemState.PENDING).order_by("id")[:BATCH])
     if job.started_at:
-        keep_back(books, items)
-    for item, operation in books.with_operations(item for item in items if item.reserved):
-        let_go(books, item, operation, ItemState.CANCELLED, None)
+        keep_back(unit, items)
+    for item, operation in unit.with_operations(item for item in items if item.reserved):
+        release_item(unit, item, operation, ItemState.CANCELLED, None)
     for item in items:
         if item.state == ItemState.PENDING:
-            books.move(item, ItemState.CANCELLED)
+            unit.move(item, ItemState.CANCELLED)
 
 
-def keep_back(books: Books, items: Iterable[Item]) -> None:
+def keep_back(unit: UnitOfWork, items: Iterable[Item]) -> None:
     """A cancellation outlasts automatic replay."""
-    for operation in books.load(Operation, [item.operation_id for item in items]).values():
+    for operation in unit.load(Operation, [item.operation_id for item in items]).values():
         operation.kept_back = True
 
 
@@ -74,10 +74,10 @@ def tend_jobs() -> bool:
 
 
 def tend_job(job_id: int, application_id: int) -> Job:
-    with open_books(application_id) as books:
-        job = books.job(job_id)
+    with replay_transaction(application_id) as unit:
+        job = unit.job(job_id)
         if job.state == JobState.CANCELLED:
-            release_some(books, job)
+            release_some(unit, job)
         elif job.reserving:
-            reserve_some(books, job)
+            reserve_some(unit, job)
     return job

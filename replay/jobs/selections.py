@@ -23,7 +23,7 @@ from replay.models import Job, Operation
 from replay.operations.listing import filtered
 from replay.operations.upgrading import upgrade_these
 
-MOST_IDS = 100_000
+MAX_IDS = 100_000
 BATCH = 2000
 
 
@@ -67,8 +67,8 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if len(given) != 1:
             raise Invalid(_("Give exactly one of filter, log_ids, operations and operation_ids."))
         if isinstance(given[0], list):
-            if not 0 < len(given[0]) <= MOST_IDS:
-                raise Invalid(_("Choose from 1 to %(most)s rows, or a filter.") % {"most": MOST_IDS})
+            if not 0 < len(given[0]) <= MAX_IDS:
+                raise Invalid(_("Choose from 1 to %(most)s rows, or a filter.") % {"most": MAX_IDS})
             rows = (ErrorLog if self.log_ids else Operation).objects.filter(application=application)
             if missing := set(given[0]) - set(rows.filter(id__in=given[0]).values_list("id", flat=True)):
                 raise Invalid(_("This application has nothing with the id %(id)s.") % {"id": min(missing)})
@@ -128,6 +128,6 @@ def _step_of_logs(ids: list[int], cursor: str) -> Step:
 
 
 def _limit(written: str) -> int:
-    if not (re.fullmatch("[0-9]{1,9}", written) and 0 < int(written) <= MOST_IDS):
-        raise Invalid(f"limit: Give a whole number from 1 to {MOST_IDS}.")
+    if not (re.fullmatch("[0-9]{1,9}", written) and 0 < int(written) <= MAX_IDS):
+        raise Invalid(f"limit: Give a whole number from 1 to {MAX_IDS}.")
     return int(written)

@@ -30,7 +30,7 @@ class State(models.TextChoices):
 
 SETTLED = ("delivered", "dismissed", "not_replayable", "recovered", "superseded", "nothing_lost")
 SEVERAL_HOSTS = "*"
-# These follow from the operation's other columns; see `books.endings.resting_state`.
+# These follow from the operation's other columns; see `transactions.endings.resting_state`.
 AT_REST = ("open", "rejected", "failed", "not_replayable", "superseded", "nothing_lost")
 # The work is known to be done.
 DONE = ("delivered", "recovered")
@@ -68,7 +68,7 @@ class Withheld(models.TextChoices):
 
 
 class Operation(models.Model):
-    """One thing that a user tried to do, however many logs it left. Change it only through `Books`.
+    """One thing that a user tried to do, however many logs it left. Change it only through `UnitOfWork`.
 
     LogRecovery.operation_id leads here from a log. Nearly every log has a row, so it holds no payload.
     """

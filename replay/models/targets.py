@@ -10,7 +10,7 @@ from replay.targets.secrets import has_credentials
 from replay.transport.destination import is_listed
 from replay.transport.target import DEFAULT_METHODS, DEFAULT_PATHS
 
-LONGEST_TIMEOUT_SECONDS = 120
+MAX_TIMEOUT_SECONDS = 120
 # What a target that names no environment takes.
 PRODUCTION = frozenset({"", "production", "prod", "live"})
 
@@ -145,7 +145,7 @@ class Target(models.Model):
     )
 
     timeout_seconds = models.FloatField(
-        _("timeout, seconds"), default=15, validators=between(0.05, LONGEST_TIMEOUT_SECONDS)
+        _("timeout, seconds"), default=15, validators=between(0.05, MAX_TIMEOUT_SECONDS)
     )
     rate_per_second = models.FloatField(
         _("requests per second"),

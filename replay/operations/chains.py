@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import id_array
 from errors.ingest.work import MAX_DURATION
-from replay.books.books import Books
-from replay.books.endings import is_undecided, recover, withhold
 from replay.models import Operation, State
 from replay.models.operations import DONE, Withheld
+from replay.transactions.endings import is_undecided, recover, withhold
+from replay.transactions.unit_of_work import UnitOfWork
 
 # Allows for the services' clocks, and for logs that do not say when their request began.
 MOMENTS = timedelta(seconds=30)
@@ -34,14 +34,14 @@ class _Failure(NamedTuple):
     operation: Operation | None
 
 
-def apply_chains(books: Books, operations: Sequence[Operation]) -> None:
+def apply_chains(unit: UnitOfWork, operations: Sequence[Operation]) -> None:
     operations = [each for each in operations if _is_bound(each)]
-    chained = _chained_failures(books, operations)
-    books.load(Operation, [each.outer_id for each in operations if each.outer_id])
+    chained = _chained_failures(unit, operations)
+    unit.load(Operation, [each.outer_id for each in operations if each.outer_id])
     for operation in operations:
         # A held one has no logs left to look at, and keeps what was found when it had.
         if not operation.held or operation.outer_id or operation.entry_point:
-            _apply(books, operation, chained.get(operation.log_id, []))
+            _apply(unit, operation, chained.get(operation.log_id, []))
 
 
 def chained_services(operations: Sequence[Operation]) -> set[str]:
@@ -50,9 +50,9 @@ def chained_services(operations: Sequence[Operation]) -> set[str]:
     return around | {operation.service_name for operation in operations}
 
 
-def mark_entry_point(books: Books, operations: Sequence[Operation], service_name: str) -> int:
+def mark_entry_point(unit: UnitOfWork, operations: Sequence[Operation], service_name: str) -> int:
     """Among these and the failures around them. Returns how many it marked."""
-    around = [each.operation for others in _chained_failures(books, operations).values() for each in others]
+    around = [each.operation for others in _chained_failures(unit, operations).values() for each in others]
     entries = {
         each.id: each
         for each in (*operations, *around)
@@ -60,7 +60,7 @@ def mark_entry_point(books: Books, operations: Sequence[Operation], service_name
     }
     for entry in entries.values():
         entry.entry_point = True
-    apply_chains(books, list(entries.values()))
+    apply_chains(unit, list(entries.values()))
     return len(entries)
 
 
@@ -68,7 +68,7 @@ def _is_bound(operation: Operation) -> bool:
     return is_undecided(operation) and operation.withheld in _OURS and operation.overruled_at is None
 
 
-def _apply(books: Books, operation: Operation, others: list[_Failure]) -> None:
+def _apply(unit: UnitOfWork, operation: Operation, others: list[_Failure]) -> None:
     others = [each for each in others if each.operation is not operation]
     unnamed = [] if operation.caller else [each for each in others if not each.caller]
     if operation.caller:
@@ -80,40 +80,40 @@ def _apply(books: Books, operation: Operation, others: list[_Failure]) -> None:
     if outer := next((each.operation for each in outers if each.operation), None):
         operation.outer_id = outer.id
     if operation.outer_id or outers:
-        _follow_outer(books, operation)
+        _follow_outer(unit, operation)
     elif unnamed and not operation.entry_point:
-        withhold(books, operation, Withheld.ENTRY_POINT)
+        withhold(unit, operation, Withheld.ENTRY_POINT)
     else:
         named = [each for each in others if each.caller == operation.service_name != operation.caller]
-        _lead(books, operation, [each.operation for each in (*named, *unnamed) if each.operation])
+        _lead(unit, operation, [each.operation for each in (*named, *unnamed) if each.operation])
 
 
-def _follow_outer(books: Books, operation: Operation) -> None:
-    outer = books.load(Operation, [operation.outer_id or 0]).get(operation.outer_id or 0)
+def _follow_outer(unit: UnitOfWork, operation: Operation) -> None:
+    outer = unit.load(Operation, [operation.outer_id or 0]).get(operation.outer_id or 0)
     if outer and outer.resting in DONE and not operation.doubt:
-        recover(books, operation, at=outer.delivered_at or books.now)
+        recover(unit, operation, at=outer.delivered_at or unit.now)
     elif operation.withheld == Withheld.DUPLICATE:
         return
     elif operation.outer_id is None or (outer and outer.state in _ON_ITS_WAY):
-        withhold(books, operation, Withheld.OUTER)
+        withhold(unit, operation, Withheld.OUTER)
     else:
-        withhold(books, operation, Withheld.OUTER_STUCK)
+        withhold(unit, operation, Withheld.OUTER_STUCK)
 
 
-def _lead(books: Books, outer: Operation, calls: list[Operation]) -> None:
+def _lead(unit: UnitOfWork, outer: Operation, calls: list[Operation]) -> None:
     """A call that went by itself, or may have, would be made a second time."""
     sent = any(each.doubt or each.resting == State.DELIVERED or each.state == State.SENDING for each in calls)
-    withhold(books, outer, Withheld.CALL_SENT if sent else "")
+    withhold(unit, outer, Withheld.CALL_SENT if sent else "")
     for call in calls:
         if _is_bound(call) and not call.entry_point:
             call.outer_id = call.outer_id or outer.id
-            _follow_outer(books, call)
+            _follow_outer(unit, call)
 
 
-def _chained_failures(books: Books, operations: Sequence[Operation]) -> dict[int, list[_Failure]]:
+def _chained_failures(unit: UnitOfWork, operations: Sequence[Operation]) -> dict[int, list[_Failure]]:
     """By the id of the log that gives each operation's request, nearest in time first."""
     rows, found = _chained_rows(operations), defaultdict(list)
-    others = books.load(Operation, {operation_id for *_, operation_id in rows if operation_id})
+    others = unit.load(Operation, {operation_id for *_, operation_id in rows if operation_id})
     for log_id, service_name, caller, operation_id in rows:
         found[log_id].append(_Failure(service_name, caller, others.get(operation_id)))
     return found

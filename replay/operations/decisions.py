@@ -11,23 +11,23 @@ from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid, NotFound
 from errors.base.core.text import clean
 from errors.logs.models import WorkState
-from replay.books.books import Books, open_books
-from replay.books.endings import deliver, let_go, rest
 from replay.models import Item, ItemState, Operation, State
 from replay.operations.listing import filtered
+from replay.transactions.endings import deliver, release_item, rest
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
-MOST_AT_ONCE = 5000
-LONGEST_REASON = 500
+MAX_AT_ONCE = 5000
+MAX_REASON = 500
 
 _DISMISSIBLE = (State.OPEN, State.PENDING, State.REJECTED, State.FAILED, State.IN_DOUBT)
 
-Change = Callable[[Books, list[Operation]], None]
+Change = Callable[[UnitOfWork, list[Operation]], None]
 
 
 def stated_reason(actor: Actor, reason: str) -> str:
     if not reason.strip():
         raise Invalid(_("Give a reason."))
-    return clean(actor.application.masker().mask_text(reason.strip()), LONGEST_REASON)
+    return clean(actor.application.masker().mask_text(reason.strip()), MAX_REASON)
 
 
 def dismissible(actor: Actor, parameters: Mapping[str, str], *, up_to_id: int | None = None) -> list[int]:
@@ -38,7 +38,7 @@ def dismissible(actor: Actor, parameters: Mapping[str, str], *, up_to_id: int | 
     is_about_doubt = parameters.get("state") == State.IN_DOUBT
     rows = filtered(actor.application, parameters).filter(state__in=_DISMISSIBLE, doubt=is_about_doubt)
     rows = rows if up_to_id is None else rows.filter(id__lte=up_to_id)
-    return list(rows.order_by("id").values_list("id", flat=True)[:MOST_AT_ONCE])
+    return list(rows.order_by("id").values_list("id", flat=True)[:MAX_AT_ONCE])
 
 
 def dismiss_matching(
@@ -69,30 +69,30 @@ def dismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[i
     return decide(actor, "dismiss", operation_ids, _DISMISSIBLE, reason, _dismiss)
 
 
-def _dismiss(books: Books, operations: list[Operation]) -> None:
-    items = books.reservations(operations)
+def _dismiss(unit: UnitOfWork, operations: list[Operation]) -> None:
+    items = unit.reservations(operations)
     for operation in operations:
         if item := items.get(operation.pk):
-            let_go(books, item, operation, ItemState.SKIPPED, "dismissed")
-        operation.state, operation.changed_at = State.DISMISSED, books.now
+            release_item(unit, item, operation, ItemState.SKIPPED, "dismissed")
+        operation.state, operation.changed_at = State.DISMISSED, unit.now
 
 
 def undismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
-    def change(books: Books, operations: list[Operation]) -> None:
+    def change(unit: UnitOfWork, operations: list[Operation]) -> None:
         for operation in operations:
-            rest(books, operation)
+            rest(unit, operation)
 
     return decide(actor, "undismiss", operation_ids, [State.DISMISSED], reason, change)
 
 
 def mark_applied(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
-    def change(books: Books, operations: list[Operation]) -> None:
+    def change(unit: UnitOfWork, operations: list[Operation]) -> None:
         doubted = Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT).order_by(
             "attempt_id"
         )
-        latest = {item.operation_id: item for item in books.track(doubted)}
+        latest = {item.operation_id: item for item in unit.track(doubted)}
         for operation in operations:
-            deliver(books, operation, latest.get(operation.pk))
+            deliver(unit, operation, latest.get(operation.pk))
 
     return decide(actor, "applied", operation_ids, [State.IN_DOUBT], reason, change)
 
@@ -102,16 +102,16 @@ def mark_not_applied(
 ) -> list[int]:
     """They may be edited and sent again: with `keep_back`, only by a person. A late success settles them."""
 
-    def change(books: Books, operations: list[Operation]) -> None:
-        for item in books.track(Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT)):
-            books.move(item, ItemState.FAILED, "not_applied")
+    def change(unit: UnitOfWork, operations: list[Operation]) -> None:
+        for item in unit.track(Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT)):
+            unit.move(item, ItemState.FAILED, "not_applied")
         for operation in operations:
             operation.doubt, operation.resting = False, State.FAILED
             if operation.work_state == WorkState.MAYBE_APPLIED:
                 operation.work_state = ""
             operation.round += 1
             operation.kept_back |= keep_back
-            rest(books, operation)
+            rest(unit, operation)
 
     return decide(actor, "not_applied", operation_ids, [State.IN_DOUBT], reason, change)
 
@@ -121,17 +121,17 @@ def decide(
 ) -> list[int]:
     actor.require(Permission.REPLAY)
     reason = stated_reason(actor, reason)
-    if not 0 < len(ids) <= MOST_AT_ONCE:
-        raise Invalid(_("Choose from 1 to %(most)s operations.") % {"most": MOST_AT_ONCE})
-    with open_books(actor.application.pk) as books:
-        found = books.track(Operation.objects.filter(application=actor.application, id__in=ids))
+    if not 0 < len(ids) <= MAX_AT_ONCE:
+        raise Invalid(_("Choose from 1 to %(most)s operations.") % {"most": MAX_AT_ONCE})
+    with replay_transaction(actor.application.pk) as unit:
+        found = unit.track(Operation.objects.filter(application=actor.application, id__in=ids))
         if len(found) < len(set(ids)):
             raise NotFound(_("This application has no such item."))
         operations = [operation for operation in found if operation.state in states]
         if not operations:
             raise Conflict(_("None of these operations is in a state that allows this."))
         before = {str(operation.pk): operation.state for operation in operations}
-        change(books, operations)
+        change(unit, operations)
         for operation in operations:
             operation.note = reason
         after = {str(operation.pk): operation.state for operation in operations}

@@ -19,21 +19,21 @@ from replay.transport.exceptions import RefusedError
 from replay.transport.request import SavedRequest
 from replay.transport.target import HttpTarget
 
-LONGEST_SHOWN = 100_000
-MOST_ATTEMPTS = 100
+MAX_SHOWN = 100_000
+MAX_ATTEMPTS = 100
 
 _AWAITING = (State.OPEN, State.REJECTED, State.FAILED, State.NOTHING_LOST)
 
 
-def body_text(body: bytes, limit: int = LONGEST_SHOWN) -> str:
-    is_pretty = len(body) <= LONGEST_SHOWN and jsontext.is_json(body)
+def body_text(body: bytes, limit: int = MAX_SHOWN) -> str:
+    is_pretty = len(body) <= MAX_SHOWN and jsontext.is_json(body)
     return clean(
         jsontext.pretty(body) if is_pretty else body[: 4 * limit + 4].decode(errors="replace"), limit
     )
 
 
 def body_diff(before: bytes, after: bytes) -> list[DiffLine]:
-    whole = max(len(before), len(after)) * 4 + LONGEST_SHOWN
+    whole = max(len(before), len(after)) * 4 + MAX_SHOWN
     return diff_lines(body_text(before, whole), body_text(after, whole))
 
 
@@ -76,7 +76,7 @@ class Details:
             self.obstacle
             or self.target is None
             or self.request is None
-            or len(self.request.body.shown) > LONGEST_SHOWN
+            or len(self.request.body.shown) > MAX_SHOWN
         ):
             return None
         match transport_of(self.target), message_for(self.operation, self.request, masked=True):
@@ -103,7 +103,7 @@ def details_of(application: Application, operation: Operation) -> Details:
         not_automatic=_why_not_automatic(rules, operation, target, edit) if awaiting else "",
         job=Job.objects.filter(id__in=holders).first() if operation.is_reserved else None,
         edit=edit,
-        attempts=list(Attempt.objects.filter(operation=operation).order_by("-id")[:MOST_ATTEMPTS]),
+        attempts=list(Attempt.objects.filter(operation=operation).order_by("-id")[:MAX_ATTEMPTS]),
     )
 
 

@@ -9,8 +9,6 @@ from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Forbidden, Invalid, Unusable
 from errors.base.core.text import clean
-from replay.books.books import Books, open_books
-from replay.books.endings import let_go
 from replay.fixes import Fix, InvalidFix, NotApplicable, parse_fix
 from replay.models import ItemState, Operation, State
 from replay.operations.authors import is_same_person
@@ -20,6 +18,8 @@ from replay.operations.display import body_diff
 from replay.operations.requests import Request, requests_of
 from replay.operations.revisions import Body, can_change, last_edits, new_revision
 from replay.operations.rules import Rules
+from replay.transactions.endings import release_item
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 MAX_AUDITED_LINES = 100
 MAX_AUDITED_LINE = 300
@@ -82,8 +82,8 @@ def edit_operation(actor: Actor, operation_id: int, edit: Edit) -> Operation:
     seen = actor.get(Operation.objects.all(), pk=operation_id)
     # A large body takes a while, so it is worked out before the lock is taken.
     request, body = try_edit(actor, seen, edit)
-    with open_books(actor.application.pk) as books:
-        operation = books.load(Operation, [operation_id])[operation_id]
+    with replay_transaction(actor.application.pk) as unit:
+        operation = unit.load(Operation, [operation_id])[operation_id]
         if not is_editable(operation) or (operation.revision, operation.log_id) != (
             seen.revision,
             seen.log_id,
@@ -92,24 +92,24 @@ def edit_operation(actor: Actor, operation_id: int, edit: Edit) -> Operation:
         if body != request.body:
             # The original is better sent under its own key, which the target may know.
             is_original = body.exact == request.exact.body
-            _save(actor, books, operation, request, None if is_original else body, edit.reason)
+            _save(actor, unit, operation, request, None if is_original else body, edit.reason)
     return operation
 
 
 def undo_edits(actor: Actor, operation_id: int) -> Operation:
     actor.require(Permission.REPLAY)
-    with open_books(actor.application.pk) as books:
-        [operation] = books.track([actor.get(Operation.objects.all(), pk=operation_id)])
+    with replay_transaction(actor.application.pk) as unit:
+        [operation] = unit.track([actor.get(Operation.objects.all(), pk=operation_id)])
         request = editable_request(operation)
         if operation.edited:
-            _save(actor, books, operation, request, None, "")
+            _save(actor, unit, operation, request, None, "")
     return operation
 
 
 def approve_edit(actor: Actor, operation_id: int, *, revision: int | None = None) -> Operation:
     """A later edit needs its own approval."""
     actor.require(Permission.REPLAY)
-    with open_books(actor.application.pk):
+    with replay_transaction(actor.application.pk):
         operation = actor.get(Operation.objects.all(), pk=operation_id)
         edit = last_edits([operation]).get(operation.pk)
         target = Rules(actor.application).target_of(operation)
@@ -129,14 +129,14 @@ def approve_edit(actor: Actor, operation_id: int, *, revision: int | None = None
 
 
 def _save(
-    actor: Actor, books: Books, operation: Operation, request: Request, body: Body | None, reason: str
+    actor: Actor, unit: UnitOfWork, operation: Operation, request: Request, body: Body | None, reason: str
 ) -> None:
     """None goes back to the original. A started job has frozen the old body, so it lets the operation go."""
     reason = stated_reason(actor, reason) if reason.strip() else ""
-    new_revision(books, operation, body, edited_by=actor.name).save()
+    new_revision(unit, operation, body, edited_by=actor.name).save()
     operation.edited, operation.note = body is not None, reason
-    if item := books.reservations([operation]).get(operation.pk):
-        let_go(books, item, operation, ItemState.SKIPPED, "changed_since")
+    if item := unit.reservations([operation]).get(operation.pk):
+        release_item(unit, item, operation, ItemState.SKIPPED, "changed_since")
     old, new = request.body, body or Body(request.exact.body, request.shown.body)
     change = {
         "bytes": len(new.exact),

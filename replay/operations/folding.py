@@ -12,18 +12,18 @@ from errors.ingest.work import OVERWRITES
 from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, NoReplay, WorkState
 from errors.logs.recovery import Recovery, save_recoveries, with_state
-from replay.books.books import Books, open_books, recovery_of
-from replay.books.endings import is_undecided, reconsider
-from replay.books.rows import insert_rows, select_rows
 from replay.models import Operation, State
 from replay.models.operations import DONE
+from replay.operations.folded_logs import FoldedLog, fold_log, new_operation, operation_for, raise_doubt
 from replay.operations.identity import read_identity
 from replay.operations.later_news import apply_later_news
 from replay.operations.reopening import reopen
 from replay.operations.rules import Rules
-from replay.operations.twins import Twin, add_twin, new_operation, operation_for, raise_doubt
-from replay.operations.upgrading import twins_of, upgrade
+from replay.operations.upgrading import read_folded_logs, upgrade
 from replay.successes.storing import SuccessRow, user_key, write_successes
+from replay.transactions.endings import is_undecided, reconsider
+from replay.transactions.rows import insert_rows, select_rows
+from replay.transactions.unit_of_work import UnitOfWork, recovery_of, replay_transaction
 
 FEED = Feed("operations")
 # Sending waits while a batch is folded.
@@ -42,24 +42,24 @@ def catch_up(*, go_on: Callable[[], bool] = lambda: True) -> bool:
 
 def _fold(logs: QuerySet[ErrorLog]) -> None:
     by_application = defaultdict(list)
-    for log in twins_of(logs):
+    for log in read_folded_logs(logs):
         by_application[log.application_id].append(log)
     for application in Application.objects.filter(id__in=by_application).order_by("id"):
-        with open_books(application.pk) as books:
-            _Folder(books, Rules(application), by_application[application.pk]).fold()
+        with replay_transaction(application.pk) as unit:
+            _Folder(unit, Rules(application), by_application[application.pk]).fold()
 
 
 class _Folder:
-    def __init__(self, books: Books, rules: Rules, logs: list[Twin]) -> None:
-        self.books, self.rules = books, rules
+    def __init__(self, unit: UnitOfWork, rules: Rules, logs: list[FoldedLog]) -> None:
+        self.unit, self.rules = unit, rules
         self.logs = sorted(logs, key=lambda log: (log.started_at, log.id))
         self.created: list[Operation] = []
         self.by_request: dict[UUID | None, list[Operation]] = defaultdict(list)
         self.by_path: dict[UUID | None, list[Operation]] = defaultdict(list)
         old = self._find("request_key IS NULL AND fingerprint", {log.fingerprint for log in logs})
         if old:
-            upgrade(books, old)
-            books.flush()
+            upgrade(unit, old)
+            unit.flush()
         for operation in self._find("request_key", {log.request_key for log in logs}):
             self.by_request[operation.request_key].append(operation)
         repeated = [log for log in logs if log.method in OVERWRITES and not log.idempotency_key]
@@ -72,7 +72,7 @@ class _Folder:
             for text in (log.replay_id, log.idempotency_key)
             if text and (identity := read_identity(text))
         }
-        named = books.load(Operation, {operation_id for operation_id, _ in self.quoted.values()})
+        named = unit.load(Operation, {operation_id for operation_id, _ in self.quoted.values()})
         self.by_identity = {(each.pk, each.salt): each for each in self._ours(list(named.values()))}
 
     def fold(self) -> None:
@@ -83,11 +83,11 @@ class _Folder:
             operation.received_at = max(operation.received_at, log.received_at)
             joined.append((log, operation, operation.logs == 1))
         insert_rows(self.created)
-        self.books.flush()
+        self.unit.flush()
         save_recoveries([self._recovery(*each) for each in joined])
         self._store_successes()
         undecided = {each.id: each for _, each, _ in joined if each.request_key and is_undecided(each)}
-        apply_later_news(self.books, self.books.track(undecided.values()), self.rules)
+        apply_later_news(self.unit, self.unit.track(undecided.values()), self.rules)
 
     def _find(self, column: str, keys: set[UUID]) -> list[Operation]:
         parameters = {"keys": f"{{{','.join(key.hex for key in keys)}}}"}
@@ -96,11 +96,9 @@ class _Folder:
         )
 
     def _ours(self, operations: list[Operation]) -> list[Operation]:
-        return self.books.track(
-            each for each in operations if each.application_id == self.books.application_id
-        )
+        return self.unit.track(each for each in operations if each.application_id == self.unit.application_id)
 
-    def _join(self, log: Twin) -> Operation:
+    def _join(self, log: FoldedLog) -> Operation:
         for text in (log.replay_id, log.idempotency_key):
             if text in self.quoted and (sent := self.by_identity.get(self.quoted[text])):
                 self._add_replay(sent, log)
@@ -117,22 +115,22 @@ class _Folder:
         if operation is None:
             return self._start(log)
         if log.is_dead_letter and operation.delivered_at and log.timestamp > operation.delivered_at:
-            reopen(self.books, operation, log)
+            reopen(self.unit, operation, log)
         elif not log.replay_id:
-            add_twin(operation, log)
+            fold_log(operation, log)
             if log.work_state == WorkState.MAYBE_APPLIED and operation.doubt:
-                reconsider(self.books, operation, log.work_state)
+                reconsider(self.unit, operation, log.work_state)
         return operation
 
-    def _add_replay(self, operation: Operation, log: Twin) -> None:
+    def _add_replay(self, operation: Operation, log: FoldedLog) -> None:
         """Our own replay caused the log: it adds to the history, and decides neither body nor policy."""
         if log.is_dead_letter:
-            reopen(self.books, operation, log)
+            reopen(self.unit, operation, log)
         elif log.work_state == WorkState.MAYBE_APPLIED and operation.resting not in DONE:
             raise_doubt(operation)
-            reconsider(self.books, operation, log.work_state)
+            reconsider(self.unit, operation, log.work_state)
 
-    def _start(self, log: Twin) -> Operation:
+    def _start(self, log: FoldedLog) -> Operation:
         operation = new_operation(log)
         if log.replay_id and log.is_dead_letter:
             # Nobody knows how often it has gone round, so only a person sends it again.
@@ -161,9 +159,9 @@ class _Folder:
                 )
                 for log in done
             ]
-            write_successes(rows, self.books.now)
+            write_successes(rows, self.unit.now)
 
-    def _recovery(self, log: Twin, operation: Operation, is_first: bool) -> Recovery:
+    def _recovery(self, log: FoldedLog, operation: Operation, is_first: bool) -> Recovery:
         ids = (log.id, log.application_id, log.series_id, operation.pk)
         row = Recovery(*ids, log.received_at, log.timestamp, None, is_first, "")
         state = recovery_of(operation.state, operation.resting)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db.models import BinaryField, Func
 
 from replay.models import Attempt, Operation, Revision
-from replay.operations.display import LONGEST_SHOWN, Details
+from replay.operations.display import MAX_SHOWN, Details
 from replay.operations.requests import key_for, logs_of
 
 
@@ -13,7 +13,7 @@ class Sent(NamedTuple):
     attempt: Attempt
     # "original", "edit" or "fix"; empty if its body is no longer kept.
     origin: str
-    # The first LONGEST_SHOWN bytes.
+    # The first MAX_SHOWN bytes.
     body: bytes | None
     is_cut: bool
     idempotency_key: str
@@ -43,8 +43,8 @@ def history_of(details: Details) -> list[Sent]:
             if request and not operation.dead_letter
             else ""
         )
-        head = bytes(body[:LONGEST_SHOWN]) if kept else None
-        history.append(Sent(attempt, origin, head, len(body) > LONGEST_SHOWN, key))
+        head = bytes(body[:MAX_SHOWN]) if kept else None
+        history.append(Sent(attempt, origin, head, len(body) > MAX_SHOWN, key))
     return history
 
 
@@ -54,4 +54,4 @@ def _log_id(operation: Operation, attempt: Attempt) -> int | None:
 
 
 def _head(column: str) -> Func:
-    return Func(column, 1, LONGEST_SHOWN + 1, function="substring", output_field=BinaryField())
+    return Func(column, 1, MAX_SHOWN + 1, function="substring", output_field=BinaryField())

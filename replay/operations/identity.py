@@ -12,7 +12,7 @@ from uuid import UUID
 from errors.base.core.uuids import spell_uuid4
 from replay.models import Operation
 
-MOST_REVISIONS = 0xFFF
+MAX_REVISIONS = 0xFFF
 
 _ID_MASK = (1 << 62) - 1
 _SPELLED = re.compile(

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import as_json
-from replay.books.books import Books
-from replay.books.endings import recover, withhold
 from replay.models import Operation
 from replay.models.operations import Withheld
 from replay.operations.regrouping import is_untouched, regroup
 from replay.operations.rules import Rules
-from replay.operations.upgrading import twins_by_operation
+from replay.operations.upgrading import logs_by_operation
 from replay.successes.models import Success
+from replay.transactions.endings import recover, withhold
+from replay.transactions.unit_of_work import UnitOfWork
 
 # An equal keyless request that succeeds within this is the user's retry.
 RETRY_WINDOW = timedelta(minutes=10)
@@ -28,12 +28,12 @@ class _News(NamedTuple):
     later_uncertain: bool | None
 
 
-def apply_later_news(books: Books, operations: Sequence[Operation], rules: Rules) -> None:
+def apply_later_news(unit: UnitOfWork, operations: Sequence[Operation], rules: Rules) -> None:
     while operations:
-        operations = _apply_once(books, operations, rules)
+        operations = _apply_once(unit, operations, rules)
 
 
-def _apply_once(books: Books, operations: Sequence[Operation], rules: Rules) -> list[Operation]:
+def _apply_once(unit: UnitOfWork, operations: Sequence[Operation], rules: Rules) -> list[Operation]:
     """Returns those to look at again, because they were split or another one took their success."""
     asked = as_json([_question(operation, rules) for operation in operations])
     found = {row[0]: _News(*row) for row in run_prepared_sql(__package__, "later_news", {"asked": asked})}
@@ -43,22 +43,22 @@ def _apply_once(books: Books, operations: Sequence[Operation], rules: Rules) -> 
     for operation in sorted(operations, key=lambda each: each.last_at, reverse=True):
         news = found.get(operation.id)
         if operation.withheld == Withheld.LATER_IN_DOUBT and not (news and news.later_uncertain):
-            withhold(books, operation, "")
+            withhold(unit, operation, "")
         if news is None:
             continue
         if news.success_id in claimed and not operation.has_key:
             again.append(operation)
-        elif parts := _split_at_success(books, operation, news):
+        elif parts := _split_at_success(unit, operation, news):
             again += parts
         elif news.success_id and news.succeeded_at and _is_retry(operation, news.succeeded_at):
             claimed[news.success_id] = operation.id
-            recover(books, operation, at=news.succeeded_at)
+            recover(unit, operation, at=news.succeeded_at)
         elif news.overwritten_at or news.later_delivered:
-            withhold(books, operation, Withheld.SUPERSEDED)
+            withhold(unit, operation, Withheld.SUPERSEDED)
         elif news.success_id:
-            withhold(books, operation, Withheld.MAYBE_REPEATED)
+            withhold(unit, operation, Withheld.MAYBE_REPEATED)
         elif not operation.withheld:
-            withhold(books, operation, Withheld.LATER_IN_DOUBT)
+            withhold(unit, operation, Withheld.LATER_IN_DOUBT)
     Success.objects.bulk_update(
         [Success(id=each, operation_id=owner) for each, owner in claimed.items()], ["operation_id"], 500
     )
@@ -82,12 +82,12 @@ def _is_retry(operation: Operation, succeeded_at: datetime) -> bool:
     return operation.has_key or operation.last_at <= succeeded_at <= operation.last_at + RETRY_WINDOW
 
 
-def _split_at_success(books: Books, operation: Operation, news: _News) -> list[Operation]:
+def _split_at_success(unit: UnitOfWork, operation: Operation, news: _News) -> list[Operation]:
     """An equal keyless request that failed after the success was a new action."""
     if operation.has_key or news.succeeded_at is None or news.succeeded_at >= operation.last_at:
         return []
-    logs = twins_by_operation([operation])[operation.id]
+    logs = logs_by_operation([operation])[operation.id]
     before = [log for log in logs if log.started_at <= news.succeeded_at]
     if not is_untouched(operation, logs) or len(before) in (0, len(logs)):
         return []
-    return [operation, *regroup(books, operation, [logs[len(before) :], before])]
+    return [operation, *regroup(unit, operation, [logs[len(before) :], before])]

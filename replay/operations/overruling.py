@@ -9,8 +9,6 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
-from replay.books.books import Books, open_books
-from replay.books.endings import rest
 from replay.jobs.control import preview_again
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
@@ -20,6 +18,8 @@ from replay.operations.chains import mark_entry_point
 from replay.operations.decisions import decide
 from replay.operations.evidence import splittable, without_entry_point
 from replay.operations.splitting import split_apart
+from replay.transactions.endings import rest
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 BATCH = 1000
 
@@ -34,15 +34,15 @@ def can_overrule(operation: Operation) -> bool:
 def send_anyway(actor: Actor, operation_ids: Collection[int], reason: str) -> Job:
     """Previews them whatever is known so far. What the user does afterwards still counts."""
 
-    def overrule(books: Books, operations: list[Operation]) -> None:
+    def overrule(unit: UnitOfWork, operations: list[Operation]) -> None:
         if not all(map(can_overrule, operations)):
             raise Conflict(_("Choose only operations that are recovered, superseded or left to a person."))
         for operation in operations:
             if operation.resting == State.RECOVERED:
                 operation.resting, operation.delivered_at = State.OPEN, None
             operation.withheld, operation.outer_id = "", None
-            operation.overruled_at, operation.kept_back = books.now, True
-            rest(books, operation)
+            operation.overruled_at, operation.kept_back = unit.now, True
+            rest(unit, operation)
 
     overruled = decide(actor, "overrule", operation_ids, _OVERRULABLE, reason, overrule)
     return preview_job(actor, Selection(operation_ids=overruled))
@@ -56,9 +56,9 @@ def name_entry_point(actor: Actor, job_id: int, service_name: str) -> Job:
         raise Invalid(_("No chain in this preview has a failure in that service."))
     ids = list(without_entry_point(job))
     for start in range(0, len(ids), BATCH):
-        with open_books(job.application_id) as books:
+        with replay_transaction(job.application_id) as unit:
             marked = mark_entry_point(
-                books, list(books.load(Operation, ids[start : start + BATCH]).values()), service_name
+                unit, list(unit.load(Operation, ids[start : start + BATCH]).values()), service_name
             )
             audit(
                 actor,
@@ -85,8 +85,8 @@ def split_all(actor: Actor, job_id: int) -> Job:
 def ignore_reports(actor: Actor, job_id: int) -> Job:
     """The job no longer waits for reports of successes. Those that do arrive still count."""
     actor.require(Permission.REPLAY)
-    with open_books(actor.application.pk) as books:
-        [job] = books.track([actor.get(Job.objects.all(), pk=job_id)])
+    with replay_transaction(actor.application.pk) as unit:
+        [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
         if job.state not in (JobState.RUNNING, JobState.PAUSED):
             raise Conflict(_("Only a running or paused job waits for reports."))
         if not job.ignores_reports:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from errors.logs.recovery import recoveries_of, save_recoveries, with_state
-from replay.books.books import Books, recovery_of
-from replay.books.rows import insert_rows
 from replay.models import Operation
 from replay.models.operations import AT_REST, DONE, State
-from replay.operations.twins import Twin, add_twin, new_operation
+from replay.operations.folded_logs import FoldedLog, fold_log, new_operation
+from replay.transactions.rows import insert_rows
+from replay.transactions.unit_of_work import UnitOfWork, recovery_of
 
 # What a person decided holds for every part.
 _DECIDED = ("kept_back", "entry_point", "note")
@@ -18,19 +18,19 @@ def can_split(operation: Operation) -> bool:
     return operation.logs > 1 and not changed and operation.state in (*AT_REST, State.IN_DOUBT)
 
 
-def is_untouched(operation: Operation, logs: Sequence[Twin]) -> bool:
+def is_untouched(operation: Operation, logs: Sequence[FoldedLog]) -> bool:
     """Whether its logs alone make it what it is."""
     return can_split(operation) and len(logs) == operation.logs
 
 
-def regroup(books: Books, operation: Operation, groups: Sequence[Sequence[Twin]]) -> list[Operation]:
+def regroup(unit: UnitOfWork, operation: Operation, groups: Sequence[Sequence[FoldedLog]]) -> list[Operation]:
     """`operation` keeps the first group. Returns the new ones, which no existing preview holds."""
     decided = {name: getattr(operation, name) for name in _DECIDED}
     left, *parted = (_folded(logs, decided) for logs in groups)
     insert_rows(parted)
     kept = {name: vars(operation)[name] for name in ("id", "salt", "revision", "_state")}
     vars(operation).update(vars(left) | kept)
-    books.flush()
+    unit.flush()
 
     owners = {log.id: owner for owner, logs in zip([operation, *parted], groups, strict=True) for log in logs}
     old = sorted(recoveries_of([operation.pk]), key=lambda row: (row.timestamp, row.log_id))
@@ -38,16 +38,16 @@ def regroup(books: Books, operation: Operation, groups: Sequence[Sequence[Twin]]
     for row in old:
         owner = owners[row.log_id]
         moved = row._replace(operation_id=owner.pk, is_first=owner.pk not in counted)
-        new.append(with_state(moved, recovery_of(owner.state, owner.resting), at=books.now))
+        new.append(with_state(moved, recovery_of(owner.state, owner.resting), at=unit.now))
         counted.add(owner.pk)
     save_recoveries(new, replacing=old)
-    return books.track(parted)
+    return unit.track(parted)
 
 
-def _folded(logs: Sequence[Twin], decided: dict[str, object]) -> Operation:
+def _folded(logs: Sequence[FoldedLog], decided: dict[str, object]) -> Operation:
     operation = new_operation(logs[0])
     for log in logs[1:]:
-        add_twin(operation, log)
+        fold_log(operation, log)
     operation.logs, operation.received_at = len(logs), max(log.received_at for log in logs)
     vars(operation).update(decided)
     return operation

@@ -7,8 +7,6 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
 from errors.base.access.models import Application
-from replay.books.books import Books, open_books
-from replay.books.endings import is_undecided
 from replay.models import Operation, State
 from replay.models.operations import DONE, Withheld
 from replay.operations.chains import apply_chains
@@ -16,23 +14,25 @@ from replay.operations.later_news import apply_later_news
 from replay.operations.rules import Rules
 from replay.operations.upgrading import upgrade
 from replay.successes.models import UnmatchedSuccesses
+from replay.transactions.endings import is_undecided
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 BATCH = 1000
 MAX_KEYS = 5000
 
 
-def review(books: Books, operations: Iterable[Operation], rules: Rules) -> None:
+def review(unit: UnitOfWork, operations: Iterable[Operation], rules: Rules) -> None:
     """May close or withhold an operation, and then lets its pending item go."""
     operations = list(operations)
-    operations += upgrade(books, operations)
-    apply_later_news(books, [each for each in operations if is_undecided(each)], rules)
-    apply_chains(books, operations)
+    operations += upgrade(unit, operations)
+    apply_later_news(unit, [each for each in operations if is_undecided(each)], rules)
+    apply_chains(unit, operations)
 
 
 def review_these(rules: Rules, operation_ids: Collection[int]) -> None:
     if operation_ids:
-        with open_books(rules.application.pk) as books:
-            review(books, books.load(Operation, operation_ids).values(), rules)
+        with replay_transaction(rules.application.pk) as unit:
+            review(unit, unit.load(Operation, operation_ids).values(), rules)
 
 
 @transaction.atomic
@@ -54,12 +54,12 @@ def match_successes() -> bool:
             break
     taken = UnmatchedSuccesses.objects.filter(id__in=ids)
     keys = [key for each in taken.values_list("keys", flat=True) for key in each]
-    with open_books(first.application_id) as books:
+    with replay_transaction(first.application_id) as unit:
         found = Operation.objects.filter(Q(request_key__in=keys) | Q(path_key__in=keys)).exclude(
             resting__in=DONE
         )
-        if operations := [each for each in books.track(found) if is_undecided(each)]:
-            apply_later_news(books, operations, Rules(first.application))
+        if operations := [each for each in unit.track(found) if is_undecided(each)]:
+            apply_later_news(unit, operations, Rules(first.application))
     taken.delete()
     return True
 

@@ -7,9 +7,9 @@ from django.db.models import Exists, Func, JSONField, OuterRef, QuerySet
 
 from errors.base.access.models import AuditEntry
 from errors.base.vault.keyring import seal, unseal
-from replay.books.books import Books
 from replay.models import Operation, Revision, Target
-from replay.operations.identity import MOST_REVISIONS
+from replay.operations.identity import MAX_REVISIONS
+from replay.transactions.unit_of_work import UnitOfWork
 
 EDIT_ACTIONS = ("operation.edit", "operation.unedit")
 
@@ -24,15 +24,17 @@ def body_of(revision: Revision) -> Body:
 
 
 def can_change(operation: Operation) -> bool:
-    return operation.revision < MOST_REVISIONS
+    return operation.revision < MAX_REVISIONS
 
 
-def new_revision(books: Books, operation: Operation, body: Body | None, *, edited_by: str = "") -> Revision:
+def new_revision(
+    unit: UnitOfWork, operation: Operation, body: Body | None, *, edited_by: str = ""
+) -> Revision:
     """Unsaved. It takes the next number of `operation`, which comes from `books`."""
     operation.revision += 1
     return Revision(
         operation_id=operation.pk,
-        made_at=books.now,
+        made_at=unit.now,
         attempts=operation.attempts,
         number=operation.revision,
         is_edit=bool(edited_by),

@@ -13,20 +13,20 @@ from errors.ingest.rules import Rules
 from errors.ingest.work import Work, stored_record, work_of
 from errors.logs.models import ErrorLog, LogRecovery, WorkState
 from errors.logs.originals import unseal_original
-from replay.books.books import Books, open_books
-from replay.books.endings import is_undecided, reconsider, withhold
 from replay.kafka.envelope import Envelope
 from replay.models import KeptRequest, Operation
 from replay.models.operations import DONE, Withheld
+from replay.operations.folded_logs import FoldedLog, operation_for, raise_doubt, take_identity
 from replay.operations.regrouping import is_untouched, regroup
 from replay.operations.requests import CHUNK_BYTES
-from replay.operations.twins import Twin, operation_for, raise_doubt, take_identity
+from replay.transactions.endings import is_undecided, reconsider, withhold
+from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 BATCH = 500
 
 
-def twins_of(logs: QuerySet[ErrorLog]) -> list[Twin]:
-    twins = {row[0]: Twin._make(row) for row in logs.values_list(*Twin._fields)}
+def read_folded_logs(logs: QuerySet[ErrorLog]) -> list[FoldedLog]:
+    twins = {row[0]: FoldedLog._make(row) for row in logs.values_list(*FoldedLog._fields)}
     if old := [twin.id for twin in twins.values() if twin.request_key is None]:
         owners = Application.objects.filter(id__in={twins[each].application_id for each in old})
         rules = {application.pk: Rules(application) for application in owners}
@@ -35,23 +35,23 @@ def twins_of(logs: QuerySet[ErrorLog]) -> list[Twin]:
     return list(twins.values())
 
 
-def twins_by_operation(operations: Sequence[Operation]) -> dict[int, list[Twin]]:
+def logs_by_operation(operations: Sequence[Operation]) -> dict[int, list[FoldedLog]]:
     """The logs that are still stored, in the order in which they happened."""
     joined = LogRecovery.objects.filter(operation_id__in=[each.pk for each in operations])
     rows = list(joined.values_list("log_id", "operation_id", "received_at"))
-    found: dict[int, list[Twin]] = defaultdict(list)
+    found: dict[int, list[FoldedLog]] = defaultdict(list)
     if rows:
         owners, received = {log_id: owner for log_id, owner, _ in rows}, [row[2] for row in rows]
         logs = ErrorLog.objects.filter(id__in=owners, received_at__range=(min(received), max(received)))
-        for twin in sorted(twins_of(logs), key=lambda each: (each.started_at, each.id)):
+        for twin in sorted(read_folded_logs(logs), key=lambda each: (each.started_at, each.id)):
             found[owners[twin.id]].append(twin)
     return found
 
 
-def upgrade(books: Books, operations: Sequence[Operation]) -> list[Operation]:
+def upgrade(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Operation]:
     """Returns the operations that it split off: format 1 folded logs across environments and tenants."""
     old = [operation for operation in operations if operation.request_key is None]
-    twins, parted = twins_by_operation(old) if old else {}, []
+    twins, parted = logs_by_operation(old) if old else {}, []
     for operation in old:
         logs = twins.get(operation.pk, [])
         if operation.no_replay == "erased":
@@ -63,11 +63,11 @@ def upgrade(books: Books, operations: Sequence[Operation]) -> list[Operation]:
             and is_untouched(operation, logs)
         ):
             by_identity = groupby(sorted(logs, key=_identity), _identity)
-            parted += regroup(books, operation, [list(group) for _, group in by_identity])
+            parted += regroup(unit, operation, [list(group) for _, group in by_identity])
         else:
-            _describe(books, operation, logs)
+            _describe(unit, operation, logs)
     if old:
-        _link_duplicates(books, [(each, twins[each.pk][0]) for each in old if twins.get(each.pk)])
+        _link_duplicates(unit, [(each, twins[each.pk][0]) for each in old if twins.get(each.pk)])
     return parted
 
 
@@ -75,8 +75,8 @@ def upgrade_these(operation_ids: Collection[int]) -> bool:
     """Says whether any was split."""
     old, split = Operation.objects.filter(id__any=list(operation_ids), request_key=None), False
     for application_id in old.values_list("application_id", flat=True).distinct():
-        with open_books(application_id) as books:
-            split |= bool(upgrade(books, books.track(old.filter(application_id=application_id))))
+        with replay_transaction(application_id) as unit:
+            split |= bool(upgrade(unit, unit.track(old.filter(application_id=application_id))))
     return split
 
 
@@ -88,12 +88,12 @@ def upgrade_some() -> bool:
     return len(ids) == BATCH
 
 
-def _link_duplicates(books: Books, upgraded: list[tuple[Operation, Twin]]) -> None:
+def _link_duplicates(unit: UnitOfWork, upgraded: list[tuple[Operation, FoldedLog]]) -> None:
     """Format 1 kept apart a guest's tries under one key, and gzip bodies that differ only in their header."""
-    books.flush()
+    unit.flush()
     same_request = defaultdict(list)
     keys = [operation.request_key for operation, _ in upgraded]
-    for each in books.track(Operation.objects.filter(request_key__in=keys, no_replay="")):
+    for each in unit.track(Operation.objects.filter(request_key__in=keys, no_replay="")):
         same_request[each.request_key].append(each)
     for operation, log in upgraded:
         # With one fingerprint, time or a person parted them.
@@ -106,7 +106,7 @@ def _link_duplicates(books: Books, upgraded: list[tuple[Operation, Twin]]) -> No
         second, first = sorted([operation, twin], key=_precedence)
         if is_undecided(second):
             second.outer_id = first.id
-            withhold(books, second, Withheld.DUPLICATE)
+            withhold(unit, second, Withheld.DUPLICATE)
 
 
 def _precedence(operation: Operation) -> tuple[bool, bool, int, int]:
@@ -122,11 +122,11 @@ def _work(log: ErrorLog, rules: Rules) -> Work:
     return work_of(record, rules, failed_at=log.timestamp)
 
 
-def _identity(log: Twin) -> tuple[str, bool]:
+def _identity(log: FoldedLog) -> tuple[str, bool]:
     return str(log.request_key), log.work_state == WorkState.ANSWERED
 
 
-def _describe(books: Books, operation: Operation, logs: list[Twin]) -> None:
+def _describe(unit: UnitOfWork, operation: Operation, logs: list[FoldedLog]) -> None:
     log = next((each for each in logs if each.id == operation.log_id), None) or _from_kept_request(operation)
     if log is None:
         operation.request_key = uuid4()
@@ -134,10 +134,10 @@ def _describe(books: Books, operation: Operation, logs: list[Twin]) -> None:
     take_identity(operation, log)
     if any(each.work_state == WorkState.MAYBE_APPLIED for each in (log, *logs)) and not operation.attempts:
         raise_doubt(operation)
-    reconsider(books, operation)
+    reconsider(unit, operation)
 
 
-def _from_kept_request(operation: Operation) -> Twin | None:
+def _from_kept_request(operation: Operation) -> FoldedLog | None:
     """The log has expired. Its series, which outlives it, knows the environment."""
     kept = KeptRequest.objects.filter(operation=operation).values_list("original", flat=True).first()
     if kept is None:
@@ -154,7 +154,7 @@ def _from_kept_request(operation: Operation) -> Twin | None:
         original=kept,
     )
     work = _work(log, Rules(operation.application))._asdict()
-    return Twin._make(work[name] if name in work else getattr(log, name) for name in Twin._fields)
+    return FoldedLog._make(work[name] if name in work else getattr(log, name) for name in FoldedLog._fields)
 
 
 def _in_chunks(logs: QuerySet[ErrorLog]) -> Iterator[ErrorLog]:

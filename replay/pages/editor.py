@@ -14,7 +14,7 @@ from errors.base.core.problems import Conflict, Invalid
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, page, render_form
 from replay.models import Operation
-from replay.operations.decisions import LONGEST_REASON
+from replay.operations.decisions import MAX_REASON
 from replay.operations.display import body_diff
 from replay.operations.editing import (
     Edit,
@@ -37,7 +37,7 @@ class BodyForm(forms.Form):
     reason = forms.CharField(
         label=gettext_lazy("Reason"),
         required=False,
-        max_length=LONGEST_REASON,
+        max_length=MAX_REASON,
         help_text=gettext_lazy("Needed to save. The audit log keeps it with the changes."),
     )
     revision = forms.IntegerField(widget=forms.HiddenInput)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from errors.base import jsontext
 from errors.base.core.problems import Invalid
 from errors.base.core.text import is_storable
-from replay.api.fields import LARGEST_ID
+from replay.api.fields import MAX_ID
 from replay.fixes import InvalidFix, parse_fix
 from replay.jobs.selections import Selection
 from replay.models.jobs import TRIAL_SIZE
@@ -19,7 +19,7 @@ MAX_FORM_STEPS = 20
 
 def posted_ids(data: QueryDict, name: str) -> list[int]:
     values = data.getlist(name)
-    if not all(value.isascii() and value.isdigit() and len(value) < len(str(LARGEST_ID)) for value in values):
+    if not all(value.isascii() and value.isdigit() and len(value) < len(str(MAX_ID)) for value in values):
         raise Invalid(gettext("The selection is not valid."))
     if not values:
         raise Invalid(gettext("Select some rows first."))

@@ -26,7 +26,7 @@ from replay.operations.requests import logs_of
 from replay.operations.splitting import split_operation
 from replay.pages.job_forms import posted_ids
 
-MOST_LOGS = 50
+MAX_LOGS = 50
 TABS = (
     State.PENDING,
     State.REJECTED,
@@ -110,7 +110,7 @@ def operation_page(request: PageRequest, operation_id: int) -> HttpResponse:
         replay_id=replay_id(operation),
         body=body_text(saved.body.shown) if saved else "",
         diff=body_diff(saved.shown.body, saved.body.shown) if saved and operation.edited else [],
-        logs=logs.values("id", "timestamp", "error_code", "correlation_id", "replay_id", "line")[:MOST_LOGS],
+        logs=logs.values("id", "timestamp", "error_code", "correlation_id", "replay_id", "line")[:MAX_LOGS],
         history=history_of(details),
         has_stored_answer=operation.doubt
         and bool(decisions.with_stored_answers(application, [operation.pk])),

@@ -22,7 +22,7 @@ from replay.targets.coverage import gaps
 from replay.targets.health import check_target
 from replay.targets.secrets import Secrets
 
-MOST_SUGGESTIONS = 100
+MAX_SUGGESTIONS = 100
 
 
 def _parent() -> Parent:
@@ -32,7 +32,7 @@ def _parent() -> Parent:
 def _services(request: PageRequest) -> list[str]:
     groups = LogGroup.objects.filter(application=request.actor.application).exclude(service_name="")
     return list(
-        groups.order_by("service_name").values_list("service_name", flat=True).distinct()[:MOST_SUGGESTIONS]
+        groups.order_by("service_name").values_list("service_name", flat=True).distinct()[:MAX_SUGGESTIONS]
     )
 
 

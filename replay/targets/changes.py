@@ -14,7 +14,6 @@ from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.webhooks import generate_secret
 from errors.registry.codes import canonical_code
-from replay.books.books import open_books
 from replay.deadletters.connections import changed_connection
 from replay.deadletters.models import DeadLetterSource
 from replay.delivery.leases import broken_links
@@ -22,6 +21,7 @@ from replay.kafka.config import KafkaConnection, KafkaTarget
 from replay.models import Job, JobState, Target
 from replay.targets.secrets import Secrets
 from replay.targets.transports import NO_KAFKA, has_kafka, transport_of
+from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.credentials import parse_auth
 from replay.transport.exceptions import InvalidSettingError
 from replay.transport.target import check_globs
@@ -44,7 +44,7 @@ def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]
     actor.require(Permission.MANAGE)
     target = Target(application=actor.application, service_name=values["service_name"])
     target.kind = values.get("kind", target.kind)
-    with open_books(actor.application.pk):
+    with replay_transaction(actor.application.pk):
         secrets = Secrets(signing=() if target.is_kafka else (generate_secret(),))
         if target.is_kafka and not values.get("connection"):
             values = {**values, "connection": _source_connection(target)}
@@ -56,7 +56,7 @@ def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]
 def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Target:
     """What is not given stays. `auth` is replaced whole."""
     actor.require(Permission.MANAGE)
-    with open_books(actor.application.pk):
+    with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         if any(
             values.get(name, getattr(target, name)) != getattr(target, name)
@@ -73,7 +73,7 @@ def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Ta
 
 def delete_target(actor: Actor, target_id: int) -> None:
     actor.require(Permission.MANAGE)
-    with open_books(actor.application.pk):
+    with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         jobs = Job.objects.filter(target_ids__contains=[target.pk], started_at__isnull=False)
         if any(job.remaining for job in jobs.exclude(state=JobState.FINISHED).only("counts")):
@@ -95,7 +95,7 @@ def retire_secret(actor: Actor, target_id: int) -> Target:
 
 def _set_signing(actor: Actor, target_id: int, action: str, *, new: tuple[str, ...]) -> Target:
     actor.require(Permission.MANAGE)
-    with open_books(actor.application.pk):
+    with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         if target.is_kafka:
             raise Conflict(_("Kafka records are not signed."))

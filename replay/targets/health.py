@@ -14,7 +14,7 @@ from replay.models import Target
 from replay.targets.transports import probe, transport_of
 from replay.transport.outcomes import Health
 
-LONGEST_PROBE_SECONDS = 5
+MAX_PROBE_SECONDS = 5
 
 
 def check_target(actor: Actor, target_id: int) -> Target:
@@ -27,7 +27,7 @@ def check_target(actor: Actor, target_id: int) -> Target:
 def probe_targets(targets: Sequence[Target]) -> None:
     """All at once, so that any number of hanging targets cost one timeout. Call it outside a transaction."""
     transports = [
-        replace(transport_of(target), timeout_seconds=min(target.timeout_seconds, LONGEST_PROBE_SECONDS))
+        replace(transport_of(target), timeout_seconds=min(target.timeout_seconds, MAX_PROBE_SECONDS))
         for target in targets
     ]
 

@@ -66,7 +66,9 @@ def test_a_report_stays_until_the_portal_itself_takes_it(portal, make_errata, re
     portal.refusal = refusal
     errata = make_errata()
     report(errata)
-    until(lambda: portal.calls.count(("POST", refusal[0])) >= 2)
+    until(lambda: "Cannot send reports" in caplog.text)
+    refused = portal.calls.count(("POST", refusal[0]))
+    until(lambda: portal.calls.count(("POST", refusal[0])) >= refused + 2)
     assert caplog.text.count("Cannot send reports") == 1
 
     portal.refusal = None

@@ -7,7 +7,6 @@ from datetime import timedelta
 from django.utils import timezone
 
 from errors.logs.models import LogRecovery
-from replay.books.auditing import audit_books
 from replay.delivery.sender import Sender
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job
@@ -15,6 +14,7 @@ from replay.jobs.selections import Selection
 from replay.models import Item, Operation
 from replay.operations.folding import catch_up
 from replay.targets.changes import create_target
+from replay.transactions.auditing import check_consistency
 from tests.support.logs import add_logs, record
 
 
@@ -78,6 +78,6 @@ def send_all(*, hurry=True, until=None, seconds=60):
 def replay(actor, logs, **options):
     job = start(actor, logs, **options)
     send_all()
-    assert audit_books(actor.application) == []
+    assert check_consistency(actor.application) == []
     job.refresh_from_db()
     return job

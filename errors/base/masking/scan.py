@@ -24,9 +24,9 @@ from errors.base.masking.unnamed import Unnamed
 from errors.base.masking.words import around_cuts, is_opaque, is_plain, looks_random
 
 # JSON in a URL in JSON in a repr is four layers.
-_MOST_LAYERS = 6
+_MAX_LAYERS = 6
 # RE2 is linear for one search, but with a pattern such as `a*b|a` each search reads to the end of the text.
-_MOST_MATCHES = 1000
+_MAX_MATCHES = 1000
 _starts_container = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?=[\[{])").match
 _inner_values = re.compile(
     rb"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)(\s*+:)?|(\d{4,}+)|>([^<>]++)<|CDATA\[([^\]]*+)""",
@@ -95,7 +95,7 @@ class Scan:
         """Look for secrets in text of unknown syntax."""
         text = region.text
         if (
-            layer < _MOST_LAYERS
+            layer < _MAX_LAYERS
             and (opening := _starts_container(text))
             and text.rstrip().endswith((b"]", b"}"))
             and jsontext.is_json(text[opening.end() :])
@@ -108,7 +108,7 @@ class Scan:
                         self.weigh(region, value)
             return
         hints = self.rules.gate(text)
-        has_escapes = layer < _MOST_LAYERS and ANY.occur_in(text)
+        has_escapes = layer < _MAX_LAYERS and ANY.occur_in(text)
         if not (hints or has_escapes or self.rules.patterns):
             return
         if region.escapes is not ANY:
@@ -168,7 +168,7 @@ class Scan:
 
     def _hide_matches(self, region: Region, pattern: Any) -> None:
         for count, found in enumerate(pattern.finditer(region.text)):
-            if count == _MOST_MATCHES:
+            if count == _MAX_MATCHES:
                 region.spans.append((found.start(), len(region.text), BARE))
                 return
             self.hide(region, *found.span())

@@ -17,7 +17,7 @@ from errors.base.scheduling.wake import wake
 
 # How long a run keeps others out after its last sign of life.
 SHORTEST_CLAIM = timedelta(seconds=10)
-LONGEST_CLAIM = timedelta(minutes=5)
+MAX_CLAIM = timedelta(minutes=5)
 
 Work = TypeVar("Work", bound=Callable[[], bool | None])
 
@@ -54,7 +54,7 @@ def wake_job(name: str) -> None:
 def run_periodic(name: str) -> None:
     job = JOBS[name]
     schedule = Schedule.objects.filter(name=name)
-    claim = min(max(job.every, SHORTEST_CLAIM), LONGEST_CLAIM)
+    claim = min(max(job.every, SHORTEST_CLAIM), MAX_CLAIM)
     if not schedule.filter(due_at__lte=Now()).update(due_at=Now() + claim):
         return
     try:

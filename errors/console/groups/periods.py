@@ -11,7 +11,7 @@ from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.rollups import Bars
 
 # With this many, a day is drawn in hours, which have far fewer roll-up rows than minutes.
-MOST_BARS = 47
+MAX_BARS = 47
 
 
 def chosen_period(parameters: Mapping[str, object], default: str) -> str:
@@ -24,4 +24,4 @@ def chosen_period(parameters: Mapping[str, object], default: str) -> str:
 def bars_of(period: str) -> Bars:
     """They reach a little past now, for logs from clocks that run ahead."""
     now = timezone.now()
-    return Bars.over(now - PERIODS[period], now + MAX_CLOCK_LEAD, at_most=MOST_BARS)
+    return Bars.over(now - PERIODS[period], now + MAX_CLOCK_LEAD, at_most=MAX_BARS)

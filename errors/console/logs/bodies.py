@@ -15,7 +15,7 @@ from errors.search.payloads import Part, form_parts
 
 # A page shows this much of any one text; the download has the rest.
 SHOWN_CHARACTERS = 100_000
-MOST_PARTS = 200
+MAX_PARTS = 200
 PART_CHARACTERS = 2000
 
 _JSON_NAME = re.compile(r'^( *)("(?:[^"\\]|\\.)*+")(?=: )', re.MULTILINE)
@@ -45,7 +45,7 @@ def body_view(payload: bytes, content_type: str) -> Body:
     raw = shown(payload[: 4 * SHOWN_CHARACTERS + 4].decode(errors="replace"))
     if parts := form_parts(payload, content_type):
         first = [
-            part._replace(text=part.text and clean(part.text, PART_CHARACTERS)) for part in parts[:MOST_PARTS]
+            part._replace(text=part.text and clean(part.text, PART_CHARACTERS)) for part in parts[:MAX_PARTS]
         ]
         return Body(len(payload), raw, parts=first, more_parts=len(parts) - len(first))
     return Body(len(payload), raw, structured_json(payload))

@@ -32,7 +32,7 @@ LABELS = {
     "received_since": _("Received since"),
 }
 SHOWN_VALUES = 5
-MOST_VALUES = 25
+MAX_VALUES = 25
 
 
 class Link(NamedTuple):
@@ -77,7 +77,7 @@ class Controls:
 
     def facet(self, name: str, values: list[tuple[str, int]]) -> Facet:
         links = []
-        for value, logs in values[:MOST_VALUES]:
+        for value, logs in values[:MAX_VALUES]:
             chosen = self.parameters.get(name) == value
             address = self.address(**{name: "" if chosen else value})
             links.append(

@@ -83,7 +83,7 @@ def _results(request: PageRequest, controls: Controls) -> dict[str, Any]:
         "facets": [controls.facet(*facet) for facet in counts.facets(controls.taxonomy).items() if facet[1]],
         "late": late,
         "late_address": late and list_address(late.parameters),
-        "late_is_capped": late and late.logs == reading.MOST_LATE_COUNTED,
+        "late_is_capped": late and late.logs == reading.MAX_LATE_COUNTED,
         "numbered_log": _numbered_log(request, controls.parameters.get("q", "").strip()),
     }
 

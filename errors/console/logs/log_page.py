@@ -23,7 +23,7 @@ from errors.logs.models import ErrorLog
 from errors.registry.taxonomy import Taxonomy
 
 HEADLINE_LENGTH = 300
-MOST_HEADERS = 200
+MAX_HEADERS = 200
 VALUE_LENGTH = 8192
 LATE = timedelta(minutes=5)
 
@@ -69,7 +69,7 @@ def _request_view(
     return {
         **{name: clean(getattr(source, name), VALUE_LENGTH) for name in originals.TEXT_FIELDS},
         "headers": [(clean(name, 200), clean(value, VALUE_LENGTH)) for name, value in headers.items()][
-            :MOST_HEADERS
+            :MAX_HEADERS
         ],
         "body": None if body is None else bodies.body_view(bytes(body), source.content_type),
     }

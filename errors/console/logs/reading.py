@@ -20,7 +20,7 @@ from errors.search.positions import Position, at
 from errors.search.selection import Selection
 
 UNBOUNDED_TEXTS = ("message", "stack_trace")
-MOST_LATE_COUNTED = 1000
+MAX_LATE_COUNTED = 1000
 
 
 def select(actor: Actor, log_filter: LogFilter) -> Selection:
@@ -55,7 +55,7 @@ def reveal(actor: Actor, log: ErrorLog, *, reason: str = "") -> Original:
 
 
 class LateArrivals(NamedTuple):
-    # Up to MOST_LATE_COUNTED.
+    # Up to MAX_LATE_COUNTED.
     logs: int
     # The filter that lists them.
     parameters: dict[str, str]
@@ -72,5 +72,5 @@ def late_arrivals(selection: Selection) -> LateArrivals | None:
         "until": min(today, selection.since or today).isoformat(),
     }
     late = Selection(selection.application, LogFilter.parse(parameters))
-    logs = 0 if late.ignores_window else late.rows()[:MOST_LATE_COUNTED].count()
+    logs = 0 if late.ignores_window else late.rows()[:MAX_LATE_COUNTED].count()
     return LateArrivals(logs, parameters) if logs else None

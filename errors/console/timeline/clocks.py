@@ -10,7 +10,7 @@ from errors.mobile.models import Cause, MobileLog
 
 TOLERANCE = timedelta(seconds=5)
 # A phone that quotes no answer may have given up before the service did, but not by this much.
-LONGEST_REQUEST = timedelta(minutes=2)
+MAX_REQUEST = timedelta(minutes=2)
 
 
 def clock_warning(log: ErrorLog | MobileLog) -> str:
@@ -31,11 +31,11 @@ def phone_clock_warning(log: MobileLog, server_logs: Sequence[ErrorLog]) -> str:
     # An offline phone fails first, and reaches the service under the same id much later.
     if not failed_at or (log.cause != Cause.BACKEND and not answered):
         return ""
-    if (lag := min(failed_at) - log.timestamp) > (TOLERANCE if answered else LONGEST_REQUEST):
+    if (lag := min(failed_at) - log.timestamp) > (TOLERANCE if answered else MAX_REQUEST):
         return _("Its clock seems slow: it is dated %(span)s before the service failed.") % {
             "span": span(lag)
         }
-    if (lead := log.timestamp - max(failed_at)) > LONGEST_REQUEST and _quotes(log, server_logs):
+    if (lead := log.timestamp - max(failed_at)) > MAX_REQUEST and _quotes(log, server_logs):
         return _("Its clock seems fast: it is dated %(span)s after the service failed.") % {
             "span": span(lead)
         }

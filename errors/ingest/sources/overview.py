@@ -9,7 +9,7 @@ from errors.base.core.extensions import ExtensionPoint
 
 
 @dataclass(frozen=True, kw_only=True)
-class Road:
+class SourceCard:
     name: str
     order: int
     # A Material Symbols name.
@@ -25,9 +25,9 @@ class Road:
     action: str
 
 
-def roads(actor: Actor) -> list[Road]:
+def roads(actor: Actor) -> list[SourceCard]:
     actor.require(Permission.MANAGE)
     return sorted((describe(actor) for describe in SOURCE_CARDS), key=lambda road: road.order)
 
 
-SOURCE_CARDS: ExtensionPoint[Callable[[Actor], Road]] = ExtensionPoint("cards of the Sources page")
+SOURCE_CARDS: ExtensionPoint[Callable[[Actor], SourceCard]] = ExtensionPoint("cards of the Sources page")

@@ -7,7 +7,7 @@ from django.utils.translation import pgettext
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
 from errors.ingest.sources.inbox.setup import inbox_of
-from errors.ingest.sources.overview import Road
+from errors.ingest.sources.overview import SourceCard
 
 _HTTP = """\
 curl {url}/api/v1/error-logs \\
@@ -38,9 +38,9 @@ INSERT INTO fact_error_logs (
 ) VALUES ($1, $2, $3, $4)"""
 
 
-def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: str) -> Road:
+def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: str) -> SourceCard:
     action = _("New key")
-    return Road(
+    return SourceCard(
         name=name,
         order=order,
         icon=icon,
@@ -52,12 +52,12 @@ def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: 
     )
 
 
-def http(actor: Actor) -> Road:
+def http(actor: Actor) -> SourceCard:
     summary = _("Post one record, an array or NDJSON with an ingest key. The Python SDK does this for you.")
     return _keyed("http", 10, "http", "HTTP", summary, _HTTP.format(url=settings.PUBLIC_URL))
 
 
-def sentry(actor: Actor) -> Road:
+def sentry(actor: Actor) -> SourceCard:
     address = urlsplit(settings.PUBLIC_URL)
     summary = _(
         "Change only the DSN: an ingest key on servers, a mobile key in apps and browsers. "
@@ -67,13 +67,13 @@ def sentry(actor: Actor) -> Road:
     return _keyed("sentry", 50, "bug_report", _("Sentry SDK"), summary, f"SENTRY_DSN={dsn}")
 
 
-def vector(actor: Actor) -> Road:
+def vector(actor: Actor) -> SourceCard:
     return _keyed(
         "vector", 60, "conveyor_belt", "Vector", _shipper_summary(), _VECTOR.format(url=settings.PUBLIC_URL)
     )
 
 
-def fluent_bit(actor: Actor) -> Road:
+def fluent_bit(actor: Actor) -> SourceCard:
     address = urlsplit(settings.PUBLIC_URL)
     tls = address.scheme == "https"
     snippet = _FLUENT_BIT.format(
@@ -86,9 +86,9 @@ def _shipper_summary() -> str:
     return _("Ship whole container logs. Failures are unwrapped, and ordinary lines are ignored.")
 
 
-def files(actor: Actor) -> Road:
+def files(actor: Actor) -> SourceCard:
     slug = actor.application.slug
-    return Road(
+    return SourceCard(
         name="file",
         order=40,
         icon="upload_file",
@@ -102,9 +102,9 @@ def files(actor: Actor) -> Road:
     )
 
 
-def inbox(actor: Actor) -> Road:
+def inbox(actor: Actor) -> SourceCard:
     is_open = inbox_of(actor) is not None
-    return Road(
+    return SourceCard(
         name="sql",
         order=30,
         icon="database",

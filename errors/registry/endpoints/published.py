@@ -9,7 +9,7 @@ from rest_framework.response import Response
 from errors.base.access.roles import Permission
 from errors.base.web.api import ApiView, PublicApiView
 from errors.registry.caching import Header, for_django
-from errors.registry.directory import CORS, PREFLIGHT, Shelf, directory_document
+from errors.registry.directory import CORS, PREFLIGHT, DirectoryCache, directory_document
 from errors.registry.languages import choose_language
 from errors.registry.mappings import mappings_of
 from errors.registry.publishing import release_at
@@ -68,7 +68,7 @@ class ErrorDirectory(PublicApiView):
     )
     def get(self, request: Request) -> HttpResponse:
         """The live release, for phones. Needs no key. Honours `If-None-Match` and `Accept-Encoding`."""
-        shelf = Shelf({}, {}).refreshed()
+        shelf = DirectoryCache({}, {}).refreshed()
         return for_django(
             shelf.answer(request.method, request.META.get("QUERY_STRING", ""), header_of(request))
         )

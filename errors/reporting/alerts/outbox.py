@@ -21,7 +21,7 @@ from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Lan
 
 # A mail server gets its timeout at each of several steps.
 LEASE = timedelta(seconds=12 * DEADLINE_SECONDS)
-FIRST_RETRY, LONGEST_RETRY = timedelta(seconds=5), timedelta(minutes=5)
+FIRST_RETRY, MAX_RETRY = timedelta(seconds=5), timedelta(minutes=5)
 MAX_WAIT = timedelta(seconds=MAX_RETRY_AFTER_SECONDS) + LEASE
 # About a day.
 MAX_ATTEMPTS = 300
@@ -99,7 +99,7 @@ def _attempt(delivery: Delivery) -> None:
         media.send(delivery)
     except media.NotSentError as error:
         final = error.final or delivery.lane == Lane.TEST or delivery.attempts >= MAX_ATTEMPTS
-        backoff = min(FIRST_RETRY * 2 ** min(delivery.attempts - 1, 10), LONGEST_RETRY)
+        backoff = min(FIRST_RETRY * 2 ** min(delivery.attempts - 1, 10), MAX_RETRY)
         # Zero rows: the lease moved on, so a newer claim decides.
         row.filter(attempts=delivery.attempts, state=DeliveryState.PENDING).update(
             state=DeliveryState.FAILED if final else DeliveryState.PENDING,

@@ -15,7 +15,7 @@ from errors.reporting.metrics.standard import MetricKind
 from errors.reporting.metrics.wording import FIGURES, TIME_UNITS, UNIT_CAPTIONS, in_unit
 
 BREAKDOWN_ROWS = 10
-MOST_CODES_IN_A_LINK = 50
+MAX_CODES_IN_A_LINK = 50
 _HEADINGS = {
     "error_code": gettext_lazy("By code"),
     "route": gettext_lazy("By route"),
@@ -150,7 +150,7 @@ class Display:
             for dimension in ("error_code", "route", "service_name")
         )
         codes = [narrower["error_code"]] if "error_code" in narrower else codes or report.selection.codes
-        if not report.metric.all_failures and all(codes) and len(codes) <= MOST_CODES_IN_A_LINK:
+        if not report.metric.all_failures and all(codes) and len(codes) <= MAX_CODES_IN_A_LINK:
             filters["error_code"] = ",".join(codes)
         if set(codes).isdisjoint(report.selection.codes):
             filters["http_status"] = ",".join(map(str, report.selection.statuses))

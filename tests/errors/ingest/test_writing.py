@@ -45,7 +45,7 @@ def stored(application, records):
 def test_logs_too_large_for_a_parameter_are_stored_alike(application, monkeypatch):
     records = varied(1200)
     summaries, logs, tables = sent = stored(application, records)
-    monkeypatch.setattr(writing, "LARGEST_PARAMETER_BYTES", 0)
+    monkeypatch.setattr(writing, "MAX_PARAMETER_BYTES", 0)
 
     assert stored(application, records) == sent
     firsts = list(dict.fromkeys(records))

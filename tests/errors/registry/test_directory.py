@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from errors.base.access.actors import system_actor
-from errors.registry.directory import Shelf
+from errors.registry.directory import DirectoryCache
 from errors.registry.drafts import save_code
 from errors.registry.languages import choose_language
 from errors.registry.publishing import publish
@@ -106,7 +106,7 @@ def test_an_application_is_chosen_by_parameter_or_host_name(client, other_applic
 
 
 def test_odd_requests_get_an_answer_made_in_advance_and_cause_no_query(db, django_assert_num_queries):
-    shelf = Shelf({}, {}).refreshed()
+    shelf = DirectoryCache({}, {}).refreshed()
     shelf.slug_by_host = {"api.example": "default"}
     ready = [each.plain[0] for each in shelf.by_slug["default"].translations.values()]
 

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
-from replay.books.auditing import audit_books
 from replay.jobs.control import start_job
 from replay.jobs.waking import wake_sender
 from replay.models import Attempt, Item, Job, Operation
+from replay.transactions.auditing import check_consistency
 from tests.support.replaying import add_failures, add_target, preview
 from tests.support.target import LedgerTarget, Reply
 from tests.support.waiting import eventually
@@ -61,7 +61,7 @@ class Rig:
         assert states["plain", "delivered"] <= len(seen)
         assert states["plain", "in_doubt"] <= in_doubt_at_most
         assert not Item.objects.filter(reserved=True).exists()
-        assert audit_books(self.actor.application) == []
+        assert check_consistency(self.actor.application) == []
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ from django.utils import timezone
 
 from errors.ingest.batches import ingest
 from errors.logs.models import LogRecovery, Source
-from replay.books.auditing import audit_books
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from replay.deadletters.sources import save_source
 from replay.delivery.recording import Sent
@@ -19,6 +18,7 @@ from replay.operations.display import details_of
 from replay.operations.folding import catch_up
 from replay.operations.rules import Rules
 from replay.targets.changes import create_target
+from replay.transactions.auditing import check_consistency
 from replay.transport.outcomes import Outcome, Result
 from tests.support.kafka import kafka_cluster
 from tests.support.replaying import counts, send_all
@@ -105,7 +105,7 @@ def test_automatic_redrive_follows_the_switch_and_parks_what_keeps_coming_back(v
     assert [name for name, _ in first.headers()] == [name for name, _ in second.headers()]
     assert (operation.state, details_of(application, operation).not_automatic) == ("failed", "parked")
     assert list(LogRecovery.objects.values_list("state", flat=True)) == ["unrecovered"] * 3
-    assert audit_books(application) == []
+    assert check_consistency(application) == []
 
 
 def test_a_record_that_is_back_before_its_delivery_report_stays_reopened(voice, application):

@@ -1,8 +1,8 @@
 """A job that outlasts the sender's shift."""
 
-from replay.books.auditing import audit_books
 from replay.delivery import sender
 from replay.models import Attempt
+from replay.transactions.auditing import check_consistency
 from tests.support.replaying import add_failures, add_target, counts, start
 from tests.support.target import Reply
 
@@ -21,11 +21,11 @@ def test_a_job_that_spans_several_shifts_delivers_each_operation_once(
 
     while counts(job) != {"delivered": COUNT}:
         assert len(sent_so_far) < 100, "The job does not get any further."
-        sender.work_a_shift(stopping=lambda: False, hand_over=lambda: hand_overs.append(True))
+        sender.run_sender(stopping=lambda: False, hand_over=lambda: hand_overs.append(True))
         sent_so_far.append(len(service.requests))
         assert counts(job).get("delivered", 0) == len(service.requests)
 
     assert len(hand_overs) == len(sent_so_far)
     assert len(set(sent_so_far) - {0}) >= 3
     assert sorted(each.json()["n"] for each in service.requests) == list(range(COUNT))
-    assert (job.state, Attempt.objects.count(), audit_books(application)) == ("finished", COUNT, [])
+    assert (job.state, Attempt.objects.count(), check_consistency(application)) == ("finished", COUNT, [])

@@ -19,8 +19,6 @@ from hypothesis.stateful import (
 
 from errors.base.core.problems import Conflict
 from errors.logs.models import LogRecovery
-from replay.books.auditing import audit_books
-from replay.books.books import recovery_of
 from replay.delivery.recording import Sent
 from replay.delivery.turns import expire_leases, take_turn
 from replay.jobs.control import cancel_job, resume_job, start_job
@@ -28,6 +26,8 @@ from replay.models import Item, Job, Operation
 from replay.operations import decisions
 from replay.operations.editing import Edit, edit_operation
 from replay.operations.rules import Rules
+from replay.transactions.auditing import check_consistency
+from replay.transactions.unit_of_work import recovery_of
 from replay.transport.outcomes import Outcome, Result
 from tests.support.logs import add_log
 from tests.support.replaying import add_target, operation_of, preview, start
@@ -118,7 +118,7 @@ class Replay(RuleBasedStateMachine):
             assert not applied or operation.doubt or operation.state in ("delivered", "sending")
             assert recoveries[operation.pk] == recovery_of(operation.state, operation.resting)
         assert Item.objects.filter(state="sending").count() <= self.target.concurrency
-        assert audit_books(self.actor.application, now=timezone.now()) == []
+        assert check_consistency(self.actor.application, now=timezone.now()) == []
 
     def teardown(self):
         try:

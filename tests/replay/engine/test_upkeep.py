@@ -7,7 +7,6 @@ from errors.logs.models import ErrorLog, LogRecovery
 from errors.privacy.erasing import erase_user
 from replay import retention
 from replay.apps import check_lease_chain
-from replay.books.auditing import audit_books
 from replay.delivery import leases
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job
@@ -16,6 +15,7 @@ from replay.models import Attempt, Item, Job, KeptRequest, Operation
 from replay.operations.decisions import dismiss, undismiss
 from replay.overview import overview
 from replay.seats import HOLD_SECONDS, SENDER
+from replay.transactions.auditing import check_consistency
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, operation_of, replay, send_all, start
 from tests.support.target import Reply
@@ -79,7 +79,7 @@ def test_the_audit_notices_each_way_in_which_the_books_can_be_wrong(actor, appli
         state="sending", lease_until=timezone.now() - timedelta(hours=1)
     )
 
-    audit_books(application)
+    check_consistency(application)
 
     assert {finding.check: finding.total for finding in overview(application).findings} == {
         "missing_attempt": 2,

@@ -10,11 +10,11 @@ from standardwebhooks import Webhook
 from errors.base.access.models import AuditEntry
 from replay.asking.schedule import MAY_RUN_FOR
 from replay.asking.settling import ask_due
-from replay.books.auditing import audit_books
 from replay.jobs.control import send_again, start_job
 from replay.models import Operation, Question, Target
 from replay.operations.folding import catch_up
 from replay.targets.secrets import Secrets
+from replay.transactions.auditing import check_consistency
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, operation_of, preview, replay, send_all
 from tests.support.target import Reply
@@ -186,7 +186,7 @@ def test_workers_go_through_any_number_and_ask_only_the_right_target(application
 
     assert [len(each) for each in questions(service)] == [100, 30]
     assert (states().count("delivered"), operation_of(staging).state) == (130, "in_doubt")
-    assert (audit_books(application), Question.objects.count()) == ([], 0)
+    assert (check_consistency(application), Question.objects.count()) == ([], 0)
 
 
 def test_a_person_asks_at_once_whatever_the_backoff(api, signed_in, application, service, target):

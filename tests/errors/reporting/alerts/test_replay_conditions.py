@@ -1,8 +1,8 @@
 import pytest
 
-from replay.books.auditing import audit_books
 from replay.models import Attempt, Operation
 from replay.operations.decisions import mark_applied
+from replay.transactions.auditing import check_consistency
 from tests.support.replaying import add_failures, add_target, operation_of, replay, send_all, start
 from tests.support.target import LedgerTarget, Reply
 
@@ -53,15 +53,15 @@ def test_a_job_that_pauses_itself_is_told_with_its_reason(actor, target, slack, 
 
 
 def test_held_requests_and_wrong_books_are_told(actor, target, slack, work, opens):
-    held, books = slack("/held", kinds=["held"]), slack("/books", kinds=["books"])
+    held, unit = slack("/held", kinds=["held"]), slack("/books", kinds=["books"])
     sent, owed = add_failures(actor.application, 2)
     replay(actor, [sent])
     Attempt.objects.all().delete()
-    audit_books(actor.application)
+    check_consistency(actor.application)
     Operation.objects.filter(pk=operation_of(owed).pk).update(held=True)
 
     work()
 
     assert "neither recovered nor dismissed: 1." in held.heard()[0]
-    assert "Findings of the last audit: 1." in books.heard()[0]
-    assert all(map(opens, held.heard() + books.heard()))
+    assert "Findings of the last audit: 1." in unit.heard()[0]
+    assert all(map(opens, held.heard() + unit.heard()))

@@ -17,7 +17,7 @@ GRACE = timedelta(minutes=1)
 logger = logging.getLogger(__name__)
 
 
-def audit_books(application: Application, *, now: datetime | None = None) -> list[Finding]:
+def check_consistency(application: Application, *, now: datetime | None = None) -> list[Finding]:
     now = now or timezone.now()
     window = {"application_id": application.pk, "since": now - LOOK_BACK, "overdue_before": now - GRACE}
     findings = [Finding(*row) for row in run_sql(__package__, "audit", window)]

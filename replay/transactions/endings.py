@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from errors.logs.models import NOTHING_LOST, NoReplay, WorkState
-from replay.books.books import Books
 from replay.models import Item, ItemState, Operation, State
 from replay.models.operations import DONE, Withheld
+from replay.transactions.unit_of_work import UnitOfWork
 
 
 def resting_state(operation: Operation) -> State:
@@ -26,55 +26,59 @@ def is_undecided(operation: Operation) -> bool:
     return not settled and operation.state != State.SENDING and operation.no_replay != NoReplay.ERASED
 
 
-def rest(books: Books, operation: Operation) -> None:
+def rest(unit: UnitOfWork, operation: Operation) -> None:
     # A job's fix or new key lasts only while that job sends it, or it is in doubt.
     operation.rekeyed &= operation.doubt
-    operation.state, operation.changed_at = resting_state(operation), books.now
+    operation.state, operation.changed_at = resting_state(operation), unit.now
 
 
-def let_go(books: Books, item: Item, operation: Operation, state: ItemState, reason: str | None) -> None:
+def release_item(
+    unit: UnitOfWork, item: Item, operation: Operation, state: ItemState, reason: str | None
+) -> None:
     """Ends a reserved item without a delivery. After an unknown outcome, every such ending is in doubt."""
     if operation.doubt:
         state = ItemState.IN_DOUBT
     elif state in (ItemState.REJECTED, ItemState.FAILED) and operation.resting not in DONE:
         operation.resting = State(state.value)
-    books.move(item, state, reason)
-    rest(books, operation)
+    unit.move(item, state, reason)
+    rest(unit, operation)
 
 
-def reconsider(books: Books, operation: Operation, reason: str = "") -> None:
+def reconsider(unit: UnitOfWork, operation: Operation, reason: str = "") -> None:
     """After a change to what decides its state. With a reason, a job that waits to send it lets it go."""
     if operation.state == State.PENDING:
         if reason:
-            let_go(books, books.reservations([operation])[operation.id], operation, ItemState.SKIPPED, reason)
+            release_item(
+                unit, unit.reservations([operation])[operation.id], operation, ItemState.SKIPPED, reason
+            )
     elif operation.state not in (State.SENDING, State.DISMISSED, resting_state(operation)):
-        rest(books, operation)
+        rest(unit, operation)
 
 
-def withhold(books: Books, operation: Operation, reason: str) -> None:
+def withhold(unit: UnitOfWork, operation: Operation, reason: str) -> None:
     """`reason` is a Withheld value, or empty to lift it."""
     if reason or operation.withheld:
         operation.withheld = str(reason)
-        reconsider(books, operation, operation.withheld)
+        reconsider(unit, operation, operation.withheld)
 
 
-def recover(books: Books, operation: Operation, *, at: datetime) -> None:
+def recover(unit: UnitOfWork, operation: Operation, *, at: datetime) -> None:
     """The user's own retry, or the request that made this one, has done the work."""
     if operation.doubt and operation.attempts:
-        for item in books.track(Item.objects.filter(operation=operation, state=ItemState.IN_DOUBT)):
-            books.move(item, ItemState.SKIPPED, "recovered")
+        for item in unit.track(Item.objects.filter(operation=operation, state=ItemState.IN_DOUBT)):
+            unit.move(item, ItemState.SKIPPED, "recovered")
     operation.doubt, operation.resting, operation.delivered_at = False, State.RECOVERED, at
     operation.withheld = ""
-    reconsider(books, operation, "recovered")
+    reconsider(unit, operation, "recovered")
 
 
-def deliver(books: Books, operation: Operation, item: Item | None) -> None:
+def deliver(unit: UnitOfWork, operation: Operation, item: Item | None) -> None:
     """`item` is the one that earned the delivery. It may have ended in doubt before."""
-    operation.doubt, operation.resting, operation.delivered_at = False, State.DELIVERED, books.now
+    operation.doubt, operation.resting, operation.delivered_at = False, State.DELIVERED, unit.now
     operation.withheld = ""
-    rest(books, operation)
+    rest(unit, operation)
     if item is not None:
-        books.move(item, ItemState.DELIVERED, "")
+        unit.move(item, ItemState.DELIVERED, "")
 
 
 def begin_round(operation: Operation) -> None:

@@ -21,10 +21,10 @@ from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import as_json
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
-from replay.books.rows import Row, rows_by_id, update_rows
 from replay.models import Item, ItemState, Job, JobState, Operation, State
+from replay.transactions.rows import Row, rows_by_id, update_rows
 
-LONGEST_IDLE_SECONDS = 15
+MAX_IDLE_SECONDS = 15
 
 _RECOVERY = {
     State.DELIVERED: RecoveryState.RECOVERED,
@@ -44,7 +44,7 @@ def recovery_of(state: str, resting: str) -> RecoveryState:
     return _RECOVERY.get(cast(State, resting if waiting else state), RecoveryState.UNRECOVERED)
 
 
-class Books:
+class UnitOfWork:
     """Hands out one object for each row, and saves whatever changed in it. Replace a list or dict whole."""
 
     def __init__(self, application_id: int, now: datetime) -> None:
@@ -145,11 +145,11 @@ class Books:
 
 
 @contextmanager
-def open_books(application_id: int, *, now: datetime | None = None) -> Iterator[Books]:
+def replay_transaction(application_id: int, *, now: datetime | None = None) -> Iterator[UnitOfWork]:
     """`now` is the database's time once the lock is held, so the workers' clocks do not matter."""
     with transaction.atomic():
-        lock = {"name": f"replay {application_id}", "idle_ms": str(LONGEST_IDLE_SECONDS * 1000)}
+        lock = {"name": f"replay {application_id}", "idle_ms": str(MAX_IDLE_SECONDS * 1000)}
         [(locked_at,)] = run_prepared_sql(__package__, "lock", lock)
-        books = Books(application_id, now or locked_at)
-        yield books
-        books.close()
+        unit = UnitOfWork(application_id, now or locked_at)
+        yield unit
+        unit.close()

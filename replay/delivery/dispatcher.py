@@ -30,7 +30,7 @@ class Returned(NamedTuple):
     result: Result
 
 
-class Courier:
+class Dispatcher:
     """Every claim that it is given comes back exactly once."""
 
     def __init__(self) -> None:

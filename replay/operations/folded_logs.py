@@ -7,10 +7,10 @@ from uuid import UUID
 
 from errors.ingest.work import OVERWRITES
 from errors.logs.models import FORBIDS_REPLAY, Source, WorkState
-from replay.books.endings import resting_state
 from replay.models import Operation, State
 from replay.models.operations import AT_REST, DONE, SEVERAL_HOSTS, Withheld
 from replay.operations.identity import new_salt
+from replay.transactions.endings import resting_state
 from replay.transport.wire import is_plain
 
 TWIN_WINDOW = timedelta(hours=24)
@@ -30,7 +30,7 @@ _WORK_STATES = (
 )
 
 
-class Twin(NamedTuple):
+class FoldedLog(NamedTuple):
     """The columns of a log that folding reads."""
 
     id: int
@@ -49,7 +49,7 @@ class Twin(NamedTuple):
     user_id: str
     idempotency_key: str
     replay_id: str
-    # Read twins through `upgrading.twins_of`, which fills these in for a log in format 1.
+    # Read them through `upgrading.read_folded_logs`, which fills these in for a log in format 1.
     request_key: UUID
     path_key: UUID | None
     started_at: datetime
@@ -62,7 +62,7 @@ class Twin(NamedTuple):
         return self.source == Source.KAFKA
 
 
-def new_operation(log: Twin) -> Operation:
+def new_operation(log: FoldedLog) -> Operation:
     """Unsaved, and without the log counted."""
     operation = Operation(
         application_id=log.application_id,
@@ -82,7 +82,7 @@ def new_operation(log: Twin) -> Operation:
     return operation
 
 
-def take_identity(operation: Operation, log: Twin) -> None:
+def take_identity(operation: Operation, log: FoldedLog) -> None:
     operation.request_key, operation.path_key = log.request_key, log.path_key
     operation.environment, operation.method, operation.host = log.environment, log.method, log.host
     operation.work_state, operation.caller = log.work_state, log.caller
@@ -90,7 +90,7 @@ def take_identity(operation: Operation, log: Twin) -> None:
     operation.derived_key = log.idempotency_key.strip('"').startswith(DERIVED_KEY_PREFIX)
 
 
-def take_request(operation: Operation, log: Twin) -> None:
+def take_request(operation: Operation, log: FoldedLog) -> None:
     operation.log_id, operation.log_received_at = log.id, log.received_at
     operation.log_timestamp, operation.no_replay = log.timestamp, log.no_replay
     operation.service_name, operation.route = log.service_name, log.route
@@ -102,7 +102,7 @@ def take_request(operation: Operation, log: Twin) -> None:
 
 
 def operation_for(
-    log: Twin, same_request: Iterable[Operation], same_path: Sequence[Operation], *, by_host: bool
+    log: FoldedLog, same_request: Iterable[Operation], same_path: Sequence[Operation], *, by_host: bool
 ) -> Operation | None:
     """Twins arrive in any order, so a log fits if the operation would still span no more than the window."""
     answered = log.work_state == WorkState.ANSWERED
@@ -122,13 +122,13 @@ def operation_for(
     )
 
 
-def _fits(log: Twin, operation: Operation) -> bool:
+def _fits(log: FoldedLog, operation: Operation) -> bool:
     closed_at = operation.last_at if operation.withheld == Withheld.SUPERSEDED else operation.delivered_at
     span = max(operation.last_at, log.started_at) - min(operation.first_at, log.started_at)
     return (closed_at is None or log.started_at <= closed_at) and span <= TWIN_WINDOW
 
 
-def _is_parted(log: Twin, operation: Operation, same_path: Sequence[Operation]) -> bool:
+def _is_parted(log: FoldedLog, operation: Operation, same_path: Sequence[Operation]) -> bool:
     """Whether the user changed the path in another way between the two, as in on, off, on."""
     if log.method not in OVERWRITES:
         return False
@@ -141,7 +141,7 @@ def _is_parted(log: Twin, operation: Operation, same_path: Sequence[Operation]) 
     )
 
 
-def add_twin(operation: Operation, log: Twin) -> None:
+def fold_log(operation: Operation, log: FoldedLog) -> None:
     """The newest log gives the body, and the strictest policy wins."""
     operation.first_at = min(operation.first_at, log.started_at)
     operation.last_at = max(operation.last_at, log.started_at)
@@ -170,7 +170,7 @@ def raise_doubt(operation: Operation) -> None:
     operation.doubt |= not operation.no_replay and operation.resting not in DONE
 
 
-def _may_replace_body(operation: Operation, log: Twin) -> bool:
+def _may_replace_body(operation: Operation, log: FoldedLog) -> bool:
     # What may have been applied can only be sent again as it was.
     fixed = operation.doubt or operation.edited or operation.state in (State.SENDING, *DONE)
     return not fixed and (log.timestamp, log.id) > (operation.log_timestamp, operation.log_id)
