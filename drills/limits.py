@@ -15,7 +15,7 @@ import brotli
 from drills.processes import children_of, peak_megabytes
 from drills.report import Check
 from drills.web import Web, web_alone
-from errors.ingest.encodings import zstd  # type: ignore[attr-defined]
+from errors.base.core.encodings import zstd  # type: ignore[attr-defined]
 
 MB = 1024 * 1024
 MEMORY_CAP_MEGABYTES = 768

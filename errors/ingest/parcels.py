@@ -12,10 +12,10 @@ from django.db import OperationalError, close_old_connections
 
 from errors.base.access.models import Application
 from errors.base.core.correlation import current_correlation_id
+from errors.base.core.encodings import inflate
 from errors.base.core.problems import Problem, TooLarge
 from errors.base.web.responses import as_problem, crash
 from errors.ingest.batches import Batch, Summary
-from errors.ingest.encodings import inflate
 from errors.ingest.intake import Kind, kind_named
 from errors.ingest.isolating import store_usable
 from errors.ingest.rules import Rules

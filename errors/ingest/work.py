@@ -10,11 +10,11 @@ from uuid import UUID
 
 from django.conf import settings
 
+from errors.base.core.encodings import inflate
 from errors.base.core.problems import Problem
 from errors.base.core.text import clean
 from errors.base.core.times import parse_time
 from errors.base.masking import drop_credentials
-from errors.ingest.encodings import inflate
 from errors.ingest.fingerprints import without_boundary
 from errors.ingest.intake import Refused
 from errors.ingest.records import Record, claims_in, object_members

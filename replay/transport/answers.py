@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from errors.base.core.encodings import inflate
 from errors.base.core.problems import Invalid, TooLarge, UnsupportedEncoding
-from errors.ingest.encodings import inflate
 from replay.transport.exchange import MAX_BODY_BYTES, Answer
 from replay.transport.failure_rules import FailureRule
 

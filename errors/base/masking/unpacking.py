@@ -5,9 +5,9 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from errors.base.core.encodings import DECODERS, inflate
 from errors.base.core.problems import Problem, TooLarge
 from errors.base.masking.formats import is_utf8
-from errors.ingest.encodings import DECODERS, inflate
 
 _MAGIC = {
     b"\x1f\x8b": "gzip",

@@ -13,7 +13,7 @@ from django.db.models import Sum
 
 from errors.base.access.keys import revoke_key
 from errors.base.access.models import ApiKey
-from errors.ingest.encodings import zstd
+from errors.base.core.encodings import zstd
 from errors.logs.models import ErrorLog, LogGroup
 from tests.support.logs import record
 from tests.support.waiting import eventually

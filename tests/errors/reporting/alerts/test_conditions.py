@@ -42,7 +42,7 @@ def test_a_new_group_is_told_once_with_a_link_and_no_private_text(application, s
     )
     work()
     later(minutes=30)
-    add_log(application, message="Иванов lost it", endpoint="/users/alice")
+    add_log(application, message="Иванов lost it", user_id="alice", endpoint="/users/alice")
     work()
 
     assert channel.heard() == [
