@@ -36,8 +36,8 @@ class PortalSite(UnfoldAdminSite):
             "can": dict.fromkeys(actor.permissions if actor else (), True),
         }
 
-    def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
-        return []  # The sidebar has its own sections.
+    def _build_app_dict(self, request: HttpRequest, label: str | None = None) -> dict[str, Any]:
+        return {}  # The sidebar's sections stand in for Django's list of apps.
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         """Each model is where its admin's `url_prefix` says."""

@@ -49,6 +49,7 @@ class JobEntryPoint(ReplayView):
     )
     def post(self, request: Request, job_id: int) -> Response:
         """Of the preview's chains that name no caller. Answers with a new preview."""
+        self.actor.get(Job.objects.all(), pk=job_id)
         job = overruling.name_entry_point(self.actor, job_id, **self.body(EntryPointSerializer))
         return Response(ReplayJobSerializer(job).data, status=201)
 

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from errors.base.access.roles import Permission
 from errors.base.web.pages import PageRequest, page
+from replay.models import Operation
 from replay.operations import overruling
 
 
@@ -31,5 +32,6 @@ def ignore_reports(request: PageRequest, job_id: int) -> HttpResponse:
 @page(Permission.REPLAY)
 @require_POST
 def send_anyway(request: PageRequest, operation_id: int) -> HttpResponse:
+    request.actor.get(Operation.objects.all(), pk=operation_id)
     job = overruling.send_anyway(request.actor, [operation_id], request.POST.get("reason", ""))
     return redirect("replay-job", job.pk)

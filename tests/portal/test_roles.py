@@ -32,6 +32,8 @@ from tests.support.walker import (
 from tests.support.world import OURS, PRIVATE, work
 
 SIGNING_IN = {"django_session", "access_ratewindow"}
+# Its rows name no application. Each is a hash under its own application's key.
+KEYED_BY_APPLICATION = {"ingest_erased_id"}
 # All that reading may write: an export's audit row, a sign-in's state, and the labels that a scrape has used.
 TRACES = {
     "/(export|report)/?$": "access_auditentry",
@@ -168,7 +170,7 @@ def test_another_applications_admin_sees_and_changes_nothing(
             with undone():
                 start = writes()
                 answer = send(person if call.is_page else key, call, prefix)
-                after = rows_of(application, written_since(start) - SIGNING_IN)
+                after = rows_of(application, written_since(start) - SIGNING_IN - KEYED_BY_APPLICATION)
             if changed := [table for table in after if after[table] != before.get(table)]:
                 problems.append(f"{prefix} {call} changed {changed}")
             if shown := around(OURS, answer.seen):

@@ -125,7 +125,7 @@ def _page_changes(world):
             {"operations": "state=rejected"},
         ],
         "replay/jobs/*/act/": [
-            previewed | {"action": "start", "trial": 1, "limit": 5, "start_at": ""},
+            previewed | {"action": "start", "version": world.preview_version, "trial": 1, "limit": 5, "start_at": ""},
             previewed | {"action": "again"},
         ],
         "replay/jobs/*/fix/": [previewed | no_steps | {"patch": '[{"op": "add", "path": "/b", "value": 1}]'}],

@@ -68,6 +68,7 @@ def built_world(actor, admin):
         _replays(made, actor)
         work()
         _notes(made, send)
+        made.preview_version = send(f"replay-jobs/{made.preview_id}", method="get")["version"]
         made.etag = admin.get(f"/api/v1/error-codes/{made.code}").headers["ETag"]
         yield made
 
