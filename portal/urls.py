@@ -60,7 +60,6 @@ API = [
     *privacy.api,
     *replay.api,
     *dead_letters.api,
-    *successes.api,
 ]
 PAGES = [
     *accounts.pages,
@@ -77,7 +76,6 @@ PAGES = [
     *privacy.pages,
     *replay.pages,
     *dead_letters.pages,
-    *successes.pages,
 ]
 # The ASGI front answers these ahead of Django.
 FAST = [*registry.fast, *ingest.fast, *mobile.fast, *sources.fast, *metrics.fast, *successes.fast]

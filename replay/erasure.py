@@ -20,8 +20,8 @@ from replay.jobs.control import cancel_job
 from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, Revision, State
+from replay.models.operations import UNSETTLED
 from replay.operations.revisions import EDIT_ACTIONS, forget_revisions
-from replay.overview import UNSETTLED
 from replay.successes.models import Success
 from replay.successes.storing import user_key
 from replay.transactions.endings import release_item, rest

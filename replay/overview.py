@@ -2,37 +2,16 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import NamedTuple
 
 from django.db.models import Sum
 from django.utils import timezone
-from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
 from errors.logs.models import RecoveryRollup, RecoveryState
 from errors.logs.rollups import covering
 from replay.models import BooksAudit, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State
-
-UNSETTLED = (State.OPEN, State.PENDING, State.SENDING, State.IN_DOUBT, State.REJECTED, State.FAILED)
-
-CHECKS = {
-    "missing_attempt": _("Operations whose sends and attempt rows differ"),
-    "wrong_counts": _("Jobs whose counts do not add up"),
-    "overdue": _("Operations that are still sending long after their lease"),
-    "unreserved": _("Operations that wait for a job that does not hold them"),
-    "delivered_twice": _("Operations that were delivered twice"),
-}
-
-
-class Finding(NamedTuple):
-    """`check` is a key of CHECKS. `examples` are ids of jobs or operations, as its text says."""
-
-    check: str
-    total: int
-    examples: list[int]
-
-    def __str__(self) -> str:
-        return f"{CHECKS[self.check]}: {self.total} ({', '.join(map(str, self.examples))})"
+from replay.models.operations import UNSETTLED
+from replay.transactions.consistency import Finding
 
 
 @dataclass(frozen=True)

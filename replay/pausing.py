@@ -6,7 +6,7 @@ from errors.base.access.models import Application
 from errors.base.access.roles import Permission
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.text import clean
-from replay.delivery.brakes import pause
+from replay.jobs.brakes import pause
 from replay.models import Job, JobState, Pause, Target
 from replay.models.books import DatabaseOrigin
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction

@@ -22,9 +22,9 @@ from replay.operations.review import match_successes, review_withheld
 from replay.operations.upgrading import upgrade_some
 from replay.pausing import notice_restore
 from replay.retention import expire_previews
-from replay.seats import PREPARER, SENDER, is_taken
 from replay.successes.storing import expire_successes
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
+from replay.worker_leases import PREPARER, SENDER, is_taken
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5

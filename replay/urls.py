@@ -3,10 +3,12 @@ from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.roles import Permission
 from errors.base.web.menu import MenuItem, Section
+from replay.api import asking as asking_api
+from replay.api import evidence as endpoints
 from replay.api import jobs, operations, targets
-from replay.asking import api as asking_api
-from replay.asking import pages as asking_pages
+from replay.pages import asking as asking_pages
 from replay.pages import editor
+from replay.pages import evidence as views
 from replay.pages import jobs as job_pages
 from replay.pages import operations as operation_pages
 from replay.pages import targets as target_pages
@@ -38,6 +40,11 @@ api = [
     path("operations/<int:operation_id>/edit", operations.OperationEdit.as_view()),
     path("operations/<int:operation_id>/approve", operations.EditApproval.as_view()),
     path("operations/<int:operation_id>/split", operations.OperationSplit.as_view()),
+    path("replay-jobs/<int:job_id>/evidence", endpoints.JobEvidence.as_view()),
+    path("replay-jobs/<int:job_id>/entry-point", endpoints.JobEntryPoint.as_view()),
+    path("replay-jobs/<int:job_id>/split", endpoints.JobSplit.as_view()),
+    path("replay-jobs/<int:job_id>/ignore-reports", endpoints.JobWithoutReports.as_view()),
+    path("operations/send-anyway", endpoints.SendingAnyway.as_view()),
 ]
 
 pages = [
@@ -61,6 +68,12 @@ pages = [
     path("replay/targets/add/", target_pages.target_add, name="target-add"),
     path("replay/targets/<int:target_id>/", target_pages.target_page, name="target"),
     path("replay/targets/<int:target_id>/act/", target_pages.target_action, name="target-action"),
+    path("replay/jobs/<int:job_id>/entry-point/", views.entry_point, name="replay-job-entry-point"),
+    path("replay/jobs/<int:job_id>/split/", views.split_all, name="replay-job-split"),
+    path("replay/jobs/<int:job_id>/ignore-reports/", views.ignore_reports, name="replay-job-ignore-reports"),
+    path(
+        "replay/operations/<int:operation_id>/send-anyway/", views.send_anyway, name="operation-send-anyway"
+    ),
 ]
 
 menu = [

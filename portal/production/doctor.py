@@ -10,8 +10,8 @@ from django.db import Error, connection
 
 from portal.production import database_checks as database
 from portal.production.findings import Finding, first_line
-from replay.delivery.leases import broken_links, lease
 from replay.models.targets import MAX_TIMEOUT_SECONDS
+from replay.targets.time_limits import broken_links, lease
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # It has a line of its own.

@@ -9,9 +9,9 @@ from errors.base.access.roles import Permission
 from replay.api.job_serializers import ReplayJobSerializer
 from replay.api.jobs import ReplayView
 from replay.api.operation_serializers import OperationDecisionSerializer
+from replay.jobs import overruling
+from replay.jobs.evidence import evidence_of
 from replay.models import Job
-from replay.operations import overruling
-from replay.operations.evidence import evidence_of
 
 
 class SuccessReportsSerializer(serializers.Serializer):

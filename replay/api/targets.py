@@ -10,10 +10,10 @@ from errors.base.access.roles import Permission
 from errors.base.web.api import ApiView, PageQuery, page_of, validated
 from replay.deadletters.connections import KafkaConnectionSerializer
 from replay.models import Target
+from replay.models.secrets import Secrets
 from replay.pausing import resume_automatic
 from replay.targets import changes
 from replay.targets.health import check_target
-from replay.targets.secrets import Secrets
 
 _STATUS = (
     *("bootstrap_servers", "automatic_paused", "checked_at", "healthy", "health_detail"),
@@ -51,7 +51,7 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
         read_only_fields = _STATUS
 
     def get_auth_kinds(self, target: Target) -> list[str]:
-        return Secrets.of(target).auth_kinds
+        return Secrets.unsealed(target.secrets).auth_kinds
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         for name, value in attrs.items():

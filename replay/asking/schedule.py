@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Lower, Trim
 
-from replay.delivery.leases import lease
 from replay.models import Attempt, AttemptOutcome, Operation, Question, State, Target
 from replay.models.operations import SEVERAL_HOSTS
 from replay.models.targets import MAX_TIMEOUT_SECONDS
+from replay.targets.time_limits import lease
 
 FIRST_BACKOFF = timedelta(minutes=1)
 MAX_BACKOFF = timedelta(hours=6)

@@ -10,17 +10,17 @@ from errors.base.access.actors import system_actor
 from errors.base.access.audit import audit
 from errors.base.core.prepared import run_prepared_sql
 from replay.delivery import pace
-from replay.delivery.brakes import pause
-from replay.delivery.leases import lease
 from replay.fixes import NotApplicable
+from replay.jobs.brakes import pause
 from replay.jobs.changes import has_moved
+from replay.jobs.evidence import awaited_reports
 from replay.jobs.requests import JobRequests, Outgoing
 from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, Pause, Revision, State, Target
-from replay.operations.evidence import awaited_reports
 from replay.operations.requests import Message, Request, message_for
 from replay.operations.review import review
 from replay.operations.revisions import lacks_approval, new_revision, number_of
 from replay.operations.rules import Rules, honours_key
+from replay.targets.time_limits import lease
 from replay.transactions.endings import release_item
 from replay.transactions.rows import insert_rows, new_row, select_rows
 from replay.transactions.unit_of_work import UnitOfWork

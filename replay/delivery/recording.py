@@ -8,7 +8,7 @@ from datetime import timedelta
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import as_json, id_array
 from errors.logs.models import NoReplay
-from replay.delivery.brakes import Brakes
+from replay.jobs.brakes import Brakes
 from replay.models import Attempt, AttemptOutcome, Item, ItemState, JobState, Operation, State, Target
 from replay.operations.rules import honours_key
 from replay.reasons import failure_reason

@@ -13,14 +13,14 @@ from django.db.models.functions import Now
 from errors.base.access.models import Application
 from replay.delivery.answers import AnswerMasker, is_stamped
 from replay.delivery.dispatcher import Dispatcher, Returned
-from replay.delivery.leases import SHIFT_SECONDS, longest_task_seconds
 from replay.delivery.recording import Sent
 from replay.delivery.turns import IDLE_SECONDS, take_turn
 from replay.models import Job, JobState
+from replay.models.secrets import Secrets
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.operations.rules import Rules
-from replay.seats import SENDER, SeatHolder
-from replay.targets.secrets import Secrets
+from replay.targets.time_limits import SHIFT_SECONDS, longest_task_seconds
+from replay.worker_leases import SENDER, SeatHolder
 
 # Results of one batch come close together. Waiting this long for the next one saves a transaction.
 GATHER_SECONDS = 0.004
@@ -136,7 +136,7 @@ class Sender:
             codes = state.rules.codes
             self._dispatcher.send(turn, frozenset(name for name, code in codes.items() if code.rolls_back))
             state.in_flight += len(turn.claims)
-            state.secrets = Secrets.of(turn.target).values()
+            state.secrets = Secrets.unsealed(turn.target.secrets).values()
 
 
 def run_sender(*, stopping: Callable[[], bool], hand_over: Callable[[], None]) -> None:

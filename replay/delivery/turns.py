@@ -8,11 +8,11 @@ from datetime import datetime
 from django.db.models.functions import Now
 
 from replay.delivery.claiming import Claim, Claimer
-from replay.delivery.leases import START_SECONDS
 from replay.delivery.recording import Sent, expire, record
 from replay.models import Item, ItemState, Target
 from replay.operations.rules import Rules
 from replay.pausing import pause_if_restored
+from replay.targets.time_limits import START_SECONDS
 from replay.transactions.unit_of_work import replay_transaction
 
 IDLE_SECONDS = 0.2

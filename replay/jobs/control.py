@@ -11,7 +11,7 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
-from replay.delivery.brakes import begin_trial, pause
+from replay.jobs.brakes import begin_trial, pause
 from replay.jobs.changes import Contents
 from replay.jobs.patches import patch_of
 from replay.jobs.previews import INLINE_SECONDS, PREVIEW_LIFE, preview_job

@@ -9,18 +9,18 @@ from django.utils import timezone
 from errors.base.core.sql import id_array, run_sql
 from replay.fixes import NotApplicable
 from replay.jobs.changes import Contents
+from replay.jobs.evidence import summarise_evidence
 from replay.jobs.requests import JobRequests, doubted_attempts
 from replay.jobs.selections import Selection
 from replay.models import Item, ItemState, Job, JobState, Operation
-from replay.operations.evidence import summarise_evidence
 from replay.operations.folding import catch_up
 from replay.operations.identity import lane_of
 from replay.operations.requests import Request
 from replay.operations.review import review_these
 from replay.operations.rules import Rules, state_obstacle
-from replay.seats import PREPARER, SeatHolder
 from replay.transactions.rows import rows_by_id, update_rows
 from replay.transactions.unit_of_work import replay_transaction
+from replay.worker_leases import PREPARER, SeatHolder
 
 BATCH = 1000
 # How long one task prepares one job. Then the job that has waited longest is next.

@@ -1,15 +1,13 @@
-"""Wakes the tasks of `replay.tasks`, which is imported late because it imports those that call this."""
+"""Wakes the workers. The tasks are found by name, because `replay.tasks` is a layer above."""
+
+from celery import current_app
 
 from errors.base.scheduling.wake import wake
 
 
 def wake_sender() -> None:
-    from replay.tasks import send
-
-    wake(send)
+    wake(current_app.tasks["replay.tasks.send"])
 
 
 def wake_preparer() -> None:
-    from replay.tasks import prepare
-
-    wake(prepare)
+    wake(current_app.tasks["replay.tasks.prepare"])

@@ -29,6 +29,7 @@ class State(models.TextChoices):
 
 
 SETTLED = ("delivered", "dismissed", "not_replayable", "recovered", "superseded", "nothing_lost")
+UNSETTLED = (State.OPEN, State.PENDING, State.SENDING, State.IN_DOUBT, State.REJECTED, State.FAILED)
 SEVERAL_HOSTS = "*"
 # These follow from the operation's other columns; see `transactions.endings.resting_state`.
 AT_REST = ("open", "rejected", "failed", "not_replayable", "superseded", "nothing_lost")

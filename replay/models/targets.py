@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from errors.base.access.models import Application
 from errors.base.vault.fields import SealedField
 from replay.kafka.config import PARTITIONERS
-from replay.targets.secrets import has_credentials
+from replay.models.secrets import has_credentials
 from replay.transport.destination import is_listed
 from replay.transport.target import DEFAULT_METHODS, DEFAULT_PATHS
 

@@ -12,7 +12,7 @@ from errors.base.core.text import is_storable
 from errors.logs.models import LogSeries
 from errors.registry.codes import canonical_code
 from replay.models import Item, Operation, State
-from replay.overview import UNSETTLED
+from replay.models.operations import UNSETTLED
 
 FEW_LOGS = 20_000
 FILTERS = ("state", "service_name", "environment", "error_code", "job_id")

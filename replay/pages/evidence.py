@@ -6,8 +6,8 @@ from django.views.decorators.http import require_POST
 
 from errors.base.access.roles import Permission
 from errors.base.web.pages import PageRequest, page
+from replay.jobs import overruling
 from replay.models import Operation
-from replay.operations import overruling
 
 
 @page(Permission.REPLAY)

@@ -14,13 +14,13 @@ from errors.logs.models import LogGroup
 from replay.deadletters.connections import visible_settings
 from replay.kafka.config import KafkaConnection
 from replay.models import Kind, Target
+from replay.models.secrets import Secrets
 from replay.pages.target_forms import HttpTargetForm, KafkaTargetForm, TargetForm
 from replay.pausing import resume_automatic
 from replay.reasons import explain
 from replay.targets import changes
 from replay.targets.coverage import gaps
 from replay.targets.health import check_target
-from replay.targets.secrets import Secrets
 
 MAX_SUGGESTIONS = 100
 
@@ -39,7 +39,9 @@ def _services(request: PageRequest) -> list[str]:
 def _form(request: PageRequest, target: Target) -> TargetForm:
     if not target.is_kafka:
         return HttpTargetForm(posted(request), target)
-    saved = visible_settings(KafkaConnection(**Secrets.of(target).connection)) if target.pk else {}
+    saved = (
+        visible_settings(KafkaConnection(**Secrets.unsealed(target.secrets).connection)) if target.pk else {}
+    )
     return KafkaTargetForm(posted(request), target, saved)
 
 
@@ -96,7 +98,7 @@ def target_page(request: PageRequest, target_id: int) -> HttpResponse:
             changes.change_target(request.actor, target_id, form.values())
             messages.success(request, _("The target is saved."))
             return redirect("target", target_id)
-    secrets = Secrets.of(target)
+    secrets = Secrets.unsealed(target.secrets)
     return render_page(
         request,
         "replay/target.html",

@@ -1,12 +1,9 @@
-from django.urls import path
 from rest_framework import serializers
 
 from errors.base.access.roles import Permission
 from errors.base.web.fast import FastRoute
 from errors.ingest.http import endpoint
 from errors.ingest.schema import documented_intake, optional_text
-from replay.api import evidence as endpoints
-from replay.pages import evidence as views
 from replay.successes.kinds import SUCCESS
 
 
@@ -33,23 +30,6 @@ class ReportedSuccessSerializer(serializers.Serializer):
     )
     closed = serializers.BooleanField(required=False, help_text="The process has ended.")
 
-
-api = [
-    path("replay-jobs/<int:job_id>/evidence", endpoints.JobEvidence.as_view()),
-    path("replay-jobs/<int:job_id>/entry-point", endpoints.JobEntryPoint.as_view()),
-    path("replay-jobs/<int:job_id>/split", endpoints.JobSplit.as_view()),
-    path("replay-jobs/<int:job_id>/ignore-reports", endpoints.JobWithoutReports.as_view()),
-    path("operations/send-anyway", endpoints.SendingAnyway.as_view()),
-]
-
-pages = [
-    path("replay/jobs/<int:job_id>/entry-point/", views.entry_point, name="replay-job-entry-point"),
-    path("replay/jobs/<int:job_id>/split/", views.split_all, name="replay-job-split"),
-    path("replay/jobs/<int:job_id>/ignore-reports/", views.ignore_reports, name="replay-job-ignore-reports"),
-    path(
-        "replay/operations/<int:operation_id>/send-anyway/", views.send_anyway, name="operation-send-anyway"
-    ),
-]
 
 fast = [FastRoute(("POST",), "/api/v1/successes", endpoint(SUCCESS, Permission.INGEST))]
 

@@ -16,10 +16,10 @@ from errors.base.core.webhooks import generate_secret
 from errors.registry.codes import canonical_code
 from replay.deadletters.connections import changed_connection
 from replay.deadletters.models import DeadLetterSource
-from replay.delivery.leases import broken_links
 from replay.kafka.config import KafkaConnection, KafkaTarget
 from replay.models import Job, JobState, Target
-from replay.targets.secrets import Secrets
+from replay.models.secrets import Secrets
+from replay.targets.time_limits import broken_links
 from replay.targets.transports import NO_KAFKA, has_kafka, transport_of
 from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.credentials import parse_auth
@@ -66,7 +66,7 @@ def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Ta
         before = _audited(target, {})
         if values.get("rate_per_second", target.rate_per_second) != target.rate_per_second:
             target.next_send_at = None
-        _apply(target, Secrets.of(target), values)
+        _apply(target, Secrets.unsealed(target.secrets), values)
         audit(actor, "target.change", target, before=before, after=_audited(target, values))
     return target
 
@@ -99,7 +99,7 @@ def _set_signing(actor: Actor, target_id: int, action: str, *, new: tuple[str, .
         target = actor.get(Target.objects.all(), pk=target_id)
         if target.is_kafka:
             raise Conflict(_("Kafka records are not signed."))
-        secrets = Secrets.of(target)
+        secrets = Secrets.unsealed(target.secrets)
         # A second rotation keeps the oldest secret, which is the one that the service is known to have.
         kept = secrets.signing[-1] if new else secrets.signing[0]
         target.secrets = replace(secrets, signing=(*new, kept)).sealed()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from replay.kafka.config import KafkaConnection, KafkaTarget
 from replay.kafka.redrive import SavedRecord, redrive_headers
 from replay.models import Target
-from replay.targets.secrets import Secrets
+from replay.models.secrets import Secrets
 from replay.transport import probe as http_probe
 from replay.transport.credentials import parse_auth
 from replay.transport.failure_rules import parse_failure_rule

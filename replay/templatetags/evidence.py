@@ -4,9 +4,9 @@ from typing import Any
 
 from django import template
 
+from replay.jobs.evidence import SAMPLE, evidence_of
+from replay.jobs.overruling import can_overrule
 from replay.models import Job, Operation
-from replay.operations.evidence import SAMPLE, evidence_of
-from replay.operations.overruling import can_overrule
 
 register = template.Library()
 

@@ -14,7 +14,7 @@ from replay.jobs.selections import Selection
 from replay.models import Item, Operation
 from replay.operations.folding import catch_up
 from replay.targets.changes import create_target
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from tests.support.logs import add_logs, record
 
 

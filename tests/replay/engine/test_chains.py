@@ -6,8 +6,8 @@ import pytest
 from django.utils import timezone
 
 from replay.jobs.control import start_job
+from replay.jobs.overruling import name_entry_point, send_anyway
 from replay.operations.decisions import dismiss
-from replay.operations.overruling import name_entry_point, send_anyway
 from replay.operations.review import review_withheld
 from replay.operations.rules import Rules
 from replay.retention import hold

@@ -12,7 +12,7 @@ from django.db import connection
 from replay.jobs.control import start_job
 from replay.jobs.waking import wake_sender
 from replay.models import Attempt, Item, Job, Operation
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from tests.support.replaying import add_failures, add_target, preview
 from tests.support.target import LedgerTarget, Reply
 from tests.support.waiting import eventually

@@ -10,9 +10,9 @@ from django.utils import timezone
 
 from errors.logs.models import LogRecovery
 from replay.jobs.control import start_job
+from replay.jobs.overruling import split_all
 from replay.models import Operation
 from replay.operations.decisions import mark_not_applied
-from replay.operations.overruling import split_all
 from tests.support.logs import add_log
 from tests.support.replaying import (
     add_target,

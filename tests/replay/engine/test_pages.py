@@ -8,8 +8,8 @@ from django.test.utils import CaptureQueriesContext
 
 from replay.jobs.control import start_job
 from replay.models import Operation, Target
+from replay.models.secrets import Secrets
 from replay.operations.folding import catch_up
-from replay.targets.secrets import Secrets
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, operation_of, preview, replay, send_all
 from tests.support.target import Reply
@@ -52,7 +52,7 @@ def test_the_target_form_saves_its_defaults_and_keeps_credentials_out_of_sight(s
     target = Target.objects.get()
     assert b"very-secret-value" not in shown.content
     assert (target.concurrency, target.rate_per_second, target.allowed_paths) == (3, 50, ["/*"])
-    assert Secrets.of(target).auth == {"headers": {"X-Key": "very-secret-value"}}
+    assert Secrets.unsealed(target.secrets).auth == {"headers": {"X-Key": "very-secret-value"}}
 
 
 def test_the_kafka_target_form_saves_a_connection(signed_in):

@@ -18,7 +18,7 @@ from replay.operations.display import details_of
 from replay.operations.folding import catch_up
 from replay.operations.rules import Rules
 from replay.targets.changes import create_target
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from replay.transport.outcomes import Outcome, Result
 from tests.support.kafka import kafka_cluster
 from tests.support.replaying import counts, send_all

@@ -2,7 +2,7 @@
 
 from replay.delivery import sender
 from replay.models import Attempt
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from tests.support.replaying import add_failures, add_target, counts, start
 from tests.support.target import Reply
 

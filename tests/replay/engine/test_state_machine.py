@@ -26,7 +26,7 @@ from replay.models import Item, Job, Operation
 from replay.operations import decisions
 from replay.operations.editing import Edit, edit_operation
 from replay.operations.rules import Rules
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from replay.transactions.unit_of_work import recovery_of
 from replay.transport.outcomes import Outcome, Result
 from tests.support.logs import add_log

@@ -12,10 +12,10 @@ from django.utils import timezone
 from errors.ingest.batches import ingest
 from errors.logs.models import LogRecovery
 from replay.jobs.control import start_job
+from replay.jobs.evidence import awaited_reports
+from replay.jobs.overruling import ignore_reports, send_anyway
 from replay.models import Operation
 from replay.operations.decisions import mark_not_applied
-from replay.operations.evidence import awaited_reports
-from replay.operations.overruling import ignore_reports, send_anyway
 from replay.operations.review import match_successes, review_withheld
 from replay.operations.splitting import split_operation
 from replay.successes import storing

@@ -6,16 +6,16 @@ from errors.base.scheduling.tasks import SHORTEST_CLAIM
 from errors.logs.models import ErrorLog, LogRecovery
 from errors.privacy.erasing import erase_user
 from replay import retention
-from replay.apps import check_lease_chain
-from replay.delivery import leases
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, Job, KeptRequest, Operation
 from replay.operations.decisions import dismiss, undismiss
 from replay.overview import overview
-from replay.seats import HOLD_SECONDS, SENDER
-from replay.transactions.auditing import check_consistency
+from replay.targets import time_limits
+from replay.targets.time_limits import check_lease_chain
+from replay.transactions.consistency import check_consistency
+from replay.worker_leases import HOLD_SECONDS, SENDER
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, operation_of, replay, send_all, start
 from tests.support.target import Reply
@@ -92,9 +92,9 @@ def test_the_audit_notices_each_way_in_which_the_books_can_be_wrong(actor, appli
 
 def test_the_lease_follows_the_worst_case_and_the_chain_is_checked(settings, monkeypatch):
     assert check_lease_chain() == []
-    before = leases.lease(15)
-    monkeypatch.setattr(leases, "RECORD_SECONDS", leases.RECORD_SECONDS + 10)
-    assert leases.lease(15) - before == timedelta(seconds=20)
+    before = time_limits.lease(15)
+    monkeypatch.setattr(time_limits, "RECORD_SECONDS", time_limits.RECORD_SECONDS + 10)
+    assert time_limits.lease(15) - before == timedelta(seconds=20)
 
     settings.CELERY_TASK_SOFT_TIME_LIMIT = 300
     [error] = check_lease_chain()
@@ -105,5 +105,5 @@ def test_a_dead_workers_claims_and_seat_are_free_within_twice_the_timeout_and_tw
     # The sweep itself may have died with the worker.
     noticing = SHORTEST_CLAIM + timedelta(seconds=1)
     for timeout in (0.05, 15, 120):
-        waiting = max(leases.lease(timeout), timedelta(seconds=HOLD_SECONDS[SENDER]))
+        waiting = max(time_limits.lease(timeout), timedelta(seconds=HOLD_SECONDS[SENDER]))
         assert waiting + noticing < timedelta(seconds=2 * timeout + 20)

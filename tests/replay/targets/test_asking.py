@@ -12,9 +12,9 @@ from replay.asking.schedule import MAY_RUN_FOR
 from replay.asking.settling import ask_due
 from replay.jobs.control import send_again, start_job
 from replay.models import Operation, Question, Target
+from replay.models.secrets import Secrets
 from replay.operations.folding import catch_up
-from replay.targets.secrets import Secrets
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from tests.support.logs import add_log
 from tests.support.replaying import add_failures, add_target, counts, operation_of, preview, replay, send_all
 from tests.support.target import Reply
@@ -85,7 +85,7 @@ def test_the_question_is_signed_and_names_every_try(actor, application, service,
     ask_due()
 
     sent, asked = service.requests
-    Webhook(Secrets.of(target).signing[0]).verify(asked.body, dict(asked.headers))
+    Webhook(Secrets.unsealed(target.secrets).signing[0]).verify(asked.body, dict(asked.headers))
     assert asked.json()["operations"] == [
         {
             "replay_id": sent.headers["X-Replay-Id"],

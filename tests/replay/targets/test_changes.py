@@ -1,7 +1,7 @@
 import pytest
 
 from replay.models import Target
-from replay.targets.secrets import Secrets
+from replay.models.secrets import Secrets
 from tests.replay.engine.test_pages import form_values
 from tests.support.certificates import Authority
 from tests.support.logs import add_log
@@ -60,7 +60,7 @@ def test_the_form_saves_every_setting_and_never_shows_the_client_key(signed_in):
     )
     assert (target.serves_hosts, target.replay_reads, target.needs_approval) == (True, True, True)
     assert "CERTIFICATE" in target.ca_certificates
-    assert Secrets.of(target).auth_kinds == ["tls"]
+    assert Secrets.unsealed(target.secrets).auth_kinds == ["tls"]
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ from fastapi import FastAPI, Request, Response
 
 from errata_sdk import AppliedEndpoint, ErrataMiddleware
 from replay.asking.settling import ask_due
+from replay.models.secrets import Secrets
 from replay.targets.changes import change_target
-from replay.targets.secrets import Secrets
 from tests.sdk.conftest import make_errata, options, portal  # noqa: F401
 from tests.sdk.peers import serving
 from tests.support.logs import add_log
@@ -15,7 +15,9 @@ from tests.support.replaying import add_target, counts, operation_of, replay
 def test_a_service_settles_its_own_redirects_by_tenant(actor, application, make_errata):  # noqa: F811
     target = add_target(actor, "http://127.0.0.1:1", applied_path="/applied", serves_hosts=True)
     app, orders = FastAPI(), set()
-    app.add_middleware(ErrataMiddleware, errata=make_errata(replay_secret=Secrets.of(target).signing[0]))
+    app.add_middleware(
+        ErrataMiddleware, errata=make_errata(replay_secret=Secrets.unsealed(target.secrets).signing[0])
+    )
 
     @app.post("/orders")
     async def order(request: Request):

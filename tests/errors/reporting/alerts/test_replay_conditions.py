@@ -2,7 +2,7 @@ import pytest
 
 from replay.models import Attempt, Operation
 from replay.operations.decisions import mark_applied
-from replay.transactions.auditing import check_consistency
+from replay.transactions.consistency import check_consistency
 from tests.support.replaying import add_failures, add_target, operation_of, replay, send_all, start
 from tests.support.target import LedgerTarget, Reply
 

@@ -1,15 +1,12 @@
 """What a target keeps encrypted."""
 
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from errors.base.vault.keyring import seal, unseal
 from replay.transport.credentials import AUTH_KINDS
-
-if TYPE_CHECKING:
-    from replay.models import Target
 
 
 class Secrets(msgspec.Struct, frozen=True):
@@ -18,10 +15,6 @@ class Secrets(msgspec.Struct, frozen=True):
     auth: dict[str, Any] | None = None
     # The arguments of a KafkaConnection.
     connection: dict[str, str] = {}
-
-    @staticmethod
-    def of(target: "Target") -> "Secrets":
-        return Secrets.unsealed(target.secrets)
 
     @staticmethod
     def unsealed(sealed: bytes | memoryview) -> "Secrets":

@@ -10,13 +10,13 @@ from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from replay.jobs.control import preview_again
+from replay.jobs.evidence import splittable, without_entry_point
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.jobs.waking import wake_sender
 from replay.models import Job, JobState, Operation, State
 from replay.operations.chains import mark_entry_point
 from replay.operations.decisions import decide
-from replay.operations.evidence import splittable, without_entry_point
 from replay.operations.splitting import split_apart
 from replay.transactions.endings import rest
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction

@@ -2,8 +2,12 @@
 
 from datetime import timedelta
 from itertools import pairwise
+from typing import Any
 
 from django.conf import settings
+from django.core import checks
+
+from replay.models.targets import MAX_TIMEOUT_SECONDS
 
 # From the claim to the start of its send. One that is not on the wire a timeout after that is never sent.
 START_SECONDS = 2
@@ -46,3 +50,9 @@ def broken_links(timeout_seconds: float) -> list[str]:
         for (shorter, seconds), (longer, longer_seconds) in pairwise(chain)
         if longer_seconds <= seconds
     ]
+
+
+@checks.register
+def check_lease_chain(**_: Any) -> list[checks.Error]:
+    hint = "Raise the longer limit, or shorten the step in replay/targets/time_limits.py."
+    return [checks.Error(link, hint=hint, id="replay.E001") for link in broken_links(MAX_TIMEOUT_SECONDS)]
