@@ -1,4 +1,4 @@
-# docs/deployment.md shows how to write .env. No secret has a default.
+# docs/how-to/deploy.md shows how to write .env. No secret has a default.
 name: errata
 
 x-service: &service
@@ -18,10 +18,10 @@ x-errata: &errata
     - path: .env
       required: false
   environment:
-    DATABASE_URL: postgresql://errata:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/errata
+    DATABASE_URL: postgresql://errata:${POSTGRES_PASSWORD:?see docs/how-to/deploy.md}@postgres:5432/errata
     REDIS_URL: redis://redis:6379/0
-    ERRATA_SECRET_KEY: ${ERRATA_SECRET_KEY:?see docs/deployment.md}
-    ERRATA_ENCRYPTION_KEYS: ${ERRATA_ENCRYPTION_KEYS:?see docs/deployment.md}
+    ERRATA_SECRET_KEY: ${ERRATA_SECRET_KEY:?see docs/how-to/deploy.md}
+    ERRATA_ENCRYPTION_KEYS: ${ERRATA_ENCRYPTION_KEYS:?see docs/how-to/deploy.md}
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -52,7 +52,7 @@ services:
       - --log_error_verbosity=terse
     environment:
       POSTGRES_USER: errata
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/how-to/deploy.md}
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C.UTF-8
     networks: [data]
     shm_size: 512mb

@@ -1,1 +1,1 @@
-"""Breaks a real, throwaway Errata under load, and checks its promises. See docs/faults.md."""
+"""Breaks a real, throwaway Errata under load, and checks its promises. See docs/design/faults.md."""

@@ -1,4 +1,4 @@
-"""Every setting, read from the environment. docs/settings.md describes them for operators."""
+"""Every setting, read from the environment. docs/reference/settings.md describes them for operators."""
 
 import os
 from pathlib import Path

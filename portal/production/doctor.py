@@ -53,7 +53,7 @@ def _settings() -> Iterator[Finding]:
         return
     tls = settings.PUBLIC_URL.startswith("https://")
     found = [
-        Finding("settings", f"{message.id}: {message.msg}", message.hint or "See docs/settings.md.")
+        Finding("settings", f"{message.id}: {message.msg}", message.hint or "See docs/reference/settings.md.")
         for message in checks.run_checks(include_deployment_checks=tls)
         if message.is_serious(checks.WARNING) and not message.is_silenced() and message.id != LEASE_CHECK
     ]

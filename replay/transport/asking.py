@@ -1,4 +1,4 @@
-"""One "was this applied?" exchange with a service. See docs/protocol.md."""
+"""One "was this applied?" exchange with a service. See docs/reference/protocol.md."""
 
 import json
 import time

@@ -11,7 +11,7 @@ from errata_sdk.chains import derived_key, seed_of
 from errata_sdk.digests import body_sha256
 from replay.transport.signing import header_signature, webhook_id
 
-VECTORS = json.loads((Path(__file__).parents[2] / "docs" / "protocol-vectors.json").read_text())
+VECTORS = json.loads((Path(__file__).parents[2] / "docs/reference/protocol-vectors.json").read_text())
 
 
 @pytest.mark.parametrize("vector", VECTORS["bodies"])

@@ -1,4 +1,4 @@
-"""Finding secrets in a report and replacing them in place. See docs/masking.md."""
+"""Finding secrets in a report and replacing them in place. See docs/reference/masking.md."""
 
 from errors.base.masking.credentials import drop_credentials
 from errors.base.masking.forms import Field, form_fields, multipart_fields

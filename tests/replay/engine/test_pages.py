@@ -131,7 +131,7 @@ def test_the_documented_migration_script_fixes_every_operation_of_a_preview(
 ):
     add_target(actor, service.url)
     job = preview(actor, add_failures(application, 3, raw_payload=b'{"weight": "1,50 kg", "price": 1.10}'))
-    manual = (pytestconfig.rootpath / "docs/fixing-payloads.md").read_text()
+    manual = (pytestconfig.rootpath / "docs/how-to/fix-payloads.md").read_text()
     script = manual.split("```python\n")[1].split("```")[0]
     environment = os.environ | {"ERRATA_URL": web, "ERRATA_KEY": key("operator"), "no_proxy": "127.0.0.1"}
 
