@@ -9,13 +9,11 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid, TooLarge
-from errors.base.core.spreadsheets import csv_chunks, unguarded
+from errors.base.core.spreadsheets import csv_chunks, find_header, unguarded
 from errors.registry.content import BLANK_TEXT, TEXT_PARTS, Content
 from errors.registry.files.columns import FIELDS, LISTS, Column, cell_value, column_named, resembles_a_column
 from errors.registry.files.upload import Upload
 
-SEPARATORS = ",;\t|"
-HEADER_WITHIN_ROWS = 30
 MAX_COLUMNS = 200
 MAX_ROWS = 100_000
 
@@ -37,10 +35,15 @@ def write_csv(content: Content, languages: Sequence[str]) -> str:
 def read_csv(text: str, language: str, draft: Content) -> Upload:
     """An empty cell says nothing, so that an unfinished translation erases none."""
     upload = Upload()
-    separator, header_row, headings = _find_header(text, language)
-    columns = _columns(upload, _place(header_row), headings, language)
+    header = find_header(io.StringIO(text, newline=""), lambda cells: _known_columns(cells, language))
+    if header is None:
+        raise Invalid(
+            _("No header row was found. It needs a column “code” and another, such as “message_ru”.")
+        )
+    headings = _plain(header.cells)
+    columns = _columns(upload, _place(header.row), headings, language)
     upload.raise_problems()
-    for number, cells in islice(_rows(text, separator), header_row, None):
+    for number, cells in islice(_rows(text, header.separator), header.row, None):
         if any(cells) and cells != headings:
             try:
                 _add_row(upload, number, cells, headings, columns, draft)
@@ -53,30 +56,30 @@ def _place(row: int) -> str:
     return _("row %(n)s") % {"n": row}
 
 
-def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     """Numbered as a spreadsheet numbers them."""
     number = 0
     reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )
     try:
         for number, cells in enumerate(reader, 1):
             if number > MAX_ROWS:
                 raise TooLarge(_("The file has more than %(n)s rows.") % {"n": MAX_ROWS})
-            yield number, [unguarded(cell).strip() for cell in cells]
+            yield number, _plain(cells)
     except csv.Error as error:
-        if strict:
-            cause = _("A quotation mark is not closed properly, or a cell is too long.")
-            raise Invalid(f"{_place(number + 1)}: {cause}") from error
+        cause = _("A quotation mark is not closed properly, or a cell is too long.")
+        raise Invalid(f"{_place(number + 1)}: {cause}") from error
 
 
-def _find_header(text: str, language: str) -> tuple[str, int, list[str]]:
-    for separator in SEPARATORS:
-        for number, cells in islice(_rows(text, separator, strict=False), HEADER_WITHIN_ROWS):
-            known = {column_named(cell, language) for cell in cells[:MAX_COLUMNS]} - {None}
-            if Column("code") in known and len(known) > 1:
-                return separator, number, cells
-    raise Invalid(_("No header row was found. It needs a column “code” and another, such as “message_ru”."))
+def _plain(cells: list[str]) -> list[str]:
+    return [unguarded(cell).strip() for cell in cells]
+
+
+def _known_columns(cells: list[str], language: str) -> int:
+    """How many besides the code's, without which a row is no header."""
+    known = {column_named(cell, language) for cell in cells[:MAX_COLUMNS]} - {None}
+    return len(known) - 1 if Column("code") in known else 0
 
 
 def _columns(upload: Upload, place: str, headings: list[str], language: str) -> dict[int, Column]:
