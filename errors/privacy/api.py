@@ -1,13 +1,14 @@
 """Data care through the API."""
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
 from errors.base.core.personal_data import Place
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
 from errors.ingest.rows import ID_LENGTH
 from errors.privacy.erasing import erase_user, preview_erasure
 from errors.privacy.models import Erasure
@@ -54,43 +55,32 @@ class CareStatusSerializer(serializers.Serializer):
     older_keys = serializers.ListField(child=serializers.CharField(), help_text="Not yet retired.")
 
 
-class DataCare(ApiView):
-    needs = Permission.ERASE
+class DataCareViewSet(ApplicationViewSet):
+    access = Erasure.access
 
     @extend_schema(summary="The state of retention and of the encryption key", responses=CareStatusSerializer)
-    def get(self, request: Request) -> Response:
+    def retrieve(self, request: Request) -> Response:
         return Response(CareStatusSerializer(care_status()).data)
 
 
-class ErasurePreview(ApiView):
-    needs = Permission.ERASE
-
-    @extend_schema(
-        summary="Preview an erasure", request=UserToEraseSerializer, responses=ErasurePreviewSerializer
-    )
-    def post(self, request: Request) -> Response:
-        found = preview_erasure(self.actor, **self.body(UserToEraseSerializer))
-        return Response(ErasurePreviewSerializer(found).data)
-
-
-class Erasures(ApiView):
-    needs = Permission.ERASE
-
-    @extend_schema(summary="List erasures", parameters=[PageQuery], responses=page_of(ErasureSerializer))
-    def get(self, request: Request) -> Response:
-        rows = Erasure.objects.filter(application=self.actor.application)
-        return self.newest_first(rows, ErasureSerializer, self.query(PageQuery))
+@extend_schema_view(
+    list=extend_schema(summary="List erasures"), retrieve=extend_schema(summary="An erasure's progress")
+)
+class ErasureViewSet(ListModelMixin, RetrieveModelMixin, ApplicationViewSet):
+    queryset = Erasure.objects.all()
+    serializer_class = ErasureSerializer
+    lookup_url_kwarg = "erasure_id"
 
     @extend_schema(summary="Erase a user", request=NewErasureSerializer, responses={201: ErasureSerializer})
-    def post(self, request: Request) -> Response:
+    def create(self, request: Request) -> Response:
         """Cannot be undone. A large erasure goes on in the background until its `stage` is `done`."""
         erasure = erase_user(self.actor, **self.body(NewErasureSerializer))
         return Response(ErasureSerializer(erasure).data, status=201)
 
-
-class OneErasure(ApiView):
-    needs = Permission.ERASE
-
-    @extend_schema(summary="An erasure's progress", responses=ErasureSerializer)
-    def get(self, request: Request, erasure_id: int) -> Response:
-        return Response(ErasureSerializer(self.actor.get(Erasure.objects.all(), pk=erasure_id)).data)
+    @extend_schema(
+        summary="Preview an erasure", request=UserToEraseSerializer, responses=ErasurePreviewSerializer
+    )
+    @action(["post"], detail=False)
+    def preview(self, request: Request) -> Response:
+        found = preview_erasure(self.actor, **self.body(UserToEraseSerializer))
+        return Response(ErasurePreviewSerializer(found).data)

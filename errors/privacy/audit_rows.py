@@ -16,19 +16,9 @@ BATCH = 2000
 ERASE_ACTION = "user.erase"
 
 # These record staff, keys and settings, which may have the same name as a user. Only a reason is free text.
-_OWN_AFFAIRS = (
-    *(
-        "person.",
-        "key.",
-        "application.",
-        "encryption.",
-        "code.",
-        "registry.",
-        "release.",
-        "metric.",
-        "alert_",
-    ),
-    *("target.", "inbox.", "kafka_source.", "group.", "replay."),
+_STAFF_ACTIONS = (
+    *("person.", "key.", "application.", "encryption.", "code.", "registry.", "release.", "metric."),
+    *("alert_", "target.", "inbox.", "kafka_source.", "group.", "replay."),
 )
 _LENGTHS = {"subject": 300, "correlation_id": 256}
 
@@ -57,7 +47,7 @@ def count_audit_rows(application: Application, user: Mentions) -> int:
 def _changes(entry: AuditEntry, user: Mentions, erasures: set[str]) -> dict[str, Any]:
     names = (
         ["reason", "correlation_id"]
-        if entry.action.startswith(_OWN_AFFAIRS)
+        if entry.action.startswith(_STAFF_ACTIONS)
         else scrubbed_columns(AuditEntry)
     )
     new = {name: _scrubbed(getattr(entry, name), user) for name in names}

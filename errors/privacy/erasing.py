@@ -1,4 +1,4 @@
-"""Previews, starts and carries on the erasure of one user."""
+"""Previews, starts and continues the erasure of one user."""
 
 import time
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application, AuditEntry
-from errors.base.access.roles import Permission
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import Place
 from errors.base.core.problems import Invalid
@@ -52,7 +51,7 @@ class Preview:
 
 
 def preview_erasure(actor: Actor, user_id: str) -> Preview:
-    actor.require(Permission.ERASE)
+    actor.require(Erasure.access.change)
     application = actor.application
     _check(application, user_id)
     user = Mentions(user_id)
@@ -73,7 +72,7 @@ def preview_erasure(actor: Actor, user_id: str) -> Preview:
 
 def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
     """A worker finishes what is left when this returns. Asking again meanwhile gives the same erasure."""
-    actor.require(Permission.ERASE)
+    actor.require(Erasure.access.change)
     application, user = actor.application, Mentions(user_id)
     _check(application, user_id)
     digest = _digest(application, user_id)
@@ -96,10 +95,10 @@ def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
         if created:
             remember_erased(application, IdKind.USER, [user_id], at=erasure.requested_at)
             audit(actor, ERASE_ACTION, erasure, after={"logs": logs}, reason=user.replace(reason, own=True))
-    return carry_on(erasure, seconds=FOREGROUND_SECONDS)
+    return continue_erasure(erasure, seconds=FOREGROUND_SECONDS)
 
 
-def carry_on(erasure: Erasure, *, seconds: float) -> Erasure:
+def continue_erasure(erasure: Erasure, *, seconds: float) -> Erasure:
     """Does at least one batch, and returns the erasure as it then stands. It does not wait for an import."""
     deadline = time.monotonic() + seconds
     while True:

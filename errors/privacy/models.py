@@ -3,11 +3,12 @@ from django.db import models
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 from errors.base.vault.fields import SealedField
 
 
 class Stage(models.TextChoices):
-    """What people are told of the step in hand."""
+    """What people are told of the current step."""
 
     LOGS = "logs", pgettext_lazy("erasure", "Blanking logs")
     IMPORTS = "imports", pgettext_lazy("erasure", "Waiting for a file import")
@@ -19,6 +20,8 @@ class Stage(models.TextChoices):
 
 
 class Erasure(models.Model):
+    access = Access(view=Permission.ERASE, change=Permission.ERASE)
+
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     # Only until the work is done.
     user_id = SealedField(null=True)

@@ -7,7 +7,6 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from errors.base.access.roles import Permission
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, page, render_form, render_page
 from errors.base.web.paging import newest_first
@@ -37,7 +36,7 @@ class ConfirmationForm(forms.Form):
     confirmed = forms.BooleanField(label=gettext_lazy("I understand that this cannot be undone"))
 
 
-@page(Permission.ERASE)
+@page(Erasure.access.change)
 def data_care(request: PageRequest) -> HttpResponse:
     form = UserForm(posted(request))
     if form.is_valid():

@@ -1,5 +1,5 @@
 from errors.base.scheduling.tasks import periodic
-from errors.privacy.erasing import carry_on
+from errors.privacy.erasing import continue_erasure
 from errors.privacy.expiry import RUN_SECONDS, apply_retention
 from errors.privacy.models import Erasure, Stage
 from errors.reporting.metrics.user_routes import merge_user_routes
@@ -15,7 +15,7 @@ def continue_erasures() -> bool:
     # Chosen at random, so that one that keeps failing does not hold up the rest.
     erasure = Erasure.objects.filter(finished_at=None).order_by("?").first()
     # The import that one waits for needs a worker too.
-    return erasure is not None and carry_on(erasure, seconds=RUN_SECONDS).stage != Stage.IMPORTS
+    return erasure is not None and continue_erasure(erasure, seconds=RUN_SECONDS).stage != Stage.IMPORTS
 
 
 @periodic(seconds=5)

@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, NotFound, TooLarge
 from errors.logs.routes import without_prefix
 from errors.registry.caching import names_etag
@@ -46,7 +45,7 @@ def draft_content(application: Application) -> Content:
 
 def locked_draft(actor: Actor) -> Draft:
     """Editors of one application take turns from here to the commit."""
-    actor.require(Permission.EDIT_REGISTRY)
+    actor.require(Draft.access.change)
     return Draft.objects.select_for_update().get_or_create(application=actor.application)[0]
 
 

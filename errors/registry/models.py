@@ -2,10 +2,13 @@ from django.db import models
 from django.utils import timezone
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 
 
 class Draft(models.Model):
     """The registry as its editors have left it. Every change and every publish locks this row."""
+
+    access = Access(view=Permission.VIEW, change=Permission.EDIT_REGISTRY)
 
     application = models.OneToOneField(Application, models.CASCADE, primary_key=True, related_name="+")
     content = models.JSONField(default=dict)
@@ -16,6 +19,8 @@ class Draft(models.Model):
 
 class Release(models.Model):
     """The newest is in force. A trigger refuses to change or delete a row."""
+
+    access = Draft.access
 
     application = models.ForeignKey(Application, models.PROTECT, related_name="releases", db_index=False)
     version = models.CharField(max_length=32)

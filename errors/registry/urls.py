@@ -2,33 +2,28 @@ from django.urls import path
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
-from errors.base.access.roles import Permission
+from errors.base.web.api import Router
 from errors.base.web.fast import FastRoute
 from errors.base.web.menu import MenuItem, Section
 from errors.registry.directory import PATH
-from errors.registry.endpoints import codes, files, published, releases
+from errors.registry.endpoints import codes, draft, published, releases
 from errors.registry.front import front
+from errors.registry.models import Draft
 from errors.registry.pages import codes as code_pages
 from errors.registry.pages import editor
 from errors.registry.pages import files as file_pages
 from errors.registry.pages import releases as release_pages
 
+router = Router()
+router.register("error-codes", codes.CodeViewSet, basename="error-code")
+router.register("registry", draft.DraftViewSet, basename="registry")
+router.register("releases", releases.ReleaseViewSet)
+
 api = [
     path(PATH, published.ErrorDirectory.as_view()),
     path(f"{PATH}/draft", published.DraftDirectory.as_view()),
     path("error-mappings", published.ErrorMappings.as_view()),
-    path("error-codes", codes.Codes.as_view()),
-    path("error-codes/<str:code>", codes.Code.as_view()),
-    path("error-codes/<str:code>/register", codes.CodeRegistration.as_view()),
-    path("error-codes/<str:code>/revert", codes.CodeReversal.as_view()),
-    path("registry/settings", codes.RegistrySettings.as_view()),
-    path("registry/inbox", codes.CodeInbox.as_view()),
-    path("registry/import", files.RegistryImport.as_view()),
-    path("registry/export", files.RegistryExport.as_view()),
-    path("releases", releases.Releases.as_view()),
-    path("releases/next", releases.NextRelease.as_view()),
-    path("releases/<str:version>", releases.OneRelease.as_view()),
-    path("releases/<str:version>/diff/<str:other>", releases.ReleaseDiff.as_view()),
+    *router.urls,
 ]
 
 # No code is spelled "-", so these pages never hide one.
@@ -53,14 +48,14 @@ pages = [
 ]
 
 menu = [
-    MenuItem(Section.REGISTRY, 10, _("Codes"), "tag", "codes", Permission.VIEW),
+    MenuItem(Section.REGISTRY, 10, _("Codes"), "tag", "codes", Draft.access.view),
     MenuItem(
         Section.REGISTRY,
         20,
         pgettext_lazy("registry", "Releases"),
         "rocket_launch",
         "releases",
-        Permission.VIEW,
+        Draft.access.view,
     ),
 ]
 

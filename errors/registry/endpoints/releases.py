@@ -1,15 +1,16 @@
 """Publishing, history and diffs."""
 
 from django.db import transaction
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.web.api import PageQuery, page_of
 from errors.registry import publishing
 from errors.registry.diffs import diff
-from errors.registry.endpoints.codes import IF_MATCH, RegistryView
+from errors.registry.endpoints.codes import IF_MATCH, RegistryViewSet
 from errors.registry.front import wait_until_served
 from errors.registry.models import Release
 from errors.registry.validation import Prose
@@ -64,11 +65,11 @@ class ReleasePlanSerializer(RegistryDiffSerializer):
     findings = RegistryFindingSerializer(many=True)
 
 
-class Releases(RegistryView):
-    @extend_schema(summary="List releases", parameters=[PageQuery], responses=page_of(ReleaseSerializer))
-    def get(self, request: Request) -> Response:
-        rows = publishing.history(self.actor.application)
-        return self.newest_first(rows, ReleaseSerializer, self.query(PageQuery))
+@extend_schema_view(list=extend_schema(summary="List releases"))
+class ReleaseViewSet(ListModelMixin, RegistryViewSet):
+    queryset = Release.objects.defer("content")
+    serializer_class = ReleaseSerializer
+    lookup_field = "version"
 
     @extend_schema(
         summary="Publish the draft, or roll back",
@@ -76,7 +77,7 @@ class Releases(RegistryView):
         request=NewReleaseSerializer,
         responses={201: PublicationSerializer, 200: PublicationSerializer},
     )
-    def post(self, request: Request) -> Response:
+    def create(self, request: Request) -> Response:
         """With nothing to publish, the answer is 200 and the live release. A blocking check gives 422."""
         options = self.body(NewReleaseSerializer)
         if old_version := options.pop("restore", ""):
@@ -90,25 +91,21 @@ class Releases(RegistryView):
         answer = {**ReleaseSerializer(release).data, "created": bool(made), "detail": detail}
         return Response(answer, status=201 if made else 200)
 
-
-class NextRelease(RegistryView):
     @extend_schema(summary="What publishing would do", responses=ReleasePlanSerializer)
-    def get(self, request: Request) -> Response:
+    @action(detail=False, url_path="next")
+    def plan(self, request: Request) -> Response:
         """Send its `ETag` as `If-Match` to publish exactly this diff."""
         plan = publishing.Plan.of(self.actor.application)
         return Response(ReleasePlanSerializer(plan).data, headers={"ETag": plan.etag})
 
-
-class OneRelease(RegistryView):
-    @extend_schema(summary="A release", responses=ReleaseSerializer)
-    def get(self, request: Request, version: str) -> Response:
+    @extend_schema(summary="A release")
+    def retrieve(self, request: Request, version: str) -> Response:
         """`live` names the release in force."""
         return Response(ReleaseSerializer(publishing.find_release(self.actor.application, version)).data)
 
-
-class ReleaseDiff(RegistryView):
     @extend_schema(summary="Compare two releases", responses=RegistryDiffSerializer)
-    def get(self, request: Request, version: str, other: str) -> Response:
+    @action(detail=True, url_path="diff/<str:other>")
+    def compare(self, request: Request, version: str, other: str) -> Response:
         """What changes from `version` to `other`. Either may be `live` or `draft`."""
         old, new = (publishing.release_at(self.actor.application, each).content for each in (version, other))
         return Response(RegistryDiffSerializer({"changes": diff(old, new)}).data)

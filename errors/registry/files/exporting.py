@@ -11,13 +11,13 @@ from django.utils.http import content_disposition_header
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core import spreadsheets
 from errors.registry.directory import directory_document
 from errors.registry.files import constants
 from errors.registry.files.sheets import write_csv
 from errors.registry.languages import served_language
 from errors.registry.live import Published
+from errors.registry.models import Draft
 from errors.registry.publishing import release_at
 from errors.registry.taxonomy import Taxonomy
 
@@ -45,7 +45,7 @@ class Export(NamedTuple):
 
 def export(actor: Actor, kind: str = "json", *, version: str = "", lang: str = "") -> Export:
     """By default the files that can be imported again hold the draft, and the others the live release."""
-    actor.require(Permission.VIEW)
+    actor.require(Draft.access.view)
     application = actor.application
     release = release_at(application, version or ("draft" if kind in ("json", "csv") else "live"))
     language = served_language(application, lang)

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid, TooLarge
 from errors.registry.content import Content, PublishedCode, etag_of
 from errors.registry.diffs import Change, diff
@@ -53,7 +52,7 @@ class Import:
 
 
 def preview_import(actor: Actor, source: Source) -> Import:
-    actor.require(Permission.EDIT_REGISTRY)
+    actor.require(Draft.access.change)
     return _prepared(actor, draft_of(actor.application), source)
 
 

@@ -8,13 +8,13 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 
-from errors.base.access.roles import Permission
 from errors.base.web.forms import posted
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry import drafts, usage
 from errors.registry.codes import is_registrable
 from errors.registry.content import PublishedCode, etag_of
 from errors.registry.diffs import diff
+from errors.registry.models import Draft
 from errors.registry.pages.forms import SettingsForm
 from errors.registry.publishing import Plan
 from errors.registry.taxonomy import DOMAINS, LAYERS, Taxonomy
@@ -32,7 +32,7 @@ def _searchable(code: str, entry: PublishedCode) -> str:
     return "\n".join(words).casefold()
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def code_list(request: PageRequest) -> HttpResponse:
     application, q = request.actor.application, request.GET.get("q", "").strip()
     plan = Plan.of(application)
@@ -59,7 +59,7 @@ def code_list(request: PageRequest) -> HttpResponse:
     return _render(request, "codes", plan, items=items, rows=rows, q=q)
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def code_map(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     plan = Plan.of(application)
@@ -100,7 +100,7 @@ def _next_free(domain: int, layer: int, taken: set[str]) -> str | None:
     )
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def code_inbox(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     plan = Plan.of(application)
@@ -113,7 +113,7 @@ def code_inbox(request: PageRequest) -> HttpResponse:
     return _render(request, "inbox", plan, sightings=sightings, unseen=unseen)
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 def registry_settings(request: PageRequest) -> HttpResponse:
     plan = Plan.of(request.actor.application)
     form = SettingsForm(posted(request), plan.content)

@@ -9,7 +9,6 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.web.charts import Chart, Series
 from errors.base.web.forms import posted
@@ -18,12 +17,13 @@ from errors.registry import drafts, usage
 from errors.registry.codes import canonical_code, is_registrable, valid_code
 from errors.registry.content import PublishedCode, etag_of
 from errors.registry.diffs import change_of
+from errors.registry.models import Draft
 from errors.registry.pages.forms import CodeForm
 from errors.registry.publishing import Plan
 from errors.registry.taxonomy import Taxonomy
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def code_page(request: PageRequest, code: str) -> HttpResponse:
     application, code = request.actor.application, canonical_code(code)
     plan = Plan.of(application)
@@ -32,7 +32,7 @@ def code_page(request: PageRequest, code: str) -> HttpResponse:
     del form.fields["code"]
     overwritten = None
     if request.method == "POST":
-        request.actor.require(Permission.EDIT_REGISTRY)
+        request.actor.require(Draft.access.change)
     if form.is_valid():
         with form.refusals():
             try:
@@ -69,7 +69,7 @@ def code_page(request: PageRequest, code: str) -> HttpResponse:
     )
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 def code_add(request: PageRequest) -> HttpResponse:
     blank = drafts.draft_content(request.actor.application).without_codes()
     form = CodeForm(posted(request), request.GET.get("code", ""), blank, request.actor.application)
@@ -86,7 +86,7 @@ def code_add(request: PageRequest) -> HttpResponse:
     return _render(request, _("New code"), form=form, entry=PublishedCode())
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 @require_POST
 def code_register(request: PageRequest) -> HttpResponse:
     code = valid_code(request.POST.get("code", ""))
@@ -97,7 +97,7 @@ def code_register(request: PageRequest) -> HttpResponse:
     return redirect("code", code)
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 @require_POST
 def code_remove(request: PageRequest) -> HttpResponse:
     code = valid_code(request.POST.get("code", ""))
@@ -106,7 +106,7 @@ def code_remove(request: PageRequest) -> HttpResponse:
     return redirect("codes")
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 @require_POST
 def code_revert(request: PageRequest) -> HttpResponse:
     code = valid_code(request.POST.get("code", ""))

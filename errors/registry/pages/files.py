@@ -8,17 +8,17 @@ from django.shortcuts import redirect
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry.files.exporting import KINDS, export
 from errors.registry.files.importing import MAX_FILE_BYTES, Source, import_file, preview_import
+from errors.registry.models import Draft
 from errors.registry.pages.forms import ConfirmImportForm, UploadForm
 from errors.registry.publishing import Plan
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 def import_page(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     form = UploadForm(application, posted(request), request.FILES or None)
@@ -42,7 +42,7 @@ def import_page(request: PageRequest) -> HttpResponse:
     )
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 @require_POST
 def import_confirm(request: PageRequest) -> HttpResponse:
     form = ConfirmImportForm(request.actor.application, request.POST)
@@ -55,7 +55,7 @@ def import_confirm(request: PageRequest) -> HttpResponse:
     return redirect("release-publish")
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def download(request: PageRequest) -> HttpResponse:
     kind = request.GET.get("as", "json")
     if kind not in KINDS:

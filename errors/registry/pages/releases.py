@@ -8,19 +8,18 @@ from django.utils.translation import gettext as _
 from django.utils.translation import pgettext
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.web.forms import posted
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.base.web.paging import newest_first
 from errors.registry import publishing
 from errors.registry.content import Content
 from errors.registry.diffs import diff
-from errors.registry.models import Release
+from errors.registry.models import Draft, Release
 from errors.registry.pages.forms import PublishForm
 from errors.registry.publishing import Plan
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def release_list(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     rows = newest_first(request, publishing.history(application))
@@ -34,7 +33,7 @@ def release_list(request: PageRequest) -> HttpResponse:
     )
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def release_page(request: PageRequest, version: str) -> HttpResponse:
     application = request.actor.application
     release = publishing.find_release(application, version)
@@ -51,7 +50,7 @@ def release_page(request: PageRequest, version: str) -> HttpResponse:
     )
 
 
-@page(Permission.VIEW)
+@page(Draft.access.view)
 def release_compare(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     versions = ["draft", *publishing.history(application).values_list("version", flat=True)]
@@ -70,7 +69,7 @@ def release_compare(request: PageRequest) -> HttpResponse:
     )
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 def release_publish(request: PageRequest) -> HttpResponse:
     form = PublishForm(posted(request))
     if form.is_valid():
@@ -93,7 +92,7 @@ def release_publish(request: PageRequest) -> HttpResponse:
     )
 
 
-@page(Permission.EDIT_REGISTRY)
+@page(Draft.access.change)
 @require_POST
 def release_restore(request: PageRequest, version: str) -> HttpResponse:
     return _published(

@@ -16,7 +16,7 @@ from errors.console.groups.actions import add_note
 from errors.console.logs.saved_views import save_view
 from errors.ingest.batches import ingest
 from errors.ingest.sources.files.uploads import add_upload, stop_upload
-from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
@@ -126,7 +126,9 @@ def test_nothing_of_the_user_is_left_and_nothing_else_changes(actor, api, user_i
 
     preview = preview_erasure(actor, user_id)
     assert dump() == before
-    assert carry_on(erase_user(actor, user_id, reason=f"{user_id} wrote to us"), seconds=60).finished_at
+    assert continue_erasure(
+        erase_user(actor, user_id, reason=f"{user_id} wrote to us"), seconds=60
+    ).finished_at
     after = dump()
 
     spellings = "|".join(map(re.escape, {user_id, quote(user_id, safe=""), json.dumps(user_id)[1:-1]}))

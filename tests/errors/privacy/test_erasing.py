@@ -155,11 +155,11 @@ def test_a_log_that_arrives_during_an_erasure_leaves_no_id_in_any_title(actor, m
     monkeypatch.setattr(erasing, "FOREGROUND_SECONDS", 0)
     erasure = erase_user(actor, USER)
     while erasure.stage != "rest":
-        erasure = erasing.carry_on(erasure, seconds=0)
+        erasure = erasing.continue_erasure(erasure, seconds=0)
     for user_id in (USER, "their_friend"):
         add_log(actor.application, user_id=user_id, message=f"no fridge for {USER}")
 
-    assert erasing.carry_on(erasure, seconds=60).stage == "done"
+    assert erasing.continue_erasure(erasure, seconds=60).stage == "done"
     assert set(LogGroup.objects.values_list("title", flat=True)) == {"", "no fridge for [erased]"}
 
 

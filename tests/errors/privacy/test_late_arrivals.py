@@ -21,7 +21,7 @@ from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
 from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog, LogGroup
 from errors.privacy import erasing, retention, steps
-from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from errors.reporting.metrics.models import AttemptSeries
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
@@ -221,10 +221,10 @@ def test_an_erasure_waits_for_a_commit_that_began_before_it(actor, monkeypatch):
     written.wait(60)
     erasure = erase_user(actor, USER)
     for _ in range(2 * len(steps.steps())):
-        erasure = carry_on(erasure, seconds=0)
+        erasure = continue_erasure(erasure, seconds=0)
     stage = erasure.stage
     may_commit.set()
     sender.join()
 
-    assert (stage, carry_on(erasure, seconds=60).stage) == ("rest", "done")
+    assert (stage, continue_erasure(erasure, seconds=60).stage) == ("rest", "done")
     assert tables_with(USER) == tables_with("private") == set()

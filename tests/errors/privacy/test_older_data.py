@@ -12,7 +12,7 @@ from errors.console.groups.actions import add_note
 from errors.ingest.models import ErasedId, UserRoute
 from errors.logs.models import ErrorLog, LogGroup, LogSeries
 from errors.privacy import erasing
-from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.privacy.models import Erasure
 from errors.privacy.tasks import continue_erasures
 from replay.models import Operation
@@ -69,7 +69,7 @@ def test_a_log_whose_user_was_stored_as_a_mask_is_found_by_its_original(actor):
 
     changes = preview_erasure(actor, "customer-20417").changes
     assert (changes["logs"], changes["operations"]) == (1, 1)
-    assert carry_on(erase_user(actor, "customer-20417"), seconds=60).logs == 1
+    assert continue_erasure(erase_user(actor, "customer-20417"), seconds=60).logs == 1
 
     assert tables_with("customer-20417") == tables_with("71402-") == set()
     assert sorted(Operation.objects.values_list("no_replay", flat=True)) == ["", "erased"]

@@ -6,7 +6,7 @@ import pytest
 from django.utils import timezone
 
 from errors.logs.models import ErrorLog
-from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.privacy.expiry import apply_retention
 from replay.jobs.control import start_job
 from replay.jobs.previews import preview_job
@@ -88,7 +88,7 @@ def test_a_log_that_a_replay_caused_goes_with_its_user_although_it_names_none(ac
     read_feeds()
 
     assert preview_erasure(actor, USER).logs == 2
-    assert carry_on(erase_user(actor, USER), seconds=60).logs == 2
+    assert continue_erasure(erase_user(actor, USER), seconds=60).logs == 2
 
     assert tables_with("private") == set()
     assert ErrorLog.objects.get(pk=anonymous.pk).message

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from errors.base.access.actors import command_line_actor
 from errors.base.access.models import Application
 from errors.base.core.personal_data import Place
-from errors.privacy.erasing import carry_on, erase_user, preview_erasure
+from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.privacy.models import Stage
 
 REPORT_SECONDS = 0.5
@@ -35,7 +35,7 @@ class Command(BaseCommand):
         erasure = erase_user(actor, user_id, reason=reason)
         with tqdm(total=erasure.rows_expected, unit=" rows", disable=None) as bar:
             while not erasure.finished_at:
-                erasure = carry_on(erasure, seconds=REPORT_SECONDS)
+                erasure = continue_erasure(erasure, seconds=REPORT_SECONDS)
                 bar.set_description_str(erasure.get_stage_display(), refresh=False)
                 bar.update(erasure.rows_done - bar.n)
                 if erasure.stage == Stage.IMPORTS:

@@ -1,16 +1,20 @@
-"""Import and export."""
+"""The draft as a whole: its settings, the inbox, import and export."""
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.registry.endpoints.codes import IF_MATCH, RegistryView
+from errors.registry import drafts, usage
+from errors.registry.content import Content, etag_of
+from errors.registry.endpoints.codes import IF_MATCH, RegistryViewSet
 from errors.registry.endpoints.releases import RegistryDiffSerializer, RegistryFindingSerializer
 from errors.registry.files.exporting import KINDS, export
 from errors.registry.files.importing import ENCODINGS, Source, import_file, preview_import
+from errors.registry.validation import RegistrySettingsSerializer
 
 
 class RegistryImportQuery(serializers.Serializer):
@@ -33,14 +37,61 @@ class RegistryImportSerializer(RegistryDiffSerializer):
     findings = RegistryFindingSerializer(many=True, source="plan.findings")
 
 
-class RegistryImport(RegistryView):
+class SightingSerializer(serializers.Serializer):
+    code = serializers.CharField()
+    logs = serializers.IntegerField()
+    last_seen = serializers.DateTimeField()
+    in_draft = serializers.BooleanField()
+
+
+class CodeInboxSerializer(serializers.Serializer):
+    unpublished = SightingSerializer(many=True)
+    never_seen = serializers.ListField(child=serializers.CharField())
+
+
+class DraftViewSet(RegistryViewSet):
+    @extend_schema(summary="UI components, domains and layers", responses=RegistrySettingsSerializer)
+    @action(detail=False, url_path="settings")
+    def read_settings(self, request: Request) -> Response:
+        return self._settings_response(drafts.draft_content(self.actor.application))
+
+    @extend_schema(
+        summary="Change UI components, domains and layers",
+        parameters=[IF_MATCH],
+        request=RegistrySettingsSerializer,
+        responses=RegistrySettingsSerializer,
+    )
+    @read_settings.mapping.patch
+    def change_settings(self, request: Request) -> Response:
+        values = self.body(RegistrySettingsSerializer)
+        return self._settings_response(drafts.save_settings(self.actor, values, if_match=self.if_match))
+
+    def _settings_response(self, content: Content) -> Response:
+        settings = content.without_codes()
+        return Response(RegistrySettingsSerializer(settings).data, headers={"ETag": etag_of(settings)})
+
+    @extend_schema(
+        summary="Codes that occur unpublished, and codes never seen", responses=CodeInboxSerializer
+    )
+    @action(detail=False)
+    def inbox(self, request: Request) -> Response:
+        application = self.actor.application
+        drafted = drafts.draft_content(application).codes
+        seen = [
+            each._asdict() | {"in_draft": each.code in drafted}
+            for each in usage.unregistered_codes(application)
+        ]
+        inbox = {"unpublished": seen, "never_seen": usage.unseen_codes(application)}
+        return Response(CodeInboxSerializer(inbox).data)
+
     @extend_schema(
         summary="Import a file into the draft",
         parameters=[RegistryImportQuery, IF_MATCH],
         request={"application/octet-stream": OpenApiTypes.BINARY},
         responses=RegistryImportSerializer,
     )
-    def post(self, request: Request) -> Response:
+    @action(["post"], detail=False, url_path="import")
+    def import_file(self, request: Request) -> Response:
         """The body is JSON, CSV or a directory response. A 422 lists each problem in `errors`."""
         options = self.query(RegistryImportQuery)
         only_preview = options.pop("preview")
@@ -52,14 +103,13 @@ class RegistryImport(RegistryView):
             RegistryImportSerializer(import_file(self.actor, source, if_match=self.if_match)).data
         )
 
-
-class RegistryExport(RegistryView):
     @extend_schema(
         summary="Export the registry, or generate a file from it",
         parameters=[RegistryExportQuery],
         responses={(200, "*/*"): OpenApiTypes.BINARY},
     )
-    def get(self, request: Request) -> HttpResponse:
+    @action(detail=False)
+    def export(self, request: Request) -> HttpResponse:
         """By default JSON and CSV hold the draft, and the other kinds the live release."""
         options = self.query(RegistryExportQuery)
         return export(self.actor, options.pop("as"), **options).response()
