@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from errors.base.core.sql import run_sql
+from errors.base.web.paging import sorted_before
 from errors.search.bloom import BLOCK_BYTES, Probe
 from errors.search.models import Segment
 from errors.search.positions import Position, packed_lanes, unpacked
@@ -61,7 +62,7 @@ def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hi
         if len(rows) < size:
             return
         last_id, last_time, _ = rows[-1]
-        rest = Q(newest__lte=last_time) & (Q(newest__lt=last_time) | Q(id__lt=last_id))
+        rest = sorted_before("newest", last_time, last_id)
         size = min(size * 4, MAX_SEGMENTS)
 
 

@@ -1,16 +1,14 @@
 """Which logs someone asked for: the parameters that the list, the API, exports and replay share."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 from errors.base.core.text import clean
-from errors.base.core.times import EPOCH, parse_time
+from errors.base.web.periods import time_parameter
 from errors.search.conditions import Condition, Text, values_of
 from errors.search.query import parse_query
 
@@ -20,12 +18,6 @@ FIELDS = (
 )
 TIMES = ("since", "until", "received_since")
 PARAMETERS = ("q", *FIELDS, *TIMES)
-LATEST = datetime(2200, 1, 1, tzinfo=UTC)
-
-_AGO = re.compile(r"-?([0-9]{1,5})([mhd])")
-_UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1)}
-# An address that was not encoded turns the plus of "+03:00" into a space.
-_LOST_PLUS = re.compile(r"(T[0-9:.]+) (?=[0-9]{2}:?[0-9]{2}$)")
 
 
 @dataclass(frozen=True)
@@ -53,9 +45,7 @@ class LogFilter:
                 raise Invalid(_("The filter “%(name)s” needs text as its value.") % {"name": name})
         terms = tuple(parse_query(given.get("q", "")))
         conditions = [_condition(name, given[name]) for name in FIELDS if name in given]
-        since, until, received_since = (
-            _moment(name, given[name]) if name in given else None for name in TIMES
-        )
+        since, until, received_since = (time_parameter(given, name) for name in TIMES)
         if since and until and since > until:
             raise Invalid(_("The time window ends before it starts."))
         return cls(
@@ -79,15 +69,3 @@ def _condition(name: str, value: str) -> Condition:
         return Condition(name, values_of(name, value))
     except Invalid as mistake:
         raise Invalid(f"{name}: {mistake}") from None
-
-
-def _moment(name: str, text: str) -> datetime:
-    if ago := _AGO.fullmatch(text.strip()):
-        # The roll-ups count whole minutes, so a window that starts on one is counted exactly.
-        return max(timezone.now().replace(second=0, microsecond=0) - int(ago[1]) * _UNITS[ago[2]], EPOCH)
-    try:
-        moment = parse_time(_LOST_PLUS.sub(r"\1+", text), zone=timezone.get_current_timezone())
-    except ValueError:
-        advice = _("Write a time such as 2027-01-04T09:00:00Z, or an age such as 15m, 24h or 7d.")
-        raise Invalid(f"{name}: {advice}") from None
-    return min(max(moment, EPOCH), LATEST)

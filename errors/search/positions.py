@@ -1,6 +1,5 @@
 """A log's place in the newest-first order, which is also what a page's cursor holds."""
 
-import re
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
@@ -8,18 +7,15 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
-from django.utils.translation import gettext as _
 
-from errors.base.core.problems import Invalid
 from errors.base.core.times import EPOCH
+from errors.base.web.paging import MICROSECOND, format_cursor, parse_cursor, sorted_before
 from errors.logs.models import ErrorLog
 from errors.logs.sizes import log_sizes
 
-MICROSECOND = timedelta(microseconds=1)
 MAX_CHUNK = 2000
 BATCH_BYTES = 8 * 1024 * 1024
 PACKED = struct.Struct("<qqq")
-_CURSOR = re.compile(r"([0-9]{1,16})_([0-9]{1,18})")
 
 
 class Position(NamedTuple):
@@ -29,15 +25,14 @@ class Position(NamedTuple):
     received_at: datetime
 
     def cursor(self) -> str:
-        return f"{(self.timestamp - EPOCH) // MICROSECOND}_{self.id}"
+        return format_cursor(self.timestamp, self.id)
 
     @classmethod
     def of_cursor(cls, cursor: str | None) -> "Position | None":
         if cursor is None:
             return None
-        if not (parts := _CURSOR.fullmatch(cursor)):
-            raise Invalid(_("The page cursor is not valid."))
-        return cls(EPOCH + int(parts[1]) * MICROSECOND, int(parts[2]), EPOCH)
+        microseconds, log_id = parse_cursor(cursor)
+        return cls(EPOCH + microseconds * MICROSECOND, log_id, EPOCH)
 
 
 def packed(positions: Iterable[Position]) -> bytes:
@@ -57,14 +52,6 @@ def unpacked(data: bytes | memoryview) -> list[Position]:
 def packed_lanes(data: bytes | memoryview, sizes: Sequence[int]) -> list[bytes | memoryview]:
     bounds = accumulate((size * PACKED.size for size in sizes), initial=0)
     return [data[start:end] for start, end in pairwise(bounds)]
-
-
-def older_than(position: Position | None) -> Q:
-    if position is None:
-        return Q()
-    return Q(timestamp__lte=position.timestamp) & (
-        Q(timestamp__lt=position.timestamp) | Q(pk__lt=position.id)
-    )
 
 
 def at(positions: Sequence[Position]) -> Q:
@@ -88,7 +75,8 @@ def newest_first(
     ordered = rows.order_by(time.desc(), "-pk").values_list("timestamp", "pk", "received_at")
     size = first_chunk
     while True:
-        chunk = [Position(*row) for row in ordered.filter(older_than(after))[:size]]
+        rest = ordered.filter(sorted_before("timestamp", after.timestamp, after.id)) if after else ordered
+        chunk = [Position(*row) for row in rest[:size]]
         yield from chunk
         if len(chunk) < size:
             return

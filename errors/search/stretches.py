@@ -11,10 +11,11 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet, Sum
 
 from errors.base.core.times import EPOCH
+from errors.base.web.paging import MICROSECOND
+from errors.base.web.periods import LATEST
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.rollups import DAY, HOUR, floor_to
-from errors.search.filters import LATEST
-from errors.search.positions import MICROSECOND, Position
+from errors.search.positions import Position
 from errors.search.selection import Selection
 
 # So many logs are found by series and sorted in a few milliseconds.

@@ -27,7 +27,7 @@ from errors.base.access.keys import bearer_token, key_actor
 from errors.base.access.roles import ADMINS_ONLY, Access, Permission
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.web.filters import StrictFilterBackend, refuse_unknown, single_values
-from errors.base.web.paging import PAGE_SIZE, rows_before
+from errors.base.web.paging import PAGE_SIZE, SORTED_CURSOR, rows_before
 
 MAX_PAGE_SIZE = 1000
 
@@ -69,10 +69,12 @@ def page_response(request: Request, results: Any, next_cursor: object | None, **
 
 
 class KeyAuthentication(BaseAuthentication):
-    """`request.auth` is the key's Actor."""
+    """`request.auth` is the key's Actor. So is `request.actor`, as on a page, for a FilterSet to read."""
 
     def authenticate(self, request: Request) -> tuple[None, Actor]:
-        return None, key_actor(bearer_token(request.headers.get("Authorization", "")))
+        actor = key_actor(bearer_token(request.headers.get("Authorization", "")))
+        cast(Any, request).actor = actor
+        return None, actor
 
 
 class RolePermission(BasePermission):
@@ -84,12 +86,12 @@ class RolePermission(BasePermission):
 class KeysetPagination(BasePagination):
     """Newest first, by id."""
 
+    cursor_schema = {"type": "integer"}
+
     def paginate_queryset(self, queryset: Any, request: Request, view: APIView | None = None) -> list[Any]:
-        given = {
-            name: request.query_params[name] for name in ("limit", "cursor") if name in request.query_params
-        }
-        query = validated(PageQuery, given)
-        self.request, self.rows = request, rows_before(queryset, query.get("cursor"), query["limit"])
+        given = request.query_params
+        limit = validated(PageQuery, {"limit": given.get("limit", PAGE_SIZE)})["limit"]
+        self.request, self.rows = request, rows_before(queryset, given.get("cursor"), limit)
         return self.rows.items
 
     def get_paginated_response(self, data: Any) -> Response:
@@ -110,10 +112,16 @@ class KeysetPagination(BasePagination):
             {
                 "name": "cursor",
                 "in": "query",
-                "schema": {"type": "integer"},
+                "schema": self.cursor_schema,
                 "description": "Taken from `next`.",
             },
         ]
+
+
+class SortedPagination(KeysetPagination):
+    """For rows that are annotated with a `sort_key`."""
+
+    cursor_schema = {"type": "string", "pattern": SORTED_CURSOR.pattern}
 
 
 class PublicApiView(APIView):

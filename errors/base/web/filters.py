@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 from django_filters import FilterSet
 from django_filters.rest_framework import DjangoFilterBackend
 from django_filters.utils import translate_validation
@@ -28,7 +29,8 @@ def single_values(request: Request) -> dict[str, str]:
 def refuse_unknown(given: Any, known: Any) -> None:
     """A misspelt name is an error, never a default."""
     if unknown := sorted(set(given) - set(known)):
-        raise Invalid(f"Unknown name: {unknown[0]!r}. Use: {', '.join(known)}.")
+        names = {"name": repr(unknown[0]), "known": ", ".join(known)}
+        raise Invalid(_("Unknown name: %(name)s. Use: %(known)s.") % names)
 
 
 class StrictFilterBackend(DjangoFilterBackend):
@@ -36,6 +38,7 @@ class StrictFilterBackend(DjangoFilterBackend):
         filterset, given = self.get_filterset(request, queryset, view), single_values(request)
         refuse_unknown(given, ["limit", "cursor", *(filterset.filters if filterset else ())])
         # An empty search box matches everything. Any other empty value is a variable that was not set.
-        if empty := [name for name, value in given.items() if not value.strip() and name != "q"]:
+        may_be_blank = getattr(filterset, "may_be_blank", ["q"])
+        if empty := [name for name, value in given.items() if not value.strip() and name not in may_be_blank]:
             raise Invalid(f"{empty[0]}: This field may not be blank.")
         return apply_filters(filterset) if filterset else queryset
