@@ -27,12 +27,12 @@ from errors.mobile.kinds import MOBILE_LOG
 from errors.privacy import retention as privacy_retention
 from errors.privacy.erasers import HIGHER_ERASERS
 from errors.privacy.expiry import EXPIRERS, HOLDERS
-from errors.reporting.alerts import conditions as alert_conditions
-from errors.reporting.alerts import retention as alert_retention
 from errors.reporting.alerts.kinds import CONDITIONS
-from errors.reporting.alerts.watch import watch_workers
-from errors.reporting.loki.feeds import LOKI
-from errors.reporting.metrics import retention as metric_retention
+from errors.reporting.alerts.outbox import expire_deliveries
+from errors.reporting.alerts.raising import expire_alerts
+from errors.reporting.alerts.tasks import watch_workers
+from errors.reporting.loki.forwarding import LOKI
+from errors.reporting.metrics.attempts import expire_attempts
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from errors.reporting.prometheus import collectors
 from errors.reporting.prometheus.families import COLLECTORS
@@ -62,9 +62,7 @@ REPLAY_MEMBERS.add(panels.log_replay)
 MORE_EVENTS.add(timeline.events)
 
 COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, replay_collectors.replay)
-CONDITIONS.add(
-    *alert_conditions.CONDITIONS, *replay_conditions.CONDITIONS, *dead_letter_conditions.CONDITIONS
-)
+CONDITIONS.add(*replay_conditions.CONDITIONS, *dead_letter_conditions.CONDITIONS)
 WATCHES.add(watch_workers)
 
 HOLDERS.add(set_aside_retention.hold, replay_retention.hold)
@@ -76,8 +74,9 @@ EXPIRERS.add(
     group_retention.expire,
     mobile_retention.expire,
     source_retention.expire,
-    metric_retention.expire,
-    alert_retention.expire,
+    expire_attempts,
+    expire_alerts,
+    expire_deliveries,
     privacy_retention.expire,
     replay_retention.expire,
 )

@@ -40,5 +40,5 @@ CONDITIONS = [
     Condition(AlertKind.JOB_PAUSED, paused_jobs),
     Condition(AlertKind.IN_DOUBT, in_doubt),
     Condition(AlertKind.HELD, held),
-    Condition(AlertKind.BOOKS, unbalanced_books),
+    Condition(AlertKind.INCONSISTENCY, unbalanced_books),
 ]

@@ -14,7 +14,7 @@ from errors.console.logs.erasure import count_views, erase_views
 from errors.ingest.sources.erasure import count_uploads, erase_uploads
 from errors.logs.models import ErrorLog
 from errors.mobile.erasure import count_mobile_logs, erase_mobile_logs
-from errors.reporting.metrics.erasure import count_attempt_routes, erase_attempt_routes
+from errors.reporting.metrics.user_routes import count_attempt_routes, erase_attempt_routes
 from errors.reporting.prometheus.erasure import count_labels, erase_labels
 
 BATCHED = {Place.LOGS, Place.GROUPS, Place.QUARANTINE, Place.AUDIT}

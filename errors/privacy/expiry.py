@@ -15,7 +15,7 @@ from errors.base.core.sql import load_sql, lock_until_commit
 from errors.logs.feeds import feed_names
 from errors.logs.models import FeedEntry
 from errors.logs.partitions import day_bounds, partition_days, partition_name
-from errors.reporting.loki.feeds import LOKI
+from errors.reporting.loki.forwarding import LOKI
 
 LOCK_TIMEOUT = "250ms"
 RUN_SECONDS = 3

@@ -5,7 +5,7 @@ from datetime import date
 
 from django.conf import settings
 
-from errors.base.core.sql import run_sql
+from errors.base.core.sql import database_bytes
 from errors.base.vault.keyring import current_fingerprint
 from errors.base.vault.rotation import older_keys
 from errors.logs.partitions import partition_days
@@ -37,8 +37,3 @@ def care_status() -> CareStatus:
         key_fingerprint=current_fingerprint().hex(),
         older_keys=list(older_keys().values_list("pk", flat=True)),
     )
-
-
-def database_bytes() -> int:
-    [(size,)] = run_sql(__package__, "database_size")
-    return int(size)

@@ -24,4 +24,4 @@ def unread_sources(application: Application) -> Iterator[Finding]:
             yield Finding(link, {"service": source.service_name, "reason": reason}, key=str(source.pk))
 
 
-CONDITIONS = [Condition(AlertKind.DEAD_LETTERS, unread_sources, patience=timedelta(minutes=5))]
+CONDITIONS = [Condition(AlertKind.DEAD_LETTERS, unread_sources, min_duration=timedelta(minutes=5))]

@@ -1,1 +1,1 @@
-"""Tells people when something needs them."""
+"""Raises alerts, and sends them to Telegram, Slack, webhooks and email."""

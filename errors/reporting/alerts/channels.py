@@ -1,4 +1,4 @@
-"""Adds, changes and removes channels. Their secrets go in and never come out."""
+"""Adds, changes and removes channels. Their secrets are stored encrypted and never shown."""
 
 import json
 import re
@@ -49,7 +49,7 @@ def new_channel(application: Application, medium: str) -> Channel:
 
 @transaction.atomic
 def add_channel(actor: Actor, values: Mapping[str, Any]) -> tuple[Channel, str]:
-    """Also returns the signing secret if this call made one. It cannot be had again."""
+    """Also returns the signing secret if this call made one. It is never shown again."""
     actor.require(Permission.MANAGE)
     changes = dict(values)
     channel = new_channel(actor.application, changes.pop("medium"))

@@ -1,4 +1,4 @@
-"""Gathers each channel's waiting notices into messages, paced so that a storm gives a handful."""
+"""Gathers each channel's waiting notices into messages, rate-limited so that a burst gives only a few."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from django.utils.translation import gettext as _
 from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
-from errors.reporting.alerts.kinds import STORMY, AlertKind
-from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Lane, Notice
+from errors.reporting.alerts.kinds import HIGH_VOLUME, AlertKind
+from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Notice, Priority
 from errors.reporting.alerts.wording import headline, sentence
 
 MAX_LISTED = 10
@@ -22,8 +22,8 @@ MAX_LISTED = 10
 LIST_LENGTH = 2600
 # The pause after a message. Each message of the last hour doubles it, from the first value to the second.
 PAUSES = {
-    Lane.URGENT: (timedelta(seconds=10), timedelta(minutes=2)),
-    Lane.STORMY: (timedelta(minutes=1), timedelta(minutes=15)),
+    Priority.URGENT: (timedelta(seconds=10), timedelta(minutes=2)),
+    Priority.BULK: (timedelta(minutes=1), timedelta(minutes=15)),
 }
 
 
@@ -39,33 +39,33 @@ def _compose_for(channel_id: int) -> None:
     if channel is None:
         return
     now = timezone.now()
-    stormy = Q(alert__kind__in=STORMY)
-    for lane, belongs in ((Lane.URGENT, ~stormy), (Lane.STORMY, stormy)):
-        if not _may_send(channel, lane, now):
+    bulk = Q(alert__kind__in=HIGH_VOLUME)
+    for priority, belongs in ((Priority.URGENT, ~bulk), (Priority.BULK, bulk)):
+        if not _may_send(channel, priority, now):
             continue
         waiting = Notice.objects.filter(belongs, channel=channel, waiting=True)
         if notices := list(waiting.select_related("alert").order_by("id")):
             with translation.override(channel.language):
-                _message(channel, lane, notices, now).save()
+                _message(channel, priority, notices, now).save()
             Notice.objects.filter(pk__in=[notice.pk for notice in notices]).update(waiting=False)
 
 
-def _may_send(channel: Channel, lane: Lane, now: datetime) -> bool:
-    """While a message is being retried, later news waits, so that an outage ends in one digest."""
-    messages = channel.deliveries.filter(lane=lane)
+def _may_send(channel: Channel, priority: Priority, now: datetime) -> bool:
+    """While a message is being retried, later notices wait, so that an outage ends in one digest."""
+    messages = channel.deliveries.filter(priority=priority)
     if messages.filter(state=DeliveryState.PENDING).exists():
         return False
-    lately = messages.filter(created_at__range=(now - timedelta(hours=1), now)).aggregate(
+    recent = messages.filter(created_at__range=(now - timedelta(hours=1), now)).aggregate(
         count=Count("id"), last=Max("created_at")
     )
-    first, longest = PAUSES[lane]
-    return not lately["count"] or now - lately["last"] >= min(
-        first * 2 ** min(lately["count"] - 1, 10), longest
+    first, longest = PAUSES[priority]
+    return not recent["count"] or now - recent["last"] >= min(
+        first * 2 ** min(recent["count"] - 1, 10), longest
     )
 
 
-def _message(channel: Channel, lane: Lane, notices: Sequence[Notice], now: datetime) -> Delivery:
-    # An alert that came and went between two messages is told as its latest state.
+def _message(channel: Channel, priority: Priority, notices: Sequence[Notice], now: datetime) -> Delivery:
+    # An alert that came and went between two messages is reported in its latest state.
     latest = sorted(
         {notice.alert_id: notice for notice in notices}.values(),
         key=lambda notice: (notice.recovered, AlertKind.values.index(notice.alert.kind)),
@@ -86,7 +86,7 @@ def _message(channel: Channel, lane: Lane, notices: Sequence[Notice], now: datet
     return Delivery(
         application=channel.application,
         channel=channel,
-        lane=lane,
+        priority=priority,
         subject=clean(f"{source}: {summary}", 200),
         text="\n\n".join([heading, *blocks]),
         items={"total": len(latest), "alerts": items},

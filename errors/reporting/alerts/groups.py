@@ -21,7 +21,7 @@ _KINDS = {EventKind.NEW.value: AlertKind.NEW_GROUP, EventKind.REGRESSED.value: A
 
 
 def about_group(application: Application, group: LogGroup, taxonomy: Taxonomy, **facts: float) -> Finding:
-    """Leaves out the title, which is a message, and the route, which may hold a user's name."""
+    """A finding that names the group. Its title and route may hold personal data, so both are left out."""
     names = (group.error_code, group.service_name, group.exception_class)
     return Finding(
         link=public_link(application, "group", group.pk),
@@ -37,24 +37,24 @@ def muted_groups() -> set[int]:
 
 @transaction.atomic
 def follow_group_events() -> bool:
-    """Says whether more are waiting."""
+    """Raises alerts for the group events since the last run. Returns whether more are waiting."""
     if not try_lock_until_commit("group events"):
         return False
     cursor, _ = EventCursor.objects.get_or_create(pk=1)
     unseen = GroupEvent.objects.filter(kind__in=_KINDS, pk__gt=cursor.last_id)
     events = list(unseen.select_related("group").order_by("pk")[:BATCH])
-    news: dict[tuple[int, str], list[LogGroup]] = defaultdict(list)
-    cooled = Alert.objects.filter(kind__in=EVENTS, announce_at__lte=timezone.now())
-    for place in cooled.values_list("application_id", "kind").distinct():
-        news[place] = []
+    by_kind: dict[tuple[int, str], list[LogGroup]] = defaultdict(list)
+    due = Alert.objects.filter(kind__in=EVENTS, announce_at__lte=timezone.now())
+    for key in due.values_list("application_id", "kind").distinct():
+        by_kind[key] = []
     if events:
         muted = muted_groups()
         for event in events:
             if not event.imported and event.group_id not in muted:
-                news[event.application_id, _KINDS[event.kind]].append(event.group)
+                by_kind[event.application_id, _KINDS[event.kind]].append(event.group)
         cursor.last_id = events[-1].pk
         cursor.save()
-    for (application_id, kind), groups in news.items():
+    for (application_id, kind), groups in by_kind.items():
         application = Application.objects.get(pk=application_id)
         taxonomy = Taxonomy.of(application)
         raise_events(

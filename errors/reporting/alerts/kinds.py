@@ -1,7 +1,4 @@
-"""What there are alerts about, and what a package offers to raise one.
-
-A package lists its checks as `CONDITIONS` in its `conditions` module.
-"""
+"""The kinds of alert, and the Condition that a higher package adds to `CONDITIONS` to raise one."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -17,7 +14,7 @@ from errors.base.core.extensions import ExtensionPoint
 class AlertKind(models.TextChoices):
     """The most pressing first: a digest lists them in this order."""
 
-    BOOKS = "books", _("The books do not add up")
+    INCONSISTENCY = "books", _("Replay records are inconsistent")
     WORKER = "worker", _("Workers stalled")
     DISK = "disk", _("Disk filling")
     IN_DOUBT = "in_doubt", _("Operations in doubt")
@@ -34,8 +31,8 @@ class AlertKind(models.TextChoices):
 
 # These happen once, so they have no recovery.
 EVENTS = (AlertKind.NEW_GROUP, AlertKind.REGRESSION)
-# These come in storms, and are paced apart from the rest so that they never delay it.
-STORMY = (*EVENTS, AlertKind.SPIKE)
+# These can come by the hundred. They are rate-limited separately, so that they never delay the others.
+HIGH_VOLUME = (*EVENTS, AlertKind.SPIKE)
 
 
 @dataclass(frozen=True)
@@ -54,10 +51,10 @@ class Finding:
 @dataclass(frozen=True)
 class Condition:
     kind: AlertKind
-    # Everything that is wrong now. An alert that it stops returning has recovered.
+    # Returns everything that is wrong now. An alert recovers when its finding is no longer returned.
     check: Callable[[Application], Iterable[Finding]]
     # How long a finding must last before anyone is told.
-    patience: timedelta = timedelta()
+    min_duration: timedelta = timedelta()
 
 
 CONDITIONS: ExtensionPoint[Condition] = ExtensionPoint("alert conditions")

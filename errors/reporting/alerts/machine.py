@@ -8,18 +8,18 @@ from django.conf import settings
 from django.db.models import Count
 
 from errors.base.access.models import Application
+from errors.base.core.sql import database_bytes
 from errors.base.scheduling.health import background_health
 from errors.base.web.scope import public_link
 from errors.logs.setaside.models import SetAsideLog
-from errors.privacy.status import database_bytes
 from errors.reporting.alerts.kinds import Finding
 from errors.reporting.alerts.models import AlertSettings
 
 GB = 1024**3
-# Shares of the disk in use. Passing each one is news.
+# Shares of the disk in use. The alert is sent again as each is passed.
 DISK_LEVELS = (0.85, 0.92, 0.97)
 # A large disk with this much left is not about to fill.
-PLENTY_BYTES = 200 * GB
+AMPLE_FREE_BYTES = 200 * GB
 
 
 def stalled_workers(application: Application) -> Iterator[Finding]:
@@ -41,15 +41,16 @@ def failing_upkeep(application: Application) -> Iterator[Finding]:
 
 
 def filling_disk(application: Application) -> Iterator[Finding]:
-    for key, used, free in _rooms(application):
+    for key, used, free in _disk_usage(application):
         share = used / (used + free)
         level = sum(share >= mark for mark in DISK_LEVELS)
-        if level and free < PLENTY_BYTES:
+        if level and free < AMPLE_FREE_BYTES:
             facts: dict[str, str | float] = {"percent": round(100 * share), "free_gb": round(free / GB, 1)}
             yield Finding(public_link(application, "data-care"), facts, key=key, level=level)
 
 
-def _rooms(application: Application) -> Iterator[tuple[str, int, int]]:
+def _disk_usage(application: Application) -> Iterator[tuple[str, int, int]]:
+    """Yields a name, the bytes used and the bytes free."""
     if settings.DATA.postgres.exists():
         usage = shutil.disk_usage(settings.DATA.postgres)
         yield "disk", usage.used, usage.free

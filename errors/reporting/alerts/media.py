@@ -24,7 +24,7 @@ _SLACK_ERROR = re.compile(rb"[a-z]+(_[a-z]+){1,8}")
 
 
 class NotSentError(Exception):
-    """Its text is stored and shown. An answer may echo the secret address, so it is never quoted whole."""
+    """A failed attempt. Its text is stored and shown, so never quote a whole answer: it may echo a secret."""
 
     def __init__(
         self, reason: str, *, final: bool = False, wait_seconds: float = 0, gone: bool = False
@@ -57,12 +57,12 @@ def _telegram(delivery: Delivery, secrets: Mapping[str, str]) -> None:
     }
     url = f"{(channel.api_url or TELEGRAM_API).rstrip('/')}/bot{secrets['token']}/sendMessage"
     answer = post_json(url, json.dumps(message).encode())
-    said, wait_seconds = "", 0.0
+    explanation, wait_seconds = "", 0.0
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         document = json.loads(answer.body)
-        said = clean(document["description"].replace(secrets["token"].partition(":")[2], "…"), 200)
+        explanation = clean(document["description"].replace(secrets["token"].partition(":")[2], "…"), 200)
         wait_seconds = parse_retry_after(str(document["parameters"]["retry_after"]), now=time.time()) or 0
-    _require_success(answer, said, wait_seconds)
+    _require_success(answer, explanation, wait_seconds)
 
 
 def _slack(delivery: Delivery, secrets: Mapping[str, str]) -> None:
@@ -70,8 +70,8 @@ def _slack(delivery: Delivery, secrets: Mapping[str, str]) -> None:
     # Mattermost and Rocket.Chat read Markdown whatever `mrkdwn` says, and would make [label](address) a link.
     message = {"text": text.replace("](", "]\u200b("), "mrkdwn": False, "unfurl_links": False}
     answer = post_json(secrets["url"], json.dumps(message).encode())
-    said = answer.body.decode() if _SLACK_ERROR.fullmatch(answer.body) else ""
-    _require_success(answer, "" if said in secrets["url"] else said[:100])
+    explanation = answer.body.decode() if _SLACK_ERROR.fullmatch(answer.body) else ""
+    _require_success(answer, "" if explanation in secrets["url"] else explanation[:100])
 
 
 def _webhook(delivery: Delivery, secrets: Mapping[str, str]) -> None:
@@ -101,14 +101,14 @@ def _email(delivery: Delivery, secrets: Mapping[str, str]) -> None:
 
 
 def _without_mentions(text: str) -> str:
-    """A service named @channel must not wake the whole room."""
+    """Breaks up mentions, so that a service named @channel notifies nobody."""
     return text.replace("@", "@\u200b")
 
 
-def _require_success(answer: Answer, said: str = "", wait_seconds: float = 0) -> None:
+def _require_success(answer: Answer, explanation: str = "", wait_seconds: float = 0) -> None:
     if not answer.ok:
         raise NotSentError(
-            f"HTTP {answer.status}: {said}" if said else f"HTTP {answer.status}",
+            f"HTTP {answer.status}: {explanation}" if explanation else f"HTTP {answer.status}",
             final=answer.status < 500 and answer.status not in (408, 425, 429),
             wait_seconds=parse_retry_after(answer.retry_after, now=time.time()) or wait_seconds,
         )

@@ -132,7 +132,7 @@ class Threshold(models.Model):
 
 
 class Alert(models.Model):
-    """One stretch of one thing being wrong. An event is closed from the start."""
+    """One problem, from when it began until it ended. An event, such as a new group, is closed at once."""
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=20, choices=AlertKind)
@@ -143,9 +143,9 @@ class Alert(models.Model):
     level = models.BigIntegerField()
     opened_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
-    # Since when the check has not found it.
+    # When the check stopped finding it.
     clear_since = models.DateTimeField(null=True)
-    # Set while the channels have yet to be told.
+    # When to notify the channels. Null if nothing is left to send.
     announce_at = models.DateTimeField(null=True)
     announced_at = models.DateTimeField(null=True)
 
@@ -167,7 +167,7 @@ class Alert(models.Model):
 
 
 class Notice(models.Model):
-    """News of an alert for one channel. It waits here until a message takes it."""
+    """An alert or its recovery, queued for one channel until a message includes it."""
 
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="notices")
@@ -178,9 +178,11 @@ class Notice(models.Model):
         indexes = [models.Index(fields=["channel"], condition=Q(waiting=True), name="notice_waiting")]
 
 
-class Lane(models.TextChoices):
+class Priority(models.TextChoices):
+    """Each has its own rate limit in a channel."""
+
     URGENT = "urgent"
-    STORMY = "stormy"
+    BULK = "stormy"
     TEST = "test"
 
 
@@ -197,7 +199,7 @@ class Delivery(models.Model):
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
     # The same on every attempt, so that a receiver can drop a repeat.
     message_id = models.UUIDField(default=uuid4)
-    lane = models.CharField(max_length=10, choices=Lane)
+    priority = models.CharField(max_length=10, choices=Priority, db_column="lane")
     subject = models.TextField()
     text = models.TextField()
     # The alerts as data, for a signed webhook.

@@ -1,7 +1,7 @@
 """Claims a message, commits, sends it, then records the result. After a crash it is sent again."""
 
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Q
@@ -11,13 +11,14 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor, system_actor
 from errors.base.access.audit import audit
 from errors.base.access.roles import Permission
+from errors.base.core.batches import delete_some
 from errors.base.core.outbound import DEADLINE_SECONDS, MAX_RETRY_AFTER_SECONDS
 from errors.base.core.problems import Conflict
 from errors.base.web.scope import public_link
 from errors.reporting.alerts import media
 from errors.reporting.alerts.channels import change_channel
 from errors.reporting.alerts.digests import compose_waiting
-from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Lane
+from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Priority
 
 # A mail server gets its timeout at each of several steps.
 LEASE = timedelta(seconds=12 * DEADLINE_SECONDS)
@@ -29,7 +30,7 @@ RUN_SECONDS = 3
 
 
 def send_waiting() -> bool:
-    """Says whether more may be due."""
+    """Composes and sends the messages that are due. Returns whether more may be."""
     compose_waiting()
     deadline = time.monotonic() + RUN_SECONDS
     while delivery := _claim():
@@ -50,7 +51,7 @@ def send_test(actor: Actor, channel_id: int) -> Delivery:
         delivery = Delivery.objects.create(
             application=actor.application,
             channel=channel,
-            lane=Lane.TEST,
+            priority=Priority.TEST,
             subject=subject,
             text=f"{subject}\n{public_link(actor.application, 'alerts')}",
             items={"total": 0, "alerts": []},
@@ -77,12 +78,16 @@ def send_again(actor: Actor, delivery_id: int) -> Delivery:
     return delivery
 
 
+def expire_deliveries(before: datetime) -> bool:
+    return delete_some(Delivery.objects.filter(created_at__lt=before).exclude(state=DeliveryState.PENDING))
+
+
 @transaction.atomic
 def _claim() -> Delivery | None:
     now = timezone.now()
-    # One that was made or put off further ahead than it can be dates from before the clock was set back.
-    out_of_time = Q(created_at__gt=now + LEASE, attempts=0) | Q(due_at__gt=now + MAX_WAIT)
-    due = Delivery.objects.filter(Q(due_at__lte=now) | out_of_time, state=DeliveryState.PENDING)
+    # Times this far ahead mean that the clock was set back. Such a message is sent now.
+    from_the_future = Q(created_at__gt=now + LEASE, attempts=0) | Q(due_at__gt=now + MAX_WAIT)
+    due = Delivery.objects.filter(Q(due_at__lte=now) | from_the_future, state=DeliveryState.PENDING)
     locked = due.select_for_update(of=["self"], skip_locked=True).select_related("channel", "application")
     # First tries go before retries, so a dead channel holds the others up for one deadline at most.
     delivery = locked.order_by("attempts", "id").first()
@@ -98,7 +103,7 @@ def _attempt(delivery: Delivery) -> None:
     try:
         media.send(delivery)
     except media.NotSentError as error:
-        final = error.final or delivery.lane == Lane.TEST or delivery.attempts >= MAX_ATTEMPTS
+        final = error.final or delivery.priority == Priority.TEST or delivery.attempts >= MAX_ATTEMPTS
         backoff = min(FIRST_RETRY * 2 ** min(delivery.attempts - 1, 10), MAX_RETRY)
         # Zero rows: the lease moved on, so a newer claim decides.
         row.filter(attempts=delivery.attempts, state=DeliveryState.PENDING).update(

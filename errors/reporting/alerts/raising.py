@@ -9,12 +9,13 @@ from django.db.models import Max
 from django.utils import timezone
 
 from errors.base.access.models import Application
+from errors.base.core.batches import delete_some
 from errors.base.core.sql import lock_until_commit, try_lock_until_commit
 from errors.reporting.alerts.kinds import EVENTS, AlertKind, Condition, Finding
 from errors.reporting.alerts.models import Alert, AlertSettings
 from errors.reporting.alerts.routing import announce_due, announce_recoveries
 
-# A value that hovers at its threshold stays one alert.
+# An alert closes only after this long without a finding, so a value at its threshold does not flap.
 CLEAR_FOR = timedelta(minutes=1)
 
 logger = logging.getLogger(__name__)
@@ -49,16 +50,16 @@ def track(application: Application, condition: Condition) -> None:
         return
     cool_down = timedelta(minutes=AlertSettings.of(application).cool_down_minutes)
     for alert in alerts:
-        _follow(alert, findings.pop(alert.key, None), cool_down, now)
+        _update(alert, findings.pop(alert.key, None), cool_down, now)
     changing = ["facts", "link", "level", "announce_at", "clear_since", "closed_at"]
     Alert.objects.bulk_update(alerts, changing, batch_size=200)
-    if condition.patience:
-        # It passed before it was worth telling, so it is not history either.
+    if condition.min_duration:
+        # Alerts that ended before they were sent are left out of the history too.
         Alert.objects.filter(
             pk__in=[each.pk for each in alerts if each.closed_at], announced_at=None
         ).delete()
     announce_recoveries([alert for alert in alerts if alert.closed_at])
-    _open(application, condition.kind, findings.values(), not_before=now + condition.patience)
+    _open(application, condition.kind, findings.values(), not_before=now + condition.min_duration)
     announce_due(application, condition.kind)
 
 
@@ -69,11 +70,15 @@ def raise_events(application: Application, kind: AlertKind, findings: Iterable[F
     announce_due(application, kind)
 
 
+def expire_alerts(before: datetime) -> bool:
+    return delete_some(Alert.objects.filter(closed_at__lt=before))
+
+
 def _lock_name(application: Application, kind: AlertKind) -> str:
     return f"alerts {application.pk} {kind}"
 
 
-def _follow(alert: Alert, finding: Finding | None, cool_down: timedelta, now: datetime) -> None:
+def _update(alert: Alert, finding: Finding | None, cool_down: timedelta, now: datetime) -> None:
     if finding is None:
         alert.clear_since = alert.clear_since or now
         if alert.announced_at is None or now - alert.clear_since >= CLEAR_FOR:
@@ -89,10 +94,10 @@ def _open(
 ) -> None:
     now = timezone.now()
     cool_down = timedelta(minutes=AlertSettings.of(application).cool_down_minutes)
-    lately = Alert.objects.filter(
+    recent = Alert.objects.filter(
         application=application, kind=kind, announced_at__range=(now - cool_down, now)
     )
-    quiet_until = {key: at + cool_down for key, at in lately.values_list("key").annotate(Max("announced_at"))}
+    quiet_until = {key: at + cool_down for key, at in recent.values_list("key").annotate(Max("announced_at"))}
     Alert.objects.bulk_create(
         Alert(
             application=application,

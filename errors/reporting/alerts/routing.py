@@ -1,4 +1,4 @@
-"""Decides which channels hear of an alert."""
+"""Decides which channels receive an alert."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -15,19 +15,19 @@ CLOCK_SKEW = timedelta(minutes=1)
 
 def audience(alert: Alert, channels: Sequence[Channel]) -> list[Channel]:
     """The owning team's channels, else the catch-alls, else everyone: no alert is lost to routing."""
-    willing = [channel for channel in channels if alert.kind in channel.kinds]
-    owners = [channel for channel in willing if alert.team.casefold() in map(str.casefold, channel.teams)]
+    subscribed = [channel for channel in channels if alert.kind in channel.kinds]
+    owners = [channel for channel in subscribed if alert.team.casefold() in map(str.casefold, channel.teams)]
     if owners:
         return owners
     if any(not channel.teams for channel in channels):
-        return [channel for channel in willing if not channel.teams]
-    return willing
+        return [channel for channel in subscribed if not channel.teams]
+    return subscribed
 
 
 def announce_due(application: Application, kind: AlertKind) -> None:
-    """Call it with the kind's lock held."""
+    """Queues notices for the alerts that are due. Call it with the kind's lock held."""
     now = timezone.now()
-    # One that opened in the future did so before the clock was set back.
+    # An alert that opened in the future means that the clock was set back. It is sent now.
     waited = Q(announce_at__lte=now) | Q(announce_at__isnull=False, opened_at__gt=now + CLOCK_SKEW)
     due = Alert.objects.filter(waited, application=application, kind=kind, clear_since=None)
     if alerts := list(due):
@@ -39,24 +39,24 @@ def announce_due(application: Application, kind: AlertKind) -> None:
 
 
 def announce_recoveries(alerts: Sequence[Alert]) -> None:
-    told = Notice.objects.filter(alert__in=alerts, channel__enabled=True)
+    notified = Notice.objects.filter(alert__in=alerts, channel__enabled=True)
     Notice.objects.bulk_create(
         Notice(channel_id=channel_id, alert_id=alert_id, recovered=True)
-        for channel_id, alert_id in told.values_list("channel_id", "alert_id").distinct()
+        for channel_id, alert_id in notified.values_list("channel_id", "alert_id").distinct()
     )
 
 
 def catch_up(channel: Channel) -> None:
-    """Tells a channel what is wrong right now, and nothing of the past."""
+    """Queues the open alerts that a new or changed channel has not received."""
     channels = _enabled(channel.application)
-    unheard = Alert.objects.filter(
+    unsent = Alert.objects.filter(
         ~Exists(Notice.objects.filter(alert=OuterRef("pk"), channel=channel)),
         application=channel.application,
         closed_at=None,
         announced_at__isnull=False,
     )
     Notice.objects.bulk_create(
-        Notice(channel=channel, alert=alert) for alert in unheard if channel in audience(alert, channels)
+        Notice(channel=channel, alert=alert) for alert in unsent if channel in audience(alert, channels)
     )
 
 

@@ -23,7 +23,7 @@ BASELINE = timedelta(hours=24)
 
 
 def group_spikes(application: Application) -> Iterator[Finding]:
-    """A group younger than two windows has no baseline yet, and its own alert as a new group."""
+    """Groups far above their usual rate. Skips those too new for a baseline: they alert as new groups."""
     rules = AlertSettings.of(application)
     now = timezone.now()
     start = floor_to(now - WINDOW, MINUTE)
@@ -44,7 +44,7 @@ def group_spikes(application: Application) -> Iterator[Finding]:
 
 
 def mobile_spikes(application: Application) -> Iterator[Finding]:
-    """Only the app's own failures. The backend's have their groups; network and device are nobody's fault."""
+    """A spike in the app's own failures. Backend failures alert by group; network and device ones never."""
     rules = AlertSettings.of(application)
     end = timezone.now() - SERVER_LOG_WAIT
     start = floor_to(end - WINDOW, MINUTE)
@@ -65,13 +65,13 @@ def _by_group(rollups: QuerySet[Rollup], *, at_least: int = 0) -> dict[int, int]
 
 
 def _open_baselines(application: Application, kind: AlertKind) -> dict[str, float]:
-    """A long spike would become its own baseline and seem over, so an open alert keeps the first one."""
+    """Each open alert's first baseline. Recomputing it would make a long spike look normal."""
     alerts = Alert.objects.filter(application=application, kind=kind, closed_at=None)
     return dict(alerts.values_list("key", "facts__usual"))
 
 
 def _has_live_logs(group: LogGroup, since: datetime, least: int) -> bool:
-    """The roll-ups count imported logs too."""
+    """Whether enough of the logs came live. The roll-ups also count imported ones, which must not alert."""
     logs = ErrorLog.objects.filter(
         series__in=list(
             LogSeries.objects.filter(group=group, from_replay=False).values_list("pk", flat=True)

@@ -16,8 +16,10 @@ MAX_FACT_LENGTH = 160
 _SPACING = re.compile(r"[\s\x00-\x1f\x7f]+")
 
 _DETAILS = {
-    AlertKind.BOOKS: _("Findings of the last audit: %(count)s."),
-    AlertKind.WORKER: _("Due work has waited for %(minutes)s min. Replay and upkeep are at a standstill."),
+    AlertKind.INCONSISTENCY: _("Problems found by the last consistency check: %(count)s."),
+    AlertKind.WORKER: _(
+        "Due work has waited for %(minutes)s min. Replay and background work are at a standstill."
+    ),
     AlertKind.DISK: _("%(percent)s%% used, %(free_gb)s GB left."),
     AlertKind.IN_DOUBT: _("Waiting for a person's decision: %(count)s."),
     AlertKind.JOB_PAUSED: "%(job)s. %(reason)s",

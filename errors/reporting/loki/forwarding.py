@@ -8,21 +8,23 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from errors.base.core.times import EPOCH
+from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog
-from errors.reporting.loki.feeds import LOKI
-from errors.reporting.loki.labels import Labels
-from errors.reporting.loki.lines import FIELDS, lines_of
+from errors.reporting.loki.entries import FIELDS, Labels, lines_of
 from errors.reporting.loki.pushing import Entry, push
+
+LOKI = Feed("loki", expires=True)
 
 # Escaping a line into the request can double it, and proxies commonly stop at 1 MB.
 PUSH_BYTES = 400_000
 LOGS_PER_READ, BYTES_PER_READ = 500, 8 * 1024**2
-# A day inside Loki's limit. Stamping older logs "now" would put the rest of the backlog behind their stream.
+# Loki refuses entries over 7 days old, so older logs get this age. With "now", it would refuse the rest of
+# the backlog as out of order.
 OLDEST_STAMP = timedelta(days=6)
 
 
 def forward() -> bool:
-    """Says whether more is waiting."""
+    """Forwards one batch. Returns whether more is waiting."""
     if settings.LOKI_URL:
         return LOKI.read(_send, limit=LOGS_PER_READ, max_bytes=BYTES_PER_READ)
     return LOKI.read(lambda logs: None, limit=100 * LOGS_PER_READ)

@@ -32,12 +32,12 @@ class Entry:
 
 
 def push(entries: Sequence[Entry]) -> None:
-    """Raises when the entries should be offered again later."""
-    answer = _offer(entries)
+    """Raises when the entries should be pushed again later."""
+    answer = _post(entries)
     if answer.status == 400:
         # A stricter Loki than the default may refuse old times or structured metadata. The line has both.
         now = time.time_ns()
-        answer = _offer(
+        answer = _post(
             [replace(entry, nanoseconds=now + at, correlation_id="") for at, entry in enumerate(entries)]
         )
     if answer.status == 400:
@@ -46,7 +46,7 @@ def push(entries: Sequence[Entry]) -> None:
         raise LokiUnavailableError(f"Loki answered {answer.status}.")
 
 
-def _offer(entries: Sequence[Entry]) -> Answer:
+def _post(entries: Sequence[Entry]) -> Answer:
     url = settings.LOKI_URL.rstrip("/").removesuffix(PUSH_PATH) + PUSH_PATH
     headers = {"X-Scope-OrgID": settings.LOKI_TENANT} if settings.LOKI_TENANT else {}
     body = _body(entries)

@@ -9,11 +9,11 @@ class InsightsConfig(AppConfig):
     label = "insights"
 
     def ready(self) -> None:
-        post_save.connect(equip_applications, sender="access.Application")
-        post_migrate.connect(equip_applications, sender=self)
+        post_save.connect(add_standard_metrics, sender="access.Application")
+        post_migrate.connect(add_standard_metrics, sender=self)
 
 
-def equip_applications(*, raw: bool = False, **_: Any) -> None:
+def add_standard_metrics(*, raw: bool = False, **_: Any) -> None:
     from errors.reporting.metrics.editing import give_standard_metrics
 
     # A fixture brings its own metrics.

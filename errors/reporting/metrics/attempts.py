@@ -1,21 +1,17 @@
-"""Counts of attempts as services report them: reading one, and adding many to the roll-up."""
+"""Counts of attempts: the series that each belongs to, and how long they are kept."""
 
 import hashlib
 import re
-from collections.abc import Sequence
-from decimal import Decimal, InvalidOperation
+from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from errors.base.core.sql import as_json, run_sql
-from errors.base.core.text import clean
-from errors.base.jsontext import text
-from errors.ingest.intake import Arrival, Refused
-from errors.ingest.records import record_members
-from errors.ingest.rows import ID_LENGTH
-from errors.logs.clocks import when_it_happened
-from errors.logs.rollups import SPAN_SECONDS
+from errors.base.access.models import Application
+from errors.base.core.batches import delete_some
+from errors.logs.retention import counts_kept_from
+from errors.logs.rollups import DAY, SPAN_SECONDS, floor_to
 from errors.logs.routes import MAX_LENGTH, route_of
+from errors.reporting.metrics.models import AttemptRollup
 
 MAX_ATTEMPTS = 10**9
 
@@ -36,58 +32,26 @@ class Count(NamedTuple):
 
 @lru_cache(maxsize=16384)
 def route_shape(route: str) -> str:
-    """One spelling for a template and its paths, so that counts and logs meet however they name it."""
+    """Normalizes a route template or a path, so that counts and logs match however they write it."""
     return route_of(_PLACEHOLDER.sub("{id}", route[:MAX_LENGTH]), prefix="")
 
 
 @lru_cache(maxsize=16384)
 def series_id(application_id: int, service_name: str, route: str) -> int:
-    """Of the AttemptSeries that a count, or a log, on this route belongs with."""
+    """The id of the AttemptSeries for a count, or a log, on this route."""
     named = f"{application_id}\x00{service_name}\x00{route_shape(route)}"
     return int.from_bytes(hashlib.sha256(named.encode()).digest()[:8], signed=True)
 
 
-def read_count(raw: bytes, arrival: Arrival) -> Count:
-    members = record_members(raw)
-    service, endpoint, minute, attempts, event_id = (
-        text(members.get(name, b"null"))
-        for name in ("service_name", "endpoint", "minute", "attempts", "event_id")
+def expire_attempts(before: datetime) -> bool:
+    """Deletes old roll-ups along with those of the failures, or old attempts would all look like successes.
+
+    The totals in AttemptSeries stay.
+    """
+    # Naming every application and span lets the primary key find the rows.
+    old = AttemptRollup.objects.filter(
+        application__in=list(Application.objects.values_list("pk", flat=True)),
+        span_seconds__in=SPAN_SECONDS,
+        bucket__lt=floor_to(counts_kept_from(before), DAY),
     )
-    if not (service and endpoint and minute):
-        raise Refused("A count needs a `service_name`, an `endpoint` and a `minute`.")
-    moment, unbelievable = when_it_happened(minute, arrival.received_at)
-    if unbelievable:
-        raise Refused(
-            "`minute` must be an ISO 8601 or Unix time that is neither in the future nor before 2002."
-        )
-    amount = _whole_number(attempts)
-    rules = arrival.rules
-    service = clean(rules.masker.mask_text(service), ID_LENGTH)
-    route = route_of(clean(rules.masker.mask_text(endpoint)), prefix=rules.application.path_prefix)
-    minute_number = int(moment.timestamp() // 60)
-    return Count(
-        # Without an id, equal counts may come from two processes, so both are added.
-        # One id may stand for a whole flush, with many endpoints and minutes.
-        rules.digest("count", event_id, service, endpoint, str(minute_number)) if event_id else None,
-        series_id(rules.application_id, service, route),
-        rules.application_id,
-        service,
-        route_shape(route),
-        minute_number,
-        amount,
-    )
-
-
-def _whole_number(written: str) -> int:
-    try:
-        number = Decimal(written)
-        if 0 <= number <= MAX_ATTEMPTS and number == int(number):
-            return int(number)
-    except InvalidOperation:
-        pass
-    raise Refused(f"`attempts` must be a whole number from 0 to {MAX_ATTEMPTS}.")
-
-
-def write_counts(counts: Sequence[Count]) -> None:
-    rows = [count._replace(key=None)._asdict() for count in counts if count.attempts]
-    run_sql(__package__, "add_counts", {"counts": as_json(rows), "spans": SPAN_SECONDS})
+    return delete_some(old)

@@ -14,11 +14,11 @@ from errors.reporting.metrics.selection import Failure, Selection
 
 
 class _Counts(NamedTuple):
-    """By series."""
+    """Each maps a series id to its count."""
 
     logs: dict[int, int]
     # The logs that have joined an operation, and the operations.
-    folded: dict[int, int]
+    assigned: dict[int, int]
     failed: dict[int, int]
     lost_by_bar: dict[int, list[int]]
 
@@ -30,8 +30,8 @@ def costs(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
     sums = list(rows.filter(window).values_list("series").annotate(Sum("logs"), Sum("operations")))
     counts = _Counts(
         dict(Rollup.objects.filter(chosen, window).values_list("series").annotate(Sum("logs"))),
-        {series: folded for series, folded, _failed in sums},
-        {series: failed for series, _folded, failed in sums},
+        {series: assigned for series, assigned, _failed in sums},
+        {series: failed for series, _assigned, failed in sums},
         bars.sums(rows.exclude(state=RecoveryState.RECOVERED), "operations", by="series"),
     )
     return [
@@ -40,13 +40,13 @@ def costs(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
 
 
 def _cost(metric: Metric, bars: Bars, failures: dict[int, Failure], counts: _Counts) -> Reading:
-    logs, folded, failed = (
+    logs, assigned, failed = (
         sum(column.get(series, 0) for series in failures)
-        for column in (counts.logs, counts.folded, counts.failed)
+        for column in (counts.logs, counts.assigned, counts.failed)
     )
     lost = {series: counts.lost_by_bar[series] for series in failures if series in counts.lost_by_bar}
     by_bar = list(map(sum, zip([0] * len(bars), *lost.values(), strict=True)))
-    still_lost, waiting = sum(by_bar), logs - folded
+    still_lost, waiting = sum(by_bar), logs - assigned
 
     price = metric.cost_per_operation
     unit = Unit.OPERATIONS if price is None else Unit.MONEY

@@ -1,4 +1,4 @@
-"""How long things took. Each counts in the period in which it ended, so a long wait is never out of view."""
+"""Times to recovery and to resolution. Each counts in the period in which it ended, however long it took."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Percentile(Aggregate):
     output_field = FloatField()
 
 
-class Spread(NamedTuple):
+class Durations(NamedTuple):
     ended: int
     # In seconds: mean, median and p95.
     averages: dict[str, float | None]
@@ -38,34 +38,34 @@ class Spread(NamedTuple):
 
 
 def recovery_delay(selection: Selection, bars: Bars) -> Reading:
-    failures = selection.failures_among(selection.choices.series)
+    failures = selection.failures_among(selection.candidates.series)
     chosen = Q(series__among=list(failures), application_id=selection.metric.application_id)
     recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
     rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
-    spread = _spread(rows, bars, charted="median")
+    durations = _durations(rows, bars, charted="median")
     waiting = RecoveryRollup.objects.filter(
         covering(until=bars.until), chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
     ).aggregate(all=Sum("operations", default=0))
     return Reading(
-        value=spread.averages["median"],
+        value=durations.averages["median"],
         unit=Unit.SECONDS,
         bars=bars,
         figures={
-            **spread.averages,
-            "operations_recovered": spread.ended,
+            **durations.averages,
+            "operations_recovered": durations.ended,
             "operations_waiting": waiting["all"],
         },
-        chart=spread.chart,
+        chart=durations.chart,
         chart_unit=Unit.SECONDS,
         amounts=summed(rows.values_list("series").annotate(Count("series")), failures),
         split_by="operations_recovered",
-        notes=[] if spread.ended else [_("Nothing was recovered in this period.")],
+        notes=[] if durations.ended else [_("Nothing was recovered in this period.")],
     )
 
 
 def resolution_delay(selection: Selection, bars: Bars) -> Reading:
     # A group has one code, route and service, but any number of screens.
-    found = selection.failures_among(selection.choices.groups)
+    found = selection.failures_among(selection.candidates.groups)
     groups = {key: each._replace(screen="") for key, each in found.items()}
     resolutions = GroupEvent.objects.filter(
         application_id=selection.metric.application_id,
@@ -74,17 +74,17 @@ def resolution_delay(selection: Selection, bars: Bars) -> Reading:
         group__among=groups,
     )
     rows = _ended_during(bars, resolutions, start="opened_at", end="at")
-    spread = _spread(rows, bars, charted="mean")
+    durations = _durations(rows, bars, charted="mean")
     return Reading(
-        value=spread.averages["mean"],
+        value=durations.averages["mean"],
         unit=Unit.SECONDS,
         bars=bars,
-        figures={**spread.averages, "resolutions": spread.ended},
-        chart=spread.chart,
+        figures={**durations.averages, "resolutions": durations.ended},
+        chart=durations.chart,
         chart_unit=Unit.SECONDS,
         amounts=summed(rows.values_list("group").annotate(Count("group")), groups),
         split_by="resolutions",
-        notes=[] if spread.ended else [_("No group was resolved in this period.")],
+        notes=[] if durations.ended else [_("No group was resolved in this period.")],
     )
 
 
@@ -98,7 +98,7 @@ def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QueryS
     return ended
 
 
-def _spread(rows: QuerySet, bars: Bars, *, charted: str) -> Spread:
+def _durations(rows: QuerySet, bars: Bars, *, charted: str) -> Durations:
     averages = {
         "median": Percentile("seconds", share=0.5),
         "p95": Percentile("seconds", share=0.95),
@@ -106,4 +106,4 @@ def _spread(rows: QuerySet, bars: Bars, *, charted: str) -> Spread:
     }
     whole = rows.aggregate(ended=Count("*"), **averages)
     by_bar = dict(rows.values_list("bar").annotate(average=averages[charted]))
-    return Spread(whole.pop("ended"), whole, [by_bar.get(start) for start in bar_starts(bars)])
+    return Durations(whole.pop("ended"), whole, [by_bar.get(start) for start in bar_starts(bars)])

@@ -22,7 +22,7 @@ EDITABLE = [
 
 @transaction.atomic
 def give_standard_metrics() -> None:
-    """To every application that has never had them."""
+    """Adds the standard metrics to every application that has never had them."""
     for application in Application.objects.exclude(pk__in=StandardMetricsGiven.objects.values("pk")):
         if StandardMetricsGiven.objects.get_or_create(application=application)[1]:
             Metric.objects.bulk_create(Metric(application=application, **each) for each in STANDARD_METRICS)

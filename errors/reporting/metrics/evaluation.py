@@ -10,7 +10,7 @@ from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
 from errors.reporting.metrics import costs, delays, rates
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.readings import Reading, Unit
-from errors.reporting.metrics.selection import Choices, Selection
+from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.standard import MetricKind
 
 Reader = Callable[[Sequence[Selection], Bars], list[Reading]]
@@ -31,19 +31,19 @@ _READERS: dict[tuple[str, ...], Reader] = {
 
 
 def evaluate(metric: Metric, since: datetime, until: datetime) -> Reading:
-    """The period widens to whole minutes. `.value` is in `.unit`, and None when it is not known."""
-    selection = Selection(metric, Choices(metric.application_id, since, until))
-    return read([selection], floor_to(since, MINUTE), ceiling_to(until, MINUTE), most_bars=1)[selection]
+    """Reads one metric. The period is widened to whole minutes."""
+    selection = Selection(metric, Candidates(metric.application_id, since, until))
+    return read([selection], floor_to(since, MINUTE), ceiling_to(until, MINUTE), max_bars=1)[selection]
 
 
 def read(
-    selections: Sequence[Selection], since: datetime, until: datetime, *, most_bars: int
+    selections: Sequence[Selection], since: datetime, until: datetime, *, max_bars: int
 ) -> dict[Selection, Reading]:
-    """The same over whole minutes, with a chart, for metrics of one application. They share their queries.
+    """Reads several metrics of one application, with charts, in shared queries. Give whole minutes.
 
     More bars read more rows, and leave the value as it is.
     """
-    bars = Bars.over(since, until, at_most=most_bars)
+    bars = Bars.over(since, until, at_most=max_bars)
     readings = {selection: _nothing(bars) for selection in selections if selection.is_empty}
     for kinds, reader in _READERS.items():
         if alike := [each for each in selections if each.metric.kind in kinds and not each.is_empty]:

@@ -46,7 +46,7 @@ class Period:
     def length(self) -> timedelta:
         return self.until - self.since
 
-    def most_bars(self, *, hourly_above: timedelta) -> int:
+    def max_bars(self, *, hourly_above: timedelta) -> int:
         """Long periods get whole hours, then days, which read far fewer rows than any shorter step."""
         if self.length > 3 * DAY:
             return min(math.ceil(self.length / DAY), 100)

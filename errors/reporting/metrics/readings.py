@@ -52,7 +52,7 @@ def bar_starts(bars: Bars) -> list[datetime]:
 
 
 def summed(amounts: Iterable[tuple[int, int]], failures: Mapping[int, Failure]) -> Counter[Failure]:
-    """From amounts by the keys of `failures`."""
+    """Sums (key, amount) pairs by the failure that each key stands for."""
     sums: Counter[Failure] = Counter()
     for key, amount in amounts:
         sums[failures[key]] += amount

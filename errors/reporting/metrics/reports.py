@@ -17,7 +17,7 @@ from errors.reporting.metrics.evaluation import read
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.periods import Period
 from errors.reporting.metrics.readings import DIMENSIONS, Reading, Unit, bar_starts
-from errors.reporting.metrics.selection import Choices, Selection
+from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.wording import FIGURES
 
 
@@ -43,22 +43,22 @@ class Report:
 def report_on(actor: Actor, slug: str, period: Period) -> Report:
     actor.require(Permission.VIEW)
     metric = actor.get(Metric.objects.select_related("application"), slug=slug)
-    return _reports(actor, [metric], period, most_bars=period.most_bars(hourly_above=12 * HOUR))[0]
+    return _reports(actor, [metric], period, max_bars=period.max_bars(hourly_above=12 * HOUR))[0]
 
 
 def all_reports(actor: Actor, period: Period) -> list[Report]:
     actor.require(Permission.VIEW)
     metrics = actor.application.metrics.all()
-    return _reports(actor, metrics, period, most_bars=period.most_bars(hourly_above=3 * HOUR))
+    return _reports(actor, metrics, period, max_bars=period.max_bars(hourly_above=3 * HOUR))
 
 
-def _reports(actor: Actor, metrics: Iterable[Metric], period: Period, *, most_bars: int) -> list[Report]:
+def _reports(actor: Actor, metrics: Iterable[Metric], period: Period, *, max_bars: int) -> list[Report]:
     before = period.previous()
-    choices = Choices(actor.application.pk, (before or period).since, period.until)
-    selections = [Selection(metric, choices) for metric in metrics]
-    readings = read(selections, period.since, period.until, most_bars=most_bars)
+    candidates = Candidates(actor.application.pk, (before or period).since, period.until)
+    selections = [Selection(metric, candidates) for metric in metrics]
+    readings = read(selections, period.since, period.until, max_bars=max_bars)
     known = [selection for selection in selections if readings[selection].value is not None]
-    earlier = read(known, before.since, before.until, most_bars=1) if before else {}
+    earlier = read(known, before.since, before.until, max_bars=1) if before else {}
     reports = []
     for selection in selections:
         reading, previous = readings[selection], earlier.get(selection)

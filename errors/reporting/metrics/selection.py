@@ -29,44 +29,44 @@ class Failure(NamedTuple):
 
 
 # A kind of failure, its HTTP status, and the ids of its series or of their groups.
-Choice = tuple[Failure, int | None, list[int]]
+Candidate = tuple[Failure, int | None, list[int]]
 
 
-class Choices:
-    """What an application's metrics choose from, for any period between two times. Each part is read once."""
+class Candidates:
+    """The codes, series and groups that metrics select from between two times. Each is read once."""
 
     def __init__(self, application_id: int, since: datetime, until: datetime) -> None:
-        self._ours = Q(application_id=application_id)
+        self._scope = Q(application_id=application_id)
         self._days = covering(floor_to(since, DAY), ceiling_to(until, DAY))
         self.codes = live_codes(application_id)
 
     @cached_property
     def attempts(self) -> list[tuple[int, str, str]]:
-        return list(AttemptSeries.objects.filter(self._ours).values_list("id", "service_name", "route"))
+        return list(AttemptSeries.objects.filter(self._scope).values_list("id", "service_name", "route"))
 
     @cached_property
-    def active_series(self) -> list[Choice]:
-        return self._read("id", Q(id__in=Rollup.objects.filter(self._ours, self._days).values("series")))
+    def active_series(self) -> list[Candidate]:
+        return self._read("id", Q(id__in=Rollup.objects.filter(self._scope, self._days).values("series")))
 
     @cached_property
-    def series(self) -> list[Choice]:
+    def series(self) -> list[Candidate]:
         return self._read("id")
 
     @cached_property
-    def groups(self) -> list[Choice]:
+    def groups(self) -> list[Candidate]:
         return self._read("group_id")
 
-    def _read(self, key: str, *narrower: Q) -> list[Choice]:
-        """Leaves out what our own replays caused: no user tried that."""
-        rows = LogSeries.objects.filter(self._ours, *narrower, from_replay=False)
+    def _read(self, key: str, *narrower: Q) -> list[Candidate]:
+        """Leaves out failures caused by replays, which are not users' attempts."""
+        rows = LogSeries.objects.filter(self._scope, *narrower, from_replay=False)
         kinds = rows.values_list(*Failure._fields, "http_status").annotate(keys=ArrayAgg(key))
         return [(Failure(*columns), status, keys) for *columns, status, keys in kinds]
 
 
 class Selection:
-    def __init__(self, metric: Metric, choices: Choices) -> None:
-        self.metric, self.choices = metric, choices
-        linked = {name for name, code in choices.codes.items() if metric.slug in code.metrics}
+    def __init__(self, metric: Metric, candidates: Candidates) -> None:
+        self.metric, self.candidates = metric, candidates
+        linked = {name for name, code in candidates.codes.items() if metric.slug in code.metrics}
         self.codes = [] if metric.all_failures else sorted(linked.union(metric.codes))
         self.statuses = [] if metric.all_failures else metric.http_statuses
         # Empty for all routes.
@@ -78,12 +78,12 @@ class Selection:
 
     @cached_property
     def active_failures(self) -> dict[int, Failure]:
-        """By series id, of the series that had logs around the period."""
-        return self.failures_among(self.choices.active_series)
+        """The selected failures by series id, among the series that had logs around the period."""
+        return self.failures_among(self.candidates.active_series)
 
-    def failures_among(self, choices: Iterable[Choice]) -> dict[int, Failure]:
+    def failures_among(self, candidates: Iterable[Candidate]) -> dict[int, Failure]:
         found: dict[int, Failure] = {}
-        for failure, status, keys in choices:
+        for failure, status, keys in candidates:
             if self._has_cause(failure.error_code, status) and self._covers(
                 failure.service_name, failure.route
             ):
@@ -91,11 +91,11 @@ class Selection:
         return found
 
     def attempt_series(self) -> list[int]:
-        return [key for key, service, route in self.choices.attempts if self._covers(service, route)]
+        return [key for key, service, route in self.candidates.attempts if self._covers(service, route)]
 
     def _endpoints(self) -> list[str]:
         """A rate is over the endpoints of its codes. A code that names none can happen anywhere."""
-        published = self.choices.codes
+        published = self.candidates.codes
         named = [published[code].endpoints if code in published else [] for code in self.codes]
         if self.metric.kind not in (MetricKind.SUCCESS, MetricKind.RATE) or self.statuses or not all(named):
             return []

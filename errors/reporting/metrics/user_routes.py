@@ -1,4 +1,4 @@
-"""Takes user ids out of the routes of attempts, so that they meet their failures and name nobody.
+"""Takes user ids out of the routes of attempts, so that they match their failures and name nobody.
 
 A count names no user. Its path is known to hold one when a log has shown where the route has its user, or
 when a segment is an erased user's id.
@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import transaction
 
+from errors.base.access.models import Application
 from errors.base.core.mentions import PLACEHOLDER, Mentions, possible_ids
 from errors.base.core.sql import as_json, run_sql
 from errors.ingest.erased import IdKind, erased_times, latest_erasure
@@ -42,7 +43,7 @@ def without_users(counts: Sequence[Count]) -> list[Count]:
 
 
 def merge_user_routes() -> bool:
-    """Moves the attempts that came before the first log of their route. Says whether there may be more."""
+    """Moves the attempts that came before the first log of their route. Returns whether more may wait."""
     services = UserRoute.objects.values("service_name")
     stored = AttemptSeries.objects.filter(service_name__in=services)
     routes = _shared_routes(list(stored.values_list("application_id", "service_name", "route")))
@@ -67,7 +68,7 @@ def move_attempts(routes: Mapping[RouteKey, str]) -> None:
 
 
 def _shared_routes(keys: Collection[RouteKey]) -> dict[RouteKey, str]:
-    """The new route of each that has a user's id in it."""
+    """Maps each route that has a user's id in it to the route without the id."""
     known: dict[tuple[int, str], set[tuple[str, int]]] = defaultdict(set)
     for each in UserRoute.objects.filter(service_name__in={service for _, service, _ in keys}):
         known[each.application_id, each.service_name].add((route_shape(each.route), each.segment))
@@ -96,3 +97,20 @@ def _key(count: Count) -> RouteKey:
 
 def _on_route(count: Count, route: str) -> Count:
     return count._replace(route=route, series_id=series_id(count.application_id, count.service_name, route))
+
+
+def count_attempt_routes(application: Application, user: Mentions) -> int:
+    return len(_routes_without(application, user))
+
+
+def erase_attempt_routes(application: Application, user: Mentions) -> None:
+    """Moves attempts on paths that name the user to the route without the id. No count is lost."""
+    learned = UserRoute.objects.filter(user.may_be_in("route"), application=application)
+    learned.filter(pk__in=[each.pk for each in learned if user.found_in(each.route)]).delete()
+    move_attempts(_routes_without(application, user))
+
+
+def _routes_without(application: Application, user: Mentions) -> dict[RouteKey, str]:
+    series = AttemptSeries.objects.filter(user.may_be_in("route"), application=application)
+    keys = series.values_list("application_id", "service_name", "route")
+    return {key: route for key in keys if (route := user.replace_in_route(key[2])) != key[2]}

@@ -106,7 +106,7 @@ class Migration(migrations.Migration):
                     "kind",
                     models.CharField(
                         choices=[
-                            ("books", "The books do not add up"),
+                            ("books", "Replay records are inconsistent"),
                             ("worker", "Workers stalled"),
                             ("disk", "Disk filling"),
                             ("in_doubt", "Operations in doubt"),
@@ -192,7 +192,7 @@ class Migration(migrations.Migration):
                     django.contrib.postgres.fields.ArrayField(
                         base_field=models.CharField(
                             choices=[
-                                ("books", "The books do not add up"),
+                                ("books", "Replay records are inconsistent"),
                                 ("worker", "Workers stalled"),
                                 ("disk", "Disk filling"),
                                 ("in_doubt", "Operations in doubt"),

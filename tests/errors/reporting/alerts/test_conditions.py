@@ -13,7 +13,7 @@ from errors.mobile.kinds import MOBILE_LOG
 from errors.reporting.alerts import machine
 from errors.reporting.alerts.models import Alert
 from errors.reporting.alerts.rules import add_threshold
-from errors.reporting.alerts.watch import watch_workers
+from errors.reporting.alerts.tasks import watch_workers
 from errors.reporting.metrics.models import Metric
 from tests.support.logs import add_log, add_logs, record
 

@@ -101,7 +101,7 @@ def test_flapping_gives_one_alert_and_one_recovery(slack, later):
 def test_a_broken_check_stops_no_other(slack):
     channel = slack()
     with pytest.raises(CheckFailedError, match="books"):
-        check_conditions([Condition(AlertKind.BOOKS, lambda application: 1 / 0), in_doubt(1)])
+        check_conditions([Condition(AlertKind.INCONSISTENCY, lambda application: 1 / 0), in_doubt(1)])
     send_waiting()
 
     assert len(channel.heard()) == 1

@@ -63,5 +63,5 @@ def test_held_requests_and_wrong_books_are_told(actor, target, slack, work, open
     work()
 
     assert "neither recovered nor dismissed: 1." in held.heard()[0]
-    assert "Findings of the last audit: 1." in unit.heard()[0]
+    assert "Problems found by the last consistency check: 1." in unit.heard()[0]
     assert all(map(opens, held.heard() + unit.heard()))

@@ -7,9 +7,7 @@ from django.utils import timezone
 
 from errors.base.core.outbound import UnreachableError
 from errors.ingest import writing
-from errors.reporting.loki import labels
-from errors.reporting.loki.feeds import LOKI
-from errors.reporting.loki.forwarding import forward
+from errors.reporting.loki.forwarding import LOKI, forward
 from errors.reporting.loki.pushing import LokiUnavailableError
 from tests.support.logs import add_log, add_logs, record
 from tests.support.target import LedgerTarget, Reply, refusing_url
@@ -101,7 +99,7 @@ def test_a_trace_over_the_line_limit_arrives_whole_in_parts(application, loki, c
 
 
 def test_invented_service_names_share_one_stream(application, loki, monkeypatch):
-    monkeypatch.setattr(labels, "MAX_SERVICES", 3)
+    monkeypatch.setattr("errors.reporting.loki.entries.MAX_SERVICES", 3)
     for _ in range(2):
         add_logs(application, [record(service_name=f"service-{number}") for number in range(10)])
         catch_up()

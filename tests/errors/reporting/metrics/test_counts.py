@@ -7,9 +7,9 @@ from django.utils import timezone
 from errors.ingest.batches import ingest
 from errors.ingest.intake import kind_named
 from errors.logs.rollups import DAY, HOUR
+from errors.reporting.metrics.attempts import expire_attempts
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from errors.reporting.metrics.models import AttemptRollup, AttemptSeries
-from errors.reporting.metrics.retention import expire
 from tests.errors.reporting.metrics.scenario import NOON, attempt, count, reading
 
 PATH = "/api/v1/operation-counts"
@@ -94,8 +94,8 @@ def test_retention_removes_old_counts_and_keeps_the_totals(application, settings
     attempt(application, "/a", 10, at=NOON - 2 * DAY)
     attempt(application, "/a", 1)
 
-    assert expire(NOON + DAY + HOUR) is False
+    assert expire_attempts(NOON + DAY + HOUR) is False
 
     assert (attempts(application), AttemptSeries.objects.get().attempts) == (1, 11)
-    expire(timezone.now())
+    expire_attempts(timezone.now())
     assert not AttemptRollup.objects.exists()

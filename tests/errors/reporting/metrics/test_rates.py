@@ -9,7 +9,7 @@ from errors.logs.rollups import DAY, HOUR, MINUTE
 from errors.reporting.metrics.editing import change_metric
 from errors.reporting.metrics.evaluation import read
 from errors.reporting.metrics.readings import Unit
-from errors.reporting.metrics.selection import Choices, Selection
+from errors.reporting.metrics.selection import Candidates, Selection
 from tests.errors.reporting.metrics.scenario import MIDNIGHT, NOON, attempt, fail, reading
 from tests.support.logs import add_log
 
@@ -129,12 +129,12 @@ def test_any_window_and_any_chart_step_agree_with_counting_one_by_one(
         for route, minute in failures:
             fail(application, "ERR-999", route, at=origin + minute * MINUTE)
         window = origin + start * MINUTE, origin + (start + length) * MINUTE
-        choices = Choices(application.pk, *window)
+        choices = Candidates(application.pk, *window)
         every = [Selection(metric, choices) for metric in application.metrics.all()]
         [ours] = [selection for selection in every if selection.metric.slug == SUCCESS]
-        readings = [read([ours], *window, most_bars=bars)[ours] for bars in (1, 20, 200)]
-        assert read(every, *window, most_bars=20) == {
-            each: read([each], *window, most_bars=20)[each] for each in every
+        readings = [read([ours], *window, max_bars=bars)[ours] for bars in (1, 20, 200)]
+        assert read(every, *window, max_bars=20) == {
+            each: read([each], *window, max_bars=20)[each] for each in every
         }
         values = {reading.value for reading in readings}
         transaction.set_rollback(True)

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from errors.base.scheduling.models import Heartbeat
 from errors.logs.models import ErrorLog, Rollup
-from errors.reporting.metrics.retention import expire
+from errors.reporting.metrics.attempts import expire_attempts
 from errors.reporting.prometheus import process_files
 from errors.reporting.prometheus.models import MetricSample
 from errors.reporting.prometheus.tasks import SAMPLE_LASTS, sample_metrics
@@ -63,7 +63,7 @@ def test_retention_lowers_no_counter(application, api, settings):
 
     ErrorLog.objects.all().delete()
     Rollup.objects.all().delete()
-    expire(timezone.now())
+    expire_attempts(timezone.now())
 
     assert events(api())["ERR-702", "/fridge/add-by-text"] == 3
     assert values(api().get("/metrics"), "errata_attempts_total", "endpoint")[("/voice-note",)] == 5

@@ -1,1 +1,0 @@
-SELECT pg_database_size(current_database());

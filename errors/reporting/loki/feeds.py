@@ -1,3 +1,0 @@
-from errors.logs.feeds import Feed
-
-LOKI = Feed("loki", expires=True)
