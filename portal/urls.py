@@ -31,7 +31,6 @@ from replay.successes import urls as successes
 MENU = [
     MenuItem(Section.HOME, 0, _("Dashboard"), "space_dashboard", "admin:index", Permission.VIEW),
     MenuItem(Section.SETTINGS, 90, _("API reference"), "api", "api-docs", Permission.VIEW),
-    *accounts.menu,
     *registry.menu,
     *ingest.menu,
     *logs.menu,

@@ -126,7 +126,7 @@ def revert_code(actor: Actor, code: str, *, if_match: str | None = None) -> Publ
     expect(if_match, etag_of(content.codes.get(code)))
     entry = live_codes(actor.application.pk).get(code)
     if entry is None:
-        raise NotFound(_("The live release has no code %(code)s.") % {"code": code})
+        raise NotFound(_("The live version has no code %(code)s.") % {"code": code})
     store(actor, draft, content.with_code(code, entry), "code.revert", code)
     return entry
 

@@ -88,7 +88,7 @@ def find_release(application: Application, version: str) -> Release:
     if release is None and version == "live":
         raise NotFound(_("This application has published no release yet."))
     if release is None:
-        raise NotFound(_("There is no release %(version)s.") % {"version": version[:40]})
+        raise NotFound(_("There is no version %(version)s.") % {"version": version[:40]})
     return release
 
 

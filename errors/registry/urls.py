@@ -1,6 +1,5 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from errors.base.web.api import Router
 from errors.base.web.fast import FastRoute
@@ -52,7 +51,7 @@ menu = [
     MenuItem(
         Section.REGISTRY,
         20,
-        pgettext_lazy("registry", "Releases"),
+        _("Versions"),
         "rocket_launch",
         "releases",
         Draft.access.view,

@@ -62,6 +62,7 @@ PAGES = {
         replay/operations/*/approve/ replay/jobs/*/entry-point/ replay/jobs/*/ignore-reports/
         replay/operations/*/send-anyway/ replay/in-doubt/ask/ quarantine/set-aside/retry/""",
     "admin": """keys/ keys/add/ keys/*/revoke/ people/ people/add/ people/*/roles/ application/ audit/
+        people/*/remove/ people/*/deactivate/ people/*/reactivate/
         logs/*/reveal/ quarantine/discard/ quarantine/*/ quarantine/*/correct/ data-care/ sources/
         sources/imports/ sources/imports/*/stop/ sources/sql-inbox/ sources/sql-inbox/close/ sources/kafka/
         sources/kafka/add/ sources/kafka/*/ sources/kafka/*/delete/ metrics/add/new/ metrics/*/edit/

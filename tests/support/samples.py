@@ -102,7 +102,7 @@ def _page_changes(world):
     no_steps = {"form-TOTAL_FORMS": 0, "form-INITIAL_FORMS": 0}
     changes = {
         "keys/add/": [{"name": "New", "role": "admin"}],
-        "people/add/": [{"username": world.username, "roles": "admin"}],
+        "people/add/": [{"username": world.former_username, "has_account": "on", "roles": "admin"}],
         "people/*/roles/": [{"roles": "admin"}],
         "codes/-/register/": [{"code": "ERR-799"}],
         "codes/-/remove/": [{"code": world.code, "etag": world.etag}],
@@ -125,7 +125,8 @@ def _page_changes(world):
             {"operations": "state=rejected"},
         ],
         "replay/jobs/*/act/": [
-            previewed | {"action": "start", "version": world.preview_version, "trial": 1, "limit": 5, "start_at": ""},
+            previewed
+            | {"action": "start", "version": world.preview_version, "trial": 1, "limit": 5, "start_at": ""},
             previewed | {"action": "again"},
         ],
         "replay/jobs/*/fix/": [previewed | no_steps | {"patch": '[{"op": "add", "path": "/b", "value": 1}]'}],

@@ -77,6 +77,8 @@ def _settings(made, send):
     url, metric = made.service.url, {"name": ours("metric"), "description": ours("about"), "kind": "count"}
     send("application", {"masked_keys": [ours("masked")]}, "patch")
     made.key_id = send("keys", {"role": "ingest", "name": ours("key")})["id"]
+    for roles in (["viewer"], []):
+        made.former_username = send("people", {"username": "fyodor", "roles": roles})["username"]
     made.username = send("people", {"username": "olga", "roles": ["engineer"]})["username"]
     made.slug = send("metrics", metric | {"slug": "losses", "all_failures": True})["slug"]
     made.target_id = send(

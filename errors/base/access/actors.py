@@ -13,7 +13,7 @@ from errors.base.core.problems import Forbidden, NotFound
 
 Row = TypeVar("Row", bound=Model)
 
-COMMAND_LINE = "command line"
+SYSTEM, COMMAND_LINE = "system", "command line"
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,16 @@ class Actor:
     # Set for a person.
     user: User | None = None
 
+    @property
+    def is_superuser(self) -> bool:
+        return self.user is not None and self.user.is_superuser
+
     def can(self, permission: Permission) -> bool:
         return permission in self.permissions
 
     def require(self, permission: Permission) -> None:
         if not self.can(permission):
-            roles = ", ".join(role for role, granted in PERMISSIONS.items() if permission in granted)
+            roles = ", ".join(role.label.lower() for role in Role if permission in PERMISSIONS[role])
             raise Forbidden(_("This needs one of these roles: %(roles)s.") % {"roles": roles})
 
     def get(self, rows: QuerySet[Row], **lookup: object) -> Row:
@@ -40,7 +44,7 @@ class Actor:
         return found
 
 
-def system_actor(application: Application, name: str = "system") -> Actor:
+def system_actor(application: Application, name: str = SYSTEM) -> Actor:
     """The portal itself, or someone at its command line."""
     return Actor(name, application, PERMISSIONS[Role.ADMIN])
 

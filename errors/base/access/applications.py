@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Forbidden
 
 SETTINGS = [
@@ -40,7 +39,7 @@ def create_application(actor: Actor, *, slug: str, name: str) -> Application:
 @transaction.atomic
 def change_application(actor: Actor, changes: Mapping[str, Any]) -> Application:
     """Raises ValidationError for a bad value."""
-    actor.require(Permission.MANAGE)
+    actor.require(Application.access.change)
     application = Application.objects.select_for_update(no_key=True).get(pk=actor.application.pk)
     before = snapshot(application)
     for name in changes.keys() & SETTINGS:

@@ -1,6 +1,7 @@
 import os
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.core.serializers.json import DjangoJSONEncoder
@@ -37,6 +38,8 @@ def default_never_replay() -> list[str]:
 
 class Application(models.Model):
     DEFAULT = "default"
+
+    access = ADMINS_ONLY
 
     slug = models.SlugField(_("short name"), unique=True, help_text=_("Used in URLs and commands."))
     name = models.CharField(_("name"), max_length=100)
@@ -121,6 +124,15 @@ class Application(models.Model):
             raise ValidationError({"masked_patterns": str(error)}) from error
         if Application.objects.exclude(pk=self.pk).filter(hosts__overlap=self.hosts).exists():
             raise ValidationError({"hosts": _("Another application already uses one of these names.")})
+
+
+class Person(User):
+    """An account, as the People page lists it."""
+
+    access = ADMINS_ONLY
+
+    class Meta:
+        proxy = True
 
 
 class Membership(models.Model):

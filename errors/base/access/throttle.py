@@ -1,4 +1,4 @@
-"""Allowances that every process shares. They live in PostgreSQL, so flushing Redis resets none."""
+"""Rate limits that every process shares. They live in PostgreSQL, so flushing Redis resets none."""
 
 import hashlib
 from datetime import timedelta
@@ -10,7 +10,7 @@ from errors.base.core.sql import run_sql
 
 
 def spend(name: str, *, limit: int, per: timedelta, amount: int = 1) -> bool:
-    """Counts `amount` against the allowance, and says whether it still fits."""
+    """Counts `amount` against the limit, and says whether it still fits."""
     [(used,)] = run_sql(__package__, "spend", {"name": _digest(name), "amount": amount, "per": per})
     return bool(used <= limit)
 

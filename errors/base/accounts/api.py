@@ -1,18 +1,19 @@
 """The same settings through the API."""
 
 from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.mixins import ListModelMixin
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.base.access import applications, keys, people
-from errors.base.access.models import ApiKey, Application, AuditEntry
-from errors.base.access.roles import PEOPLE_ROLES, Permission, Role
+from errors.base.access.models import ApiKey, Application, AuditEntry, Person
+from errors.base.access.roles import PEOPLE_ROLES, Role
 from errors.base.accounts.filters import AuditFilter
-from errors.base.web.api import ApiView, ApplicationViewSet, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
 
 
 class KeySerializer(serializers.ModelSerializer):
@@ -57,31 +58,36 @@ class AuditEntrySerializer(serializers.ModelSerializer):
         fields = ["id", "at", "actor", "action", "subject", "before", "after", "reason", "correlation_id"]
 
 
-class People(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(list=extend_schema(summary="List people"))
+class PersonViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = Person.objects.all()
+    serializer_class = PersonRowSerializer
 
-    @extend_schema(summary="List people", parameters=[PageQuery], responses=page_of(PersonRowSerializer))
-    def get(self, request: Request) -> Response:
-        return self.newest_first(people.people(self.actor), PersonRowSerializer, self.query(PageQuery))
+    def get_queryset(self) -> QuerySet:
+        return people.people(self.actor.application)
 
     @extend_schema(summary="Set a person's roles", request=PersonSerializer, responses=PersonSerializer)
-    def post(self, request: Request) -> Response:
+    def create(self, request: Request) -> Response:
+        """Replaces the roles that the account holds in this application. With none, it loses access here.
+
+        Accounts are shared by all applications: only a new name makes one. A name that differs from an
+        account's only in letter case gives 409.
+        """
         person = self.body(PersonSerializer)
         password = people.set_roles(self.actor, **person)
         return Response({**person, "password": password} if password else person)
 
 
-class ApplicationSettings(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(retrieve=extend_schema(summary="The application's settings"))
+class SettingsViewSet(RetrieveModelMixin, ApplicationViewSet):
+    queryset = Application.objects.all()
+    serializer_class = ApplicationSerializer
 
-    @extend_schema(summary="The application's settings", responses=ApplicationSerializer)
-    def get(self, request: Request) -> Response:
-        return Response(ApplicationSerializer(self.actor.application).data)
+    def get_object(self) -> Application:
+        return self.actor.application
 
-    @extend_schema(
-        summary="Change the settings", request=ApplicationSerializer, responses=ApplicationSerializer
-    )
-    def patch(self, request: Request) -> Response:
+    @extend_schema(summary="Change the settings")
+    def partial_update(self, request: Request) -> Response:
         changes = self.body(ApplicationSerializer, partial=True)
         return Response(ApplicationSerializer(applications.change_application(self.actor, changes)).data)
 

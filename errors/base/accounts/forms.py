@@ -1,12 +1,13 @@
+from typing import Any
+
 from django import forms
+from django.conf import settings
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
-from errors.base.access.applications import SETTINGS
-from errors.base.access.models import ApiKey, Application
+from errors.base.access.models import ApiKey
 from errors.base.access.roles import DESCRIPTIONS, PEOPLE_ROLES, Role
-from errors.base.web.forms import LinesField
 
 
 def _described(*roles: Role) -> list[tuple[str, object]]:
@@ -27,44 +28,40 @@ class KeyForm(forms.ModelForm):
         fields = ["name", "role"]
 
 
-class RolesForm(forms.Form):
+class RolesForm(forms.ModelForm):
     roles = forms.MultipleChoiceField(
-        label=_("Roles"),
-        choices=_described(*PEOPLE_ROLES),
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-        help_text=_("Someone with no role loses access to this application."),
+        label=_("Roles"), choices=_described(*PEOPLE_ROLES), widget=forms.CheckboxSelectMultiple
     )
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.initial["roles"] = getattr(self.instance, "roles", [])
+        self.fields["roles"].required = not self.instance.is_superuser
 
-class PersonForm(forms.Form):
+
+class NewPersonForm(RolesForm):
     username = forms.CharField(
         label=_("Username"),
         max_length=150,
         validators=[UnicodeUsernameValidator()],
         help_text=_("A new name makes an account with a generated password."),
     )
+    has_account = forms.BooleanField(
+        label=_("This person already has an account"),
+        required=False,
+        help_text=_("From another application, or from before. They go on signing in as they do now."),
+    )
     email = forms.EmailField(
         label=_("Email for single sign-on"),
         required=False,
+        max_length=254,
         help_text=_("A new account with this address signs in through your provider and has no password."),
     )
-    roles = forms.MultipleChoiceField(
-        label=_("Roles"), choices=_described(*PEOPLE_ROLES), widget=forms.CheckboxSelectMultiple
-    )
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if not settings.OIDC_ISSUER:
+            del self.fields["email"]
 
-class NewApplicationForm(forms.ModelForm):
-    class Meta:
-        model = Application
-        fields = ["name", "slug"]
-
-
-class ApplicationForm(forms.ModelForm):
-    class Meta:
-        model = Application
-        fields = SETTINGS
-        field_classes = dict.fromkeys(
-            ["languages", "hosts", "never_replay_routes", "tenant_headers", "masked_keys", "masked_patterns"],
-            LinesField,
-        )
+    def validate_unique(self) -> None:
+        """`add_person` decides what a taken name means."""

@@ -55,6 +55,8 @@ class ApplicationAdmin(ModelAdmin):
     lookup_field = "pk"
     # As in a Django path, such as "str:username".
     lookup_argument = "int:object_id"
+    # Where the change form is, below the row's address, such as "edit/".
+    change_path = ""
     application_field = "application"
     # Which of Django's own pages it has, besides the list.
     views: tuple[str, ...] = ("add", "change")
@@ -108,7 +110,11 @@ class ApplicationAdmin(ModelAdmin):
             routes.append(("add/", "add", self.add_view))
         if self.has_row_page:
             routes.append(
-                (row, "change", lambda request, **key: self.change_view(request, str(key[argument])))
+                (
+                    row + self.change_path,
+                    "change",
+                    lambda request, **key: self.change_view(request, str(key[argument])),
+                )
             )
         for name in dict.fromkeys([*self.actions_row, *self.actions_detail]):
             routes.append(

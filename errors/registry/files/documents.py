@@ -64,7 +64,7 @@ def _directory(document: dict[str, Any], language: str) -> Upload:
     if document.get("version") is not None:
         try:
             upload.version = str(Version.parse(str(document["version"]), loosely=True))
-            upload.note(_("The next release will be higher than %(version)s.") % {"version": upload.version})
+            upload.note(_("The next version will be higher than %(version)s.") % {"version": upload.version})
         except Invalid as problem:
             upload.refuse("version", problem)
     for code, entry in document["errors"].items():

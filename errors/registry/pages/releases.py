@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
 from django.views.decorators.http import require_POST
 
 from errors.base.web.forms import posted
@@ -26,7 +25,7 @@ def release_list(request: PageRequest) -> HttpResponse:
     return render_page(
         request,
         "registry/releases.html",
-        title=pgettext("registry", "Releases"),
+        title=_("Versions"),
         tab="releases",
         plan=Plan.of(application),
         rows=rows,
@@ -43,7 +42,7 @@ def release_page(request: PageRequest, version: str) -> HttpResponse:
         request,
         "registry/release.html",
         title=release.version,
-        parent=(pgettext("registry", "Releases"), reverse("releases")),
+        parent=(_("Versions"), reverse("releases")),
         plan=Plan.of(application),
         release=release,
         changes=diff(before, publishing.opened(release).content),
@@ -60,7 +59,7 @@ def release_compare(request: PageRequest) -> HttpResponse:
     return render_page(
         request,
         "registry/compare.html",
-        title=pgettext("registry", "Releases"),
+        title=_("Versions"),
         tab="compare",
         plan=Plan.of(application),
         versions=versions,
@@ -85,7 +84,7 @@ def release_publish(request: PageRequest) -> HttpResponse:
     return render_page(
         request,
         "registry/publish.html",
-        title=pgettext("registry", "Releases"),
+        title=_("Versions"),
         tab="publish",
         plan=plan,
         form=form,
@@ -102,7 +101,7 @@ def release_restore(request: PageRequest, version: str) -> HttpResponse:
 
 def _published(request: PageRequest, release: Release | None) -> HttpResponse:
     if release:
-        messages.success(request, _("Release %(version)s is live.") % {"version": release.version})
+        messages.success(request, _("Version %(version)s is live.") % {"version": release.version})
     else:
-        messages.info(request, _("Nothing has changed, so no release was made."))
+        messages.info(request, _("Nothing has changed, so no version was published."))
     return redirect("releases")

@@ -7,6 +7,8 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
 from errors.base.access.actions import LABELS
+from errors.base.access.actors import system_actor
+from errors.base.access.audit import audit
 from errors.base.access.models import Application, AuditEntry
 
 ROOT = Path(__file__).parents[4]
@@ -74,6 +76,25 @@ def test_the_page_names_and_finds_actions_in_the_readers_language(api, signed_in
         assert "Ключ создан" in page
         assert "Роли изменены" not in page
     assert api().get("/api/v1/audit-log?q=dana").json()["results"][0]["action"] == "person.roles"
+
+
+def test_subjects_are_shown_and_found_in_the_readers_language_but_chosen_names_stay(
+    application, signed_in, api
+):
+    system = system_actor(application)
+    audit(system, "job.pause", "job 5", reason="failing")
+    audit(system, "view.save", "job 7")
+    audit(system, "operation.dismiss", "1 operations")
+
+    def page(language, **query):
+        return signed_in().get("/admin/audit/", query, headers={"Accept-Language": language}).text
+
+    russian = page("ru")
+    assert ("задание 5" in russian, "job 7" in russian, "failing" in russian) == (True, True, False)
+    assert ">1 operation<" in page("en")
+    assert "Задание приостановлено" in page("ru", q="Задание 5")
+    assert "job 7" not in page("ru", q="Задание 7")
+    assert api().get("/api/v1/audit-log?q=job.pause").json()["results"][0]["subject"] == "job 5"
 
 
 def test_every_action_spelled_out_in_an_audit_call_has_a_label():

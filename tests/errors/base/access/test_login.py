@@ -1,11 +1,13 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 from django.utils import timezone
 
+from errors.base.access.actors import person_actor
 from errors.base.access.models import RateWindow
-from errors.base.access.people import set_roles
+from errors.base.access.people import reset_password, set_roles
 
 
 @pytest.fixture
@@ -27,6 +29,22 @@ def test_five_wrong_passwords_lock_that_address_out_for_a_while(password):
 
     RateWindow.objects.update(ends_at=timezone.now() - timedelta(seconds=1))
     assert log_in(password).status_code == 302
+
+
+def test_a_reset_lifts_the_lock_out(password, application):
+    for name in ("oncall", "ONCALL", "Oncall", "onCall", "oncalL"):
+        log_in("guess", username=name)
+    assert "Too many" in log_in(password).text
+
+    root = person_actor(User.objects.create(username="root", is_superuser=True), application)
+    assert log_in(reset_password(root, User.objects.get(username="oncall"))).status_code == 302
+
+
+def test_the_name_may_be_in_any_case_but_an_older_account_keeps_its_exact_one(password):
+    User.objects.create_user("OnCall", password="its own")
+
+    assert log_in(password, username="ONCALL").wsgi_request.user.username == "oncall"
+    assert log_in("its own", username="OnCall").wsgi_request.user.username == "OnCall"
 
 
 def test_successful_logins_use_up_nothing(password):
