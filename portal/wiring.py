@@ -24,9 +24,8 @@ from errors.mobile import retention as mobile_retention
 from errors.mobile.erasure import erase_by_correlation
 from errors.mobile.feeds import MOBILE_FEED
 from errors.mobile.kinds import MOBILE_LOG
-from errors.privacy import retention as privacy_retention
 from errors.privacy.erasers import HIGHER_ERASERS
-from errors.privacy.expiry import EXPIRERS, HOLDERS
+from errors.privacy.expiry import EXPIRERS, HOLDERS, expire_erased_ids
 from errors.reporting.alerts.kinds import CONDITIONS
 from errors.reporting.alerts.outbox import expire_deliveries
 from errors.reporting.alerts.raising import expire_alerts
@@ -77,7 +76,7 @@ EXPIRERS.add(
     expire_attempts,
     expire_alerts,
     expire_deliveries,
-    privacy_retention.expire,
+    expire_erased_ids,
     replay_retention.expire,
 )
 HIGHER_ERASERS.add(*replay_erasure.ERASERS)

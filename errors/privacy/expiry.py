@@ -10,11 +10,14 @@ from django.db import OperationalError, connection, transaction
 from django.utils import timezone
 from psycopg import errors, sql
 
+from errors.base.core.batches import delete_some
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.sql import load_sql, lock_until_commit
+from errors.ingest.models import ErasedId
 from errors.logs.feeds import feed_names
 from errors.logs.models import FeedEntry
 from errors.logs.partitions import day_bounds, partition_days, partition_name
+from errors.privacy.models import Erasure
 from errors.reporting.loki.forwarding import LOKI
 
 LOCK_TIMEOUT = "250ms"
@@ -94,3 +97,9 @@ def _drop(day: date) -> bool:
 def _expire(before: datetime) -> bool:
     more = [expire(before) for expire in EXPIRERS]
     return any(more)
+
+
+def expire_erased_ids(before: datetime) -> bool:
+    """The hashes of erased ids go when the logs of that day would have."""
+    Erasure.objects.filter(finished_at__lt=before, digest__isnull=False).update(digest=None)
+    return delete_some(ErasedId.objects.filter(erased_at__lt=before))

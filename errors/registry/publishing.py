@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -17,10 +18,10 @@ from errors.registry.diffs import Change, diff, step_of, summary_of
 from errors.registry.drafts import draft_of, expect, locked_draft, store
 from errors.registry.live import Published, live_release, published
 from errors.registry.models import Draft, Release
-from errors.registry.rebasing import rebased
 from errors.registry.versions import Version
 
 MAX_NOTE = 2000
+_ABSENT: Any = object()
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,27 @@ def restore(
     content = rebased(current.content, live=current.live_content, restored=old.content)
     store(actor, draft, content, "registry.rollback", old.version)
     return release
+
+
+def rebased(draft: Content, *, live: Content, restored: Content) -> Content:
+    """The draft after a rollback: the restored release, plus the edits that were never published.
+
+    Whatever the draft merely shares with the withdrawn release goes back, so that the next publish cannot
+    return it to phones. A code that the rollback removes leaves the draft even if it was edited.
+    """
+    return Content.load(_merged(draft.dump(), live.dump(), restored.dump()))
+
+
+def _merged(draft: Any, live: Any, restored: Any) -> Any:
+    if draft == live:
+        return restored
+    if not isinstance(draft, dict) or not isinstance(live, dict):
+        return draft
+    if restored is _ABSENT:
+        return _ABSENT
+    names = draft | restored
+    values = {name: _merged(*(side.get(name, _ABSENT) for side in (draft, live, restored))) for name in names}
+    return {name: value for name, value in values.items() if value is not _ABSENT}
 
 
 def _release(actor: Actor, plan: Plan, version: str, note: str, restored_from: str = "") -> Release | None:

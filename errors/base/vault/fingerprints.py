@@ -7,9 +7,8 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from errors.base.core.problems import Conflict
 from errors.base.core.sql import load_sql, run_sql
-from errors.base.vault.keyring import WrongKeyError, current_fingerprint, keyring
+from errors.base.vault.keyring import WrongKeyError, current_fingerprint, keyring, keys_are_fixed
 from errors.base.vault.models import KeyFingerprint
-from errors.base.vault.sources import keys_are_fixed
 
 CONNECTION_NAME = "errata key "
 

@@ -6,16 +6,36 @@ import os
 from functools import cache
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-
-from errors.base.vault.sources import configured_keys
+from django.conf import settings
 
 KEY_BYTES = 32
 FINGERPRINT_BYTES = 8
 NONCE_BYTES = 12
 
+_read_version: tuple[int, int] | None = None
+
 
 class WrongKeyError(Exception):
     pass
+
+
+def keys_are_fixed() -> bool:
+    """Keys from the environment are. Those in secrets.json are followed as it changes."""
+    return bool(os.environ.get("ERRATA_ENCRYPTION_KEYS", "").strip())
+
+
+def configured_keys() -> tuple[str, ...]:
+    """Looks at the file on every call, so that all processes change keys in the same instant."""
+    global _read_version
+    if not keys_are_fixed():
+        try:
+            status = settings.DATA.secrets_file.stat()
+        except OSError:
+            return tuple(settings.ENCRYPTION_KEYS)
+        if (version := (status.st_ino, status.st_mtime_ns)) != _read_version:
+            settings.ENCRYPTION_KEYS = settings.DATA.secret("encryption_keys").split()
+            _read_version = version
+    return tuple(settings.ENCRYPTION_KEYS)
 
 
 def keyring() -> dict[bytes, AESGCM]:

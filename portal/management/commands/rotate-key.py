@@ -13,10 +13,9 @@ from errors.base.access.models import Application
 from errors.base.core.problems import Conflict
 from errors.base.core.sql import lock_until_commit
 from errors.base.vault.fingerprints import require_everyone_on_our_key, verify_keys
-from errors.base.vault.keyring import current_fingerprint
+from errors.base.vault.keyring import current_fingerprint, keys_are_fixed
 from errors.base.vault.resealing import count_stale
 from errors.base.vault.rotation import finish_rotation, older_keys
-from errors.base.vault.sources import keys_are_fixed
 from portal.datadir import new_encryption_key
 
 STEPS = """ERRATA_ENCRYPTION_KEYS has no key to replace. To rotate:

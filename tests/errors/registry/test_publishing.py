@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from errors.registry.content import Content, PublishedCode
 from errors.registry.diffs import diff, flattened
 from errors.registry.drafts import draft_content, remove_code, save_code
-from errors.registry.publishing import Plan, publish, restore
-from errors.registry.rebasing import rebased
+from errors.registry.publishing import Plan, publish, rebased, restore
 from errors.registry.starters import STARTERS, publish_starter
 from tests.support.logs import add_log
 
