@@ -76,7 +76,7 @@ def blank_logs(erasure: Erasure, user: Mentions) -> bool:
             eraser.with_logs(application, user, logs)
     _rows(logs).update(**blank_values(ErrorLog, random=RandomUUID), no_replay=NoReplay.ERASED)
     scrub_logs(application, user, logs)
-    # Last, since phones' logs wait from here until the commit.
+    # Last, because this blocks mobile ingest until the commit.
     erase_correlated(application, user, {log.correlation_id for log in logs}, at=erasure.requested_at)
     erasure.group_ids = sorted({*erasure.group_ids, *(log.group_id for log in logs)})
     erasure.logs += len(logs)
@@ -94,7 +94,7 @@ def scrub_logs(application: Application, user: Mentions, logs: list[ErrorLog]) -
 
 
 def wait_for_readers() -> None:
-    """A reader that fetched a log before it was blanked would otherwise store its copy afterwards."""
+    """Waits for feed readers: one that fetched a log before it was blanked could store its copy later."""
     for name in readers():
         lock_until_commit(f"feed {name}")
 

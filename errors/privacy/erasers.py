@@ -47,7 +47,7 @@ _ERASERS = [
 ]
 
 
-# Those of packages that this one may not import.
+# Erasers of the packages above this one, which `portal.wiring` supplies.
 HIGHER_ERASERS: ExtensionPoint[Eraser] = ExtensionPoint("erasers")
 
 

@@ -29,7 +29,7 @@ def count_groups(application: Application, user: Mentions) -> int:
 
 
 def clean_groups(erasure: Erasure, user: Mentions) -> bool:
-    """A title is a message. One that no other user's log shares was this user's alone."""
+    """A title is a log's message, so it is this user's data unless another user's log shares it."""
     batch, erasure.group_ids = erasure.group_ids[:GROUP_BATCH], erasure.group_ids[GROUP_BATCH:]
     if batch:
         groups = LogGroup.objects.filter(pk__in=batch)

@@ -25,7 +25,7 @@ class Erasure(models.Model):
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     # Only until the work is done.
     user_id = SealedField(null=True)
-    # Keyed. It lets a later preview say that this user was erased, until retention clears it.
+    # A keyed hash, so that a later preview can say that this user was erased, until retention clears it.
     digest = models.UUIDField(db_index=True, null=True)
     requested_by = models.TextField()
     requested_at = models.DateTimeField(auto_now_add=True)

@@ -59,7 +59,7 @@ def count_changes(application: Application, user: Mentions) -> dict[Place, int]:
 
 
 def _imports(erasure: Erasure, user: Mentions) -> bool:
-    """A file that was uploaded earlier may hold the user, in logs with no date and in refused records."""
+    """Waits for earlier uploads, which may hold the user in logs with no date and in refused records."""
     # Asked first: once an upload has ended, all its logs can be seen.
     earlier = open_uploads().filter(application=erasure.application, created_at__lte=erasure.requested_at)
     is_waiting = earlier.exists()
@@ -86,7 +86,7 @@ def _searched(erasure: Erasure, ids: list[int]) -> bool:
 
 
 def _wait_for_writes(erasure: Erasure, user: Mentions) -> bool:
-    """A commit that began before the erasure did not know of it, and its logs cannot be seen yet."""
+    """Waits for transactions that began before the erasure, whose logs are not visible yet."""
     deadline = time.monotonic() + WRITE_WAIT_SECONDS
     writes = set(run_sql(__package__, "open_writes"))
     while writes and time.monotonic() < deadline:

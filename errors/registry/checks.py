@@ -1,4 +1,4 @@
-"""What is looked at before a draft goes to phones."""
+"""The checks that run before a draft is published."""
 
 import re
 from collections import defaultdict

@@ -44,7 +44,7 @@ def draft_content(application: Application) -> Content:
 
 
 def locked_draft(actor: Actor) -> Draft:
-    """Editors of one application take turns from here to the commit."""
+    """Checks the permission, and locks the draft until the commit."""
     actor.require(Draft.access.change)
     return Draft.objects.select_for_update().get_or_create(application=actor.application)[0]
 

@@ -1,4 +1,4 @@
-"""Chooses a language as RFC 4647 and RFC 9110 have it. Django's parser takes `ru;q=0` for a wish."""
+"""Chooses a language as RFC 4647 and RFC 9110 have it. Django's parser treats `ru;q=0` as accepted."""
 
 import re
 from collections.abc import Sequence

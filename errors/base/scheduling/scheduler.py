@@ -13,10 +13,10 @@ from django.db.models.functions import Now
 
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.scheduling.models import Heartbeat, Schedule
-from errors.base.scheduling.tasks import JOBS, SHORTEST_CLAIM, wake_job
+from errors.base.scheduling.tasks import JOBS, MIN_CLAIM, wake_job
 
 TICK_SECONDS = 0.25
-REMIND_SECONDS = 3
+RESEND_SECONDS = 3
 WATCH_SECONDS = 10
 
 # The checks that must go on when no worker does.
@@ -32,23 +32,21 @@ class Scheduler:
 
     def tick(self, now: float) -> None:
         if now >= self.next_heartbeat:
-            self._report_in()
-            self.next_heartbeat = now + REMIND_SECONDS
-        self.woken = {run: at for run, at in self.woken.items() if now - at < REMIND_SECONDS}
+            self._sync_schedules_and_heartbeat()
+            self.next_heartbeat = now + RESEND_SECONDS
+        self.woken = {run: at for run, at in self.woken.items() if now - at < RESEND_SECONDS}
         for run in Schedule.objects.filter(name__in=JOBS, due_at__lte=Now()).values_list("name", "due_at"):
             if run not in self.woken:
                 self.woken[run] = now
                 wake_job(run[0])
 
-    def _report_in(self) -> None:
+    def _sync_schedules_and_heartbeat(self) -> None:
         Schedule.objects.bulk_create(
             [Schedule(name=name, due_at=Now()) for name in JOBS], ignore_conflicts=True
         )
         Schedule.objects.exclude(name__in=JOBS).delete()
         # A new setting or release may have shortened an interval, or the clock may have been set back.
-        too_late = [
-            Q(name=name, due_at__gt=Now() + (job.every + SHORTEST_CLAIM)) for name, job in JOBS.items()
-        ]
+        too_late = [Q(name=name, due_at__gt=Now() + (job.every + MIN_CLAIM)) for name, job in JOBS.items()]
         Schedule.objects.filter(Q(*too_late, _connector=Q.OR)).update(due_at=Now())
         Heartbeat.objects.update_or_create(role=Heartbeat.SCHEDULER, defaults={"seen_at": Now()})
 

@@ -15,8 +15,8 @@ from errors.base.scheduling.models import Schedule
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.wake import wake
 
-# How long a run keeps others out after its last sign of life.
-SHORTEST_CLAIM = timedelta(seconds=10)
+# A run claims its job by moving `due_at` ahead by its interval, within these bounds, and keeps renewing that.
+MIN_CLAIM = timedelta(seconds=10)
 MAX_CLAIM = timedelta(minutes=5)
 
 Work = TypeVar("Work", bound=Callable[[], bool | None])
@@ -54,7 +54,7 @@ def wake_job(name: str) -> None:
 def run_periodic(name: str) -> None:
     job = JOBS[name]
     schedule = Schedule.objects.filter(name=name)
-    claim = min(max(job.every, SHORTEST_CLAIM), MAX_CLAIM)
+    claim = min(max(job.every, MIN_CLAIM), MAX_CLAIM)
     if not schedule.filter(due_at__lte=Now()).update(due_at=Now() + claim):
         return
     try:

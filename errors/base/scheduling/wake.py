@@ -1,4 +1,4 @@
-"""Sends a Celery message after the commit, and shrugs when Redis is down."""
+"""Sends a Celery message after the commit, and only logs a warning when Redis is down."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 
 def wake(task: Task, *arguments: Any, queue: Queue = Queue.REPLAY) -> None:
-    """Only hurries work along: a periodic job must find the same work when the message is lost.
+    """Starts work sooner. A periodic job must find the same work when the message is lost.
 
     Nothing is sent while an equal message waits, so the queues stay short when no worker takes from them.
     """

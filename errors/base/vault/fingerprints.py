@@ -14,7 +14,7 @@ CONNECTION_NAME = "errata key "
 
 
 class ReplacedKeyError(WrongKeyError, OperationalError):
-    """To a running process it is an outage: senders get a 503 and keep their logs."""
+    """A running process treats this as a database outage: senders get a 503 and keep their logs."""
 
     def __init__(self, fingerprint: str) -> None:
         super().__init__(

@@ -1,4 +1,4 @@
-"""Seals every stored value again under the current key. What is done stays done, so it resumes by itself."""
+"""Seals every stored value again under the current key. A second run skips what the first finished."""
 
 from collections.abc import Iterator
 from typing import Any

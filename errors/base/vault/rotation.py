@@ -27,7 +27,8 @@ def finish_rotation(progress: Callable[[int], object]) -> list[str]:
     old = KeyFingerprint.objects.filter(pk__in=fingerprints)
     if KeyFingerprint.objects.latest("first_used_at").pk in fingerprints:
         raise Conflict("A newer key than this command's is in use. Put it first in ERRATA_ENCRYPTION_KEYS.")
-    # Before the mark, so that a process which was merely forgotten is not cut off. After it, for the race.
+    # Checked first, so that a process still on an old key is reported and not cut off. Checked again for one
+    # that connected meanwhile.
     require_everyone_on_our_key()
     old.filter(replaced_at=None).update(replaced_at=Now())
     require_everyone_on_our_key()

@@ -39,7 +39,7 @@ def _parsed(text: str) -> Any:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A careless merge leaves a code in twice, and the parser would keep the last without a word."""
+    """Refuses a repeated key, such as a merge leaves. The parser would silently keep the last."""
     members = dict(pairs)
     if len(members) < len(pairs):
         [(name, _count)] = Counter(name for name, _value in pairs).most_common(1)

@@ -72,7 +72,7 @@ def code_map(request: PageRequest) -> HttpResponse:
     domains = sorted({*DOMAINS, *map(int, content.domains), *(int(str(domain)) for domain, _layer in placed)})
     named_layers = {*LAYERS, *map(int, content.layers)}
     layers = sorted({*named_layers, *(int(str(layer)) for _domain, layer in placed)})
-    # A number that occurs in logs already means something to someone.
+    # A number that occurs in logs is in use, even if it is not registered.
     taken = {
         *content.codes,
         *plan.live_content.codes,

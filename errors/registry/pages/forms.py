@@ -38,7 +38,7 @@ class GuardedForm(forms.Form):
     etag = forms.CharField(widget=forms.HiddenInput)
 
     def accept(self, etag: str) -> None:
-        """Once the newer state has been shown, saving again is a decision."""
+        """Takes the newer etag once the conflict has been shown, so that a second save goes through."""
         self.data = self.data.copy()  # type: ignore[attr-defined]
         self.data["etag"] = etag
 

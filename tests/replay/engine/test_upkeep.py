@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from errors.base.scheduling.tasks import SHORTEST_CLAIM
+from errors.base.scheduling.tasks import MIN_CLAIM
 from errors.logs.models import ErrorLog, LogRecovery
 from errors.privacy.erasing import erase_user
 from replay import retention
@@ -103,7 +103,7 @@ def test_the_lease_follows_the_worst_case_and_the_chain_is_checked(settings, mon
 
 def test_a_dead_workers_claims_and_seat_are_free_within_twice_the_timeout_and_twenty_seconds():
     # The sweep itself may have died with the worker.
-    noticing = SHORTEST_CLAIM + timedelta(seconds=1)
+    noticing = MIN_CLAIM + timedelta(seconds=1)
     for timeout in (0.05, 15, 120):
         waiting = max(time_limits.lease(timeout), timedelta(seconds=HOLD_SECONDS[SENDER]))
         assert waiting + noticing < timedelta(seconds=2 * timeout + 20)

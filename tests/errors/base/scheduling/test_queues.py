@@ -13,7 +13,7 @@ from errors.base.scheduling import tasks
 from errors.base.scheduling.health import background_health
 from errors.base.scheduling.models import Heartbeat, Schedule
 from errors.base.scheduling.queues import Queue, open_queues
-from errors.base.scheduling.scheduler import REMIND_SECONDS, Scheduler
+from errors.base.scheduling.scheduler import RESEND_SECONDS, Scheduler
 from errors.base.scheduling.tasks import JOBS, PeriodicJob, run_periodic
 from errors.ingest.sources.models import Inbox, Upload
 from errors.privacy.models import Erasure
@@ -67,7 +67,7 @@ def _blocked():
 def test_wake_ups_do_not_pile_up_while_no_worker_runs(roles, services):
     scheduler = Scheduler()
     for turn in range(5):
-        scheduler.tick(turn * 2 * REMIND_SECONDS)
+        scheduler.tick(turn * 2 * RESEND_SECONDS)
         wake_sender()
     with redis.Redis.from_url(services.data.redis_url()) as client:
         assert sum(client.llen(queue) for queue in Queue) == len(JOBS) + 1
@@ -81,7 +81,7 @@ def test_a_run_that_outlasts_its_claim_renews_it(transactional_db, monkeypatch):
         first = Schedule.objects.get().due_at
         eventually(lambda: Schedule.objects.get().due_at > first + timedelta(seconds=0.3))
 
-    monkeypatch.setattr(tasks, "SHORTEST_CLAIM", timedelta(seconds=0.3))
+    monkeypatch.setattr(tasks, "MIN_CLAIM", timedelta(seconds=0.3))
     monkeypatch.setitem(JOBS, "job", PeriodicJob(work, timedelta()))
     Schedule.objects.create(name="job", due_at=timezone.now())
     run_periodic("job")
