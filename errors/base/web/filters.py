@@ -2,14 +2,29 @@
 
 from typing import Any
 
+from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
-from django_filters import FilterSet
+from django_filters import BooleanFilter, FilterSet
 from django_filters.rest_framework import DjangoFilterBackend
 from django_filters.utils import translate_validation
+from rest_framework.fields import BooleanField
 from rest_framework.request import Request
 
 from errors.base.core.problems import Invalid
+
+
+class StrictBooleanField(forms.Field):
+    def to_python(self, value: Any) -> bool | None:
+        if value and value.lower() not in BooleanField.TRUE_VALUES | BooleanField.FALSE_VALUES:
+            raise forms.ValidationError(BooleanField.default_error_messages["invalid"])
+        return value.lower() in BooleanField.TRUE_VALUES if value else None
+
+
+class StrictBooleanFilter(BooleanFilter):
+    """Refuses a value that is neither true nor false, which BooleanFilter would ignore."""
+
+    field_class = StrictBooleanField
 
 
 def apply_filters(filterset: FilterSet) -> QuerySet:

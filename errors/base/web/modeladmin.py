@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, cast
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.utils import quote, unquote
 from django.contrib.postgres.fields import ArrayField
 from django.db import transaction
 from django.db.models import Field, Model, QuerySet
@@ -61,6 +62,7 @@ class ApplicationAdmin(ModelAdmin):
     # Which of Django's own pages it has, besides the list.
     views: tuple[str, ...] = ("add", "change")
     filterset_class: type[FilterSet] | None = None
+    add_path = "add/"
 
     in_menu = True
     section = Section.SETTINGS
@@ -107,7 +109,7 @@ class ApplicationAdmin(ModelAdmin):
         row, argument = f"<{self.lookup_argument}>/", self.lookup_argument.partition(":")[2]
         routes: list[tuple[str, str, Callable[..., Any]]] = [("", "changelist", self.changelist_view)]
         if "add" in self.views:
-            routes.append(("add/", "add", self.add_view))
+            routes.append((self.add_path, "add", self.add_view))
         if self.has_row_page:
             routes.append(
                 (
@@ -206,6 +208,10 @@ class ApplicationAdmin(ModelAdmin):
             field.queryset = cast(QuerySet, field.queryset).filter(application=request.actor.application)
         return field
 
+    def change_view(self, request: PageRequest, object_id: str, *arguments: Any, **options: Any) -> Any:
+        # Django unquotes the id, which would read the slug "http_404" as "http@4".
+        return super().change_view(request, quote(object_id), *arguments, **options)
+
     def changeform_view(self, request: PageRequest, *arguments: Any, **options: Any) -> Any:
         try:
             return super().changeform_view(request, *arguments, **options)
@@ -232,7 +238,7 @@ class ApplicationAdmin(ModelAdmin):
         return Form
 
     def render_change_form(self, request: PageRequest, context: dict[str, Any], **options: Any) -> Any:
-        row = self.get_object(request, context["object_id"]) if context["object_id"] else None
+        row = self.get_object(request, unquote(context["object_id"])) if context["object_id"] else None
         context |= {
             "title": str(row or self.add_label),
             "subtitle": None,
