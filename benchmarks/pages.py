@@ -24,7 +24,8 @@ from errors.search.tasks import index_new_logs
 PAGE_MS, SEARCH_MS = 200, 1000
 LOGS = "/api/v1/error-logs"
 PAGES = [
-    *("admin:index", "groups", "mobile-logs", "operations", "in-doubt", "replay-jobs", "targets", "metrics"),
+    *("admin:index", "groups", "mobile-logs", "operations", "in-doubt", "replay-jobs", "targets"),
+    "admin:insights_metric_changelist",
     *(
         "codes",
         "code-inbox",
@@ -124,7 +125,8 @@ def _addresses(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
         "An operation's page": [reverse("operation", args=[row.operation_id]) for row in operations],
         "A code's page": [reverse("code", args=["ERR-702"])],
         "A metric's page": [
-            reverse("metric", args=[slug]) for slug in ("report-success-rate", "core-downtime-cost")
+            reverse("admin:insights_metric_report", args=[slug])
+            for slug in ("report-success-rate", "core-downtime-cost")
         ],
         **{f"The page {reverse(name)}": [reverse(name)] for name in PAGES},
         **{f"GET /api/v1/{name}": [f"/api/v1/{name}"] for name in API_LISTS},

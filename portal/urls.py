@@ -37,8 +37,6 @@ MENU = [
     *groups.menu,
     *mobile.menu,
     *sources.menu,
-    *metrics.menu,
-    *alerts.menu,
     *privacy.menu,
     *replay.menu,
 ]
@@ -70,8 +68,6 @@ PAGES = [
     *mobile.pages,
     *timeline.pages,
     *sources.pages,
-    *metrics.pages,
-    *alerts.pages,
     *privacy.pages,
     *replay.pages,
     *dead_letters.pages,

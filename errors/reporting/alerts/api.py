@@ -1,18 +1,20 @@
 """Alerts, channels, rules and the outbox through the API."""
 
-from drf_spectacular.utils import extend_schema
+from django_filters import ChoiceFilter, FilterSet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework.decorators import action
+from rest_framework.mixins import DestroyModelMixin, ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
+from errors.base.web.filters import StrictBooleanFilter
 from errors.reporting.alerts import channels, outbox, rules
-from errors.reporting.alerts.models import Alert, AlertSettings, Delivery, Threshold
+from errors.reporting.alerts.kinds import AlertKind
+from errors.reporting.alerts.models import Alert, AlertSettings, Channel, Delivery, DeliveryState, Threshold
 from errors.reporting.alerts.serializers import (
     AlertChannelSerializer,
-    AlertDeliveryQuery,
     AlertDeliverySerializer,
-    AlertQuery,
     AlertSerializer,
     AlertSettingsSerializer,
     AlertThresholdSerializer,
@@ -20,139 +22,93 @@ from errors.reporting.alerts.serializers import (
 )
 
 
-class Alerts(ApiView):
-    needs = Permission.VIEW
-
-    @extend_schema(summary="List alerts", parameters=[AlertQuery], responses=page_of(AlertSerializer))
-    def get(self, request: Request) -> Response:
-        query = self.query(AlertQuery)
-        rows = Alert.objects.filter(application=self.actor.application)
-        if "kind" in query:
-            rows = rows.filter(kind=query["kind"])
-        if "firing" in query:
-            rows = rows.filter(closed_at__isnull=query["firing"])
-        return self.newest_first(rows, AlertSerializer, query)
+class AlertFilter(FilterSet):
+    kind = ChoiceFilter(choices=AlertKind.choices)
+    firing = StrictBooleanFilter("closed_at", "isnull")
 
 
-class Channels(ApiView):
-    needs = Permission.MANAGE
+class DeliveryFilter(FilterSet):
+    state = ChoiceFilter(choices=DeliveryState.choices)
 
-    @extend_schema(summary="List channels", parameters=[PageQuery], responses=page_of(AlertChannelSerializer))
-    def get(self, request: Request) -> Response:
-        rows = channels.channels_of(self.actor.application)
-        return self.newest_first(rows, AlertChannelSerializer, self.query(PageQuery))
 
-    @extend_schema(
-        summary="Add a channel",
-        request=AlertChannelSerializer,
-        responses={201: CreatedAlertChannelSerializer},
-    )
-    def post(self, request: Request) -> Response:
+@extend_schema_view(list=extend_schema(summary="List alerts"))
+class AlertViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = Alert.objects.all()
+    serializer_class = AlertSerializer
+    filterset_class = AlertFilter
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List channels"),
+    retrieve=extend_schema(summary="Read a channel"),
+    destroy=extend_schema(summary="Delete a channel"),
+)
+class ChannelViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin, ApplicationViewSet):
+    queryset = channels.with_failure(Channel.objects.all())
+    serializer_class = AlertChannelSerializer
+    lookup_url_kwarg = "channel_id"
+
+    @extend_schema(summary="Add a channel", responses={201: CreatedAlertChannelSerializer})
+    def create(self, request: Request) -> Response:
         channel, secret = channels.add_channel(self.actor, self.body(AlertChannelSerializer))
-        return Response(
-            {**AlertChannelSerializer(channel).data, "signing_secret": secret or None}, status=201
-        )
+        return Response({**self.get_serializer(channel).data, "signing_secret": secret or None}, status=201)
 
-
-class OneChannel(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="Read a channel", responses=AlertChannelSerializer)
-    def get(self, request: Request, channel_id: int) -> Response:
-        channel = self.actor.get(channels.channels_of(self.actor.application), pk=channel_id)
-        return Response(AlertChannelSerializer(channel).data)
-
-    @extend_schema(
-        summary="Change a channel", request=AlertChannelSerializer, responses=AlertChannelSerializer
-    )
-    def patch(self, request: Request, channel_id: int) -> Response:
+    @extend_schema(summary="Change a channel")
+    def partial_update(self, request: Request, channel_id: int) -> Response:
         channels.change_channel(self.actor, channel_id, self.body(AlertChannelSerializer, partial=True))
-        return self.get(request, channel_id)
+        return self.retrieve(request)
 
-    @extend_schema(summary="Delete a channel", responses={204: None})
-    def delete(self, request: Request, channel_id: int) -> Response:
-        channels.delete_channel(self.actor, channel_id)
-        return Response(status=204)
-
-
-class ChannelTest(ApiView):
-    needs = Permission.MANAGE
+    def perform_destroy(self, instance: Channel) -> None:
+        channels.delete_channel(self.actor, instance.pk)
 
     @extend_schema(summary="Send a test message", request=None, responses=AlertDeliverySerializer)
-    def post(self, request: Request, channel_id: int) -> Response:
+    @action(["post"], detail=True)
+    def test(self, request: Request, channel_id: int) -> Response:
         """Waits for the receiver. `state` and `failure` say how it went."""
         return Response(AlertDeliverySerializer(outbox.send_test(self.actor, channel_id)).data)
 
 
-class Deliveries(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(list=extend_schema(summary="List alert messages"))
+class DeliveryViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = Delivery.objects.all()
+    serializer_class = AlertDeliverySerializer
+    filterset_class = DeliveryFilter
+    lookup_url_kwarg = "delivery_id"
 
-    @extend_schema(
-        summary="List alert messages",
-        parameters=[AlertDeliveryQuery],
-        responses=page_of(AlertDeliverySerializer),
-    )
-    def get(self, request: Request) -> Response:
-        query = self.query(AlertDeliveryQuery)
-        rows = Delivery.objects.filter(application=self.actor.application)
-        if "state" in query:
-            rows = rows.filter(state=query["state"])
-        return self.newest_first(rows, AlertDeliverySerializer, query)
+    @extend_schema(summary="Try an undelivered message again", request=None)
+    @action(["post"], detail=True)
+    def retry(self, request: Request, delivery_id: int) -> Response:
+        return Response(self.get_serializer(outbox.send_again(self.actor, delivery_id)).data)
 
 
-class DeliveryRetry(ApiView):
-    needs = Permission.MANAGE
+class AlertSettingsViewSet(ApplicationViewSet):
+    queryset = AlertSettings.objects.all()
+    serializer_class = AlertSettingsSerializer
 
-    @extend_schema(
-        summary="Try an undelivered message again", request=None, responses=AlertDeliverySerializer
-    )
-    def post(self, request: Request, delivery_id: int) -> Response:
-        return Response(AlertDeliverySerializer(outbox.send_again(self.actor, delivery_id)).data)
+    @extend_schema(summary="The alert settings")
+    def retrieve(self, request: Request) -> Response:
+        return Response(self.get_serializer(AlertSettings.of(self.actor.application)).data)
 
-
-class Settings(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="The alert settings", responses=AlertSettingsSerializer)
-    def get(self, request: Request) -> Response:
-        return Response(AlertSettingsSerializer(AlertSettings.of(self.actor.application)).data)
-
-    @extend_schema(
-        summary="Change the alert settings",
-        request=AlertSettingsSerializer,
-        responses=AlertSettingsSerializer,
-    )
-    def patch(self, request: Request) -> Response:
+    @extend_schema(summary="Change the alert settings")
+    def partial_update(self, request: Request) -> Response:
         changes = self.body(AlertSettingsSerializer, partial=True)
-        return Response(AlertSettingsSerializer(rules.change_settings(self.actor, changes)).data)
+        return Response(self.get_serializer(rules.change_settings(self.actor, changes)).data)
 
 
-class Thresholds(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(
+    list=extend_schema(summary="List thresholds"), destroy=extend_schema(summary="Delete a threshold")
+)
+class ThresholdViewSet(ListModelMixin, DestroyModelMixin, ApplicationViewSet):
+    queryset = Threshold.objects.select_related("metric")
+    serializer_class = AlertThresholdSerializer
+    lookup_url_kwarg = "threshold_id"
 
-    @extend_schema(
-        summary="List thresholds", parameters=[PageQuery], responses=page_of(AlertThresholdSerializer)
-    )
-    def get(self, request: Request) -> Response:
-        rows = Threshold.objects.filter(application=self.actor.application).select_related("metric")
-        return self.newest_first(rows, AlertThresholdSerializer, self.query(PageQuery))
-
-    @extend_schema(
-        summary="Add a threshold on a metric",
-        request=AlertThresholdSerializer,
-        responses={201: AlertThresholdSerializer},
-    )
-    def post(self, request: Request) -> Response:
+    @extend_schema(summary="Add a threshold on a metric")
+    def create(self, request: Request) -> Response:
         """Without `direction`, it alerts on the metric's bad side."""
         values = self.body(AlertThresholdSerializer)
         threshold = rules.add_threshold(self.actor, **values | {"metric": values["metric"]["slug"]})
-        return Response(AlertThresholdSerializer(threshold).data, status=201)
+        return Response(self.get_serializer(threshold).data, status=201)
 
-
-class OneThreshold(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="Delete a threshold", responses={204: None})
-    def delete(self, request: Request, threshold_id: int) -> Response:
-        rules.delete_threshold(self.actor, threshold_id)
-        return Response(status=204)
+    def perform_destroy(self, instance: Threshold) -> None:
+        rules.delete_threshold(self.actor, instance.pk)

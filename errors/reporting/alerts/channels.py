@@ -15,10 +15,10 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.core.webhooks import decode_secret, generate_secret
 from errors.base.vault.keyring import seal
+from errors.reporting.alerts.failures import SWITCHED_OFF
 from errors.reporting.alerts.media import secrets_of
 from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Medium, Notice
 from errors.reporting.alerts.routing import catch_up
@@ -33,12 +33,10 @@ OWN_FIELDS: dict[str, tuple[str, ...]] = {
 SECRETS = ("token", "url", "signing_secret")
 
 
-def channels_of(application: Application) -> QuerySet[Channel]:
-    """Each has `failure`: why its latest attempt failed, "" if it worked, or None before the first."""
+def with_failure(channels: QuerySet[Channel]) -> QuerySet[Channel]:
+    """Adds `failure`: why its latest attempt failed, "" if it worked, or None before the first."""
     tried = Delivery.objects.filter(channel=OuterRef("pk")).exclude(state=DeliveryState.PENDING, failure="")
-    return Channel.objects.filter(application=application).annotate(
-        failure=Subquery(tried.order_by("-id").values("failure")[:1])
-    )
+    return channels.annotate(failure=Subquery(tried.order_by("-id").values("failure")[:1]))
 
 
 def new_channel(application: Application, medium: str) -> Channel:
@@ -50,7 +48,7 @@ def new_channel(application: Application, medium: str) -> Channel:
 @transaction.atomic
 def add_channel(actor: Actor, values: Mapping[str, Any]) -> tuple[Channel, str]:
     """Also returns the signing secret if this call made one. It is never shown again."""
-    actor.require(Permission.MANAGE)
+    actor.require(Channel.access.change)
     changes = dict(values)
     channel = new_channel(actor.application, changes.pop("medium"))
     made = ""
@@ -64,12 +62,12 @@ def add_channel(actor: Actor, values: Mapping[str, Any]) -> tuple[Channel, str]:
 @transaction.atomic
 def change_channel(actor: Actor, channel_id: int, changes: Mapping[str, Any]) -> Channel:
     """An empty secret keeps the stored one."""
-    actor.require(Permission.MANAGE)
+    actor.require(Channel.access.change)
     channel = actor.get(Channel.objects.select_for_update(no_key=True), pk=channel_id)
     if changes.get("medium", channel.medium) != channel.medium:
         raise Invalid(_("A channel cannot change its medium. Add another one."))
     if changes.get("api_url", channel.api_url) != channel.api_url and not changes.get("token"):
-        raise Invalid(_("Enter the bot token again: it would be sent to the new address."))
+        raise _invalid("token", _("Enter the bot token again: it would be sent to the new address."))
     before = snapshot(channel)
     _save(channel, {name: value for name, value in changes.items() if name != "medium"})
     replaced = [name for name in SECRETS if changes.get(name)]
@@ -80,7 +78,7 @@ def change_channel(actor: Actor, channel_id: int, changes: Mapping[str, Any]) ->
 
 @transaction.atomic
 def delete_channel(actor: Actor, channel_id: int) -> None:
-    actor.require(Permission.MANAGE)
+    actor.require(Channel.access.change)
     channel = actor.get(Channel.objects.select_for_update(), pk=channel_id)
     audit(actor, "alert_channel.delete", channel, before=snapshot(channel))
     channel.delete()
@@ -104,7 +102,7 @@ def _save(channel: Channel, changes: Mapping[str, Any]) -> None:
         catch_up(channel)
     else:
         Notice.objects.filter(channel=channel, waiting=True).delete()
-        pending.update(state=DeliveryState.FAILED, failure="The channel was switched off")
+        pending.update(state=DeliveryState.FAILED, failure=SWITCHED_OFF)
 
 
 def _check(channel: Channel, secrets: Mapping[str, str]) -> None:
@@ -112,23 +110,31 @@ def _check(channel: Channel, secrets: Mapping[str, str]) -> None:
         _check_telegram(channel, secrets.get("token", ""))
     elif channel.medium == Medium.EMAIL:
         if not channel.recipients:
-            raise Invalid(_("Give at least one recipient."))
+            raise _invalid("recipients", _("Give at least one recipient."))
     elif not _is_address(secrets.get("url", "")):
-        raise Invalid(_("The webhook URL must be a full http or https address."))
+        raise _invalid("url", _("The webhook URL must be a full http or https address."))
     if "signing_secret" in secrets:
         try:
             decode_secret(secrets["signing_secret"])
         except ValueError:
-            raise Invalid(_("A signing secret is whsec_ and 24 or more bytes in base64.")) from None
+            raise _invalid(
+                "signing_secret", _("A signing secret is whsec_ and 24 or more bytes in base64.")
+            ) from None
 
 
 def _check_telegram(channel: Channel, token: str) -> None:
     if not re.fullmatch(r"\d+:[\w-]{20,}", token, re.ASCII):
-        raise Invalid(_("A bot token is a number, a colon and a long code. @BotFather gives it."))
+        raise _invalid("token", _("A bot token is a number, a colon and a long code. @BotFather gives it."))
     if not re.fullmatch(r"-?\d+|@\w+", channel.chat_id, re.ASCII):
-        raise Invalid(_("The chat must be a number or a name that starts with @."))
+        raise _invalid("chat_id", _("The chat must be a number or a name that starts with @."))
     if channel.api_url and (not _is_address(channel.api_url) or re.search(r"[@?#]|/bot\d", channel.api_url)):
-        raise Invalid(_("The Bot API address must be an http or https address with no token or password."))
+        raise _invalid(
+            "api_url", _("The Bot API address must be an http or https address with no token or password.")
+        )
+
+
+def _invalid(field: str, reason: str) -> Invalid:
+    return Invalid(f"{field}: {reason}")
 
 
 def _is_address(url: str) -> bool:

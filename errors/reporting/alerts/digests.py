@@ -80,7 +80,7 @@ def _message(channel: Channel, priority: Priority, notices: Sequence[Notice], no
             blocks.append(block)
     if unlisted := len(latest) - len(blocks):
         more = _("And %(count)s more:") % {"count": unlisted}
-        blocks.append(f"{more}\n{public_link(channel.application, 'alerts')}")
+        blocks.append(f"{more}\n{public_link(channel.application, 'admin:alerts_alert_changelist')}")
     source = f"Errata · {' '.join(channel.application.name.split())}"
     heading = f"{source}\n{summary}" if len(latest) > 1 else source
     return Delivery(

@@ -17,6 +17,7 @@ from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.core.webhooks import signature_headers
 from errors.base.vault.keyring import unseal
+from errors.reporting.alerts.failures import GONE, NO_MAIL_SERVER
 from errors.reporting.alerts.models import Channel, Delivery, Medium
 
 TELEGRAM_API = "https://api.telegram.org"
@@ -83,13 +84,13 @@ def _webhook(delivery: Delivery, secrets: Mapping[str, str]) -> None:
     )
     answer = post_json(secrets["url"], body, headers)
     if answer.status == 410:
-        raise NotSentError("HTTP 410: the channel is switched off", final=True, gone=True)
+        raise NotSentError(GONE, final=True, gone=True)
     _require_success(answer)
 
 
 def _email(delivery: Delivery, secrets: Mapping[str, str]) -> None:
     if not settings.EMAIL_HOST:
-        raise NotSentError("ERRATA_SMTP_URL is not set", final=True)
+        raise NotSentError(NO_MAIL_SERVER, final=True)
     headers = {"Message-ID": f"<{delivery.message_id}@errata.invalid>", "Auto-Submitted": "auto-generated"}
     try:
         EmailMessage(delivery.subject, delivery.text, to=delivery.channel.recipients, headers=headers).send()

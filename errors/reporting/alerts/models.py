@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import ADMINS_ONLY, Access, Permission
 from errors.base.vault.fields import SealedField
 from errors.reporting.alerts.kinds import EVENTS, AlertKind
 from errors.reporting.metrics.models import Metric
@@ -64,6 +65,8 @@ class Channel(models.Model):
     # A JSON object; see `channels.SECRETS`.
     secrets = SealedField()
 
+    access = ADMINS_ONLY
+
     class Meta:
         ordering = ["id"]
 
@@ -98,6 +101,8 @@ class AlertSettings(models.Model):
         help_text=_("For PostgreSQL on another machine, whose disk Errata cannot see."),
     )
 
+    access = ADMINS_ONLY
+
     @classmethod
     def of(cls, application: Application) -> "AlertSettings":
         return cls.objects.filter(application=application).first() or cls(application=application)
@@ -124,11 +129,13 @@ class Threshold(models.Model):
         _("team"), max_length=100, blank=True, help_text=_("If empty, the catch-all channels are told.")
     )
 
+    access = ADMINS_ONLY
+
     class Meta:
         ordering = ["id"]
 
     def __str__(self) -> str:
-        return f"{self.metric.slug} {self.direction} {self.value:g}"
+        return f"{self.metric.slug} {'>' if self.direction == Direction.ABOVE else '<'} {self.value:g}"
 
 
 class Alert(models.Model):
@@ -148,6 +155,8 @@ class Alert(models.Model):
     # When to notify the channels. Null if nothing is left to send.
     announce_at = models.DateTimeField(null=True)
     announced_at = models.DateTimeField(null=True)
+
+    access = Access(view=Permission.VIEW, change=Permission.MANAGE)
 
     class Meta:
         constraints = [
@@ -209,8 +218,10 @@ class Delivery(models.Model):
     due_at = models.DateTimeField()
     attempts = models.IntegerField(default=0)
     sent_at = models.DateTimeField(null=True)
-    # Why the last attempt failed. It never quotes an address or a credential.
+    # Why the last attempt failed, in English; `failures.explain` words it for a page. It quotes no secret.
     failure = models.TextField()
+
+    access = ADMINS_ONLY
 
     class Meta:
         indexes = [models.Index(fields=["due_at"], condition=Q(state="pending"), name="delivery_due")]

@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor, system_actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.batches import delete_some
 from errors.base.core.outbound import DEADLINE_SECONDS, MAX_RETRY_AFTER_SECONDS
 from errors.base.core.problems import Conflict
@@ -42,7 +41,7 @@ def send_waiting() -> bool:
 
 def send_test(actor: Actor, channel_id: int) -> Delivery:
     """Sends at once and only once, so that the person sees the answer."""
-    actor.require(Permission.MANAGE)
+    actor.require(Channel.access.change)
     with transaction.atomic():
         channel = actor.get(Channel.objects.all(), pk=channel_id)
         with translation.override(channel.language):
@@ -53,7 +52,7 @@ def send_test(actor: Actor, channel_id: int) -> Delivery:
             channel=channel,
             priority=Priority.TEST,
             subject=subject,
-            text=f"{subject}\n{public_link(actor.application, 'alerts')}",
+            text=f"{subject}\n{public_link(actor.application, 'admin:alerts_alert_changelist')}",
             items={"total": 0, "alerts": []},
             created_at=now,
             due_at=now + LEASE,
@@ -67,7 +66,7 @@ def send_test(actor: Actor, channel_id: int) -> Delivery:
 
 @transaction.atomic
 def send_again(actor: Actor, delivery_id: int) -> Delivery:
-    actor.require(Permission.MANAGE)
+    actor.require(Delivery.access.change)
     delivery = actor.get(Delivery.objects.select_for_update(), pk=delivery_id)
     if not delivery.channel.enabled:
         raise Conflict(_("Switch the channel on first."))

@@ -7,7 +7,6 @@ from django.db import transaction
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
-from errors.base.access.roles import Permission
 from errors.reporting.alerts.models import AlertSettings, Threshold
 from errors.reporting.metrics.models import Metric
 
@@ -17,7 +16,7 @@ THRESHOLD_FIELDS = ["metric", "direction", "value", "window_minutes", "team"]
 
 @transaction.atomic
 def change_settings(actor: Actor, changes: Mapping[str, Any]) -> AlertSettings:
-    actor.require(Permission.MANAGE)
+    actor.require(AlertSettings.access.change)
     row, _ = AlertSettings.objects.select_for_update().get_or_create(application=actor.application)
     before = snapshot(row)
     for name, value in changes.items():
@@ -30,7 +29,7 @@ def change_settings(actor: Actor, changes: Mapping[str, Any]) -> AlertSettings:
 @transaction.atomic
 def add_threshold(actor: Actor, *, metric: str, **values: Any) -> Threshold:
     """`metric` is a slug."""
-    actor.require(Permission.MANAGE)
+    actor.require(Threshold.access.change)
     found = actor.get(Metric.objects.all(), slug=metric)
     values.setdefault("direction", "below" if found.higher_is_better else "above")
     threshold = Threshold.objects.create(application=actor.application, metric=found, **values)
@@ -40,7 +39,7 @@ def add_threshold(actor: Actor, *, metric: str, **values: Any) -> Threshold:
 
 @transaction.atomic
 def delete_threshold(actor: Actor, threshold_id: int) -> None:
-    actor.require(Permission.MANAGE)
+    actor.require(Threshold.access.change)
     threshold = actor.get(Threshold.objects.select_for_update(), pk=threshold_id)
     audit(actor, "alert_threshold.delete", threshold, before=snapshot(threshold))
     threshold.delete()

@@ -2,10 +2,8 @@ import math
 
 from rest_framework import serializers
 
-from errors.base.web.api import PageQuery
 from errors.reporting.alerts.channels import COMMON_FIELDS, SECRETS
-from errors.reporting.alerts.kinds import AlertKind
-from errors.reporting.alerts.models import Alert, AlertSettings, Channel, Delivery, DeliveryState, Threshold
+from errors.reporting.alerts.models import Alert, AlertSettings, Channel, Delivery, Threshold
 from errors.reporting.alerts.rules import SETTINGS, THRESHOLD_FIELDS
 from errors.reporting.alerts.wording import details
 
@@ -19,11 +17,6 @@ class AlertSerializer(serializers.ModelSerializer):
 
     def get_details(self, alert: Alert) -> str:
         return details(alert)
-
-
-class AlertQuery(PageQuery):
-    kind = serializers.ChoiceField(AlertKind.choices, required=False)
-    firing = serializers.BooleanField(required=False)
 
 
 class AlertChannelSerializer(serializers.ModelSerializer):
@@ -50,10 +43,6 @@ class AlertDeliverySerializer(serializers.ModelSerializer):
     class Meta:
         model = Delivery
         fields = ["id", "channel", "state", "subject", "text", "attempts", "failure", "created_at", "sent_at"]
-
-
-class AlertDeliveryQuery(PageQuery):
-    state = serializers.ChoiceField(DeliveryState.choices, required=False)
 
 
 class AlertSettingsSerializer(serializers.ModelSerializer):

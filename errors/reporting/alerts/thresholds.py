@@ -19,7 +19,7 @@ def passed_thresholds(application: Application) -> Iterator[Finding]:
     alerts = Alert.objects.filter(application=application, kind=AlertKind.METRIC, closed_at=None)
     for threshold in Threshold.objects.filter(application=application).select_related("metric"):
         metric, key = threshold.metric, str(threshold.pk)
-        link = public_link(application, "metric", metric.slug)
+        link = public_link(application, "admin:insights_metric_report", metric.slug)
         reading = evaluate(metric, now - timedelta(minutes=threshold.window_minutes), now)
         if reading.value is None:
             # A service that has stopped reporting its attempts has not recovered.

@@ -8,7 +8,6 @@ from django.db import transaction
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.sql import lock_until_commit
 from errors.reporting.metrics.models import Metric, StandardMetricsGiven
 from errors.reporting.metrics.standard import STANDARD_METRICS
@@ -31,7 +30,7 @@ def give_standard_metrics() -> None:
 @transaction.atomic
 def create_metric(actor: Actor, fields: Mapping[str, Any]) -> Metric:
     """Raises ValidationError for a bad value or a taken slug."""
-    actor.require(Permission.MANAGE)
+    actor.require(Metric.access.change)
     lock_until_commit(f"metrics of {actor.application.pk}")
     metric = Metric(application=actor.application, slug=fields["slug"])
     _save(metric, fields)
@@ -42,7 +41,7 @@ def create_metric(actor: Actor, fields: Mapping[str, Any]) -> Metric:
 @transaction.atomic
 def change_metric(actor: Actor, slug: str, changes: Mapping[str, Any]) -> Metric:
     """Raises ValidationError for a bad value."""
-    actor.require(Permission.MANAGE)
+    actor.require(Metric.access.change)
     metric = actor.get(Metric.objects.select_for_update(no_key=True), slug=slug)
     before = snapshot(metric)
     _save(metric, changes)
@@ -52,7 +51,7 @@ def change_metric(actor: Actor, slug: str, changes: Mapping[str, Any]) -> Metric
 
 @transaction.atomic
 def delete_metric(actor: Actor, slug: str) -> None:
-    actor.require(Permission.MANAGE)
+    actor.require(Metric.access.change)
     metric = actor.get(Metric.objects.select_for_update(), slug=slug)
     audit(actor, "metric.delete", slug, before=snapshot(metric))
     metric.delete()

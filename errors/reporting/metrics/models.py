@@ -8,6 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import ROUTE_PATTERN, Application
+from errors.base.access.roles import Access, Permission
 from errors.logs.models import unchecked_key
 from errors.registry.codes import canonical_code
 from errors.reporting.metrics.standard import STANDARD_TEXTS, MetricKind
@@ -78,6 +79,8 @@ class Metric(models.Model):
         help_text=_("Until it is set, the metric shows operations."),
     )
     currency = models.CharField(_("currency"), max_length=3, blank=True, validators=[CURRENCY])
+
+    access = Access(view=Permission.VIEW, change=Permission.MANAGE)
 
     class Meta:
         ordering = ["id"]

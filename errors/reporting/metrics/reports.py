@@ -9,7 +9,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core import spreadsheets
 from errors.base.core.times import format_time
 from errors.logs.rollups import HOUR
@@ -41,13 +40,13 @@ class Report:
 
 
 def report_on(actor: Actor, slug: str, period: Period) -> Report:
-    actor.require(Permission.VIEW)
+    actor.require(Metric.access.view)
     metric = actor.get(Metric.objects.select_related("application"), slug=slug)
     return _reports(actor, [metric], period, max_bars=period.max_bars(hourly_above=12 * HOUR))[0]
 
 
 def all_reports(actor: Actor, period: Period) -> list[Report]:
-    actor.require(Permission.VIEW)
+    actor.require(Metric.access.view)
     metrics = actor.application.metrics.all()
     return _reports(actor, metrics, period, max_bars=period.max_bars(hourly_above=3 * HOUR))
 

@@ -2,12 +2,12 @@
 
 from rest_framework import serializers
 
-from errors.base.web.periods import PERIODS
+from errors.base.web.periods import PERIODS, TIME_HELP
 from errors.ingest.schema import optional_text
 from errors.reporting.metrics.attempts import MAX_ATTEMPTS
 from errors.reporting.metrics.editing import EDITABLE
 from errors.reporting.metrics.models import Metric
-from errors.reporting.metrics.periods import DEFAULT_PRESET
+from errors.reporting.metrics.periods import DEFAULT_PERIOD
 from errors.reporting.metrics.readings import Unit
 
 EXAMPLE_COUNT = {
@@ -41,9 +41,9 @@ class MetricSerializer(MetricChangeSerializer):
 
 
 class PeriodQuery(serializers.Serializer):
-    period = serializers.ChoiceField(list(PERIODS), default=DEFAULT_PRESET, help_text="Ends at `until`.")
-    since = serializers.CharField(required=False, help_text="ISO 8601. Takes the place of `period`.")
-    until = serializers.CharField(required=False, help_text="ISO 8601. Now, by default.")
+    period = serializers.ChoiceField(list(PERIODS), default=DEFAULT_PERIOD, help_text="Ends at `until`.")
+    since = serializers.CharField(required=False, help_text=f"{TIME_HELP} Takes the place of `period`.")
+    until = serializers.CharField(required=False, help_text=f"{TIME_HELP} Now, by default.")
 
 
 class MetricBarSerializer(serializers.Serializer):

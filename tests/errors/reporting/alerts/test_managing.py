@@ -3,9 +3,9 @@
 import pytest
 
 from errors.base.access.models import AuditEntry
-from errors.reporting.alerts.models import AlertSettings, Channel, Threshold
+from errors.reporting.alerts.models import AlertSettings, Channel, Delivery, Threshold
 from tests.support.logs import add_log
-from tests.support.target import Reply
+from tests.support.target import Reply, refusing_url
 
 TOKEN = "123456:planted-secret-of-the-bot"
 TELEGRAM = {"name": "tg", "medium": "telegram", "token": TOKEN, "chat_id": "-100"}
@@ -107,7 +107,7 @@ def test_rules_are_changed_on_the_page_and_through_the_api(application, api, sig
     assert made["direction"] == "below"
     assert client.post("/api/v1/alert-thresholds", {"metric": "mttr", "value": "nan"}).status_code == 400
     assert client.delete(f"/api/v1/alert-thresholds/{made['id']}").status_code == 204
-    assert str(Threshold.objects.get()) == "mttr above 3600"
+    assert str(Threshold.objects.get()) == "mttr > 3600"
     rules = AlertSettings.of(application)
     assert (rules.cool_down_minutes, rules.spike_factor) == (5, 4)
 
@@ -119,3 +119,40 @@ def test_alerts_are_listed_by_state(application, api, work):
 
     assert [row["kind"] for row in viewer.get("/api/v1/alerts").json()["results"]] == ["new_group"]
     assert viewer.get("/api/v1/alerts?firing=true").json()["results"] == []
+    assert len(viewer.get("/api/v1/alerts?firing=false&kind=new_group").json()["results"]) == 1
+    for query in ("firing=maybe", "kind=weather"):
+        assert viewer.get(f"/api/v1/alerts?{query}").status_code == 400
+
+
+def test_a_taken_channel_name_is_refused_and_a_bad_address_is_shown_at_its_field(slack, signed_in, receiver):
+    channel, admin = slack(name="Ops"), signed_in()
+
+    def errors(address, **values):
+        answer = admin.post(f"/admin/alerts/channels/{address}", {"language": "en"} | values)
+        return answer.context["adminform"].form.errors
+
+    assert errors("add/?medium=slack", name="ops", url=receiver.url) == {
+        "name": ["Another channel already has this name."]
+    }
+    assert errors(f"{channel.pk}/", name="Ops", url="nowhere").keys() == {"url"}
+    assert Channel.objects.get().enabled
+
+
+def test_a_failure_is_russian_on_russian_pages_and_english_in_the_api(slack, api, signed_in, receiver):
+    admin, client = signed_in(), api()
+    receiver.queue(Reply(403))
+    with refusing_url() as url:
+        for channel in (slack(), slack("/closed", url=url), slack("/working")):
+            client.post(f"/api/v1/alert-channels/{channel.pk}/test")
+
+    for address in ("", "channels/", "messages/?failed=on"):
+        page = admin.get(f"/admin/alerts/{address}", headers={"Accept-Language": "ru"}).text
+        assert "Получатель отказал в доступе. HTTP 403" in page
+        assert "Не удалось соединиться с получателем." in page
+        assert "No answer" not in page
+    assert "/working" not in page
+    listed = client.get("/api/v1/alert-deliveries?state=failed", headers={"Accept-Language": "ru"}).json()
+    assert [row["failure"] for row in listed["results"]] == ["No answer (ClientConnectorError)", "HTTP 403"]
+
+    admin.post(f"/admin/alerts/messages/{listed['results'][0]['id']}/retry/")
+    assert Delivery.objects.filter(state="pending").count() == 1

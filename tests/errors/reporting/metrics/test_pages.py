@@ -127,7 +127,9 @@ def test_an_admin_adds_and_edits_a_metric_and_both_are_audited(application, voic
     fields = {"slug": "add", "name": "Голос", "kind": MetricKind.RATE, "codes": "801\r\n\r\nerr-801"}
 
     assert ">3% " in admin.post("/admin/metrics/add/new/", fields, follow=True).text
-    assert "already has this short name" in admin.post("/admin/metrics/add/new/", fields).text
+    again = admin.post("/admin/metrics/add/new/", fields | {"name": "Other"})
+    assert "already has this short name" in again.context["adminform"].form.errors["slug"][0]
+    assert application.metrics.get(slug="add").name == "Голос"
     fields |= {"kind": MetricKind.COST, "cost_per_operation": "12.5"}
     assert "A cost needs a currency" in admin.post("/admin/metrics/add/edit/", fields).text
     assert (
@@ -138,6 +140,12 @@ def test_an_admin_adds_and_edits_a_metric_and_both_are_audited(application, voic
     change = AuditEntry.objects.get(action="metric.change")
     assert (change.before["currency"], change.after["currency"]) == ("", "RUB")
     assert AuditEntry.objects.filter(action="metric.create").count() == 1
+
+
+def test_a_slug_that_looks_like_djangos_escaping_can_be_edited(api, signed_in):
+    api().post("/api/v1/metrics", {"slug": "http_404", "name": "Not found", "kind": MetricKind.COUNT})
+
+    assert 'value="Not found"' in signed_in().get("/admin/metrics/http_404/edit/").text
 
 
 @pytest.mark.parametrize(
