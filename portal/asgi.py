@@ -1,4 +1,4 @@
-"""The web application: each package's `fast` routes first, then Django in a pool of threads."""
+"""The web application: the ASGI front first, then Django in a pool of threads."""
 
 import os
 

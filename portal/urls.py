@@ -1,7 +1,7 @@
 """Every address, and the sidebar's entries for pages that are not a model's."""
 
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, resolve
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
@@ -9,14 +9,17 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from errors.base.access.roles import Permission
 from errors.base.accounts import urls as accounts
+from errors.base.web.fast import fast_routes
 from errors.base.web.menu import MenuItem, Section
 from errors.console.groups import urls as groups
 from errors.console.logs import urls as logs
 from errors.console.timeline import urls as timeline
 from errors.ingest import urls as ingest
 from errors.ingest.sources import urls as sources
+from errors.ingest.sources.sentry.views import EnvelopeView
 from errors.logs.setaside import urls as set_aside
 from errors.mobile import urls as mobile
+from errors.mobile.sentry import PUBLIC_EVENT
 from errors.privacy import urls as privacy
 from errors.registry import urls as registry
 from errors.reporting.alerts import urls as alerts
@@ -46,6 +49,7 @@ API = [
     *accounts.api,
     *registry.api,
     *set_aside.api,
+    ingest.error_logs(listing=resolve("/error-logs", tuple(logs.api)).func),
     *ingest.api,
     *logs.api,
     *groups.api,
@@ -56,6 +60,7 @@ API = [
     *alerts.api,
     *privacy.api,
     *replay.api,
+    *successes.api,
     *dead_letters.api,
 ]
 PAGES = [
@@ -72,8 +77,6 @@ PAGES = [
     *replay.pages,
     *dead_letters.pages,
 ]
-# The ASGI front answers these ahead of Django.
-FAST = [*registry.fast, *ingest.fast, *mobile.fast, *sources.fast, *metrics.fast, *successes.fast]
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -82,16 +85,18 @@ urlpatterns = [
     path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
     path("api/v1/", include(API)),
+    path(
+        "api/<int:project_number>/envelope",
+        EnvelopeView.as_view({"post": "store"}, public_kind=PUBLIC_EVENT),
+        name="sentry-envelope",
+    ),
     path("admin/language/", set_language, name="set_language"),
     path("admin/", include(PAGES)),
     path("admin/", admin.site.urls),
     *prometheus.root,
-    *ingest.documented,
-    *mobile.documented,
-    *sources.documented,
-    *metrics.documented,
-    *successes.documented,
 ]
+# What the ASGI front answers ahead of Django.
+FAST = list(fast_routes(urlpatterns))
 
 handler400 = "errors.base.web.responses.bad_request"
 handler403 = "errors.base.web.responses.forbidden"

@@ -16,7 +16,7 @@ from errors.ingest.sources import roads
 from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
 from errors.ingest.sources.inbox.draining import INBOX_ROW
 from errors.ingest.sources.overview import SOURCE_CARDS
-from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
 from errors.logs.setaside import retention as set_aside_retention
@@ -24,6 +24,7 @@ from errors.mobile import retention as mobile_retention
 from errors.mobile.erasure import erase_by_correlation
 from errors.mobile.feeds import MOBILE_FEED
 from errors.mobile.kinds import MOBILE_LOG
+from errors.mobile.sentry import PUBLIC_EVENT
 from errors.privacy.erasers import HIGHER_ERASERS
 from errors.privacy.expiry import EXPIRERS, HOLDERS, expire_erased_ids
 from errors.reporting.alerts.kinds import CONDITIONS

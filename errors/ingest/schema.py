@@ -1,12 +1,17 @@
 """Describes the ingest endpoints for OpenAPI. The handlers themselves use no serializer."""
 
-from django.urls import URLPattern
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiExample, OpenApiResponse, PolymorphicProxySerializer
-from rest_framework import serializers
+from collections.abc import Callable
+from typing import Any
 
-from errors.base.access.roles import Permission
-from errors.base.web.documented import documented_post
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import (
+    OpenApiExample,
+    OpenApiResponse,
+    PolymorphicProxySerializer,
+    extend_schema,
+    extend_schema_view,
+)
+from rest_framework import serializers
 
 FORMS = (
     "One JSON object, an array or NDJSON; plain, gzip, deflate, zstd or br. The answer comes after the "
@@ -78,21 +83,14 @@ class IngestSummarySerializer(serializers.Serializer):
     errors = RefusedRecordSerializer(many=True, help_text="The first 1,000.")  # type: ignore[assignment]
 
 
-def documented_intake(
-    route: str,
-    needs: Permission,
-    *,
-    summary: str,
-    record: type[serializers.Serializer],
-    example: object | None = None,
-) -> URLPattern:
-    """`route` is below /api/v1/."""
+def ingest_schema(
+    summary: str, record: type[serializers.Serializer], example: object
+) -> Callable[[Any], Any]:
+    """Decorates an IngestView."""
     one_or_many = PolymorphicProxySerializer(
         f"{record.__name__.removesuffix('Serializer')}Batch", [record(), record(many=True)], None, many=False
     )
-    return documented_post(
-        f"api/v1/{route}",
-        needs,
+    store = extend_schema(
         summary=summary,
         description=FORMS,
         request={"application/json": one_or_many, "application/x-ndjson": OpenApiTypes.STR},
@@ -104,3 +102,4 @@ def documented_intake(
         },
         examples=[OpenApiExample("One record", example, request_only=True)] if example else [],
     )
+    return extend_schema_view(store=store)

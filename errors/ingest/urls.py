@@ -1,26 +1,29 @@
-from django.urls import path
+from collections.abc import Callable
+
+from django.http.response import HttpResponseBase
+from django.urls import URLPattern, path
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.roles import Permission
-from errors.base.web.fast import FastRoute
 from errors.base.web.menu import MenuItem, Section
 from errors.ingest import api as endpoints
 from errors.ingest import pages as views
-from errors.ingest.http import endpoint
 from errors.ingest.kinds import SERVER_LOG
-from errors.ingest.schema import EXAMPLE_LOG, ReportedLogSerializer, documented_intake
+from errors.ingest.schema import EXAMPLE_LOG, ReportedLogSerializer
+from errors.ingest.views import ingest_path
 
-fast = [FastRoute(("POST",), "/api/v1/error-logs", endpoint(SERVER_LOG, Permission.INGEST))]
 
-documented = [
-    documented_intake(
+def error_logs(*, listing: Callable[..., HttpResponseBase]) -> URLPattern:
+    """POST stores logs. `listing` answers the other methods."""
+    return ingest_path(
         "error-logs",
-        Permission.INGEST,
+        SERVER_LOG,
         summary="Store logs",
         record=ReportedLogSerializer,
         example=EXAMPLE_LOG,
+        other_methods=listing,
     )
-]
+
 
 api = [
     path("quarantine", endpoints.Quarantine.as_view()),

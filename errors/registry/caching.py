@@ -4,8 +4,6 @@ import gzip
 import re
 from collections.abc import Callable, Mapping
 
-from django.http import HttpResponse
-
 from errors.base.web.fast import FastResponse
 from errors.registry.content import etag_of
 
@@ -48,11 +46,3 @@ def _answers(body: bytes, always: Mapping[str, str], coding: Mapping[str, str]) 
         FastResponse(200, full, b""),
         FastResponse(304, encoded(always), b""),
     ]
-
-
-def for_django(answer: FastResponse) -> HttpResponse:
-    response = HttpResponse(answer.body, status=answer.status)
-    del response["Content-Type"]
-    for name, value in answer.headers:
-        response[name.decode()] = value.decode()
-    return response

@@ -1,6 +1,6 @@
-"""Answers for the directory from memory, ahead of Django.
+"""Keeps every directory in memory, for the ASGI front.
 
-A thread keeps the shelf fresh. Requests never wait for it once it has loaded, so a database that is down
+A thread keeps the cache fresh. Requests never wait for it once it has loaded, so a database that is down
 or hangs changes nothing for phones. Redis plays no part.
 """
 
@@ -12,8 +12,7 @@ import time
 from django.db import connection
 
 from errors.base.core.problems import Unavailable
-from errors.base.web.fast import FastRequest, FastResponse
-from errors.registry.directory import PREFLIGHT, DirectoryCache
+from errors.registry.directory import DirectoryCache
 
 REFRESH_SECONDS = 0.2
 FIRST_LOAD_SECONDS = 5
@@ -25,36 +24,29 @@ logger = logging.getLogger(__name__)
 
 class Front:
     def __init__(self) -> None:
-        self.shelf: DirectoryCache | None = None
-        self.keeper: threading.Thread | None = None
+        self.cache: DirectoryCache | None = None
+        self.refresher: threading.Thread | None = None
 
     def start(self) -> None:
         """Call it in the worker: a thread does not survive a fork."""
-        if self.keeper is None:
-            self.keeper = threading.Thread(target=self._keep_fresh, name="directory", daemon=True)
-            self.keeper.start()
+        if self.refresher is None:
+            self.refresher = threading.Thread(target=self._keep_fresh, name="directory", daemon=True)
+            self.refresher.start()
 
-    async def answer(self, request: FastRequest) -> FastResponse:
-        method = request.scope["method"]
-        if method == "OPTIONS":
-            return PREFLIGHT
-        shelf = self.shelf or await self._first_shelf()
-        return shelf.answer(method, request.scope["query_string"].decode("latin-1"), request.header)
-
-    async def _first_shelf(self) -> DirectoryCache:
+    async def first_cache(self) -> DirectoryCache:
         self.start()
         deadline = time.monotonic() + FIRST_LOAD_SECONDS
-        while self.shelf is None:
+        while self.cache is None:
             if time.monotonic() > deadline:
                 raise Unavailable("This process has not been able to read the database since it started.")
             await asyncio.sleep(0.01)
-        return self.shelf
+        return self.cache
 
     def _keep_fresh(self) -> None:
         failing = False
         while True:
             try:
-                self.shelf = (self.shelf or DirectoryCache({}, {})).refreshed()
+                self.cache = (self.cache or DirectoryCache({}, {})).refreshed()
                 failing = False
             except Exception as error:
                 if not failing:

@@ -2,11 +2,9 @@ from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.web.api import Router
-from errors.base.web.fast import FastRoute
 from errors.base.web.menu import MenuItem, Section
 from errors.registry.directory import PATH
 from errors.registry.endpoints import codes, draft, published, releases
-from errors.registry.front import front
 from errors.registry.models import Draft
 from errors.registry.pages import codes as code_pages
 from errors.registry.pages import editor
@@ -19,9 +17,9 @@ router.register("registry", draft.DraftViewSet, basename="registry")
 router.register("releases", releases.ReleaseViewSet)
 
 api = [
-    path(PATH, published.ErrorDirectory.as_view()),
-    path(f"{PATH}/draft", published.DraftDirectory.as_view()),
-    path("error-mappings", published.ErrorMappings.as_view()),
+    path(PATH, published.ErrorDirectory.as_view(), name="error-directory"),
+    path(f"{PATH}/draft", published.DraftDirectory.as_view({"get": "retrieve"}), name="draft-directory"),
+    path("error-mappings", published.ErrorMappings.as_view({"get": "retrieve"})),
     *router.urls,
 ]
 
@@ -56,9 +54,4 @@ menu = [
         "releases",
         Draft.access.view,
     ),
-]
-
-fast = [
-    FastRoute(("GET", "HEAD", "OPTIONS"), f"/api/v1/{PATH}", front.answer),
-    FastRoute(("OPTIONS",), f"/api/v1/{PATH}/draft", front.answer),
 ]

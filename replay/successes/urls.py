@@ -1,9 +1,7 @@
 from rest_framework import serializers
 
-from errors.base.access.roles import Permission
-from errors.base.web.fast import FastRoute
-from errors.ingest.http import endpoint
-from errors.ingest.schema import documented_intake, optional_text
+from errors.ingest.schema import optional_text
+from errors.ingest.views import ingest_path
 from replay.successes.kinds import SUCCESS
 
 
@@ -31,13 +29,8 @@ class ReportedSuccessSerializer(serializers.Serializer):
     closed = serializers.BooleanField(required=False, help_text="The process has ended.")
 
 
-fast = [FastRoute(("POST",), "/api/v1/successes", endpoint(SUCCESS, Permission.INGEST))]
-
-documented = [
-    documented_intake(
-        "successes",
-        Permission.INGEST,
-        summary="Report writes that succeeded",
-        record=ReportedSuccessSerializer,
+api = [
+    ingest_path(
+        "successes", SUCCESS, summary="Report writes that succeeded", record=ReportedSuccessSerializer
     )
 ]

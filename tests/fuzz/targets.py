@@ -19,8 +19,9 @@ from errors.ingest.sources.files.csv_stream import csv_records
 from errors.ingest.sources.files.json_stream import json_records
 from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
 from errors.ingest.sources.sentry.envelopes import parse_envelope
-from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.ingest.writing import LogRow
+from errors.mobile.sentry import PUBLIC_EVENT
 from errors.search.query import parse_query
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from tests.support.logs import record

@@ -37,7 +37,7 @@ def key(application):
 
 @pytest.fixture
 def api(key):
-    """api("engineer") gives an in-process client that sends JSON. It does not reach the `fast` routes."""
+    """api("engineer") gives an in-process client that sends JSON."""
     from rest_framework.test import APIClient
 
     def client(*arguments, **options):

@@ -55,6 +55,10 @@ class Conflict(Problem):
     status = 409
 
 
+class LengthRequired(Problem):
+    status = 411
+
+
 class TooLarge(Problem):
     status = 413
 

@@ -6,12 +6,14 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PublicApiView
-from errors.registry.caching import Header, for_django
+from errors.base.access.roles import Access, Permission
+from errors.base.web.api import ApplicationViewSet
+from errors.base.web.fast import FastRequest, FastResponse, FastView, RequestHead, for_django
 from errors.registry.directory import CORS, PREFLIGHT, DirectoryCache, directory_document
+from errors.registry.front import front
 from errors.registry.languages import choose_language
 from errors.registry.mappings import mappings_of
+from errors.registry.models import Draft
 from errors.registry.publishing import release_at
 
 LANG = OpenApiParameter("lang", description="Wins over `Accept-Language`.")
@@ -58,30 +60,29 @@ class ErrorMappingsSerializer(serializers.Serializer):
     replay = SuccessRulesSerializer()
 
 
-def header_of(request: Request) -> Header:
-    return lambda name: request.headers.get(name.decode(), "")
+class ErrorDirectory(FastView):
+    fast_methods = ("GET", "HEAD")
+    preflight = PREFLIGHT
 
-
-class ErrorDirectory(PublicApiView):
     @extend_schema(
         summary="The error directory", parameters=[APP, LANG], responses={200: DirectorySerializer, 304: None}
     )
     def get(self, request: Request) -> HttpResponse:
         """The live release, for phones. Needs no key. Honours `If-None-Match` and `Accept-Encoding`."""
-        shelf = DirectoryCache({}, {}).refreshed()
-        return for_django(
-            shelf.answer(request.method, request.META.get("QUERY_STRING", ""), header_of(request))
-        )
+        head = RequestHead.of(request)
+        return for_django(DirectoryCache({}, {}).refreshed().answer(request.method, head.query, head.header))
 
-    def options(self, request: Request) -> HttpResponse:  # type: ignore[override]
-        return for_django(PREFLIGHT)
+    async def answer_fast(self, request: FastRequest) -> FastResponse:
+        cache = front.cache or await front.first_cache()
+        return cache.answer(request.scope["method"], request.query, request.header)
 
 
-class DraftDirectory(ApiView):
-    needs = Permission.VIEW
+class DraftDirectory(FastView, ApplicationViewSet):
+    access = Draft.access
+    preflight = PREFLIGHT
 
     @extend_schema(summary="The draft as a directory", parameters=[LANG], responses=DirectorySerializer)
-    def get(self, request: Request) -> Response:
+    def retrieve(self, request: Request) -> Response:
         """For testers' builds: what phones would get if the draft were published now."""
         application = self.actor.application
         language = choose_language(
@@ -94,11 +95,13 @@ class DraftDirectory(ApiView):
         return Response(directory_document(release, language, application.languages), headers=headers)
 
 
-class ErrorMappings(ApiView):
-    needs = Permission.READ_MAPPINGS
+class ErrorMappings(ApplicationViewSet):
+    access = Access(view=Permission.READ_MAPPINGS, change=Draft.access.change)
 
     @extend_schema(summary="Exceptions and their codes", responses={200: ErrorMappingsSerializer, 304: None})
-    def get(self, request: Request) -> HttpResponse:
+    def retrieve(self, request: Request) -> HttpResponse:
         """Every published code, for services. Honours `If-None-Match` and `Accept-Encoding`."""
         self.query(serializers.Serializer)
-        return for_django(mappings_of(self.actor.application).answer(request.method, header_of(request)))
+        return for_django(
+            mappings_of(self.actor.application).answer(request.method, RequestHead.of(request).header)
+        )

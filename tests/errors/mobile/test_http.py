@@ -4,8 +4,8 @@ import pytest
 
 from errors.base.core.problems import TooLarge, TooMany
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.public import MAX_REQUEST_BYTES, spend_allowance
 from errors.logs.models import ErrorLog
-from errors.mobile.allowance import MAX_REQUEST_BYTES, spend_allowance
 from errors.mobile.models import MobileLog
 from tests.support.phones import phone_record
 

@@ -17,9 +17,10 @@ from errors.ingest.models import ErasedId
 from errors.ingest.rules import Rules
 from errors.ingest.sources.files.uploads import add_upload
 from errors.ingest.sources.inbox.draining import INBOX_ROW
-from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog, LogGroup
+from errors.mobile.sentry import PUBLIC_EVENT
 from errors.privacy import erasing, retention, steps
 from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.reporting.metrics.kinds import OPERATION_COUNT

@@ -106,19 +106,19 @@ def test_an_application_is_chosen_by_parameter_or_host_name(client, other_applic
 
 
 def test_odd_requests_get_an_answer_made_in_advance_and_cause_no_query(db, django_assert_num_queries):
-    shelf = DirectoryCache({}, {}).refreshed()
-    shelf.slug_by_host = {"api.example": "default"}
-    ready = [each.plain[0] for each in shelf.by_slug["default"].translations.values()]
+    cache = DirectoryCache({}, {}).refreshed()
+    cache.slug_by_host = {"api.example": "default"}
+    ready = [each.plain[0] for each in cache.by_slug["default"].translations.values()]
 
     @given(st.sampled_from(["", "lang=", "app="]), st.text(), st.text(), st.text())
     def check(name, value, accepted, host):
         headers = {b"accept-language": accepted, b"host": host}
-        answer = shelf.answer("GET", name + value, lambda name: headers.get(name, ""))
+        answer = cache.answer("GET", name + value, lambda name: headers.get(name, ""))
         assert answer.status == 404 or any(answer is each for each in ready)
 
     with django_assert_num_queries(0):
         check()
-    assert list(shelf.by_slug) == ["default"]
+    assert list(cache.by_slug) == ["default"]
 
 
 def test_the_draft_directory_needs_a_key_that_is_not_public(actor, api, client, directory):

@@ -12,11 +12,12 @@ import pytest
 from errors.base.core.problems import Invalid
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.public import spend_allowance
 from errors.ingest.sources.sentry.envelopes import parse_envelope
-from errors.ingest.sources.sentry.logs import PUBLIC_EVENT, SERVER_EVENT
+from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs.models import ErrorLog, NoReplay
-from errors.mobile.allowance import spend_allowance
 from errors.mobile.models import MobileLog
+from errors.mobile.sentry import PUBLIC_EVENT
 
 HERE = Path(__file__).parent
 
