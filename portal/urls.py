@@ -24,7 +24,7 @@ from errors.privacy import urls as privacy
 from errors.registry import urls as registry
 from errors.reporting.alerts import urls as alerts
 from errors.reporting.metrics import urls as metrics
-from errors.reporting.prometheus import urls as prometheus
+from errors.reporting.prometheus.scraping import ScrapeViewSet
 from portal import health
 from portal.dashboard import urls as dashboard
 from replay import urls as replay
@@ -35,7 +35,6 @@ MENU = [
     MenuItem(Section.HOME, 0, _("Dashboard"), "space_dashboard", "admin:index", Permission.VIEW),
     MenuItem(Section.SETTINGS, 90, _("API reference"), "api", "api-docs", Permission.VIEW),
     *registry.menu,
-    *ingest.menu,
     *logs.menu,
     *groups.menu,
     *mobile.menu,
@@ -66,8 +65,6 @@ API = [
 PAGES = [
     *accounts.pages,
     *registry.pages,
-    *set_aside.pages,
-    *ingest.pages,
     *logs.pages,
     *groups.pages,
     *mobile.pages,
@@ -87,13 +84,13 @@ urlpatterns = [
     path("api/v1/", include(API)),
     path(
         "api/<int:project_number>/envelope",
-        EnvelopeView.as_view({"post": "store"}, public_kind=PUBLIC_EVENT),
+        EnvelopeView.as_view({"post": "create"}, public_kind=PUBLIC_EVENT),
         name="sentry-envelope",
     ),
     path("admin/language/", set_language, name="set_language"),
     path("admin/", include(PAGES)),
     path("admin/", admin.site.urls),
-    *prometheus.root,
+    path("metrics", ScrapeViewSet.as_view({"get": "retrieve"}), name="prometheus"),
 ]
 # What the ASGI front answers ahead of Django.
 FAST = list(fast_routes(urlpatterns))

@@ -11,11 +11,10 @@ from errors.ingest import retention as ingest_retention
 from errors.ingest.erased import CORRELATION_ERASERS
 from errors.ingest.intake import KINDS
 from errors.ingest.kinds import SERVER_LOG
+from errors.ingest.sources import cards
 from errors.ingest.sources import retention as source_retention
-from errors.ingest.sources import roads
 from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
 from errors.ingest.sources.inbox.draining import INBOX_ROW
-from errors.ingest.sources.overview import SOURCE_CARDS
 from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
@@ -51,7 +50,7 @@ from replay.successes.kinds import SUCCESS
 
 KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER)
 KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
-SOURCE_CARDS.add(*roads.ROADS, *dead_letter_roads.ROADS)
+cards.SOURCE_CARDS.add(*cards.CARDS, *dead_letter_roads.ROADS)
 
 FEEDS.add(SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)
 if settings.LOKI_URL:

@@ -1,1 +1,1 @@
-"""The one way in. Every road parses, masks, deduplicates and quarantines through this package."""
+"""The ingest pipeline. Every source parses, masks, deduplicates and quarantines through this package."""

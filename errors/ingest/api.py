@@ -2,13 +2,14 @@
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
 from errors.ingest import quarantine
 from errors.ingest.models import QuarantinedRecord
 
@@ -41,57 +42,38 @@ class DiscardedSerializer(serializers.Serializer):
     discarded = serializers.IntegerField()
 
 
-class Quarantine(ApiView):
-    needs = Permission.READ_LOGS
-
-    @extend_schema(
-        summary="List quarantined records",
-        parameters=[PageQuery],
-        responses=page_of(QuarantinedRecordSerializer),
-    )
-    def get(self, request: Request) -> Response:
-        rows = quarantine.quarantined(self.actor)
-        return self.newest_first(rows, QuarantinedRecordSerializer, self.query(PageQuery))
-
-
-class Resubmit(ApiView):
-    needs = Permission.REPLAY
+@extend_schema_view(list=extend_schema(summary="List quarantined records"))
+class QuarantineViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = QuarantinedRecord.objects.defer("content")
+    serializer_class = QuarantinedRecordSerializer
+    lookup_url_kwarg = "record_id"
 
     @extend_schema(summary="Read records again", request=ResubmitSerializer, responses=ResubmissionSerializer)
-    def post(self, request: Request) -> Response:
+    @action(["post"], detail=False)
+    def resubmit(self, request: Request) -> Response:
         return Response(vars(quarantine.resubmit(self.actor, **self.body(ResubmitSerializer))))
-
-
-class Discard(ApiView):
-    needs = Permission.ERASE
 
     @extend_schema(
         summary="Discard records", request=QuarantineChoiceSerializer, responses=DiscardedSerializer
     )
-    def post(self, request: Request) -> Response:
-        return Response(
-            {"discarded": quarantine.discard(self.actor, **self.body(QuarantineChoiceSerializer))}
-        )
-
-
-class Reveal(ApiView):
-    needs = Permission.REVEAL
+    @action(["post"], detail=False, access=QuarantinedRecord.discard_access)
+    def discard(self, request: Request) -> Response:
+        count = quarantine.discard(self.actor, **self.body(QuarantineChoiceSerializer))
+        return Response({"discarded": count})
 
     @extend_schema(
         summary="A record's bytes; audited", request=None, responses={(200, BYTES): OpenApiTypes.BINARY}
     )
-    def post(self, request: Request, record_id: int) -> HttpResponse:
+    @action(["post"], detail=True, access=QuarantinedRecord.reveal_access)
+    def reveal(self, request: Request, record_id: int) -> HttpResponse:
         return HttpResponse(quarantine.reveal(self.actor, record_id), BYTES)
-
-
-class Correct(ApiView):
-    needs = Permission.REVEAL
 
     @extend_schema(
         summary="Store a corrected record in its place",
         request={BYTES: OpenApiTypes.BINARY},
         responses={204: None},
     )
-    def post(self, request: Request, record_id: int) -> Response:
+    @action(["post"], detail=True, access=QuarantinedRecord.reveal_access)
+    def correct(self, request: Request, record_id: int) -> Response:
         quarantine.correct(self.actor, record_id, request.body)
         return Response(status=204)

@@ -2,6 +2,7 @@ from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 from errors.base.vault.fields import SealedField
 from errors.logs.models import Source
 
@@ -18,6 +19,10 @@ class Receipt(models.Model):
 
 class QuarantinedRecord(models.Model):
     """A record that could not become a log. Its bytes cannot be masked, so they are always encrypted."""
+
+    access = Access(view=Permission.READ_LOGS, change=Permission.REPLAY)
+    reveal_access = Access(view=Permission.REVEAL, change=Permission.REVEAL)
+    discard_access = access._replace(change=Permission.ERASE)
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     received_at = models.DateTimeField()

@@ -10,13 +10,14 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Unusable
+from errors.base.jsontext import split_records
 from errors.base.vault.keyring import unseal
 from errors.ingest.batches import Batch, store
 from errors.ingest.intake import Arrival, kind_named
 from errors.ingest.isolating import refuse_unwritable
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.reasons import translated
 from errors.ingest.rules import Rules
 
 # One call reads at most this much, so that it answers within seconds.
@@ -32,14 +33,9 @@ class Resubmission:
     next_before: int | None
 
 
-def quarantined(actor: Actor) -> QuerySet[QuarantinedRecord]:
-    actor.require(Permission.READ_LOGS)
-    return QuarantinedRecord.objects.filter(application=actor.application).defer("content")
-
-
 @transaction.atomic
 def reveal(actor: Actor, record_id: int) -> bytes:
-    actor.require(Permission.REVEAL)
+    actor.require(QuarantinedRecord.reveal_access.change)
     record = actor.get(QuarantinedRecord.objects.all(), pk=record_id)
     audit(actor, "quarantine.reveal", record_id)
     return unseal(record.content)
@@ -48,7 +44,7 @@ def reveal(actor: Actor, record_id: int) -> bytes:
 @transaction.atomic
 def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = None) -> Resubmission:
     """Reads records again as they are, newest first, such as after a limit was raised. None means all."""
-    actor.require(Permission.REPLAY)
+    actor.require(QuarantinedRecord.access.change)
     chosen = _chosen(actor, ids).order_by("-id")
     candidates = list(
         (chosen.filter(id__lt=before) if before else chosen).values_list("id", "size")[: RECORDS_PER_CALL + 1]
@@ -60,7 +56,7 @@ def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = 
             size += record_size
     rules = Rules(actor.application)
     records = QuarantinedRecord.objects.select_for_update().filter(id__in=taken).order_by("id")
-    batches = {record: _read(record, unseal(record.content), rules) for record in records}
+    batches = {record: _read(record, [unseal(record.content)], rules) for record in records}
     refuse_unwritable([batch for batch in batches.values() if not batch.refused])
     usable = {record.pk: batch for record, batch in batches.items() if not batch.refused}
     refused = [record for record in batches if record.pk not in usable]
@@ -75,14 +71,17 @@ def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = 
 
 @transaction.atomic
 def correct(actor: Actor, record_id: int, content: bytes) -> None:
-    """Stores a corrected record in place of the quarantined one, which stays if this is refused too."""
-    actor.require(Permission.REVEAL)
+    """Stores a corrected record or array in place of the quarantined one, which stays if any is refused."""
+    actor.require(QuarantinedRecord.reveal_access.change)
     record = actor.get(QuarantinedRecord.objects.select_for_update().defer("content"), pk=record_id)
-    batch = _read(record, content, Rules(actor.application))
+    items = split_records(content, limit=len(content)) if content.lstrip().startswith(b"[") else []
+    batch = _read(record, items or [content], Rules(actor.application))
     refuse_unwritable([batch])
     if batch.refused:
-        raise Unusable(batch.refused[0][1])
-    if batch.ignored:
+        index, reason, _raw = batch.refused[0]
+        place = _("Record %(number)s:") % {"number": index + 1} if len(items) > 1 else ""
+        raise Unusable(f"{place} {translated(reason)}".lstrip())
+    if not batch.rows:
         raise Unusable(_("This reads as an ordinary log line, not as a failure."))
     record.delete()
     store([batch])
@@ -92,15 +91,16 @@ def correct(actor: Actor, record_id: int, content: bytes) -> None:
 @transaction.atomic
 def discard(actor: Actor, ids: Collection[int] | None) -> int:
     """For good. None means all."""
-    actor.require(Permission.ERASE)
+    actor.require(QuarantinedRecord.discard_access.change)
     count, _by_model = _chosen(actor, ids).delete()
     audit(actor, "quarantine.discard", f"{count} records", before={"ids": None if ids is None else list(ids)})
     return count
 
 
 def _chosen(actor: Actor, ids: Collection[int] | None) -> QuerySet[QuarantinedRecord]:
-    return quarantined(actor) if ids is None else quarantined(actor).filter(id__in=ids)
+    records = QuarantinedRecord.objects.filter(application=actor.application).defer("content")
+    return records if ids is None else records.filter(id__in=ids)
 
 
-def _read(record: QuarantinedRecord, content: bytes, rules: Rules) -> Batch:
-    return Batch([content], kind_named(record.kind), Arrival(rules, record.source, timezone.now()))
+def _read(record: QuarantinedRecord, contents: list[bytes], rules: Rules) -> Batch:
+    return Batch(contents, kind_named(record.kind), Arrival(rules, record.source, timezone.now()))

@@ -90,7 +90,7 @@ def ingest_schema(
     one_or_many = PolymorphicProxySerializer(
         f"{record.__name__.removesuffix('Serializer')}Batch", [record(), record(many=True)], None, many=False
     )
-    store = extend_schema(
+    create = extend_schema(
         summary=summary,
         description=FORMS,
         request={"application/json": one_or_many, "application/x-ndjson": OpenApiTypes.STR},
@@ -102,4 +102,4 @@ def ingest_schema(
         },
         examples=[OpenApiExample("One record", example, request_only=True)] if example else [],
     )
-    return extend_schema_view(store=store)
+    return extend_schema_view(create=create)

@@ -36,7 +36,7 @@ JSON = [(b"content-type", b"application/json")]
 class IngestView(FastView, ApplicationViewSet):
     """Takes one JSON object, an array or NDJSON.
 
-    `store` and `answer_fast` read, store and answer with the same functions. The second also remembers keys,
+    `create` and `answer_fast` read, store and answer with the same functions. The second also remembers keys,
     and lets requests share a commit.
     """
 
@@ -52,7 +52,7 @@ class IngestView(FastView, ApplicationViewSet):
             return self.other_methods(request)
         return super().dispatch(request, *args, **kwargs)
 
-    def store(self, request: Request) -> HttpResponse:
+    def create(self, request: Request) -> HttpResponse:
         read = self.reader(Rules(self.actor.application), RequestHead.of(request))
         summary, _ = store_request(request, self.queue, read)
         return for_django(_answer(summary))
@@ -79,7 +79,7 @@ def ingest_path(
 ) -> URLPattern:
     """For a package's `api` list. `summary`, `record` and `example` only describe it in the schema."""
     described = ingest_schema(summary, record, example)(type(view.__name__, (view,), {"kind": kind}))
-    return path(route, described.as_view({"post": "store"}, **attributes), name=route)
+    return path(route, described.as_view({"post": "create"}, **attributes), name=route)
 
 
 def store_request(request: Request, queue: Lane, read: Read) -> tuple[Summary, Any]:

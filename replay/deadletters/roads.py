@@ -1,7 +1,7 @@
 from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
-from errors.ingest.sources.overview import SourceCard
+from errors.ingest.sources.cards import SourceCard
 from replay.deadletters.models import SourceState
 from replay.deadletters.sources import sources_of
 

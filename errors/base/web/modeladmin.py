@@ -26,7 +26,7 @@ from unfold.decorators import action
 from unfold.enums import ActionVariant
 
 from errors.base.access.audit import audit, snapshot
-from errors.base.access.roles import ADMINS_ONLY, Access
+from errors.base.access.roles import ADMINS_ONLY, Access, Permission
 from errors.base.core.problems import NotFound, Problem
 from errors.base.web.changelists import KeysetChangeList
 from errors.base.web.forms import REFUSALS, LinesField, add_refusal
@@ -122,11 +122,11 @@ class ApplicationAdmin(ModelAdmin):
             routes.append(
                 (f"{row}{self.get_unfold_action(name).path}/", name, self._action_view(name, argument))
             )
-        protect = page(self.access.view)
-        return [
-            path(route, protect(view), name=self.url_name(name).removeprefix("admin:"))
-            for route, name, view in routes
-        ]
+        return [self.route(route, name, view, self.access.view) for route, name, view in routes]
+
+    def route(self, route: str, name: str, view: Callable[..., Any], needs: Permission) -> URLPattern:
+        """For `get_urls`. Reverse it with `url_name(name)`."""
+        return path(route, page(needs)(view), name=self.url_name(name).removeprefix("admin:"))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)

@@ -1,1 +1,1 @@
-"""Roads in besides plain JSON: log shippers, SQL, files and Sentry SDKs."""
+"""Sources other than plain JSON: log shippers, SQL, files and Sentry SDKs."""

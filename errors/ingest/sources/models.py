@@ -3,11 +3,15 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import ADMINS_ONLY
 from errors.base.vault.fields import SealedField
+from errors.ingest.reasons import translated
 
 
 class Inbox(models.Model):
     """Stands for a role and a schema, which `inbox.setup` keeps in step with it."""
+
+    access = ADMINS_ONLY
 
     application = models.OneToOneField(Application, models.CASCADE, related_name="+")
     role = models.CharField(max_length=63)
@@ -31,6 +35,8 @@ class UploadState(models.TextChoices):
 
 class Upload(models.Model):
     """A file that a worker imports. Its counts change in the same transaction as the logs."""
+
+    access = ADMINS_ONLY
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     name = models.CharField(max_length=200)
@@ -59,6 +65,15 @@ class Upload(models.Model):
     @property
     def records(self) -> int:
         return self.accepted + self.duplicates + self.quarantined + self.ignored
+
+    @property
+    def problem_text(self) -> str:
+        return translated(self.problem) if self.problem else ""
+
+    @property
+    def refusal_texts(self) -> list[tuple[int, str]]:
+        """Each record's number, from 1, with its reason in the reader's language."""
+        return [(refusal["index"] + 1, translated(refusal["reason"])) for refusal in self.refusals]
 
     @property
     def percent(self) -> int:

@@ -1,10 +1,11 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
 from errors.logs.setaside import retrying
 from errors.logs.setaside.models import SetAsideLog
 
@@ -29,35 +30,21 @@ class SetAsideCountSerializer(serializers.Serializer):
     logs = serializers.IntegerField()
 
 
-class SetAsideLogs(ApiView):
-    needs = Permission.READ_LOGS
-
-    @extend_schema(
-        summary="List the logs that background work has set aside",
-        parameters=[PageQuery],
-        responses=page_of(SetAsideLogSerializer),
-    )
-    def get(self, request: Request) -> Response:
-        return self.newest_first(
-            retrying.set_aside_logs(self.actor), SetAsideLogSerializer, self.query(PageQuery)
-        )
-
-
-class Retry(ApiView):
-    needs = Permission.REPLAY
+@extend_schema_view(list=extend_schema(summary="List the logs that background work has set aside"))
+class SetAsideViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = SetAsideLog.objects.all()
+    serializer_class = SetAsideLogSerializer
 
     @extend_schema(
         summary="Try them again now", request=SetAsideChoiceSerializer, responses=SetAsideCountSerializer
     )
-    def post(self, request: Request) -> Response:
+    @action(["post"], detail=False)
+    def retry(self, request: Request) -> Response:
         return Response({"logs": retrying.retry(self.actor, **self.body(SetAsideChoiceSerializer))})
-
-
-class Discard(ApiView):
-    needs = Permission.ERASE
 
     @extend_schema(
         summary="Stop trying them", request=SetAsideChoiceSerializer, responses=SetAsideCountSerializer
     )
-    def post(self, request: Request) -> Response:
+    @action(["post"], detail=False, access=SetAsideLog.discard_access)
+    def discard(self, request: Request) -> Response:
         return Response({"logs": retrying.discard(self.actor, **self.body(SetAsideChoiceSerializer))})

@@ -1,6 +1,7 @@
 from django.db import models
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 
 
 class FeedReader(models.Model):
@@ -19,6 +20,9 @@ class FeedReader(models.Model):
 
 
 class SetAsideLog(models.Model):
+    access = Access(view=Permission.READ_LOGS, change=Permission.REPLAY)
+    discard_access = access._replace(change=Permission.ERASE)
+
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     feed = models.TextField()
     log_id = models.BigIntegerField()

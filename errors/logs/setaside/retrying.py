@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.logs.models import FeedEntry
 from errors.logs.setaside.models import SetAsideLog
 
@@ -16,14 +15,14 @@ BATCH = 1000
 
 
 def set_aside_logs(actor: Actor) -> QuerySet[SetAsideLog]:
-    actor.require(Permission.READ_LOGS)
+    actor.require(SetAsideLog.access.view)
     return SetAsideLog.objects.filter(application=actor.application)
 
 
 @transaction.atomic
 def retry(actor: Actor, ids: Collection[int] | None) -> int:
     """Makes them due now. None means all."""
-    actor.require(Permission.REPLAY)
+    actor.require(SetAsideLog.access.change)
     count = _chosen(actor, ids).exclude(retry_at=None).update(retry_at=timezone.now())
     audit(actor, "set_aside.retry", f"{count} logs")
     return count
@@ -32,7 +31,7 @@ def retry(actor: Actor, ids: Collection[int] | None) -> int:
 @transaction.atomic
 def discard(actor: Actor, ids: Collection[int] | None) -> int:
     """The logs stay until retention drops them, and their feeds never see them. None means all."""
-    actor.require(Permission.ERASE)
+    actor.require(SetAsideLog.discard_access.change)
     chosen = _chosen(actor, ids)
     logs = [f"{feed} {log_id}" for feed, log_id in chosen.values_list("feed", "log_id")[:BATCH]]
     count, _ = chosen.delete()

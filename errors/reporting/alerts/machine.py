@@ -36,7 +36,9 @@ def failing_upkeep(application: Application) -> Iterator[Finding]:
     set_aside = SetAsideLog.objects.filter(application=application).values_list("feed")
     for feed, count in set_aside.annotate(Count("id")):
         yield Finding(
-            public_link(application, "set-aside"), {"job": feed, "set_aside": count}, key=f"feed {feed}"
+            public_link(application, "admin:setaside_setasidelog_changelist"),
+            {"job": feed, "set_aside": count},
+            key=f"feed {feed}",
         )
 
 

@@ -15,8 +15,8 @@ from prometheus_client.registry import Collector
 from rest_framework.request import Request
 
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView
+from errors.base.access.roles import Access, Permission
+from errors.base.web.api import ApplicationViewSet
 from errors.reporting.prometheus.families import COLLECTORS
 from errors.reporting.prometheus.process_files import VARIABLE
 
@@ -31,8 +31,8 @@ class Scrape(Collector):
             yield from collector(self.application)
 
 
-class PrometheusMetrics(ApiView):
-    needs = Permission.SCRAPE
+class ScrapeViewSet(ApplicationViewSet):
+    access = Access(view=Permission.SCRAPE, change=Permission.SCRAPE)
 
     @extend_schema(
         summary="Prometheus series of the key's application",
@@ -40,5 +40,5 @@ class PrometheusMetrics(ApiView):
         operation_id="scrape_metrics",
         tags=["health"],
     )
-    def get(self, request: Request) -> HttpResponse:
+    def retrieve(self, request: Request) -> HttpResponse:
         return HttpResponse(generate_latest(Scrape(self.actor.application)), CONTENT_TYPE_PLAIN_0_0_4)

@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.core.sql import try_lock_until_commit
 from errors.base.vault.keyring import unseal
@@ -35,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 def import_file(actor: Actor, name: str, file: JoinedChunks) -> Iterator[Upload]:
     """Yields the totals after each commit. Raises Invalid; what was stored until then stays."""
-    actor.require(Permission.MANAGE)
+    actor.require(Upload.access.change)
     audit(actor, "file.import", name)
     totals = Upload(name=name)
     for batch in _one_ahead(file_batches(Rules(actor.application), file)):

@@ -8,17 +8,11 @@ from django.db.models import QuerySet
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.text import clean
 from errors.base.vault.keyring import seal
 from errors.ingest.sources.models import Upload, UploadPart, UploadState
 
 PART_BYTES = 1024 * 1024
-
-
-def uploads_of(actor: Actor) -> QuerySet[Upload]:
-    actor.require(Permission.MANAGE)
-    return Upload.objects.filter(application=actor.application)
 
 
 def open_uploads() -> QuerySet[Upload]:
@@ -27,7 +21,7 @@ def open_uploads() -> QuerySet[Upload]:
 
 @transaction.atomic
 def add_upload(actor: Actor, file: UploadedFile) -> Upload:
-    actor.require(Permission.MANAGE)
+    actor.require(Upload.access.change)
     upload = Upload.objects.create(
         application=actor.application,
         name=clean(file.name or "", 200),
@@ -43,7 +37,8 @@ def add_upload(actor: Actor, file: UploadedFile) -> Upload:
 @transaction.atomic
 def stop_upload(actor: Actor, upload_id: int) -> Upload:
     """The logs that it has stored stay."""
-    upload = actor.get(uploads_of(actor), pk=upload_id)
+    actor.require(Upload.access.change)
+    upload = actor.get(Upload.objects.all(), pk=upload_id)
     if end_upload(upload.pk, UploadState.STOPPED):
         audit(actor, "file.stop", upload)
     upload.refresh_from_db()

@@ -10,7 +10,6 @@ from psycopg import errors, sql
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict
 from errors.base.core.sql import load_sql, lock_until_commit
 from errors.ingest.sources.inbox.draining import drain
@@ -27,14 +26,14 @@ _SET_UP_ROLE = "ALTER ROLE {role} LOGIN PASSWORD {password}; ALTER ROLE {role} S
 
 
 def inbox_of(actor: Actor) -> Inbox | None:
-    actor.require(Permission.MANAGE)
+    actor.require(Inbox.access.change)
     return Inbox.objects.filter(application=actor.application).first()
 
 
 @transaction.atomic
 def open_inbox(actor: Actor) -> tuple[Inbox, str | None]:
     """Opens it, or gives an open one a new password. There is none if the role is not ours to change."""
-    actor.require(Permission.MANAGE)
+    actor.require(Inbox.access.change)
     lock_until_commit("inboxes")
     # Roles belong to the server, which may hold several instances.
     role = f"{_database_name().encode()[:40].decode(errors='ignore')}_inbox_{actor.application.pk}"
@@ -49,7 +48,7 @@ def open_inbox(actor: Actor) -> tuple[Inbox, str | None]:
 @transaction.atomic
 def close_inbox(actor: Actor) -> None:
     """What is still in it becomes logs first."""
-    actor.require(Permission.MANAGE)
+    actor.require(Inbox.access.change)
     lock_until_commit("inboxes")
     inbox = actor.get(Inbox.objects.all())
     try:

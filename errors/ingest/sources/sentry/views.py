@@ -44,9 +44,9 @@ class EnvelopeView(FastView, ApplicationViewSet):
         summary="Store a Sentry SDK's events",
         tags=["error-logs"],
         request={"application/x-sentry-envelope": OpenApiTypes.BINARY},
-        responses=inline_serializer("EnvelopeReceipt", {"id": serializers.CharField(required=False)}),
+        responses={200: inline_serializer("EnvelopeReceipt", {"id": serializers.CharField(required=False)})},
     )
-    def store(self, request: Request, project_number: int) -> HttpResponse:
+    def create(self, request: Request, project_number: int) -> HttpResponse:
         """The key may also be `sentry_key` in X-Sentry-Auth or the query, or be in the envelope's `dsn`.
         A `mobile` key's events become mobile logs. Items other than events are skipped."""
         head = RequestHead.of(request)

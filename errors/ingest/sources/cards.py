@@ -1,3 +1,7 @@
+"""The cards of the Sources page: one for each way to send logs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -6,8 +10,11 @@ from django.utils.translation import pgettext
 
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
+from errors.base.access.roles import ADMINS_ONLY
+from errors.base.core.extensions import ExtensionPoint
 from errors.ingest.sources.inbox.setup import inbox_of
-from errors.ingest.sources.overview import SourceCard
+
+ACCESS = ADMINS_ONLY
 
 _HTTP = """\
 curl {url}/api/v1/error-logs \\
@@ -36,6 +43,31 @@ _INSERT = """\
 INSERT INTO fact_error_logs (
   service_name, message, request_context, raw_payload
 ) VALUES ($1, $2, $3, $4)"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceCard:
+    name: str
+    order: int
+    # A Material Symbols name.
+    icon: str
+    title: str
+    summary: str
+    # What to paste, with KEY where a key goes.
+    snippet: str
+    status: str = ""
+    tone: str = "muted"
+    # The page that sets it up, and its button.
+    url_name: str
+    action: str
+
+
+SOURCE_CARDS: ExtensionPoint[Callable[[Actor], SourceCard]] = ExtensionPoint("cards of the Sources page")
+
+
+def source_cards(actor: Actor) -> list[SourceCard]:
+    actor.require(ACCESS.view)
+    return sorted((describe(actor) for describe in SOURCE_CARDS), key=lambda card: card.order)
 
 
 def _keyed(name: str, order: int, icon: str, title: str, summary: str, snippet: str) -> SourceCard:
@@ -97,7 +129,7 @@ def files(actor: Actor) -> SourceCard:
             "Load history from NDJSON, JSON or CSV. It sends no alerts and starts no automatic replay."
         ),
         snippet="errata import logs.csv.gz" + ("" if slug == Application.DEFAULT else f" --app {slug}"),
-        url_name="imports",
+        url_name="admin:sources_upload_changelist",
         action=_("Upload a file"),
     )
 
@@ -120,4 +152,4 @@ def inbox(actor: Actor) -> SourceCard:
     )
 
 
-ROADS = [http, sentry, vector, fluent_bit, files, inbox]
+CARDS = [http, sentry, vector, fluent_bit, files, inbox]
