@@ -11,15 +11,18 @@ from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from errors.base.access.models import Application
 from errors.base.vault.keyring import seal
 from errors.ingest.intake import Arrival, Kind, Refused, Row, Write
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.reasons import template
 from errors.ingest.rules import Rules
 from errors.logs.models import Source
 
+UNREADABLE = template(gettext_noop("Errata could not read the record (%(cause)s)."))
 MAX_ERRORS_LISTED = 1000
 
 logger = logging.getLogger(__name__)
@@ -55,9 +58,7 @@ class Batch:
             except Exception as error:
                 # A bug of ours must cost no record. Its message may quote a secret, so only its type shows.
                 logger.error("Reading a %s record raised %s", kind.name, type(error).__name__)
-                self.refused.append(
-                    (index, f"Errata could not read the record ({type(error).__name__}).", raw)
-                )
+                self.refused.append((index, UNREADABLE % {"cause": type(error).__name__}, raw))
             else:
                 if row is None:
                     self.ignored += 1

@@ -10,7 +10,10 @@ from errors.ingest.rules import Rules
 
 
 class Refused(Exception):  # noqa: N818
-    """Sends the record to quarantine. The reason is shown in clear, so it never quotes the input."""
+    """Sends the record to quarantine. The reason is shown in clear, so it never quotes the input.
+
+    See `reasons` for how to word one so that pages translate it.
+    """
 
 
 class Row(Protocol):

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
 from django.db import connection, transaction
+from django.utils.translation import gettext_noop
 
 from errors.base.core.failures import cause_of, is_outage
 from errors.ingest.batches import Batch, Summary, store
+from errors.ingest.reasons import template
 
+UNWRITABLE = template(gettext_noop("Errata could not store the record (%(cause)s)."))
 # Past this many trial writes for one batch, a part that fails is quarantined whole.
 MAX_TRIALS = 500
 
@@ -40,7 +43,7 @@ def _refuse_in(batch: Batch) -> None:
     causes = dict(_unwritable(batch))
     for place, cause in causes.items():
         index, raw = batch.origins[place]
-        batch.refused.append((index, f"Errata could not store the record ({cause}).", raw))
+        batch.refused.append((index, UNWRITABLE % {"cause": cause}, raw))
     batch.refused.sort()
     batch.rows = [row for place, row in enumerate(batch.rows) if place not in causes]
     batch.origins = [origin for place, origin in enumerate(batch.origins) if place not in causes]

@@ -7,10 +7,25 @@ from urllib.parse import quote
 
 import msgspec
 from django.conf import settings
+from django.utils.translation import gettext_noop
 
-from errors.base.jsontext import MalformedJson, members, text, texts, too_deep
+from errors.base.jsontext import MalformedJson, members, text, texts, too_deep, validate
 from errors.base.masking import MASK
 from errors.ingest.intake import Refused
+from errors.ingest.reasons import template
+
+TOO_DEEP = template(gettext_noop("The record is nested deeper than %(levels)s levels."))
+NOT_JSON = template(gettext_noop("The record is not valid JSON: %(reason)s"))
+NOT_AN_OBJECT = template(gettext_noop("`%(name)s` must be a JSON object."))
+BROKEN_ARRAY = template(
+    gettext_noop("A JSON array is broken, so it is kept whole from the broken record on: %(reason)s")
+)
+# The words of a MalformedJson, for the catalogue.
+template(gettext_noop("malformed JSON at byte %(byte)s: expected %(reason)s"))
+gettext_noop("a quoted name and a colon")
+gettext_noop("a value")
+gettext_noop("a comma or the matching bracket")
+gettext_noop("the end")
 
 # The same names as the columns, in their order.
 TEXT_FIELDS = (
@@ -58,13 +73,22 @@ class Record(msgspec.Struct, kw_only=True):
 def record_members(raw: bytes) -> dict[str, bytes]:
     """The members of one JSON record of any kind."""
     if not raw.lstrip().startswith(b"{"):
-        raise Refused("A record must be a JSON object.")
+        _refuse_broken_array(raw)
+        raise Refused(gettext_noop("A record must be a JSON object."))
     if too_deep(raw, settings.MAX_NESTING):
-        raise Refused(f"The record is nested deeper than {settings.MAX_NESTING} levels.")
+        raise Refused(TOO_DEEP % {"levels": settings.MAX_NESTING})
     try:
         return members(raw)
     except MalformedJson as error:
-        raise Refused(f"The record is not valid JSON: {error}") from error
+        raise Refused(NOT_JSON % {"reason": error}) from error
+
+
+def _refuse_broken_array(raw: bytes) -> None:
+    if raw.startswith(b"[") and b"{" in raw:
+        try:
+            validate(raw)
+        except MalformedJson as error:
+            raise Refused(BROKEN_ARRAY % {"reason": error}) from error
 
 
 def object_members(raw: bytes | None, name: str) -> dict[str, bytes]:
@@ -75,7 +99,7 @@ def object_members(raw: bytes | None, name: str) -> dict[str, bytes]:
     try:
         return members(text(raw).encode(errors="replace") if raw.startswith(b'"') else raw)
     except MalformedJson as error:
-        raise Refused(f"`{name}` must be a JSON object.") from error
+        raise Refused(NOT_AN_OBJECT % {"name": name}) from error
 
 
 def json_object(items: Mapping[str, bytes]) -> bytes:
@@ -108,7 +132,7 @@ def record_from(top: dict[str, bytes]) -> Record:
     values = texts([*map(top.pop, above), *map(context.pop, within)])
     fields = dict(zip((*above, *within), values, strict=True))
     if not (fields.get("message") or fields.get("exception_class") or fields.get("error_code")):
-        raise Refused("A record needs a `message`, an `exception_class` or an `error_code`.")
+        raise Refused(gettext_noop("A record needs a `message`, an `exception_class` or an `error_code`."))
 
     headers = read_headers(context.pop("headers", None))
     for name, value in headers.items():
@@ -147,17 +171,17 @@ def read_headers(raw: bytes | None) -> dict[str, str]:
             for name, value in object_members(raw, "request_context.headers").items()
         }
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Refused("`request_context.headers` must map names to text.") from error
+        raise Refused(gettext_noop("`request_context.headers` must map names to text.")) from error
 
 
 def _body(raw: bytes, encoded: bytes, fields: dict[str, str]) -> bytes | None:
     if encoded != b"null" and (encoded != b'""' or raw == b"null"):
         if not encoded.startswith(b'"'):
-            raise Refused("`raw_payload_base64` must be a string.")
+            raise Refused(gettext_noop("`raw_payload_base64` must be a string."))
         try:
             return base64.b64decode("".join(text(encoded).split()), validate=True)
         except ValueError as error:
-            raise Refused("`raw_payload_base64` is not valid base64.") from error
+            raise Refused(gettext_noop("`raw_payload_base64` is not valid base64.")) from error
     if raw == b"null":
         return None
     if raw.startswith(b'"'):

@@ -4,12 +4,14 @@ import json
 from operator import itemgetter
 
 from django.conf import settings
+from django.utils.translation import gettext_noop
 
 from errors.base.core.mentions import Mentions
 from errors.base.core.text import clean, is_storable
 from errors.base.masking import MASK, Report, drop_credentials
 from errors.ingest.fingerprints import operation_fingerprint, receipt_key
 from errors.ingest.intake import Arrival, Refused
+from errors.ingest.reasons import template
 from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import Rules
 from errors.ingest.work import work_of
@@ -22,6 +24,7 @@ from errors.logs.models import NoReplay
 from errors.logs.routes import route_of, without_user
 from errors.registry.codes import canonical_code
 
+TOO_LARGE = template(gettext_noop("The payload is larger than %(size)s MB."))
 # An index entry holds 2,704 bytes, and a character takes up to four.
 ID_LENGTH = 512
 _LENGTHS = {"endpoint": 8192, "message": None, "stack_trace": None}
@@ -33,7 +36,7 @@ _request_text = itemgetter(*originals.TEXT_FIELDS)
 
 def log_row(record: Record, arrival: Arrival) -> LogRow:
     if record.body is not None and len(record.body) > settings.MAX_PAYLOAD_BYTES:
-        raise Refused(f"The payload is larger than {settings.MAX_PAYLOAD_BYTES // 1024**2} MB.")
+        raise Refused(TOO_LARGE % {"size": settings.MAX_PAYLOAD_BYTES // 1024**2})
     rules = arrival.rules
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields

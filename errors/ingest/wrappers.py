@@ -4,11 +4,14 @@ import re
 from contextlib import suppress
 
 import msgspec
+from django.utils.translation import gettext_noop
 
 from errors.base.jsontext import MalformedJson, members, text
 from errors.ingest.intake import Refused
+from errors.ingest.reasons import template
 from errors.ingest.records import record_members
 
+CUT_LINE = template(gettext_noop("The shipped line may have been cut or split. %(reason)s"))
 Members = dict[str, bytes]
 
 # A shipper adds none of these, and an ordinary line has none.
@@ -77,7 +80,7 @@ def _line_members(line: bytes, *, shipped: bool) -> Members | None:
             return record_members(content)
         except Refused as refusal:
             if shipped and any(b'"%b"' % name.encode() in content for name in _FAILURE_FIELDS):
-                raise Refused(f"The shipped line may have been cut or split. {refusal}") from refusal
+                raise Refused(CUT_LINE % {"reason": refusal}) from refusal
     return None
 
 

@@ -4,11 +4,14 @@ import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext_noop
+
 from errors.base.core.mentions import Mentions
 from errors.base.core.text import clean
 from errors.base.jsontext import text
 from errors.base.masking import Report
 from errors.ingest.intake import Arrival, Refused
+from errors.ingest.reasons import template
 from errors.ingest.records import json_object, object_members, record_members
 from errors.ingest.rows import ID_LENGTH
 from errors.ingest.rules import Rules
@@ -17,6 +20,7 @@ from errors.mobile.models import MobileLog
 from errors.mobile.owners import named_user
 from errors.registry.codes import canonical_code
 
+TOO_LARGE = template(gettext_noop("A mobile log may be %(size)s KB at most."))
 MAX_RECORD_BYTES = 64 * 1024
 LABEL_LENGTH = 128
 _LENGTHS = {"correlation_id": ID_LENGTH, "event_id": ID_LENGTH, "system_message": None}
@@ -76,7 +80,7 @@ class MobileRow(NamedTuple):
 
 def read_mobile_log(raw: bytes, arrival: Arrival) -> MobileRow:
     if len(raw) > MAX_RECORD_BYTES:
-        raise Refused(f"A mobile log may be {MAX_RECORD_BYTES // 1024} KB at most.")
+        raise Refused(TOO_LARGE % {"size": MAX_RECORD_BYTES // 1024})
     values, extra = _values_and_extra(record_members(raw))
     texts = {name: value for name, value in values.items() if isinstance(value, str)}
     masked = arrival.rules.masker.mask(Report(fields=texts, extra=extra))

@@ -3,14 +3,19 @@
 import re
 
 import msgspec
+from django.utils.translation import gettext_noop
 
 from errors.ingest.intake import Arrival, Kind, Refused
+from errors.ingest.reasons import template
 from errors.ingest.records import Record, holds_mask
 from errors.ingest.rows import log_row
 from errors.ingest.writing import LogRow, write_logs
 from replay.kafka.envelope import Envelope
 from replay.kafka.headers import DeadLetter, Header, parse_dead_letter
 
+BAD_HEADER = template(
+    gettext_noop("A header's name is not UTF-8, so the headers of %(place)s cannot be read.")
+)
 # These become the log's own fields.
 _ABOUT_THE_FAILURE = re.compile(r"exception|original-|^__connect\.errors\.")
 
@@ -39,10 +44,10 @@ def read_dead_letter(raw: bytes, arrival: Arrival) -> LogRow:
     try:
         consumed = _unpack(raw)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise Refused("A dead letter is kept as MessagePack, and this is not one.") from error
+        raise Refused(gettext_noop("A dead letter is kept as MessagePack, and this is not one.")) from error
     place = f"{consumed.topic}/{consumed.partition}/{consumed.offset}"
     if consumed.headers is None:
-        raise Refused(f"A header's name is not UTF-8, so the headers of {place} cannot be read.")
+        raise Refused(BAD_HEADER % {"place": place})
     letter = parse_dead_letter(consumed.headers)
     envelope = Envelope(
         topic=letter.topic or consumed.origin_topic,

@@ -6,6 +6,8 @@ import re
 from datetime import timedelta
 from uuid import UUID
 
+from django.utils.translation import gettext_noop
+
 from errors.base.core.text import clean
 from errors.base.jsontext import text
 from errors.ingest.intake import Arrival, Kind, Refused
@@ -24,20 +26,24 @@ def read_success(raw: bytes, arrival: Arrival) -> SuccessRow | Checkpoint | None
     headers = read_headers(members.pop("headers", None))
     fields = {name: text(value) for name, value in members.items()}
     if not fields.get("service_name"):
-        raise Refused("A success or a checkpoint needs a `service_name`.")
+        raise Refused(gettext_noop("A success or a checkpoint needs a `service_name`."))
     return _checkpoint(fields, arrival) if fields.get("reporter") else _success(fields, headers, arrival)
 
 
 def _success(fields: dict[str, str], headers: dict[str, str], arrival: Arrival) -> SuccessRow | None:
     rules, method, path = arrival.rules, fields.get("method", "").upper(), fields.get("path", "")
     if not (method and path) or "?" in path:
-        raise Refused("A success needs a `method`, and a `path` without its query.")
+        raise Refused(gettext_noop("A success needs a `method`, and a `path` without its query."))
     started_at, unbelievable = when_it_happened(fields.get("started_at", ""), arrival.received_at)
     if unbelievable or not fields.get("started_at"):
-        raise Refused("`started_at` must be an ISO 8601 or Unix time, neither in the future nor before 2002.")
+        raise Refused(
+            gettext_noop(
+                "`started_at` must be an ISO 8601 or Unix time, neither in the future nor before 2002."
+            )
+        )
     query, body = (fields.get(name, "").lower() for name in ("query_sha256", "body_sha256"))
     if not (_SHA256.fullmatch(query) and _SHA256.fullmatch(body)):
-        raise Refused("`query_sha256` and `body_sha256` must each be 64 hexadecimal digits.")
+        raise Refused(gettext_noop("`query_sha256` and `body_sha256` must each be 64 hexadecimal digits."))
     route = route_of(path, prefix=rules.application.path_prefix)
     # A replay counts at its original's time, which its operation has.
     if method in READS or fields.get("replay_id") or rules.never_replay.holds(route=route, endpoint=path):
@@ -60,7 +66,7 @@ def _checkpoint(fields: dict[str, str], arrival: Arrival) -> Checkpoint:
     except ValueError:
         lag_seconds = math.nan
     if not lag_seconds >= 0:
-        raise Refused("A checkpoint needs `lag_seconds`, a number that is not negative.")
+        raise Refused(gettext_noop("A checkpoint needs `lag_seconds`, a number that is not negative."))
     service, environment = fields["service_name"], fields.get("environment", "")
     return Checkpoint(
         arrival.rules.application_id,

@@ -1,4 +1,4 @@
-"""Cutting a request body into records, so that a broken one does not harm its neighbours."""
+"""Cutting a request body into records, without losing a byte of a broken one."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,6 @@ import msgspec
 
 from errors.base.jsontext.tokens import (
     REFUSED,
-    STRING,
     WHITESPACE,
     MalformedJson,
     is_strict,
@@ -20,18 +19,15 @@ from errors.base.jsontext.tokens import (
 _BOM = b"\xef\xbb\xbf"
 # Listing an array costs some 60 bytes an item, so a longer one is first checked against the limit.
 _CHEAP_TO_LIST = 250_000
-# Far past any nesting limit. A deeper record is cut out as a broken one is, which is much quicker.
+# Far past any nesting limit. A deeper line is cut out as a broken one is, which is much quicker.
 _DEEPEST_WALKED = 10_000
 _items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _next_record = re.compile(rb"[^ \t\r\n,]").search
 _bracketed_first_line = re.compile(rb"[^\n]*+(?<![\[,])(?<![\[,][\r ])\n\s*+(?<=\n)\{").match
-_first_name = re.compile(rb"\{\s*+(%s)" % STRING).match
-_comma_and_name = re.compile(rb',(?=\s*+\{\s*+("[^"]{0,200}+"))').finditer
 _indented = re.compile(rb"\n[ \t]++[^{\s]").match
 _member_line = re.compile(rb'\n"[^"\n]*+"\s*+:').match
 _unindented_object = re.compile(rb"\n(?=\{)").search
 _back_to_back = re.compile(rb'\}(?=\s*+\{\s*+")').search
-_structure = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|[\[{]++|[\]},]', re.DOTALL).finditer
 
 
 class TooManyRecords(ValueError):  # noqa: N818
@@ -44,6 +40,7 @@ def split_records(body: bytes, *, limit: int) -> list[bytes]:
     """The records of one object, an array, NDJSON, or objects back to back.
 
     Whatever is broken, or is not an object, comes back as an item of its own for the caller to refuse.
+    Nothing shows where an array's broken item ends, so that item and all after it come back as one array.
     """
     body = body.removeprefix(_BOM).strip(WHITESPACE)
     records: list[bytes] | None = None
@@ -99,7 +96,10 @@ class _Splitter:
                 in_array, position = False, start + 1
                 continue
             if in_array:
-                position = self._item_end(start)
+                if (end := self._item_end(start)) is None:
+                    yield b"[" + body[start:]
+                    return
+                position = end
             elif start < line_end:
                 position = self._record_end(start, line_end)
             else:
@@ -131,37 +131,16 @@ class _Splitter:
             return line_end
         return found.end() if found else len(body)
 
-    def _item_end(self, start: int) -> int:
-        end = self._sound_end(start)
-        if end and (self.body[start] == ord("{") or self._ends_item(end)):
-            return end
-        return self._balanced_end(start) or self._next_lookalike(start)
-
-    def _ends_item(self, position: int) -> bool:
-        position = skip_space(self.body, position)
-        return self.body[position : position + 1] in (b",", b"]", b"")
-
-    def _balanced_end(self, start: int) -> int | None:
-        """The end of a broken item whose brackets still pair up."""
-        if self.spare_bytes <= 0:
+    def _item_end(self, start: int) -> int | None:
+        """None when the array is broken here."""
+        try:
+            end = value_end(self.body, start)
+        except MalformedJson:
             return None
-        openers = bytearray()
-        for found in _structure(self.body, start):
-            token = found[0]
-            if not openers and token in (b",", b"]"):
-                return found.start()
-            if token[0] in b"[{":
-                openers += token
-            elif token in (b"]", b"}") and openers and openers.pop() != token[0] - 2:
-                self.spare_bytes -= found.start() - start
-                return None
-        self.spare_bytes -= len(self.body) - start
-        return None
-
-    def _next_lookalike(self, start: int) -> int:
-        """With a quote or bracket missing, the next record is the next object that starts the same way."""
-        if name := _first_name(self.body, start):
-            for found in _comma_and_name(self.body, start):
-                if found[1] == name[1]:
-                    return found.start()
-        return len(self.body)
+        following = skip_space(self.body, end)
+        is_whole = self.body.startswith(b"{", start) or self.body[following : following + 1] in (
+            b",",
+            b"]",
+            b"",
+        )
+        return end if is_whole else None

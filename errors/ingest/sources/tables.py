@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 import msgspec
 from django.conf import settings
+from django.utils.translation import gettext_noop
 
 from errors.base.jsontext import is_json, too_deep
 from errors.ingest.intake import Refused
-from errors.ingest.records import CONTEXT_FIELDS, Record, json_object, object_members, record_from
+from errors.ingest.records import CONTEXT_FIELDS, TOO_DEEP, Record, json_object, object_members, record_from
 
 _FLAT_CONTEXT = CONTEXT_FIELDS | {"headers"}
 _bytea = re.compile(r"\\x(?:[0-9a-f]{2})*+").fullmatch
@@ -26,9 +27,11 @@ def row_cells(raw: bytes) -> dict[str, str]:
     try:
         return _cells(raw.decode())
     except UnicodeDecodeError as error:
-        raise Refused("The row is not UTF-8. Save the file as CSV UTF-8.") from error
+        raise Refused(gettext_noop("The row is not UTF-8. Save the file as CSV UTF-8.")) from error
     except msgspec.DecodeError as error:
-        raise Refused("The row has more cells than the header, or a quote in the wrong place.") from error
+        raise Refused(
+            gettext_noop("The row has more cells than the header, or a quote in the wrong place.")
+        ) from error
 
 
 def row_record(cells: dict[str, str]) -> Record:
@@ -70,5 +73,5 @@ def _is_document(body: bytes) -> bool:
 
 def _checked_depth(spelled: bytes) -> bytes:
     if too_deep(spelled, settings.MAX_NESTING):
-        raise Refused(f"The record is nested deeper than {settings.MAX_NESTING} levels.")
+        raise Refused(TOO_DEEP % {"levels": settings.MAX_NESTING})
     return spelled

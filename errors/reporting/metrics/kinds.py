@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
+from django.utils.translation import gettext_noop
+
 from errors.base.core.sql import as_json, run_sql
 from errors.base.core.text import clean
 from errors.base.jsontext import text
 from errors.ingest.intake import Arrival, Kind, Refused
+from errors.ingest.reasons import template
 from errors.ingest.receipts import when_new
 from errors.ingest.records import record_members
 from errors.ingest.rows import ID_LENGTH
@@ -16,6 +19,8 @@ from errors.logs.routes import route_of
 from errors.reporting.metrics.attempts import MAX_ATTEMPTS, Count, route_shape, series_id
 from errors.reporting.metrics.user_routes import without_users
 
+BAD_ATTEMPTS = template(gettext_noop("`attempts` must be a whole number from 0 to %(most)s."))
+
 
 def read_count(raw: bytes, arrival: Arrival) -> Count:
     members = record_members(raw)
@@ -24,11 +29,13 @@ def read_count(raw: bytes, arrival: Arrival) -> Count:
         for name in ("service_name", "endpoint", "minute", "attempts", "event_id")
     )
     if not (service and endpoint and minute):
-        raise Refused("A count needs a `service_name`, an `endpoint` and a `minute`.")
+        raise Refused(gettext_noop("A count needs a `service_name`, an `endpoint` and a `minute`."))
     moment, implausible = when_it_happened(minute, arrival.received_at)
     if implausible:
         raise Refused(
-            "`minute` must be an ISO 8601 or Unix time that is neither in the future nor before 2002."
+            gettext_noop(
+                "`minute` must be an ISO 8601 or Unix time that is neither in the future nor before 2002."
+            )
         )
     amount = _whole_number(attempts)
     rules = arrival.rules
@@ -55,7 +62,7 @@ def _whole_number(written: str) -> int:
             return int(number)
     except InvalidOperation:
         pass
-    raise Refused(f"`attempts` must be a whole number from 0 to {MAX_ATTEMPTS}.")
+    raise Refused(BAD_ATTEMPTS % {"most": MAX_ATTEMPTS})
 
 
 def write_counts(counts: Sequence[Count]) -> None:

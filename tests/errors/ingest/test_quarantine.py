@@ -1,9 +1,16 @@
+import re
+from pathlib import Path
+
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from errors.base.access.models import AuditEntry
 from errors.ingest import quarantine
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.sources.files.uploads import add_upload
 from errors.logs.models import ErrorLog
 from tests.support.logs import record
 
@@ -69,3 +76,63 @@ def test_discarding_all_leaves_other_applications_alone(application, other_appli
     ingest(other_application, [BROKEN])
     signed_in().post("/admin/quarantine/discard/", {"all": ""})
     assert QuarantinedRecord.objects.get().application == other_application
+
+
+def test_a_broken_array_is_kept_and_all_its_records_are_stored_once_it_is_corrected(api, actor):
+    admin, rest = api(), b'[{"message": oops},%b]' % record()
+    answer = admin.generic("POST", "/api/v1/error-logs", b"[%b,%b" % (record(), rest[1:])).json()
+    assert (answer["accepted"], answer["quarantined"]) == (1, 1)
+    assert "array is broken" in answer["errors"][0]["reason"]
+    kept = QuarantinedRecord.objects.get()
+    assert quarantine.reveal(actor, kept.pk) == rest
+
+    def correct(content):
+        return admin.generic("POST", f"/api/v1/quarantine/{kept.pk}/correct", content)
+
+    assert [correct(content).status_code for content in (rest, b"[]")] == [422, 422]
+    assert correct(b"[%b,{}]" % record()).json()["detail"].startswith("Record 2: A record needs")
+    assert correct(rest.replace(b"oops", b'"oops"')).status_code == 204
+    assert (ErrorLog.objects.count(), QuarantinedRecord.objects.count()) == (3, 0)
+
+
+def test_opening_a_records_address_shows_its_reason_and_reveals_nothing(application, signed_in):
+    ingest(application, [BROKEN])
+    page = signed_in().get(f"/admin/quarantine/{QuarantinedRecord.objects.get().pk}/")
+
+    assert page.status_code == 200
+    assert "not valid JSON" in page.text
+    assert ">Reveal</button>" in page.text
+    assert "hunter2" not in page.text
+    assert not AuditEntry.objects.filter(action="quarantine.reveal").exists()
+
+
+def test_a_stored_reason_is_russian_on_a_russian_page_and_english_in_the_api(application, signed_in, api):
+    ingest(application, [BROKEN, b"{}"])
+    russian = {"Accept-Language": "ru"}
+
+    page = signed_in().get("/admin/quarantine/", headers=russian).text
+    rows = api().get("/api/v1/quarantine", headers=russian).json()["results"]
+
+    assert f"ошибка на байте {len(BROKEN)}, здесь должна быть запятая" in page
+    assert "В записи нужно поле" in page
+    assert [row["reason"].isascii() for row in rows] == [True, True]
+
+
+def test_no_reason_is_written_where_the_catalogue_would_miss_it():
+    root = Path(quarantine.__file__).parents[2]
+    files = [file for package in ("errors", "replay") for file in (root / package).rglob("*.py")]
+    assert [file for file in files if re.search(r"""\bRefused\(\s*f?["']""", file.read_text())] == []
+
+
+@pytest.mark.parametrize("address", ["/admin/quarantine/", "/admin/sources/imports/"])
+def test_a_list_makes_as_many_queries_for_many_rows_as_for_one(actor, signed_in, address):
+    def queries_after_adding(numbers):
+        for number in numbers:
+            ingest(actor.application, [b"%d" % number])
+            add_upload(actor, SimpleUploadedFile("logs.json", b"{}"))
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(address).status_code == 200
+        return len(queries)
+
+    client = signed_in()
+    assert queries_after_adding([0]) == queries_after_adding(range(1, 6))

@@ -6,19 +6,20 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import IO
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from errors.base.core.problems import Invalid
-from errors.base.core.spreadsheets import unguarded
+from errors.base.core.spreadsheets import find_header, unguarded
+from errors.ingest.reasons import template
 from errors.ingest.records import TEXT_FIELDS
 from errors.ingest.sources.tables import packed_row
 
-SEPARATORS = ",;\t|"
-HEADER_WITHIN_LINES = 30
+LONG_LINE = template(gettext_noop("A line in the file is longer than %(size)s MB."))
+REPEATED_COLUMN = template(gettext_noop("The header has the column %(name)s twice."))
 _NEEDED = {"message", "exception_class", "error_code"}
 _KNOWN = {*TEXT_FIELDS, "timestamp", "http_status", "route", "headers"}
 _KNOWN |= {"request_context", "raw_payload", "raw_payload_base64"}
@@ -44,9 +45,7 @@ class _Lines:
         if not line:
             raise StopIteration
         if len(line) == settings.MAX_REQUEST_BYTES:
-            raise Invalid(
-                _("A line in the file is longer than %(size)s MB.") % {"size": len(line) // 1024**2}
-            )
+            raise Invalid(LONG_LINE % {"size": len(line) // 1024**2})
         self.of_row.append(line)
         return line
 
@@ -85,27 +84,23 @@ def _exported_cells(row: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 
 def _header(lines: _Lines) -> tuple[str, list[str]]:
-    for line in islice(lines, HEADER_WITHIN_LINES):
-        readings = {separator: _names(line, separator) for separator in SEPARATORS}
-        separator, names = max(readings.items(), key=lambda reading: len(_KNOWN.intersection(reading[1])))
-        if _NEEDED.intersection(names):
-            if repeated := [name for name, count in Counter(names).items() if count > 1 and name in _KNOWN]:
-                raise Invalid(_("The header has the column %(name)s twice.") % {"name": repeated[0]})
-            return separator, names
-    raise Invalid(
-        _(
-            "The file is neither JSON nor UTF-8 CSV with a header that names message, exception_class or "
-            "error_code. From psql, copy it WITH (FORMAT csv, HEADER)."
+    header = find_header(lines, _known_columns)
+    if header is None:
+        raise Invalid(
+            _(
+                "The file is neither JSON nor UTF-8 CSV with a header that names message, exception_class or "
+                "error_code. From psql, copy it WITH (FORMAT csv, HEADER)."
+            )
         )
-    )
+    names = [_name(title) or f"column_{number}" for number, title in enumerate(header.cells, 1)]
+    if repeated := [name for name, count in Counter(names).items() if count > 1 and name in _KNOWN]:
+        raise Invalid(REPEATED_COLUMN % {"name": repeated[0]})
+    return header.separator, names
 
 
-def _names(line: str, separator: str) -> list[str]:
-    try:
-        titles = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return []
-    return [_name(title) or f"column_{number}" for number, title in enumerate(titles, 1)]
+def _known_columns(titles: list[str]) -> int:
+    names = set(map(_name, titles))
+    return len(names & _KNOWN) if names & _NEEDED else 0
 
 
 def _name(title: str) -> str:

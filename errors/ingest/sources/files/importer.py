@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
 from django.utils import timezone
+from django.utils.translation import gettext_noop
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
@@ -16,12 +17,14 @@ from errors.base.core.sql import try_lock_until_commit
 from errors.base.vault.keyring import unseal
 from errors.ingest.batches import Batch
 from errors.ingest.isolating import store_usable
+from errors.ingest.reasons import template
 from errors.ingest.rules import Rules
 from errors.ingest.sources.files.reading import file_batches
 from errors.ingest.sources.files.streams import JoinedChunks
 from errors.ingest.sources.files.uploads import end_upload, open_uploads
 from errors.ingest.sources.models import Upload, UploadState
 
+FAILED = template(gettext_noop("Errata failed (%(cause)s). See its log."))
 REFUSALS_KEPT = 20
 # A worker renews its claim at each part that it reads and each batch that it stores.
 CLAIM = timedelta(seconds=60)
@@ -64,7 +67,7 @@ def import_next_upload() -> bool:
         raise  # The claim runs out, and the import goes on from its last commit.
     except Exception as error:
         logger.exception("An import failed")
-        end_upload(upload.pk, UploadState.STOPPED, f"Errata failed ({type(error).__name__}). See its log.")
+        end_upload(upload.pk, UploadState.STOPPED, FAILED % {"cause": type(error).__name__})
     return True
 
 

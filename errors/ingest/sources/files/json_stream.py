@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from typing import IO
 
 from django.conf import settings
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from errors.base.core.problems import Invalid
 from errors.base.jsontext import split_records
+from errors.ingest.reasons import template
 
+NO_END = template(gettext_noop("A record in the file is larger than %(size)s MB, or is not JSON."))
 PIECE_BYTES = 1024 * 1024
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 _array_start = re.compile(rb"\s*+\[(?=\s*+[{\]])").match
 _line_break = re.compile(rb"[^\s,\[][ \t\r]*+\n(?=\{)").search
 _between_objects = re.compile(rb"\}(?=\s*+,?\s*+\{)").finditer
-_first_name = re.compile(rb'[\s,]*+(\{\s*+"[^"]*+")').match
 
 
 def json_records(file: IO[bytes]) -> Iterator[bytes]:
@@ -26,7 +27,7 @@ def json_records(file: IO[bytes]) -> Iterator[bytes]:
     while True:
         cut = (None if array else _line_end(pending)) or _record_end(pending)
         if not cut and len(pending) > settings.MAX_REQUEST_BYTES:
-            cut = _lookalike_start(pending)
+            raise Invalid(NO_END % {"size": settings.MAX_REQUEST_BYTES // 1024**2})
         if cut:
             yield from _split(opening + pending[:cut] + closing)
             pending = pending[cut:].lstrip(b" \t\r\n,")
@@ -65,15 +66,3 @@ def _record_end(data: bytes) -> int | None:
             if depth == 0 and not in_string:
                 return counted
     return None
-
-
-def _lookalike_start(data: bytes) -> int:
-    """After a missing quote or bracket, the best guess is the last object that starts like the first."""
-    first = _first_name(data)
-    start = data.rfind(first[1], first.end()) if first else -1
-    if start < 0:
-        raise Invalid(
-            _("A record in the file is larger than %(size)s MB, or is not JSON.")
-            % {"size": settings.MAX_REQUEST_BYTES // 1024**2}
-        )
-    return len(data[:start].rstrip(b" \t\r\n,"))

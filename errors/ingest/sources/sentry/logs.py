@@ -1,5 +1,7 @@
 """An event that came with a server's key, as a log."""
 
+from django.utils.translation import gettext_noop
+
 from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.records import FROM_HEADERS, Record, json_object
 from errors.ingest.rows import log_row
@@ -52,7 +54,7 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
 def failure_in(raw: bytes) -> Event:
     event = Event(raw)
     if not (event.exception_class or event.message or event.tags.get("error_code")):
-        raise Refused("An event needs an exception, a message or the tag `error_code`.")
+        raise Refused(gettext_noop("An event needs an exception, a message or the tag `error_code`."))
     return event
 
 

@@ -47,14 +47,20 @@ def test_a_broken_line_is_its_own_item(broken):
 
 
 @pytest.mark.parametrize("broken", BROKEN)
-def test_a_broken_array_item_spares_its_neighbours(broken):
-    assert split(b"[%s,%s,%s]" % (A, broken, B)) == [A, broken, B]
+def test_a_broken_array_is_one_item_from_its_broken_record_on(broken):
+    rest = [broken, B] if broken == b"42" else [b"[%s,%s]" % (broken, B)]
+    assert split(b"[%s,%s,%s]" % (A, broken, B)) == [A, *rest]
+
+
+def test_an_array_is_not_broken_by_a_record_that_is_only_deep():
+    deep = b'{"a":' * 20_000 + b"1" + b"}" * 20_000
+    assert split(b"[%s,%s,%s]" % (A, deep, B)) == [A, deep, B]
 
 
 def test_the_cut_off_tail_of_an_array_is_one_item():
     assert split(b'[%s,{"message":"x","items":[{"a":1},{"a"' % A) == [
         A,
-        b'{"message":"x","items":[{"a":1},{"a"',
+        b'[{"message":"x","items":[{"a":1},{"a"',
     ]
 
 

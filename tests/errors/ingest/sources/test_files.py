@@ -196,19 +196,32 @@ def test_where_a_json_file_is_cut_into_pieces_changes_no_record(records, layout,
     assert [json.loads(each) for each in found] == records
 
 
-@pytest.mark.parametrize("layout", [b"[%b]", b"%b"], ids=["array", "lines"])
-def test_a_broken_record_in_a_long_file_costs_no_other_and_no_memory(monkeypatch, settings, layout):
+def test_a_broken_line_in_a_long_file_costs_no_other_and_no_memory(monkeypatch, settings):
     monkeypatch.setattr(json_stream, "PIECE_BYTES", 256)
     settings.MAX_REQUEST_BYTES = 1024
     records = [b'{"message": "%d"}' % number for number in range(2000)]
     records[100] = b'{"message": "no end}'
-    file = io.BytesIO(layout % (b"," if layout.startswith(b"[") else b"\n").join(records))
+    file = io.BytesIO(b"\n".join(records))
 
     stream = json_stream.json_records(file)
     head = [next(stream) for _ in range(200)]
 
     assert file.tell() < 10_000
     assert [*head, *stream] == records
+
+
+def test_a_broken_array_is_kept_from_its_broken_record_on_or_stops_the_import(monkeypatch, settings):
+    monkeypatch.setattr(json_stream, "PIECE_BYTES", 256)
+    records = [b'{"message": "%d"}' % number for number in range(2000)]
+    records[100] = b'{"message": "no end}'
+    content = b"[%b]" % b",".join(records)
+
+    found = list(json_stream.json_records(io.BytesIO(content)))
+    assert found == [*records[:100], b"[%b]" % b",".join(records[100:])]
+
+    settings.MAX_REQUEST_BYTES = 1024
+    with pytest.raises(Invalid, match="is not JSON"):
+        list(json_stream.json_records(io.BytesIO(content)))
 
 
 def test_the_command_names_what_went_wrong(db, tmp_path):
