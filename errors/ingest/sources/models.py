@@ -53,7 +53,6 @@ class Upload(models.Model):
     refusals = models.JSONField(default=list)
     # Why it stopped before the end.
     problem = models.TextField(blank=True)
-    claimed_until = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name

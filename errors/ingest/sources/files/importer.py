@@ -4,16 +4,13 @@ import logging
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.core.problems import Invalid
-from errors.base.core.sql import try_lock_until_commit
 from errors.base.vault.keyring import unseal
 from errors.ingest.batches import Batch
 from errors.ingest.isolating import store_usable
@@ -26,8 +23,6 @@ from errors.ingest.sources.models import Upload, UploadState
 
 FAILED = template(gettext_noop("Errata failed (%(cause)s). See its log."))
 REFUSALS_KEPT = 20
-# A worker renews its claim at each part that it reads and each batch that it stores.
-CLAIM = timedelta(seconds=60)
 # A turn skips what earlier ones stored, and then lasts several times as long as the skipping took.
 TURN_SECONDS, MAX_TURN_SECONDS = 5, 180
 TURN_PER_SKIP = 5
@@ -55,38 +50,22 @@ def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
 
 
 def import_next_upload() -> bool:
-    """Works on the oldest open upload, so that imports never take more than one worker."""
-    upload = _claim()
+    """Works on the oldest open upload. It runs as one periodic job, so imports take one worker at most."""
+    upload = open_uploads().order_by("id").first()
     if upload is None:
         return False
+    upload.state = UploadState.RUNNING
+    open_uploads().filter(pk=upload.pk).update(state=upload.state)
     try:
         _take_turn(upload)
     except Invalid as problem:
         end_upload(upload.pk, UploadState.STOPPED, str(problem))
     except (OperationalError, InterfaceError):
-        raise  # The claim runs out, and the import goes on from its last commit.
+        raise  # The next run goes on from the last commit.
     except Exception as error:
         logger.exception("An import failed")
         end_upload(upload.pk, UploadState.STOPPED, FAILED % {"cause": type(error).__name__})
     return True
-
-
-@transaction.atomic
-def _claim() -> Upload | None:
-    if not try_lock_until_commit("uploads"):
-        return None
-    upload = open_uploads().order_by("id").first()
-    if upload is None or _is_claimed(upload):
-        return None
-    upload.state = UploadState.RUNNING
-    open_uploads().filter(pk=upload.pk).update(state=upload.state, claimed_until=timezone.now() + CLAIM)
-    return upload
-
-
-def _is_claimed(upload: Upload) -> bool:
-    """A claim that ends too far ahead was made before the clock was set back."""
-    now = timezone.now()
-    return upload.claimed_until is not None and now < upload.claimed_until < now + 2 * CLAIM
 
 
 def _take_turn(upload: Upload) -> None:
@@ -100,9 +79,8 @@ def _take_turn(upload: Upload) -> None:
                 return  # It was stopped, or another worker took over.
             _store_and_count(batch, upload)
             upload.bytes_read = file.bytes_read
-            upload.claimed_until = timezone.now() + CLAIM if time.monotonic() < deadline else None
             upload.save()
-        if upload.claimed_until is None:
+        if time.monotonic() >= deadline:
             return
     end_upload(upload.pk, UploadState.FINISHED)
 
@@ -115,7 +93,6 @@ def _end_of_turn(began: float) -> float:
 def _parts(upload: Upload) -> Iterator[bytes]:
     last = 0
     while part := upload.parts.filter(id__gt=last).order_by("id").first():
-        open_uploads().filter(pk=upload.pk).update(claimed_until=timezone.now() + CLAIM)
         last = part.pk
         yield unseal(part.content)
 

@@ -48,6 +48,6 @@ def stop_upload(actor: Actor, upload_id: int) -> Upload:
 @transaction.atomic
 def end_upload(upload_id: int, state: UploadState, problem: str = "") -> bool:
     """False if it had already ended."""
-    ended = open_uploads().filter(pk=upload_id).update(state=state, problem=problem, claimed_until=None)
+    ended = open_uploads().filter(pk=upload_id).update(state=state, problem=problem)
     UploadPart.objects.filter(upload_id=upload_id).delete()
     return bool(ended)

@@ -1,11 +1,10 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import OperationalError
-from django.utils import timezone
 from playwright.sync_api import expect
 
 from errors.ingest.sources.files import importer, reading
-from errors.ingest.sources.models import Upload, UploadPart
+from errors.ingest.sources.models import UploadPart
 from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog
 from tests.support.refusals import REFUSED, refusing_some_logs
@@ -55,8 +54,6 @@ def test_an_interrupted_import_goes_on_from_its_last_commit(admin, upload, monke
         patch.setattr(importer, "store_usable", outage)
         with pytest.raises(OperationalError):
             import_uploads()
-    assert not import_uploads(), "The claim of the worker that failed still holds."
-    Upload.objects.update(claimed_until=timezone.now())
     while import_uploads():
         pass
 
