@@ -18,7 +18,6 @@ from errors.ingest.sources.inbox.draining import INBOX_ROW
 from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
-from errors.logs.setaside import retention as set_aside_retention
 from errors.mobile import retention as mobile_retention
 from errors.mobile.erasure import erase_by_correlation
 from errors.mobile.feeds import MOBILE_FEED
@@ -64,10 +63,10 @@ COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, 
 CONDITIONS.add(*replay_conditions.CONDITIONS, *dead_letter_conditions.CONDITIONS)
 WATCHES.add(watch_workers)
 
-HOLDERS.add(set_aside_retention.hold, replay_retention.hold)
+HOLDERS.add(log_retention.hold_set_aside, replay_retention.hold)
 EXPIRERS.add(
     log_retention.expire,
-    set_aside_retention.expire,
+    log_retention.expire_set_aside,
     ingest_retention.expire,
     search_retention.expire,
     group_retention.expire,

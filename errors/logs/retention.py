@@ -5,10 +5,12 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q
+from django.utils import timezone
 
 from errors.base.access.models import Application
 from errors.base.core.batches import delete_some
 from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.feeds import FEEDS
 from errors.logs.models import (
     ErrorLog,
     FeedEntry,
@@ -19,9 +21,12 @@ from errors.logs.models import (
     RecoveryState,
     Rollup,
 )
+from errors.logs.partitions import create_partitions, day_bounds
 from errors.logs.rollups import DAY, SPAN_SECONDS, floor_to
+from errors.logs.setaside.models import SetAsideLog
 
 TITLE_BATCH = 500
+HOLD_BATCH = 100
 
 
 def counts_kept_from(before: datetime) -> datetime:
@@ -54,3 +59,27 @@ def _forget_titles(before: datetime) -> bool:
     # Asked again under the lock, since a log may have come meanwhile.
     unused.filter(pk__in=locked).update(title="")
     return len(locked) == TITLE_BATCH
+
+
+@transaction.atomic
+def hold_set_aside(start: datetime, end: datetime) -> bool:
+    """Moves the logs that replay has yet to read out of a partition that is about to be dropped.
+
+    They go to the oldest day that is kept, where erasure and key rotation still find them.
+    """
+    keeping = [feed.name for feed in FEEDS if not feed.expires]
+    expiring = SetAsideLog.objects.filter(received_at__gte=start, received_at__lt=end)
+    needed = expiring.filter(feed__in=keeping)
+    # One that is back in its feed must stay where the feed's entry says that it is.
+    resting = needed.exclude(retry_at=None).select_for_update(skip_locked=True)
+    if rows := list(resting[:HOLD_BATCH]):
+        day = max(timezone.now().date() - timedelta(days=settings.RETENTION_DAYS), end.date())
+        create_partitions([day])
+        logs = ErrorLog.objects.filter(received_at__gte=start, received_at__lt=end)
+        logs.filter(id__in=[row.log_id for row in rows]).update(received_at=day_bounds(day)[0])
+        needed.filter(pk__in=[row.pk for row in rows]).update(received_at=day_bounds(day)[0])
+    return needed.exists()
+
+
+def expire_set_aside(before: datetime) -> bool:
+    return delete_some(SetAsideLog.objects.filter(received_at__lt=before))

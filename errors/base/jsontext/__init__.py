@@ -4,7 +4,6 @@ Lone surrogate escapes, NaN, invalid UTF-8, raw control characters, huge numbers
 accepted. msgspec does the work where it can, and a linear tokeniser does the rest.
 """
 
-from errors.base.jsontext.depth import too_deep
 from errors.base.jsontext.display import pretty
 from errors.base.jsontext.records import TooManyRecords, split_records
 from errors.base.jsontext.tokens import (
@@ -14,6 +13,7 @@ from errors.base.jsontext.tokens import (
     is_json,
     skip_space,
     tokens,
+    too_deep,
     validate,
     value_end,
 )

@@ -1,12 +1,13 @@
 """One pass of RE2 that says which finders are worth running. It may say too much, never too little."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import re2
 
 from errors.base.masking import names
-from errors.base.masking.patterns import re2_options
+from errors.base.masking.patterns import Finder, re2_options
 from errors.base.masking.quotations import HINT
 from errors.base.masking.shapes import SHAPES
 
@@ -60,3 +61,10 @@ def _spellings(letter: str) -> str:
         options.append("".join(rf"(?:\x{byte:02x}|%(?i:{byte:02x}))" for byte in case.encode()))
         options.append("".join(rf"\\+u(?i:{unit})" for unit in case.encode("utf-16-be").hex(" ", 2).split()))
     return "|".join(options)
+
+
+class Rules(NamedTuple):
+    names: names.Names
+    mentions: Finder
+    gate: Gate
+    patterns: Sequence[Any]

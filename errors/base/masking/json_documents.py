@@ -2,17 +2,15 @@
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from errors.base import jsontext
-from errors.base.masking.escapes import JSON_STRING, to_text
+from errors.base.masking.escapes import JSON_STRING, Escapes, to_text
+from errors.base.masking.gate import Rules
 from errors.base.masking.literals import Value
 from errors.base.masking.names import is_harmless, is_label, is_labelled, squash
 from errors.base.masking.regions import BARE, DISTINCTIVE, IDENTIFIER, NUMBER, QUOTED, TEXT, Region
 from errors.base.masking.shapes import is_card_number
-
-if TYPE_CHECKING:
-    from errors.base.masking.scan import Scan
 
 _NAME, _STRING, _NUMBER, _OPEN, _CLOSE = 2, 1, 3, 4, 5
 # Brackets of arrays are left out: a member belongs to the nearest object.
@@ -30,7 +28,24 @@ _PAYMENT_TYPES = frozenset([b"auth", b"authorization", b"token", b"tokens"])
 _HARMLESS = frozenset([b"null", b"true", b"false", b'""', b"[]", b"{}", QUOTED])
 
 
-def read_json(scan: "Scan", region: Region, layer: int) -> None:
+class Scanning(Protocol):
+    """What a document needs of the Scan that met it, since its strings may hold text of any syntax."""
+
+    rules: Rules
+    ids: set[bytes]
+    extra: Region | None
+    secret_variables: set[bytes]
+    saw_sql: bool
+
+    def child(self, parent: Region, start: int, end: int, escapes: Escapes, kind: int = ...) -> Region: ...
+    def read(self, region: Region, layer: int) -> None: ...
+    def read_identity(self, region: Region) -> None: ...
+    def weigh(self, region: Region, value: Value) -> None: ...
+    def hide(self, region: Region, start: int, end: int, mask: bytes) -> None: ...
+    def remember(self, secret: bytes) -> None: ...
+
+
+def read_json(scan: Scanning, region: Region, layer: int) -> None:
     region.use_slots()
     reader = _Reader(scan, region, layer)
     hidden_until = 0
@@ -45,7 +60,7 @@ def _value_at(text: bytes, start: int) -> bytes:
     return scalar[0] if scalar else text[start : start + 1]
 
 
-def _hide_value(scan: "Scan", region: Region, start: int) -> int:
+def _hide_value(scan: Scanning, region: Region, start: int) -> int:
     scalar = _scalar(region.text, start)
     end = scalar.end() if scalar else jsontext.value_end(region.text, start)
     value = region.text[start:end]
@@ -60,7 +75,7 @@ def _hide_value(scan: "Scan", region: Region, start: int) -> int:
 
 
 class _Reader:
-    def __init__(self, scan: "Scan", region: Region, layer: int) -> None:
+    def __init__(self, scan: Scanning, region: Region, layer: int) -> None:
         self.scan = scan
         self.region = region
         self.layer = layer

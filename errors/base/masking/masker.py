@@ -11,11 +11,11 @@ from errors.base.masking.bodies import read_body, read_endpoint
 from errors.base.masking.echoes import Echoes
 from errors.base.masking.escapes import to_bytes, to_text
 from errors.base.masking.formats import Format, format_to_mask
-from errors.base.masking.gate import build_gate, mention_pattern
+from errors.base.masking.gate import Rules, build_gate, mention_pattern
 from errors.base.masking.names import Names
 from errors.base.masking.patterns import finder
 from errors.base.masking.regions import BARE, IDENTIFIER, QUOTED, REQUEST, TEXT, Region
-from errors.base.masking.scan import Rules, Scan
+from errors.base.masking.scan import Scan
 
 # What a server's or a phone's log is known by. It is grouped, found, erased and replayed by these.
 _IDENTITY = frozenset(

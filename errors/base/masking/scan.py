@@ -1,20 +1,19 @@
 """One search for secrets over the parts of a report, down through every layer of escaping."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 from errors.base import jsontext
 from errors.base.masking.budget import Budget, OverBudget
 from errors.base.masking.credentials import parts_of
 from errors.base.masking.echoes import Echoes
 from errors.base.masking.escapes import ANY, Escapes
-from errors.base.masking.gate import NAMED, QUOTING, Gate
+from errors.base.masking.gate import NAMED, QUOTING, Rules
 from errors.base.masking.json_documents import read_json
 from errors.base.masking.literals import Cursor, Value
-from errors.base.masking.names import Names, is_harmless, is_vague
-from errors.base.masking.patterns import Finder
+from errors.base.masking.names import is_harmless, is_vague
 from errors.base.masking.prose import Prose
 from errors.base.masking.quotations import quoted_values, refused_strings
 from errors.base.masking.regions import BARE, ERROR, IDENTIFIER, REQUEST, TEXT, Region
@@ -36,13 +35,6 @@ _MAX_IDENTITY = 4096
 _is_id = re.compile(rb"[^\s=\"'{}]*+").fullmatch
 _long_words = re.compile(rb"[\w\x80-\xff]{8,}+").findall
 _NOT_VALUES = frozenset(b"null none nil true false default ...".split())
-
-
-class Rules(NamedTuple):
-    names: Names
-    mentions: Finder
-    gate: Gate
-    patterns: Sequence[Any]
 
 
 class Scan:

@@ -1,14 +1,16 @@
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from errors.base.core.outbound import get
+from errors.base.scheduling.health import background_health
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
 from errors.reporting.metrics.evaluation import evaluate
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.readings import Unit
-from errors.reporting.prometheus.heartbeat import send_heartbeat
 from errors.reporting.prometheus.models import MetricSample
 
 WINDOW = timedelta(hours=24)
@@ -16,9 +18,18 @@ WINDOW = timedelta(hours=24)
 SAMPLE_LASTS = timedelta(minutes=10)
 
 
+class HeartbeatRefusedError(Exception):
+    pass
+
+
 @periodic(seconds=30, queue=Queue.ALERTS)
 def heartbeat() -> None:
-    send_heartbeat()
+    """Tells an outside monitor that PostgreSQL, Redis, a scheduler and a worker are all running."""
+    # This job's queue may move while another one stands still.
+    if settings.HEARTBEAT_URL and not background_health().worker_stalled:
+        answer = get(settings.HEARTBEAT_URL)
+        if not answer.ok:
+            raise HeartbeatRefusedError(f"ERRATA_HEARTBEAT_URL answered {answer.status}.")
 
 
 @periodic(seconds=60)

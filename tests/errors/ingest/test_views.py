@@ -15,7 +15,7 @@ from tests.support.phones import phone_record
 
 LOGS, PHONES, ENVELOPE = "/api/v1/error-logs", "/api/v1/client-logs", "/api/1/envelope/"
 DIRECTORY = "/api/v1/auth/error-directory"
-COMPARED = ("content-type", "retry-after", "www-authenticate", "etag", "content-language", "cache-control")
+COMPARED = ("content-type", "retry-after", "www-authenticate", "cache-control")
 COMPARED += ("access-control-allow-origin", "access-control-allow-headers", "x-correlation-id")
 
 

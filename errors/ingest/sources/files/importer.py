@@ -16,8 +16,7 @@ from errors.ingest.batches import Batch
 from errors.ingest.isolating import store_usable
 from errors.ingest.reasons import template
 from errors.ingest.rules import Rules
-from errors.ingest.sources.files.reading import file_batches
-from errors.ingest.sources.files.streams import JoinedChunks
+from errors.ingest.sources.files.reading import JoinedChunks, file_batches
 from errors.ingest.sources.files.uploads import end_upload, open_uploads
 from errors.ingest.sources.models import Upload, UploadState
 

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count, islice
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -32,6 +32,25 @@ BATCH_BYTES = 4 * 1024**2
 _HEAD_BYTES = 64 * 1024
 # The second form is NDJSON whose first line was cut.
 _is_json = re.compile(rb'(?:\xef\xbb\xbf)?\s*+[\[{](?!\0)|[^\n]*+\s++\{"').match
+
+
+class JoinedChunks(io.RawIOBase):
+    """Reads chunks as one file, and counts how far it has come."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._rest = memoryview(b"")
+        self.bytes_read = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        self.bytes_read += size
+        return size
 
 
 def read_file_record(raw: bytes, arrival: Arrival) -> LogRow | None:

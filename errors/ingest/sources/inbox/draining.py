@@ -3,6 +3,7 @@
 from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.utils import timezone
+from psycopg import sql
 from psycopg.errors import LockNotAvailable
 
 from errors.base.core.sql import load_sql
@@ -11,7 +12,6 @@ from errors.ingest.intake import Arrival, Kind
 from errors.ingest.isolating import store_usable
 from errors.ingest.rows import log_row
 from errors.ingest.rules import Rules
-from errors.ingest.sources.inbox.statements import statement
 from errors.ingest.sources.models import Inbox
 from errors.ingest.sources.tables import packed_row, row_cells, row_record
 from errors.ingest.writing import LogRow, write_logs
@@ -63,3 +63,12 @@ def drain_all() -> bool:
     if broken and not taken:
         raise broken
     return taken > 0
+
+
+def statement(inbox: Inbox, template: str, **values: object) -> str:
+    names = {
+        "schema": sql.Identifier(inbox.schema),
+        "role": sql.Identifier(inbox.role),
+        "row_bytes": sql.SQL(load_sql(__package__, "row_bytes")),
+    }
+    return sql.SQL(template).format(**names, **values).as_string()

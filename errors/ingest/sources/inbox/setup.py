@@ -12,8 +12,7 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.core.problems import Conflict
 from errors.base.core.sql import load_sql, lock_until_commit
-from errors.ingest.sources.inbox.draining import drain
-from errors.ingest.sources.inbox.statements import statement
+from errors.ingest.sources.inbox.draining import drain, statement
 from errors.ingest.sources.models import Inbox
 
 # So that a service's pool cannot use up the portal's connections.

@@ -15,7 +15,7 @@ from errors.base.core.problems import Invalid
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.sources.files import json_stream
 from errors.ingest.sources.files.importer import import_file
-from errors.ingest.sources.files.streams import JoinedChunks
+from errors.ingest.sources.files.reading import JoinedChunks
 from errors.logs.models import ErrorLog
 from tests.support.logs import add_logs, record
 from tests.support.processes import ERRATA

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from errors.base.scheduling.models import Heartbeat, Schedule
-from errors.reporting.prometheus.heartbeat import HeartbeatRefusedError, send_heartbeat
+from errors.reporting.prometheus.tasks import HeartbeatRefusedError, heartbeat
 from tests.support.target import LedgerTarget, Reply
 
 
@@ -24,13 +24,13 @@ def test_a_worker_sends_the_heartbeat_when_the_scheduler_wakes_it(roles, monitor
 
 def test_it_stops_while_another_queue_stands_still(db, monitor):
     Heartbeat.objects.create(role=Heartbeat.SCHEDULER, seen_at=timezone.now())
-    send_heartbeat()
+    heartbeat()
     Schedule.objects.create(name="indexing", due_at=timezone.now() - timedelta(minutes=2))
-    send_heartbeat()
+    heartbeat()
     assert len(monitor.requests) == 1
 
 
 def test_a_refusal_fails_the_job_without_quoting_the_address(db, monitor):
     monitor.queue(Reply(404))
     with pytest.raises(HeartbeatRefusedError, match=r"^ERRATA_HEARTBEAT_URL answered 404\.$"):
-        send_heartbeat()
+        heartbeat()

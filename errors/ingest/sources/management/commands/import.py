@@ -12,7 +12,7 @@ from errors.base.access.actors import Actor, command_line_actor
 from errors.base.access.models import Application
 from errors.base.vault.fingerprints import verify_keys
 from errors.ingest.sources.files.importer import import_file
-from errors.ingest.sources.files.streams import JoinedChunks
+from errors.ingest.sources.files.reading import JoinedChunks
 from errors.ingest.sources.models import Upload
 
 CHUNK_BYTES = 256 * 1024
