@@ -28,7 +28,6 @@ from errors.reporting.alerts.models import (
     AlertSettings,
     Channel,
     Delivery,
-    DeliveryState,
     Medium,
     Threshold,
 )
@@ -210,7 +209,7 @@ class DeliveryAdmin(ApplicationAdmin):
     empty_heading = _("No messages here")
     empty_text = _("Each message to a channel is listed with what became of it.")
     views = actions_detail = ()
-    list_display = ["message", "channel_link", "created", "state_badge"]
+    list_display = ["message", "channel_link", "created"]
     list_select_related = ["channel"]
     list_classes = {"message": "er-most", "channel_link": "er-wide-only", "created": "er-wide-only"}
     list_filter = [UndeliveredFilter]
@@ -229,11 +228,6 @@ class DeliveryAdmin(ApplicationAdmin):
     @admin.display(description=_("Created"))
     def created(self, delivery: Delivery) -> str:
         return moment(delivery.created_at)
-
-    @admin.display(description=_("State"))
-    def state_badge(self, delivery: Delivery) -> str:
-        tones: dict[str, str] = {DeliveryState.SENT: "good", DeliveryState.FAILED: "bad"}
-        return badge(delivery.get_state_display(), tones.get(delivery.state, "warn"))
 
     def offers(self, request: PageRequest, action_name: str, row: Delivery) -> bool:
         return bool(row.failure)

@@ -147,8 +147,8 @@ def test_a_failure_is_russian_on_russian_pages_and_english_in_the_api(slack, api
 
     for address in ("", "channels/", "messages/?failed=on"):
         page = admin.get(f"/admin/alerts/{address}", headers={"Accept-Language": "ru"}).text
-        assert "Получатель отказал в доступе. HTTP 403" in page
-        assert "Не удалось соединиться с получателем." in page
+        assert "Адресат отказал в доступе. HTTP 403" in page
+        assert "Не удалось соединиться с адресатом." in page
         assert "No answer" not in page
     assert "/working" not in page
     listed = client.get("/api/v1/alert-deliveries?state=failed", headers={"Accept-Language": "ru"}).json()
