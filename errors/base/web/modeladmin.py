@@ -242,6 +242,8 @@ class ApplicationAdmin(ModelAdmin):
         context |= {
             "title": str(row or self.add_label),
             "subtitle": None,
+            # Unfold would repeat the buttons in the header, as links that cannot post.
+            "actions_detail": [],
             "parent": (self.menu_item.title, reverse(self.url_name("changelist"))),
             "buttons": self.buttons(request, row, self.get_actions_detail(request, row.pk)) if row else [],
         }
