@@ -4,8 +4,9 @@ from django.conf import settings
 
 from errors.base.scheduling.scheduler import WATCHES
 from errors.console.groups import retention as group_retention
-from errors.console.groups.feeds import TRIAGE_FEED
-from errors.console.logs.panels import LOG_PANELS, REPLAY_MEMBERS
+from errors.console.groups.following import TRIAGE_FEED
+from errors.console.logs.api import REPLAY_MEMBERS
+from errors.console.logs.log_page import LOG_PANELS
 from errors.console.timeline.events import MORE_EVENTS
 from errors.ingest import retention as ingest_retention
 from errors.ingest.erased import CORRELATION_ERASERS
@@ -20,9 +21,9 @@ from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
 from errors.mobile import retention as mobile_retention
 from errors.mobile.erasure import erase_by_correlation
-from errors.mobile.feeds import MOBILE_FEED
 from errors.mobile.kinds import MOBILE_LOG
 from errors.mobile.sentry import PUBLIC_EVENT
+from errors.mobile.writing import MOBILE_FEED
 from errors.privacy.erasers import HIGHER_ERASERS
 from errors.privacy.expiry import EXPIRERS, HOLDERS, expire_erased_ids
 from errors.reporting.alerts.kinds import CONDITIONS
@@ -34,8 +35,7 @@ from errors.reporting.metrics.attempts import expire_attempts
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from errors.reporting.prometheus import collectors
 from errors.reporting.prometheus.families import COLLECTORS
-from errors.search import retention as search_retention
-from errors.search.feeds import SEARCH_FEED
+from errors.search import indexing
 from replay import collectors as replay_collectors
 from replay import conditions as replay_conditions
 from replay import erasure as replay_erasure
@@ -51,7 +51,7 @@ KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER)
 KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
 cards.SOURCE_CARDS.add(*cards.CARDS, *dead_letter_roads.ROADS)
 
-FEEDS.add(SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)
+FEEDS.add(indexing.SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)
 if settings.LOKI_URL:
     FEEDS.add(LOKI)
 
@@ -68,7 +68,7 @@ EXPIRERS.add(
     log_retention.expire,
     log_retention.expire_set_aside,
     ingest_retention.expire,
-    search_retention.expire,
+    indexing.expire,
     group_retention.expire,
     mobile_retention.expire,
     source_retention.expire,

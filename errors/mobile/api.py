@@ -1,43 +1,45 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, page_of
-from errors.mobile.facets import facets_of
-from errors.mobile.finding import MobileQuery, find_log, newest_logs, with_id_recognised
+from errors.base.web.api import ApplicationViewSet, SortedPagination
+from errors.base.web.filters import StrictFilterBackend
+from errors.base.web.periods import Window
+from errors.logs.counts import bars_of
+from errors.mobile.facets import DEFAULT_PERIOD, count_logs
+from errors.mobile.filters import MobileLogFilter, find_log
+from errors.mobile.models import FACETS, MobileLog
 from errors.mobile.serializers import MobileFacetsSerializer, MobileLogSerializer
-from errors.mobile.windows import window_of
 
 
-class MobileLogs(ApiView):
-    needs = Permission.READ_LOGS
-
-    @extend_schema(
-        summary="List mobile logs", parameters=[MobileQuery], responses=page_of(MobileLogSerializer)
+@extend_schema_view(
+    list=extend_schema(
+        summary="List mobile logs", description="Newest first, with no time limit unless one is given."
     )
-    def get(self, request: Request) -> Response:
-        """Newest first, with no time limit unless one is given."""
-        rows = newest_logs(self.actor, with_id_recognised(self.actor, self.query(MobileQuery)))
-        return self.listing(MobileLogSerializer(rows.items, many=True).data, rows.next_cursor)
+)
+class MobileLogViewSet(ListModelMixin, ApplicationViewSet):
+    queryset = MobileLog.objects.all()
+    serializer_class = MobileLogSerializer
+    filterset_class = MobileLogFilter
+    pagination_class = SortedPagination
+    lookup_url_kwarg = "log_id"
 
-
-class MobileFacets(ApiView):
-    needs = Permission.READ_LOGS
-
-    @extend_schema(summary="Count mobile logs", parameters=[MobileQuery], responses=MobileFacetsSerializer)
-    def get(self, request: Request) -> Response:
-        """By cause, app version, device, network, screen and platform. By default, over 7 days."""
-        query = with_id_recognised(self.actor, self.query(MobileQuery))
-        bars = window_of(query)
-        return Response(
-            MobileFacetsSerializer(facets_of(self.actor, query | {"since": bars.since}, bars)).data
-        )
-
-
-class OneMobileLog(ApiView):
-    needs = Permission.READ_LOGS
-
-    @extend_schema(summary="One mobile log", responses=MobileLogSerializer)
-    def get(self, request: Request, log_id: int) -> Response:
+    @extend_schema(summary="One mobile log")
+    def retrieve(self, request: Request, log_id: int) -> Response:
         return Response(MobileLogSerializer(find_log(self.actor, log_id)).data)
+
+    @extend_schema(summary="Count mobile logs", filters=True, responses=MobileFacetsSerializer)
+    @action(detail=False)
+    def facets(self, request: Request) -> Response:
+        """By cause, app version, device, network, screen and platform. By default, over 7 days."""
+        filters = StrictFilterBackend().get_filterset(request, self.get_queryset(), self)
+        bars = bars_of(Window.parse(request.query_params, DEFAULT_PERIOD))
+        counts = count_logs(self.actor.application, filters, bars)
+        answer = {
+            "causes": counts.tallies["cause"],
+            "shares": {facet: counts.shares(facet) for facet in FACETS},
+            "sampled": counts.sampled_since is not None,
+        }
+        return Response(MobileFacetsSerializer(answer).data)

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 from errors.logs.models import unchecked_key
 
 
@@ -35,6 +36,8 @@ FACETS = {
 
 class MobileLog(models.Model):
     """A failure as a phone saw it, masked. Columns are named as the record's members are."""
+
+    access = Access(view=Permission.READ_LOGS, change=Permission.READ_LOGS)
 
     application = unchecked_key(Application)
     received_at = models.DateTimeField(db_index=True)
@@ -96,7 +99,7 @@ class MobileLog(models.Model):
 class CauseTotal(models.Model):
     """Every mobile log ever stored, counted once. Nothing lowers it.
 
-    A log of cause `app` is added only after `totals.SERVER_LOG_WAIT`, since a server log may yet explain it.
+    A log of cause `app` is added only after `rollups.SERVER_LOG_WAIT`, since a server log may yet explain it.
     """
 
     pk = models.CompositePrimaryKey("application", "cause")
@@ -125,7 +128,7 @@ class FacetRollup(models.Model):
 
 
 class FacetValue(models.Model):
-    """A value that got roll-up rows of its own on one day of receipt. A day has room for only so many."""
+    """A value that got roll-up rows of its own on one day of receipt. See `VALUES_PER_DAY`."""
 
     pk = models.CompositePrimaryKey("application", "day", "facet", "value")
     application = unchecked_key(Application)

@@ -1,4 +1,4 @@
-"""Whose a phone's log is. The record has no member for that, but many apps add one."""
+"""Finds the user of a mobile log. The record has no member for that, but many apps add one."""
 
 import re
 from operator import itemgetter

@@ -4,8 +4,7 @@ from django.db import transaction
 
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.mobile.models import FacetRollup, FacetValue, MobileLog
-from errors.mobile.rollups import roll_up
-from errors.mobile.totals import add_to_totals
+from errors.mobile.rollups import add_to_totals, roll_up
 from errors.mobile.writing import lock_mobile_logs
 
 BATCH = 2000

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, timedelta
 
 from django.db.models import Count
 
@@ -10,9 +10,11 @@ from errors.base.core.sql import as_json, run_sql
 from errors.logs.rollups import SPAN_SECONDS
 from errors.mobile.models import FACETS, FacetValue, MobileLog
 
-# Anyone may hold the mobile key. The room is renewed daily, so a flood of invented values spoils one day.
+# Anyone may hold the mobile key. The limit is daily, so a flood of invented values spoils only one day.
 VALUES_PER_DAY = 500
 OTHER = "(other)"
+# How long a log of cause `app` waits for a server log before it is added to the totals.
+SERVER_LOG_WAIT = timedelta(minutes=2)
 
 
 def mark_overflow(logs: Sequence[MobileLog]) -> None:
@@ -27,7 +29,7 @@ def mark_overflow(logs: Sequence[MobileLog]) -> None:
 
 
 def _admit(application_id: int, day: date, offered: list[tuple[str, str]]) -> set[tuple[str, str]]:
-    """Returns the (facet, value) pairs for which the day has no room."""
+    """Returns the (facet, value) pairs that are past the day's limit."""
     today = FacetValue.objects.filter(application_id=application_id, day=day)
     known = set(today.filter(value__in={value for _, value in offered}).values_list("facet", "value"))
     new = [pair for pair in offered if pair not in known]
@@ -56,3 +58,10 @@ def roll_up(*, added: Sequence[MobileLog] = (), removed: Sequence[MobileLog] = (
     if changes:
         encoded = as_json([(*key, change) for key, change in changes.items()])
         run_sql(__package__, "roll_up", {"changes": encoded, "spans": SPAN_SECONDS})
+
+
+def add_to_totals(logs: Sequence[MobileLog]) -> None:
+    """The totals by cause only ever rise, as a Prometheus counter must."""
+    if logs:
+        applications, causes = [log.application_id for log in logs], [str(log.cause) for log in logs]
+        run_sql(__package__, "add_to_totals", {"applications": applications, "causes": causes})

@@ -5,8 +5,8 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from errors.console.groups.serializers import ShareSerializer
 from errors.ingest.schema import optional_text
+from errors.logs.counts import ShareSerializer
 from errors.mobile.causes import evidence_of
 from errors.mobile.models import Cause, MobileLog
 from errors.mobile.records import SECTIONS

@@ -2,10 +2,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from errors.base.scheduling.tasks import periodic
-from errors.mobile.feeds import MOBILE_FEED
 from errors.mobile.models import MobileLog
-from errors.mobile.totals import SERVER_LOG_WAIT, add_to_totals
-from errors.mobile.writing import follow_server_logs, lock_mobile_logs
+from errors.mobile.rollups import SERVER_LOG_WAIT, add_to_totals
+from errors.mobile.writing import MOBILE_FEED, follow_server_logs, lock_mobile_logs
 
 BATCH = 2000
 

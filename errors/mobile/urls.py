@@ -1,14 +1,18 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.base.access.roles import Permission
+from errors.base.web.api import Router
 from errors.base.web.menu import MenuItem, Section
 from errors.ingest.public import PublicIngestView
 from errors.ingest.views import ingest_path
-from errors.mobile import api as endpoints
 from errors.mobile import pages as views
+from errors.mobile.api import MobileLogViewSet
 from errors.mobile.kinds import MOBILE_LOG
+from errors.mobile.models import MobileLog
 from errors.mobile.serializers import EXAMPLE, ReportedMobileLogSerializer
+
+router = Router()
+router.register("mobile-logs", MobileLogViewSet)
 
 api = [
     ingest_path(
@@ -19,9 +23,7 @@ api = [
         example=EXAMPLE,
         view=PublicIngestView,
     ),
-    path("mobile-logs", endpoints.MobileLogs.as_view()),
-    path("mobile-logs/facets", endpoints.MobileFacets.as_view()),
-    path("mobile-logs/<int:log_id>", endpoints.OneMobileLog.as_view()),
+    *router.urls,
 ]
 
 pages = [
@@ -29,4 +31,4 @@ pages = [
     path("mobile-logs/<int:log_id>/", views.log_page, name="mobile-log"),
 ]
 
-menu = [MenuItem(Section.FAILURES, 30, _("Mobile logs"), "smartphone", "mobile-logs", Permission.READ_LOGS)]
+menu = [MenuItem(Section.FAILURES, 30, _("Mobile logs"), "smartphone", "mobile-logs", MobileLog.access.view)]

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 
 from errors.base.core.sql import lock_until_commit
+from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog
 from errors.mobile.blanking import blank_erased
 from errors.mobile.causes import likely_cause
 from errors.mobile.models import Cause, MobileLog
 from errors.mobile.records import MobileRow
-from errors.mobile.rollups import mark_overflow, roll_up
-from errors.mobile.totals import add_to_totals
+from errors.mobile.rollups import add_to_totals, mark_overflow, roll_up
+
+MOBILE_FEED = Feed("mobile", expires=True)
 
 
 def lock_mobile_logs() -> None:

@@ -10,7 +10,7 @@ from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import Place
 from errors.console.groups.erasure import count_affected, count_notes, erase_affected, erase_notes
-from errors.console.logs.erasure import count_views, erase_views
+from errors.console.logs.saved_views import count_views, erase_views
 from errors.ingest.sources.erasure import count_uploads, erase_uploads
 from errors.logs.models import ErrorLog
 from errors.mobile.erasure import count_mobile_logs, erase_mobile_logs

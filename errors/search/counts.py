@@ -1,14 +1,15 @@
 """How many logs match, split by facet and over time: from the roll-ups, or else from a sample."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Min, Q, QuerySet, Sum
+from django.db.models import F, Min, Q, QuerySet, Sum
 from django.utils import timezone
 
 from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.counts import MAX_BARS, Counts, Share
 from errors.logs.models import ErrorLog, LogSeries, RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import DAY, HOUR, MINUTE, Bars, ceiling_to, covering, floor_to
 from errors.registry.taxonomy import Taxonomy
@@ -18,60 +19,32 @@ from errors.search.selection import Selection, state_before_joining
 
 SAMPLE_SIZE = 1000
 SAMPLE_BUDGET_MS = 100
-# Few enough that a day is drawn from hourly roll-ups and a month from daily ones.
-MAX_BARS = 46
 FACETS = ("replay_state", "error_code", "service_name", "endpoint", "domain", "layer", "environment")
 
 
 @dataclass
-class Counts:
-    bars: Bars
+class LogCounts(Counts):
+    """Tallied by `series` and `replay_state`, and charted by code."""
+
     # The figures may be off: they are from a sample, or from roll-ups that cover more than the list.
     estimate: bool = False
-    # When only the newest matches were counted, the time that they reach back to. There may be many more.
-    sampled_since: datetime | None = None
-    by_series: Counter[int] = field(default_factory=Counter)
-    by_state: Counter[str] = field(default_factory=Counter)
-    # Each bar's logs, for each code.
-    over_time: dict[str, list[int]] = field(default_factory=dict)
 
-    @property
-    def total(self) -> int:
-        return self.by_series.total()
-
-    def facets(self, taxonomy: Taxonomy) -> dict[str, list[tuple[str, int]]]:
+    def facets(self, taxonomy: Taxonomy) -> dict[str, list[Share]]:
         """Each filter's values, commonest first. Logs without a value are left out."""
-        tallies: dict[str, Counter[str]] = {name: Counter() for name in FACETS}
-        tallies["replay_state"] = self.by_state
-        columns = ("id", "error_code", "service_name", "route", "environment")
-        for series_id, *values in LogSeries.objects.filter(id__any=list(self.by_series)).values_list(
-            *columns
-        ):
-            for name, value in zip(
-                ("error_code", "service_name", "endpoint", "environment"), values, strict=True
-            ):
-                tallies[name][value] += self.by_series[series_id]
-        for code, logs in tallies["error_code"].items():
-            for name, digit in (("domain", taxonomy.domain(code)), ("layer", taxonomy.layer(code))):
-                tallies[name]["" if digit is None else str(digit)] += logs
-        return {
-            name: sorted((item for item in tally.items() if item[0] and item[1] > 0), key=_commonest_first)
-            for name, tally in tallies.items()
-        }
-
-    def by_domain(self, taxonomy: Taxonomy) -> dict[int | None, list[int]]:
-        members = defaultdict(list)
-        for code, values in sorted(self.over_time.items()):
-            members[taxonomy.domain(code)].append(values)
-        return {domain: list(map(sum, zip(*rows, strict=True))) for domain, rows in members.items()}
+        by_series, counts = self.tallies["series"], Counts(self.bars, self.total)
+        counts.tallies["replay_state"] = self.tallies["replay_state"]
+        rows = LogSeries.objects.filter(id__any=list(by_series))
+        for series in rows.values("id", "error_code", "service_name", "environment", endpoint=F("route")):
+            logs = by_series[series.pop("id")]
+            counts.tally(series, logs)
+        for code, logs in counts.tallies["error_code"].items():
+            digits = {"domain": taxonomy.domain(code), "layer": taxonomy.layer(code)}
+            counts.tally({name: str(digit) for name, digit in digits.items() if digit is not None}, logs)
+        return {name: [share for share in counts.shares(name, None) if share.value] for name in FACETS}
 
 
-def _commonest_first(item: tuple[str, int]) -> tuple[int, str]:
-    return -item[1], item[0]
-
-
-def count(selection: Selection, first_page: Found | None = None) -> Counts:
-    """A first page that reached the end of its search spares a second search."""
+def count(selection: Selection, first_page: Found | None = None) -> LogCounts:
+    """Pass the list's first page: if it reached the end of its search, no second search is needed."""
     if not (selection.texts or selection.row_test or selection.scan_test):
         return _from_rollups(selection)
     if first_page and (first_page.next is None or first_page.stopped_early):
@@ -90,26 +63,26 @@ def _bars(since: datetime | None, until: datetime | None, oldest: datetime | Non
     return bars if until else replace(bars, until=ceiling_to(end, bars.step))
 
 
-def _from_sample(selection: Selection, sample: Found) -> Counts:
+def _from_sample(selection: Selection, sample: Found) -> LogCounts:
     oldest = sample.positions[-1].timestamp if sample.positions else None
     bars = _bars(selection.since, selection.until, oldest)
-    counts = Counts(
+    counts = LogCounts(
         bars, estimate=bool(sample.next), sampled_since=sample.next.timestamp if sample.next else None
     )
     rows = ErrorLog.objects.filter(at(sample.positions))
     for log in rows.values_list(
         "series_id", "error_code", "timestamp", "recovery__state", "no_replay", named=True
     ):
-        counts.by_series[log.series_id] += 1
-        counts.by_state[log.recovery__state or state_before_joining(log.no_replay)] += 1
-        bar = min((log.timestamp - bars.start) // bars.step, len(bars) - 1)
-        counts.over_time.setdefault(log.error_code, [0] * len(bars))[bar] += 1
+        state = log.recovery__state or state_before_joining(log.no_replay)
+        counts.total += 1
+        counts.tally({"series": log.series_id, "replay_state": state})
+        counts.plot_log(log.error_code, log.timestamp)
     return counts
 
 
-def _from_rollups(selection: Selection) -> Counts:
+def _from_rollups(selection: Selection) -> LogCounts:
     since, may_be_off = _countable_since(selection)
-    counts = Counts(_bars(selection.since and since, selection.until, since), may_be_off)
+    counts = LogCounts(_bars(selection.since and since, selection.until, since), estimate=may_be_off)
     window, wanted = covering(since, selection.until), selection.states
     logs = Rollup.objects.filter(selection.in_series(), application=selection.application)
     joined = RecoveryRollup.objects.filter(selection.in_series(), application=selection.application)
@@ -124,7 +97,9 @@ def _from_rollups(selection: Selection) -> Counts:
         if wanted is not None:
             _add(counts, joined.exclude(state__in=wanted), window, -1)
             counts.estimate |= unjoined > 0
-    counts.by_state.update({state: n for state, n in by_state.items() if wanted is None or state in wanted})
+    counts.tallies["replay_state"].update(
+        {state: logs for state, logs in by_state.items() if wanted is None or state in wanted}
+    )
     return counts
 
 
@@ -142,12 +117,10 @@ def _countable_since(selection: Selection) -> tuple[datetime, bool]:
 
 
 def _add(counts: Counts, rows: QuerySet, window: Q, sign: int) -> None:
-    counts.by_series.update(
-        {series: sign * logs for series, logs in _sums(rows.filter(window), "series").items()}
-    )
-    for code, values in counts.bars.sums(rows, by="series__error_code").items():
-        before = counts.over_time.get(code, [0] * len(values))
-        counts.over_time[code] = [old + sign * new for old, new in zip(before, values, strict=True)]
+    for series, logs in _sums(rows.filter(window), "series").items():
+        counts.total += sign * logs
+        counts.tally({"series": series}, sign * logs)
+    counts.plot_rollups(rows, by="series__error_code", sign=sign)
 
 
 def _sums(rows: QuerySet, column: str) -> Counter:

@@ -1,4 +1,4 @@
-"""A filter holds no text, but it can confirm a guess. So the lanes of erased logs are built again."""
+"""Rebuilds Bloom filters, so that erased words cannot be probed for."""
 
 from collections.abc import Mapping
 from functools import reduce
@@ -12,7 +12,7 @@ from errors.base.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text
-from errors.search.feeds import SEARCH_FEED
+from errors.search.indexing import SEARCH_FEED
 from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Segment
 from errors.search.positions import PACKED, at, packed_lanes, unpacked

@@ -1,24 +1,28 @@
-"""Builds the search index from new logs. It only ever adds rows, so it costs the same at any size."""
+"""Builds the search index from new logs, and expires it. No segment is rewritten, so size adds no cost."""
 
 import logging
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from itertools import accumulate
 
 from django.db.models import QuerySet
 
 from errors.base.core.failures import cause_of
+from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog
 from errors.logs.sizes import log_sizes
 from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text
-from errors.search.feeds import SEARCH_FEED
 from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Remainder, Segment
 from errors.search.positions import Position, at, light_batches, packed, unpacked
 
+SEARCH_FEED = Feed("search", expires=True)
+
+EXPIRED_PER_RUN = 200
 FEWEST_LOGS = 1000
 # Every search reads the logs that are not indexed yet.
 MAX_REMAINDER_BYTES = 4 * 1024**2
@@ -110,3 +114,11 @@ def _add_segments(application_id: int, positions: Sequence[Position]) -> None:
             positions=packed(held),
             bits=bloom.build(keys, pages),
         )
+
+
+def expire(before: datetime) -> bool:
+    expired = list(
+        Segment.objects.filter(last_received_at__lt=before).values_list("id", flat=True)[:EXPIRED_PER_RUN]
+    )
+    Segment.objects.filter(id__in=expired).delete()
+    return len(expired) == EXPIRED_PER_RUN

@@ -43,7 +43,7 @@ def find(
 
 
 def steps(selection: Selection, after: Position | None, wanted: int) -> Iterator[Step]:
-    """Two sources take turns, and the one further along counts. That costs twice the better one at most."""
+    """Alternates between two sources and follows whichever is ahead: at most twice the faster one's cost."""
     reached: Position | None = None
     for walk in cycle([_walk(selection, source, wanted) for source in sources_for(selection, after, wanted)]):
         matches, position = next(walk)

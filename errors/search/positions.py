@@ -84,7 +84,7 @@ def newest_first(
 
 
 def light_batches(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
-    """Those of the positions that are among `rows`, in order, a few megabytes at a time."""
+    """Yields the `rows` at these positions, in order, a few megabytes at a time."""
     sizes = log_sizes(rows.filter(at(positions)))
     batch: list[Position] = []
     weight = 0

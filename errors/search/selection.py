@@ -85,7 +85,7 @@ class Selection:
         return Q() if self.series_ids is None else Q(series__among=self.series_ids)
 
     def outline(self) -> QuerySet[ErrorLog]:
-        """Without the tests that could keep one query looking for longer than a search may take."""
+        """Filtered only by what an index or a partition answers, which keeps one query within the budget."""
         return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
 
     def rows(self) -> QuerySet[ErrorLog]:

@@ -10,7 +10,7 @@ from django.db.models.expressions import RawSQL
 
 from errors.logs.models import FeedEntry, LogRecovery, LogSeries, RecoveryRollup, Rollup
 from errors.search.candidates import candidates
-from errors.search.feeds import SEARCH_FEED
+from errors.search.indexing import SEARCH_FEED
 from errors.search.keys import keys_required_by
 from errors.search.models import Remainder, Segment
 from errors.search.positions import Position, newest_first, unpacked
@@ -28,7 +28,7 @@ class Source(NamedTuple):
 
 
 def sources_for(selection: Selection, after: Position | None, wanted: int) -> list[Source]:
-    """Each leads to every match. There are two when either the words or the filters may be the rarer."""
+    """Each source finds every match. There are two when it is unknown if words or filters narrow more."""
     if selection.series_ids == [] or selection.states == set():
         return [Source(iter(()), True)]
     is_exact, keys = not (selection.texts or selection.scan_test), _keys(selection)

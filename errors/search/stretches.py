@@ -1,4 +1,4 @@
-"""Finds the stretches of time in which some series have logs, so that each is read the quick way.
+"""Finds the time ranges in which some series have logs, so that each gets the query plan that suits it.
 
 An incident's logs are packed into a few hours, and PostgreSQL cannot know which. The roll-ups do: they change
 in the logs' own transaction, and are kept at least as long.

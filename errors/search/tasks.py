@@ -1,6 +1,5 @@
 from errors.base.scheduling.tasks import periodic
-from errors.search.feeds import SEARCH_FEED
-from errors.search.indexing import index_logs
+from errors.search.indexing import SEARCH_FEED, index_logs
 
 LOGS_PER_RUN = 4000
 BYTES_PER_RUN = 8 * 1024**2

@@ -3,13 +3,12 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView
-from errors.base.web.periods import PERIODS
+from errors.base.web.api import ApplicationViewSet
+from errors.base.web.periods import PERIODS, Window
 from errors.console.groups.serializers import GroupBriefSerializer
-from errors.console.logs.reading import MAX_LATE_COUNTED
+from errors.logs.counts import MAX_LATE_COUNTED
 from errors.registry.usage import INBOX_SIZE
-from portal.dashboard.figures import DEFAULT_PERIOD, figures_of
+from portal.dashboard.figures import DASHBOARD, DEFAULT_PERIOD, figures_of
 
 
 class DashboardQuery(serializers.Serializer):
@@ -55,7 +54,7 @@ class DashboardReplaySerializer(serializers.Serializer):
     running_jobs = DashboardJobSerializer(many=True)
     paused_jobs = DashboardJobSerializer(many=True)
     findings = serializers.ListField(
-        child=serializers.CharField(), help_text="Where the books do not add up."
+        child=serializers.CharField(), help_text="What the consistency check of replay found."
     )
 
 
@@ -78,12 +77,13 @@ class DashboardSerializer(serializers.Serializer):
     )
 
 
-class Dashboard(ApiView):
-    needs = Permission.VIEW
+class DashboardViewSet(ApplicationViewSet):
+    access = DASHBOARD
 
     @extend_schema(
         summary="The dashboard's figures", parameters=[DashboardQuery], responses=DashboardSerializer
     )
-    def get(self, request: Request) -> Response:
+    def retrieve(self, request: Request) -> Response:
         """Holds no messages or user ids."""
-        return Response(DashboardSerializer(figures_of(self.actor, **self.query(DashboardQuery))).data)
+        window = Window.parse(self.query(DashboardQuery), DEFAULT_PERIOD)
+        return Response(DashboardSerializer(figures_of(self.actor, window)).data)

@@ -7,21 +7,23 @@ from django.db.models import Sum
 
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
+from errors.base.access.roles import Access, Permission
 from errors.base.scheduling.health import BackgroundHealth, background_health
+from errors.base.web.periods import Window
 from errors.console.groups.listing import State, rows_in, state_counts
-from errors.console.groups.periods import bars_of
 from errors.console.groups.summaries import GroupSummary, summarise
 from errors.ingest.models import QuarantinedRecord
+from errors.logs.counts import bars_of
 from errors.logs.models import LogGroup, Rollup
 from errors.logs.rollups import Bars, covering
 from errors.logs.setaside.models import SetAsideLog
-from errors.mobile.facets import causes_over_time
+from errors.mobile.facets import count_by_cause
 from errors.mobile.models import Cause, MobileLog
 from errors.registry.usage import unregistered_codes
 from portal.dashboard.traffic import Traffic, traffic_of
 from replay.overview import Overview, overview
 
+DASHBOARD = Access(view=Permission.VIEW, change=Permission.VIEW)
 DEFAULT_PERIOD = "24h"
 GROUPS_SHOWN = 6
 
@@ -50,15 +52,15 @@ class Figures:
     unregistered_codes: list[str]
 
 
-def figures_of(actor: Actor, period: str) -> Figures:
-    actor.require(Permission.VIEW)
+def figures_of(actor: Actor, window: Window) -> Figures:
+    actor.require(DASHBOARD.view)
     application = actor.application
-    bars = bars_of(period)
+    bars = bars_of(window)
     counts = state_counts(application)
     fresh, busiest = _fresh_ids(application), _busiest(application, bars)
     groups = LogGroup.objects.filter(pk__in=[*fresh, *busiest]).select_related("triage__assignee")
     summaries = {summary.group.pk: summary for summary in summarise(application, groups)}
-    phones = causes_over_time(application, bars)
+    phones = count_by_cause(application, bars).tallies["cause"]
     return Figures(
         empty=not counts[State.ALL] and not MobileLog.objects.filter(application=application).exists(),
         health=background_health(),
@@ -69,7 +71,7 @@ def figures_of(actor: Actor, period: str) -> Figures:
             BusyGroup(summaries[pk], int(logs)) for pk, logs in busiest.items() if pk in summaries
         ],
         replay=overview(application),
-        mobile_logs={cause: sum(phones.get(cause, [])) for cause in Cause.values},
+        mobile_logs={cause: phones[cause] for cause in Cause.values},
         quarantined=QuarantinedRecord.objects.filter(application=application).count(),
         set_aside=SetAsideLog.objects.filter(application=application).count(),
         unregistered_codes=[sighting.code for sighting in unregistered_codes(application)],
@@ -77,7 +79,7 @@ def figures_of(actor: Actor, period: str) -> Figures:
 
 
 def _fresh_ids(application: Application) -> list[int]:
-    """The two kinds share the room, so that old regressions cannot crowd out every new group."""
+    """Regressed groups, then new ones. Half of the list is kept for new groups, if there are that many."""
     regressed, new = (
         list(rows_in(application, state).order_by(order).values_list("pk", flat=True)[:GROUPS_SHOWN])
         for state, order in ((State.REGRESSED, "-regressed_at"), (State.NEW, "-appeared_at"))

@@ -8,25 +8,23 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from errors.base.access.roles import Permission
 from errors.base.web.charts import Chart, Series, domain_tone
 from errors.base.web.pages import PageRequest, page, render_page
-from errors.console.groups.periods import chosen_period
-from errors.console.logs.reading import MAX_LATE_COUNTED
+from errors.base.web.periods import Window
 from errors.ingest.schema import EXAMPLE_LOG
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
-from portal.dashboard.figures import DEFAULT_PERIOD, Figures, figures_of
+from portal.dashboard.figures import DASHBOARD, DEFAULT_PERIOD, Figures, figures_of
 from portal.dashboard.traffic import Traffic
 from replay.models import Job
 
 JOBS_SHOWN = 6
 
 
-@page(Permission.VIEW)
+@page(DASHBOARD.view)
 def dashboard(request: PageRequest) -> HttpResponse:
-    period = chosen_period(request.GET, DEFAULT_PERIOD)
-    figures = figures_of(request.actor, period)
+    window = Window.parse({"period": request.GET.get("period")}, DEFAULT_PERIOD)
+    figures = figures_of(request.actor, window)
     jobs = [*figures.replay.paused_jobs, *figures.replay.running_jobs]
     chart = _chart(figures.traffic)
     return render_page(
@@ -41,10 +39,9 @@ def dashboard(request: PageRequest) -> HttpResponse:
             (each, series.tone) for each, series in zip(figures.traffic.domains, chart.series, strict=True)
         ],
         late_query=urlencode(figures.traffic.late.parameters) if figures.traffic.late else "",
-        period=period,
+        period=window.period,
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
-        more_late_logs=figures.traffic.late_logs >= MAX_LATE_COUNTED,
         more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
         curl=_first_log_command(),
         now=timezone.now(),

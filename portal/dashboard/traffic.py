@@ -1,6 +1,5 @@
 """How many errors there were, by domain and against the period before."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
@@ -9,7 +8,8 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from errors.base.access.models import Application
-from errors.console.logs.reading import LateArrivals, late_arrivals
+from errors.console.logs.reading import late_arrivals
+from errors.logs.counts import Counts, LateArrivals
 from errors.logs.models import Rollup
 from errors.logs.rollups import Bars, covering
 from errors.registry.taxonomy import Taxonomy
@@ -48,13 +48,13 @@ def traffic_of(application: Application, bars: Bars) -> Traffic:
     now = timezone.now()
     taxonomy = Taxonomy.of(application)
     rollups = Rollup.objects.filter(application=application)
-    by_domain = defaultdict(list)
-    for code, values in bars.sums(rollups, by="series__error_code").items():
-        by_domain[taxonomy.domain(code)].append(values)
-    domains = []
-    for domain in sorted(by_domain, key=lambda domain: (domain is None, domain)):
-        values = list(map(sum, zip(*by_domain[domain], strict=True)))
-        domains.append(DomainErrors(domain, taxonomy.domain_name(domain), sum(values), values))
+    counts = Counts(bars)
+    counts.plot_rollups(rollups, by="series__error_code")
+    by_domain = counts.over_time_by(taxonomy.domain)
+    domains = [
+        DomainErrors(domain, taxonomy.domain_name(domain), sum(by_domain[domain]), by_domain[domain])
+        for domain in sorted(by_domain, key=lambda domain: (domain is None, domain))
+    ]
 
     edge = bars.since.replace(second=0, microsecond=0)
     before = rollups.filter(covering(edge - (now - bars.since), edge)).aggregate(total=Sum("logs"))["total"]

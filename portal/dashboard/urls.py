@@ -2,6 +2,6 @@
 
 from django.urls import path
 
-from portal.dashboard.api import Dashboard
+from portal.dashboard.api import DashboardViewSet
 
-api = [path("dashboard", Dashboard.as_view())]
+api = [path("dashboard", DashboardViewSet.as_view({"get": "retrieve"}))]

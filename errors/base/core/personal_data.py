@@ -82,7 +82,7 @@ PERSONAL = {
     "attempt_series": Personal(Place.ATTEMPT_ROUTES, scrubbed="route", harmless="service_name"),
     "ingest_user_route": Personal(Place.ATTEMPT_ROUTES, deleted="route", harmless="service_name"),
     "exported_series": Personal(Place.METRIC_LABELS, deleted="endpoint", harmless="family name"),
-    "saved_view": Personal(Place.SAVED_VIEWS, scrubbed="name", deleted="parameters"),
+    "saved_view": Personal(Place.SAVED_VIEWS, scrubbed="name", deleted="parameters", harmless="saved_by"),
     "sources_upload": Personal(Place.UPLOADS, scrubbed="name", harmless="created_by state refusals problem"),
     # The erasure waits until the import has deleted them.
     "sources_uploadpart": Personal(Place.UPLOADS, deleted="content"),

@@ -49,11 +49,15 @@ def refuse_unknown(given: Any, known: Any) -> None:
 
 
 class StrictFilterBackend(DjangoFilterBackend):
-    def filter_queryset(self, request: Request, queryset: QuerySet, view: Any) -> QuerySet:
-        filterset, given = self.get_filterset(request, queryset, view), single_values(request)
+    def get_filterset(self, request: Request, queryset: QuerySet, view: Any) -> Any:
+        filterset, given = super().get_filterset(request, queryset, view), single_values(request)
         refuse_unknown(given, ["limit", "cursor", *(filterset.filters if filterset else ())])
         # An empty search box matches everything. Any other empty value is a variable that was not set.
         may_be_blank = getattr(filterset, "may_be_blank", ["q"])
         if empty := [name for name, value in given.items() if not value.strip() and name not in may_be_blank]:
             raise Invalid(f"{empty[0]}: This field may not be blank.")
+        return filterset
+
+    def filter_queryset(self, request: Request, queryset: QuerySet, view: Any) -> QuerySet:
+        filterset = self.get_filterset(request, queryset, view)
         return apply_filters(filterset) if filterset else queryset

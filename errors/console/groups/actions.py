@@ -13,11 +13,10 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.access.roles import PERMISSIONS, Permission
+from errors.base.access.roles import PERMISSIONS
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.core.text import clean
-from errors.console.groups.models import EventKind, GroupEvent, Status, Triage
-from errors.console.groups.rows import locked_rows, save_rows
+from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
 from errors.logs.models import LogGroup
 
 MAX_GROUPS = 1000
@@ -97,14 +96,14 @@ def add_note(actor: Actor, group_id: int, text: str) -> GroupEvent:
 
 
 def assignable(application: Application) -> QuerySet[User]:
-    roles = [role for role, granted in PERMISSIONS.items() if Permission.TRIAGE in granted]
+    roles = [role for role, granted in PERMISSIONS.items() if Triage.access.change in granted]
     members = application.memberships.filter(role__in=roles).values("user")
     return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members), is_active=True).order_by("username")
 
 
 @transaction.atomic
 def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Step) -> list[GroupEvent]:
-    actor.require(Permission.TRIAGE)
+    actor.require(Triage.access.change)
     if not 0 < len(group_ids) <= MAX_GROUPS:
         raise Invalid(_("Choose from 1 to %(most)s groups.") % {"most": MAX_GROUPS})
     groups = LogGroup.objects.filter(application=actor.application).in_bulk(group_ids)

@@ -2,40 +2,42 @@ from typing import Any
 
 from django.db import transaction
 from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.base.access.actors import Actor
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet, KeysetPagination, SortedPagination
 from errors.console.groups import actions
 from errors.console.groups import serializers as schemas
 from errors.console.groups.details import group_details
-from errors.console.groups.listing import GroupQuery, find_group, find_groups
-from errors.console.groups.models import Status
+from errors.console.groups.listing import GroupFilter, find_group, summarise_page
+from errors.console.groups.models import Status, Triage
 from errors.console.groups.summaries import summarise
 from errors.logs.models import LogGroup
 
 
-class GroupView(ApiView):
-    needs = Permission.READ_LOGS
-    changes_need = Permission.TRIAGE
+class GroupViewSet(ApplicationViewSet):
+    queryset = LogGroup.objects.all()
+    access = Triage.access
+    serializer_class = schemas.GroupSerializer
+    filterset_class = GroupFilter
+    pagination_class = SortedPagination
+    lookup_url_kwarg = "group_id"
 
-
-class Groups(GroupView):
-    @extend_schema(summary="List groups", parameters=[GroupQuery], responses=page_of(schemas.GroupSerializer))
-    def get(self, request: Request) -> Response:
-        rows = find_groups(self.actor, **self.query(GroupQuery))
-        summaries = summarise(self.actor.application, rows)
-        return self.listing(schemas.GroupSerializer(summaries, many=True).data, rows.next_cursor)
+    @extend_schema(summary="List groups")
+    def list(self, request: Request) -> Response:
+        page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
+        summaries = summarise_page(self.actor.application, page or [])
+        return self.get_paginated_response(self.get_serializer(summaries, many=True).data)
 
     @extend_schema(
         summary="Change many groups",
         request=schemas.GroupsChangeSerializer,
-        responses=schemas.GroupsChangedSerializer,
+        responses={200: schemas.GroupsChangedSerializer},
     )
-    def post(self, request: Request) -> Response:
+    def create(self, request: Request) -> Response:
         """All of them, or none."""
         changes = self.body(schemas.GroupsChangeSerializer)
         _apply(self.actor, changes["ids"], changes)
@@ -43,10 +45,8 @@ class Groups(GroupView):
         summaries = summarise(self.actor.application, groups)
         return Response(schemas.GroupsChangedSerializer({"results": summaries}).data)
 
-
-class Group(GroupView):
     @extend_schema(summary="One group", responses=schemas.GroupDetailsSerializer)
-    def get(self, request: Request, group_id: int) -> Response:
+    def retrieve(self, request: Request, group_id: int) -> Response:
         details = group_details(find_group(self.actor, group_id))
         return Response(
             {
@@ -61,30 +61,24 @@ class Group(GroupView):
         request=schemas.GroupChangeSerializer,
         responses=schemas.GroupDetailsSerializer,
     )
-    def patch(self, request: Request, group_id: int) -> Response:
+    def partial_update(self, request: Request, group_id: int) -> Response:
         group = find_group(self.actor, group_id)
         _apply(self.actor, [group.pk], self.body(schemas.GroupChangeSerializer))
-        return self.get(request, group_id)
+        return self.retrieve(request, group_id)
 
+    @extend_schema(summary="A group's history and notes", responses=schemas.GroupEventSerializer(many=True))
+    @action(detail=True, filterset_class=None, pagination_class=KeysetPagination)
+    def history(self, request: Request, group_id: int) -> Response:
+        page = self.paginate_queryset(self.filter_queryset(find_group(self.actor, group_id).events.all()))
+        return self.get_paginated_response(schemas.GroupEventSerializer(page, many=True).data)
 
-class GroupHistory(GroupView):
-    @extend_schema(
-        summary="A group's history and notes",
-        parameters=[PageQuery],
-        responses=page_of(schemas.GroupEventSerializer),
-    )
-    def get(self, request: Request, group_id: int) -> Response:
-        events = find_group(self.actor, group_id).events.all()
-        return self.newest_first(events, schemas.GroupEventSerializer, self.query(PageQuery))
-
-
-class GroupNotes(GroupView):
     @extend_schema(
         summary="Add a note",
         request=schemas.GroupNoteSerializer,
         responses={201: schemas.GroupEventSerializer},
     )
-    def post(self, request: Request, group_id: int) -> Response:
+    @action(["post"], detail=True)
+    def notes(self, request: Request, group_id: int) -> Response:
         group = find_group(self.actor, group_id)
         note = actions.add_note(self.actor, group.pk, self.body(schemas.GroupNoteSerializer)["text"])
         return Response(schemas.GroupEventSerializer(note).data, status=201)

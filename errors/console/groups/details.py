@@ -8,9 +8,9 @@ from django.db.models import QuerySet, Sum
 from django.db.models.functions import Left
 
 from errors.console.groups.models import AffectedUser, GroupEvent
-from errors.console.groups.shares import SHOWN, Share, largest_shares
 from errors.console.groups.summaries import GroupSummary, summarise
 from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.counts import MAX_SHARES, Share, largest_shares
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, RecoveryRollup, Rollup
 from errors.logs.rollups import Bars, covering
 from errors.logs.routes import path_of
@@ -47,7 +47,7 @@ def group_details(group: LogGroup) -> GroupDetails:
             "release": _split(group, "release"),
             "environment": _split(group, "environment"),
             "endpoint": largest_shares(endpoints.items(), len(sample)),
-            "user_id": largest_shares(users[:SHOWN], group.logs),
+            "user_id": largest_shares(users[:MAX_SHARES], group.logs),
         },
         operations={state: int(count) for state, count in states.annotate(Sum("operations")) if count},
         latest_logs=list(
@@ -69,11 +69,11 @@ def _of(group: LogGroup) -> dict[str, Any]:
 
 def _split(group: LogGroup, column: str) -> list[Share]:
     counts = LogSeries.objects.filter(group=group).values_list(column).annotate(total=Sum("logs"))
-    return largest_shares(counts.order_by("-total")[:SHOWN], group.logs)
+    return largest_shares(counts.order_by("-total")[:MAX_SHARES], group.logs)
 
 
 def _recent_logs(group: LogGroup) -> QuerySet[ErrorLog]:
-    """Newest first, within the fewest days that hold the sample. The bounds spare the other partitions."""
+    """Newest first, within the fewest days that hold the sample. The bounds prune other partitions."""
     days = Rollup.objects.filter(covering(), **_of(group)).values_list("bucket").annotate(Sum("logs"))
     since, held = group.last_seen, 0
     for day, logs in days.order_by("-bucket")[:ENDPOINT_SAMPLE]:

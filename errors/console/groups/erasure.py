@@ -2,8 +2,8 @@ from django.db.models import QuerySet
 
 from errors.base.access.models import Application
 from errors.base.core.mentions import Mentions
-from errors.console.groups.affected import forget_users
 from errors.console.groups.models import AffectedUser, EventKind, GroupEvent
+from errors.console.groups.retention import forget_users
 
 
 def count_affected(application: Application, user: Mentions) -> int:

@@ -1,18 +1,20 @@
 """Reads new logs, and finds new groups, regressions and the users affected."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 
-from errors.console.groups.affected import count_users
-from errors.console.groups.models import EventKind, GroupEvent, Status, Triage
-from errors.console.groups.rows import locked_rows, save_rows
+from errors.base.core.sql import as_json, run_sql
+from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
+from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, Source
 
+TRIAGE_FEED = Feed("triage", expires=True)
 
-class Seen(NamedTuple):
+
+class NewLog(NamedTuple):
     application_id: int
     group_id: int
     timestamp: datetime
@@ -29,14 +31,12 @@ class Seen(NamedTuple):
 
 
 def follow_logs(logs: QuerySet[ErrorLog]) -> None:
-    seen = list(map(Seen._make, logs.values_list(*Seen._fields)))
-    by_group: dict[int, list[Seen]] = defaultdict(list)
+    seen = list(map(NewLog._make, logs.values_list(*NewLog._fields)))
+    by_group: dict[int, list[NewLog]] = defaultdict(list)
     for log in seen:
         by_group[log.group_id].append(log)
     rows = locked_rows({log.group_id: log.application_id for log in seen})
-    new_users = count_users(
-        (log.application_id, log.group_id, log.user_id, log.received_at.date()) for log in seen if log.user_id
-    )
+    new_users = _count_users(seen)
     events = []
     for triage in rows:
         triage.users += new_users[triage.pk]
@@ -45,14 +45,22 @@ def follow_logs(logs: QuerySet[ErrorLog]) -> None:
     GroupEvent.objects.bulk_create(events)
 
 
-def _appear(triage: Triage, logs: list[Seen]) -> list[GroupEvent]:
+def _count_users(logs: list[NewLog]) -> Counter[int]:
+    """Records the users that these logs affect, and counts each group's new ones."""
+    users = [
+        (log.application_id, log.group_id, log.user_id, log.received_at.date()) for log in logs if log.user_id
+    ]
+    return Counter(dict(run_sql(__package__, "count_users", {"logs": as_json(users)})))
+
+
+def _appear(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
     if triage.appeared_at:
         return []
     triage.appeared_at = min(log.at if log.source == Source.FILE else log.received_at for log in logs)
     return [_event(EventKind.NEW, logs)]
 
 
-def _regress(triage: Triage, logs: list[Seen]) -> list[GroupEvent]:
+def _regress(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
     if triage.resolved_at is None:
         return []
     # With an impossible clock we know only when the log arrived, and that proves nothing about the fix.
@@ -66,7 +74,7 @@ def _regress(triage: Triage, logs: list[Seen]) -> list[GroupEvent]:
     return [event]
 
 
-def _event(kind: EventKind, logs: list[Seen]) -> GroupEvent:
+def _event(kind: EventKind, logs: list[NewLog]) -> GroupEvent:
     first = min(logs, key=lambda log: log.at)
     return GroupEvent(
         application_id=first.application_id,

@@ -1,6 +1,8 @@
 """Finds groups. It starts from ingest's own table, so a group is listed even while the workers are down."""
 
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.db.models import Count, F, Q, QuerySet
@@ -8,19 +10,14 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
-from rest_framework import serializers
+from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
-from errors.base.web.api import PageQuery
-from errors.base.web.paging import Rows
-from errors.console.groups.cursors import CursorField, rows_after
-from errors.console.groups.models import Status, Triage
-from errors.console.groups.naming import ids_shortened_to
+from errors.console.groups.models import NEW_FOR, Status, Triage
+from errors.console.groups.summaries import GroupSummary, ids_shortened_to, summarise
 from errors.logs.models import LogGroup
 
-NEW_FOR = timedelta(days=1)
 _SEARCHED = ("title", "exception_class", "error_code", "route", "service_name")
 
 
@@ -40,47 +37,60 @@ class Sort(models.TextChoices):
     USERS = "users", _("Most users")
 
 
-class GroupQuery(PageQuery):
-    state = serializers.ChoiceField(
-        State.values, default=State.OPEN.value, help_text="`new` and `regressed` are parts of `open`."
+class GroupFilter(FilterSet):
+    """Gives only ids, since the sort runs over every group. Pass a page of them to `summarise_page`."""
+
+    may_be_blank = ["q", "assignee"]
+
+    state = ChoiceFilter(
+        choices=State.choices,
+        method="in_state",
+        help_text="`open` by default. `new` and `regressed` are parts of `open`.",
     )
-    sort = serializers.ChoiceField(Sort.values, default=Sort.LAST_SEEN.value)
-    q = serializers.CharField(
-        default="",
-        allow_blank=True,
+    sort = ChoiceFilter(choices=Sort.choices, method="sorted_by", help_text="`last_seen` by default.")
+    q = CharFilter(
+        method="search",
         max_length=300,
         help_text="A short id, or words of the title, exception, code, route or service.",
     )
-    assignee = serializers.CharField(default="", allow_blank=True, max_length=150, help_text="A username.")
-    cursor = CursorField()  # type: ignore[assignment]
+    assignee = CharFilter("triage__assignee__username", max_length=150, help_text="A username.")
+
+    def __init__(self, data: Mapping[str, Any], queryset: QuerySet[LogGroup], *, request: Any) -> None:
+        given = {name: value for name, value in data.items() if value}
+        defaults = {"state": State.OPEN, "sort": Sort.LAST_SEEN}
+        super().__init__(defaults | given, queryset.only("id"), request=request)
+
+    def in_state(self, groups: QuerySet, name: str, state: str) -> QuerySet:
+        application = self.request.actor.application
+        if state == State.OPEN:
+            closed = rows_in(application, State.MUTED, State.RESOLVED).filter(group=models.OuterRef("pk"))
+            return groups.filter(~models.Exists(closed))
+        return (
+            groups if state == State.ALL else groups.filter(pk__in=rows_in(application, state).values("pk"))
+        )
+
+    def sorted_by(self, groups: QuerySet, name: str, sort: str) -> QuerySet:
+        users = Coalesce("triage__users", 0, output_field=models.BigIntegerField())
+        return groups.annotate(sort_key=users if sort == Sort.USERS else F(sort))
+
+    def search(self, groups: QuerySet, name: str, text: str) -> QuerySet:
+        if ids := ids_shortened_to(text):
+            return groups.filter(pk__range=ids)
+        for word in set(text.split()):
+            groups = groups.filter(
+                Q(*((f"{column}__icontains", word) for column in _SEARCHED), _connector=Q.OR)
+            )
+        return groups
 
 
-def find_groups(
-    actor: Actor,
-    *,
-    state: str,
-    sort: str,
-    q: str,
-    assignee: str,
-    limit: int,
-    cursor: tuple[int, int] | None = None,
-) -> Rows[LogGroup]:
-    """Takes a validated GroupQuery."""
-    actor.require(Permission.READ_LOGS)
-    groups = _groups_in(actor.application, state).filter(_matching(q))
-    if assignee:
-        groups = groups.filter(triage__assignee__username=assignee)
-    # The sort runs over every group, so it carries two numbers each. The page's rows are fetched after it.
-    key = (
-        Coalesce("triage__users", 0, output_field=models.BigIntegerField()) if sort == Sort.USERS else F(sort)
-    )
-    page = rows_after(groups.only("id"), key, cursor, limit)
-    whole = LogGroup.objects.select_related("triage__assignee").in_bulk([group.pk for group in page])
-    return Rows([whole[group.pk] for group in page if group.pk in whole], page.next_cursor)
+def summarise_page(application: Application, page: Iterable[LogGroup]) -> list[GroupSummary]:
+    ids = [group.pk for group in page]
+    whole = LogGroup.objects.select_related("triage__assignee").in_bulk(ids)
+    return summarise(application, [whole[pk] for pk in ids if pk in whole])
 
 
 def find_group(actor: Actor, group_id: int) -> LogGroup:
-    actor.require(Permission.READ_LOGS)
+    actor.require(Triage.access.view)
     return actor.get(LogGroup.objects.select_related("triage__assignee"), pk=group_id)
 
 
@@ -100,18 +110,6 @@ def state_counts(application: Application) -> dict[str, int]:
     return counts
 
 
-def is_new(triage: Triage) -> bool:
-    return triage.status == Status.OPEN and (triage.appeared_at or timezone.now()) > timezone.now() - NEW_FOR
-
-
-def _groups_in(application: Application, state: str) -> QuerySet[LogGroup]:
-    groups = LogGroup.objects.filter(application=application)
-    if state == State.OPEN:
-        shelved = rows_in(application, State.MUTED, State.RESOLVED).filter(group=models.OuterRef("pk"))
-        return groups.filter(~models.Exists(shelved))
-    return groups if state == State.ALL else groups.filter(pk__in=rows_in(application, state).values("pk"))
-
-
 def _conditions(now: datetime) -> dict[str, Q]:
     muted, resolved = Q(muted_until__gt=now), Q(status=Status.RESOLVED)
     return {
@@ -120,14 +118,3 @@ def _conditions(now: datetime) -> dict[str, Q]:
         State.MUTED: muted & ~resolved,
         State.RESOLVED: resolved,
     }
-
-
-def _matching(q: str) -> Q:
-    if ids := ids_shortened_to(q):
-        return Q(pk__range=ids)
-    return Q(
-        *(
-            Q(*((f"{column}__icontains", word) for column in _SEARCHED), _connector=Q.OR)
-            for word in set(q.split())
-        )
-    )

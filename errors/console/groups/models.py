@@ -1,3 +1,6 @@
+from collections.abc import Mapping
+from datetime import timedelta
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -5,7 +8,10 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 from errors.logs.models import LogGroup, unchecked_key
+
+NEW_FOR = timedelta(days=1)
 
 
 class Status(models.TextChoices):
@@ -16,7 +22,9 @@ class Status(models.TextChoices):
 
 
 class Triage(models.Model):
-    """What people and the feed know about a group. A group without this row is open."""
+    """A group's status, assignee and count of users. A group without this row is open."""
+
+    access = Access(view=Permission.READ_LOGS, change=Permission.TRIAGE)
 
     group = models.OneToOneField(
         LogGroup, models.DO_NOTHING, primary_key=True, related_name="triage", db_constraint=False
@@ -56,6 +64,30 @@ class Triage(models.Model):
     @property
     def is_muted(self) -> bool:
         return self.muted_until is not None and self.muted_until > timezone.now()
+
+    @property
+    def is_new(self) -> bool:
+        now = timezone.now()
+        return self.status == Status.OPEN and (self.appeared_at or now) > now - NEW_FOR
+
+
+def locked_rows(applications: Mapping[int, int]) -> list[Triage]:
+    """Creates and locks groups' Triage rows, in id order so that writers cannot deadlock.
+
+    `applications` maps each group's id to its application's. The lock also orders the feed's work on a
+    new log against a resolution that is made at the same time.
+    """
+    rows = [Triage(group_id=group, application_id=applications[group]) for group in sorted(applications)]
+    # Rewriting a column with itself makes one statement lock the old rows and the new in a single order.
+    Triage.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["group"], update_fields=["application"]
+    )
+    return list(Triage.objects.filter(group_id__in=applications).order_by("pk"))
+
+
+def save_rows(rows: list[Triage], *fields: str) -> None:
+    """An upsert, which costs a fraction of what `bulk_update` does."""
+    Triage.objects.bulk_create(rows, update_conflicts=True, unique_fields=["group"], update_fields=fields)
 
 
 class EventKind(models.TextChoices):

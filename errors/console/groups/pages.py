@@ -12,20 +12,19 @@ from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST
 
 from errors.base.access.actors import Actor
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.core.times import format_time
-from errors.base.web.api import validated
 from errors.base.web.charts import Chart, Series
+from errors.base.web.filters import apply_filters, refuse_unknown
 from errors.base.web.pages import PageRequest, page, render_page
-from errors.base.web.periods import PERIODS
+from errors.base.web.paging import newest_first
+from errors.base.web.periods import PERIODS, Window
 from errors.console.groups import actions
 from errors.console.groups.details import ENDPOINT_SAMPLE, group_details, logs_by_release
 from errors.console.groups.forms import MUTES, ChangeForm
-from errors.console.groups.listing import GroupQuery, Sort, State, find_group, find_groups, state_counts
-from errors.console.groups.models import GroupEvent
-from errors.console.groups.periods import bars_of, chosen_period
-from errors.console.groups.summaries import summarise
+from errors.console.groups.listing import GroupFilter, Sort, State, find_group, state_counts, summarise_page
+from errors.console.groups.models import GroupEvent, Triage
+from errors.logs.counts import bars_of
 from errors.logs.models import LogGroup
 from errors.logs.rollups import HOUR, Bars, floor_to
 from errors.registry.taxonomy import Taxonomy
@@ -33,11 +32,13 @@ from errors.registry.taxonomy import Taxonomy
 RELEASES_CHARTED = 6
 
 
-@page(Permission.READ_LOGS)
+@page(Triage.access.view)
 def group_list(request: PageRequest) -> HttpResponse:
     application = request.actor.application
-    query = validated(GroupQuery, request.GET.dict())
-    rows = find_groups(request.actor, **query)
+    refuse_unknown(request.GET, [*GroupFilter.base_filters, "cursor"])
+    filters = GroupFilter(request.GET, LogGroup.objects.filter(application=application), request=request)
+    rows = newest_first(request, apply_filters(filters))
+    query = filters.form.cleaned_data
     filtered = bool(query["q"] or query["assignee"])
     counts = {} if filtered else state_counts(application)
     return render_page(
@@ -47,20 +48,20 @@ def group_list(request: PageRequest) -> HttpResponse:
         query=query,
         filtered=filtered,
         rows=rows,
-        summaries=summarise(application, rows),
+        summaries=summarise_page(application, rows),
         tabs=[(state, label, counts.get(state)) for state, label in State.choices],
         sorts=Sort.choices,
         **_choices(request.actor),
     )
 
 
-@page(Permission.READ_LOGS)
+@page(Triage.access.view)
 def group_page(request: PageRequest, group_id: int) -> HttpResponse:
     group = find_group(request.actor, group_id)
     details = group_details(group)
     age = timezone.now() - group.last_seen
     fitting = next((name for name in ("24h", "7d", "30d") if age < PERIODS[name]), "90d")
-    period = chosen_period(request.GET, fitting)
+    window = Window.parse(request.GET, fitting)
     taxonomy = Taxonomy.of(request.actor.application)
     return render_page(
         request,
@@ -72,8 +73,8 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
         summary=details.summary,
         details=details,
         logs_query=f"?group={group.pk}&since={format_time(floor_to(group.first_seen, HOUR))}",
-        chart=_chart(group, bars_of(period)),
-        period=period,
+        chart=_chart(group, bars_of(window)),
+        period=window.period,
         team=taxonomy.team(group.error_code),
         code=taxonomy.content.codes.get(group.error_code),
         sampled=ENDPOINT_SAMPLE if group.logs > ENDPOINT_SAMPLE else None,
@@ -81,13 +82,13 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
     )
 
 
-@page(Permission.TRIAGE)
+@page(Triage.access.change)
 @require_POST
 def change_groups(request: PageRequest) -> HttpResponse:
     form = ChangeForm(request.POST)
     if not form.is_valid():
         raise ValidationError([error for errors in form.errors.as_data().values() for error in errors])
-    count = len(_carry_out(request.actor, form.cleaned_data))
+    count = len(_apply(request.actor, form.cleaned_data))
     done = ngettext("%(count)s group changed.", "%(count)s groups changed.", count) % {"count": count}
     messages.success(request, done if count else _("Nothing needed changing."))
     back = request.POST.get("back", "")
@@ -96,14 +97,14 @@ def change_groups(request: PageRequest) -> HttpResponse:
     )
 
 
-@page(Permission.TRIAGE)
+@page(Triage.access.change)
 @require_POST
 def add_note(request: PageRequest, group_id: int) -> HttpResponse:
     actions.add_note(request.actor, find_group(request.actor, group_id).pk, request.POST.get("text", ""))
     return redirect("group", group_id)
 
 
-def _carry_out(actor: Actor, chosen: dict[str, Any]) -> list[GroupEvent]:
+def _apply(actor: Actor, chosen: dict[str, Any]) -> list[GroupEvent]:
     ids = chosen["ids"]
     if chosen["mute_for"]:
         return actions.mute(actor, ids, timezone.now() + chosen["mute_for"])

@@ -5,6 +5,7 @@ from rest_framework import serializers
 from errors.console.groups.actions import MAX_GROUPS, MAX_NOTE_LENGTH
 from errors.console.groups.details import ENDPOINT_SAMPLE
 from errors.console.groups.models import GroupEvent, Status
+from errors.logs.counts import ShareSerializer
 
 
 class GroupBriefSerializer(serializers.Serializer):
@@ -42,12 +43,6 @@ class GroupEventSerializer(serializers.ModelSerializer):
     class Meta:
         model = GroupEvent
         fields = ["id", "kind", "at", "recorded_at", "imported", "actor", "text", "until"]
-
-
-class ShareSerializer(serializers.Serializer):
-    value = serializers.CharField()
-    logs = serializers.IntegerField()
-    percent = serializers.IntegerField()
 
 
 class GroupSplitsSerializer(serializers.Serializer):

@@ -1,7 +1,6 @@
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
-from errors.console.groups.feeds import TRIAGE_FEED
-from errors.console.groups.following import follow_logs
+from errors.console.groups.following import TRIAGE_FEED, follow_logs
 
 
 @periodic(seconds=1, queue=Queue.ALERTS)

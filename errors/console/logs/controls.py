@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.web.periods import PERIOD_LABELS
+from errors.logs.counts import Share
 from errors.logs.models import RecoveryState
 from errors.registry.taxonomy import Taxonomy
 from errors.search.conditions import LISTS
@@ -75,13 +76,13 @@ class Controls:
             if (value := self.parameters.get(name))
         ]
 
-    def facet(self, name: str, values: list[tuple[str, int]]) -> Facet:
+    def facet(self, name: str, values: list[Share]) -> Facet:
         links = []
-        for value, logs in values[:MAX_VALUES]:
+        for value, logs, _percent in values[:MAX_VALUES]:
             chosen = self.parameters.get(name) == value
             address = self.address(**{name: "" if chosen else value})
             links.append(
-                Link(self._value_text(name, value), address, chosen, logs, 100 * logs // values[0][1])
+                Link(self._value_text(name, value), address, chosen, logs, 100 * logs // values[0].logs)
             )
         return Facet(LABELS[name], links[:SHOWN_VALUES], links[SHOWN_VALUES:])
 
@@ -96,5 +97,5 @@ class Controls:
 
 
 def list_address(parameters: Mapping[str, str]) -> str:
-    """The bare address shows the last day, so a list of everything says that it has no start."""
+    """An empty filter becomes `?since=`, because the address without a query shows only the last day."""
     return f"{reverse('logs')}?{urlencode(parameters or {'since': ''})}"

@@ -4,22 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, QueryDict, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.web.charts import Chart, Series, domain_tone
-from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.forms import problems_on
+from errors.base.web.pages import PageRequest, page, render_form, render_page
 from errors.base.web.paging import PAGE_SIZE
 from errors.console.logs import exports, reading, saved_views
 from errors.console.logs.controls import Controls, list_address
+from errors.console.logs.models import SavedView
 from errors.logs.models import ErrorLog
 from errors.registry.taxonomy import Taxonomy
-from errors.search.counts import Counts, count
+from errors.search.counts import LogCounts, count
 from errors.search.filters import LogFilter
 from errors.search.matching import find
 from errors.search.positions import Position
@@ -28,12 +31,20 @@ OPENING_WINDOW = {"since": "24h"}
 MESSAGE_LENGTH = 240
 
 
+class SaveViewForm(forms.Form):
+    filter = forms.CharField(required=False, strip=False, widget=forms.HiddenInput)
+    name = forms.CharField(label=gettext_lazy("Name"), max_length=saved_views.MAX_NAME_LENGTH)
+    replace = forms.BooleanField(
+        label=gettext_lazy("Replace the view with this name, for everyone"), required=False
+    )
+
+
 def _filter_parameters(query: QueryDict, *others: str) -> dict[str, str]:
     """A form sends its empty fields too."""
     return {name: str(value) for name, value in query.items() if str(value).strip() and name not in others}
 
 
-@page(Permission.READ_LOGS)
+@page(reading.LOGS.view)
 def log_list(request: PageRequest) -> HttpResponse:
     parameters = _filter_parameters(request.GET, "cursor", "live")
     # The list opens on the last day, unless that day is empty. A search from there still covers all time.
@@ -83,15 +94,14 @@ def _results(request: PageRequest, controls: Controls) -> dict[str, Any]:
         "facets": [controls.facet(*facet) for facet in counts.facets(controls.taxonomy).items() if facet[1]],
         "late": late,
         "late_address": late and list_address(late.parameters),
-        "late_is_capped": late and late.logs == reading.MAX_LATE_COUNTED,
         "numbered_log": _numbered_log(request, controls.parameters.get("q", "").strip()),
     }
 
 
-def _chart(counts: Counts, taxonomy: Taxonomy) -> Chart:
+def _chart(counts: LogCounts, taxonomy: Taxonomy) -> Chart:
     series = [
         Series(taxonomy.domain_name(domain), logs, domain_tone(domain))
-        for domain, logs in counts.by_domain(taxonomy).items()
+        for domain, logs in counts.over_time_by(taxonomy.domain).items()
     ]
     return Chart(counts.bars.start, counts.bars.step, series)
 
@@ -112,23 +122,30 @@ def _pointer(query: str, members: Mapping[str, Any]) -> tuple[str, str, str] | N
     return query[:start], query[start:end], query[end:]
 
 
-@page(Permission.READ_LOGS)
+@page(reading.LOGS.view)
 @require_POST
 def log_export(request: PageRequest) -> StreamingHttpResponse:
     log_filter = LogFilter.parse(_filter_parameters(QueryDict(request.POST.get("filter", ""))))
     return exports.export(request.actor, log_filter, request.POST.get("as", ""))
 
 
-@page(Permission.TRIAGE)
+@page(SavedView.access.change)
 @require_POST
 def view_save(request: PageRequest) -> HttpResponse:
+    """The list's own form posts here. This page is seen only when the view is refused."""
+    form = SaveViewForm(request.POST)
     parameters = _filter_parameters(QueryDict(request.POST.get("filter", "")))
-    view = saved_views.save_view(request.actor, name=request.POST.get("name", ""), parameters=parameters)
-    messages.success(request, _("The view is saved for everyone in this application."))
-    return redirect(list_address(view.parameters))
+    address = list_address(parameters)
+    if form.is_valid():
+        name, replace = form.cleaned_data["name"], form.cleaned_data["replace"]
+        with problems_on(form):
+            saved_views.save_view(request.actor, name=name, parameters=parameters, replace=replace)
+            messages.success(request, _("The view is saved for everyone in this application."))
+            return redirect(address)
+    return render_form(request, form, title=_("Save the view"), submit=_("Save"), parent=(_("Logs"), address))
 
 
-@page(Permission.TRIAGE)
+@page(SavedView.access.change)
 @require_POST
 def view_delete(request: PageRequest, view_id: int) -> HttpResponse:
     saved_views.delete_view(request.actor, view_id)

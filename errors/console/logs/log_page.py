@@ -1,5 +1,6 @@
 """One log's page, its payload as a file, and its request revealed."""
 
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -11,12 +12,11 @@ from django.utils.safestring import SafeString
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
-from errors.base.access.roles import Permission
+from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.problems import NotFound
 from errors.base.core.text import clean
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.console.logs import bodies, reading
-from errors.console.logs.panels import LOG_PANELS
 from errors.console.logs.records import headers_of
 from errors.logs import originals
 from errors.logs.models import ErrorLog
@@ -25,16 +25,19 @@ from errors.registry.taxonomy import Taxonomy
 HEADLINE_LENGTH = 300
 MAX_HEADERS = 200
 VALUE_LENGTH = 8192
-LATE = timedelta(minutes=5)
+MIN_SHOWN_DELAY = timedelta(minutes=5)
+
+# Where replay adds to the page. Each gives HTML.
+LOG_PANELS: ExtensionPoint[Callable[[PageRequest, ErrorLog], str]] = ExtensionPoint("panels of a log's page")
 
 
-@page(Permission.READ_LOGS)
+@page(reading.LOGS.view)
 def log_detail(request: PageRequest, log_id: int) -> HttpResponse:
     log = reading.one_log(request.actor, log_id)
     return _render(request, log, _request_view(log, headers_of(log), log.payload))
 
 
-@page(Permission.READ_LOGS)
+@page(reading.LOGS.view)
 def log_payload(request: PageRequest, log_id: int) -> HttpResponse:
     log = reading.one_log(request.actor, log_id)
     if log.payload is None:
@@ -42,7 +45,7 @@ def log_payload(request: PageRequest, log_id: int) -> HttpResponse:
     return _download(bytes(log.payload), f"log-{log.id}-payload.bin")
 
 
-@page(Permission.REVEAL)
+@page(reading.ORIGINALS.view)
 def log_reveal(request: PageRequest, log_id: int) -> HttpResponse:
     log = reading.one_log(request.actor, log_id)
     # Actions on the revealed page come back to its address.
@@ -96,7 +99,7 @@ def _render(
         message=None if headline == log.message.strip() else bodies.shown(log.message),
         stack_trace=log.stack_trace and bodies.shown(log.stack_trace, keep_end=True),
         extra=log.extra and (bodies.structured_json(log.extra.encode()) or bodies.shown(log.extra)),
-        arrived_late=log.received_at - log.timestamp > LATE,
+        show_delay=log.received_at - log.timestamp > MIN_SHOWN_DELAY,
         code=code,
         runbook_is_link=code
         and code.runbook.startswith(("https://", "http://"))

@@ -1,30 +1,31 @@
 """Loads logs for lists and for their own page, and reveals what was masked."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.db.models.functions import Left
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
+from errors.base.access.roles import Access, Permission
 from errors.base.core.problems import Conflict
 from errors.base.core.text import clean
+from errors.logs.counts import LateArrivals, count_late
 from errors.logs.models import ErrorLog
 from errors.logs.originals import Original, unseal_original
-from errors.search.filters import TIMES, LogFilter
+from errors.search.filters import LogFilter
 from errors.search.positions import Position, at
 from errors.search.selection import Selection
 
+LOGS = Access(view=Permission.READ_LOGS, change=Permission.READ_LOGS)
+ORIGINALS = Access(view=Permission.REVEAL, change=Permission.REVEAL)
 UNBOUNDED_TEXTS = ("message", "stack_trace")
-MAX_LATE_COUNTED = 1000
 
 
 def select(actor: Actor, log_filter: LogFilter) -> Selection:
-    actor.require(Permission.READ_LOGS)
+    actor.require(LOGS.view)
     return Selection(actor.application, log_filter)
 
 
@@ -40,13 +41,13 @@ def rows_at(positions: Sequence[Position], *, text_length: int) -> list[ErrorLog
 
 
 def one_log(actor: Actor, log_id: int) -> ErrorLog:
-    actor.require(Permission.READ_LOGS)
+    actor.require(LOGS.view)
     return actor.get(ErrorLog.objects.select_related("recovery"), id=log_id)
 
 
 @transaction.atomic
 def reveal(actor: Actor, log: ErrorLog, *, reason: str = "") -> Original:
-    actor.require(Permission.REVEAL)
+    actor.require(ORIGINALS.view)
     if log.original is None:
         unkept = _("No original was kept, because this request cannot be replayed.")
         raise Conflict(unkept if log.no_replay else _("Nothing in this request is masked."))
@@ -54,23 +55,12 @@ def reveal(actor: Actor, log: ErrorLog, *, reason: str = "") -> Original:
     return unseal_original(log.original)
 
 
-class LateArrivals(NamedTuple):
-    # Up to MAX_LATE_COUNTED.
-    logs: int
-    # The filter that lists them.
-    parameters: dict[str, str]
-
-
 def late_arrivals(selection: Selection) -> LateArrivals | None:
-    """Logs that came today but happened before today and before the window, where nobody would see them."""
     if selection.texts or selection.filter.received_since:
         return None
-    today = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-    parameters = {name: value for name, value in selection.filter.parameters.items() if name not in TIMES}
-    parameters |= {
-        "received_since": today.isoformat(),
-        "until": min(today, selection.since or today).isoformat(),
-    }
-    late = Selection(selection.application, LogFilter.parse(parameters))
-    logs = 0 if late.ignores_window else late.rows()[:MAX_LATE_COUNTED].count()
-    return LateArrivals(logs, parameters) if logs else None
+
+    def find(parameters: dict[str, str]) -> QuerySet[ErrorLog]:
+        late = Selection(selection.application, LogFilter.parse(parameters))
+        return ErrorLog.objects.none() if late.ignores_window else late.rows()
+
+    return count_late(selection.filter.parameters, selection.since, find)

@@ -1,4 +1,4 @@
-"""Writes a stored log the way its sender did, for the API and for exports."""
+"""Serialises a stored log in the ingest format, for the API and for exports."""
 
 import base64
 import json
@@ -86,7 +86,7 @@ def headers_of(log: ErrorLog) -> dict[str, str]:
 def payload_member(
     payload: bytes | memoryview | None, content_type: str, *, on_one_line: bool = False
 ) -> Record:
-    """The form that ingest reads back as the same bytes: JSON as it is spelled, else text, else base64."""
+    """The form that ingest reads back as the same bytes: JSON verbatim, else text, else base64."""
     if payload is None:
         return {}
     body = bytes(payload)
@@ -109,8 +109,8 @@ def _add_unknown_fields(record: Record, log: ErrorLog) -> Record:
     """Returns those whose names were taken."""
     unknown = _members(log.extra.encode())
     if context := unknown.pop("request_context", None):
-        record["request_context"] = _spelled(_members(context)) | record["request_context"]
-    fields = _spelled(unknown)
+        record["request_context"] = _raw_json(_members(context)) | record["request_context"]
+    fields = _raw_json(unknown)
     shadowed = {name: fields.pop(name) for name in record.keys() & fields.keys()}
     record |= fields
     return shadowed
@@ -123,7 +123,7 @@ def _members(raw: bytes) -> dict[str, bytes]:
         return {"unreadable_fields": msgspec.json.encode(raw.decode(errors="replace"))}
 
 
-def _spelled(members: dict[str, bytes]) -> Record:
+def _raw_json(members: dict[str, bytes]) -> Record:
     """A value that strict readers would refuse, such as NaN, becomes text."""
     return {
         clean(name): msgspec.Raw(raw.replace(b"\n", b" ").replace(b"\r", b" "))

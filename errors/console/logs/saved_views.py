@@ -1,4 +1,4 @@
-"""Saves and deletes named filters."""
+"""Saves and deletes named filters, and erases a user from them."""
 
 from collections.abc import Mapping
 
@@ -8,10 +8,12 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.text import clean
 from errors.console.logs.models import SavedView
+from errors.search.erasure import filter_names
 from errors.search.filters import LogFilter
 
 MAX_NAME_LENGTH = 60
@@ -19,14 +21,16 @@ MAX_VIEWS = 100
 
 
 def saved_views(actor: Actor) -> QuerySet[SavedView]:
-    actor.require(Permission.READ_LOGS)
+    actor.require(SavedView.access.view)
     return SavedView.objects.filter(application=actor.application).order_by("name")
 
 
 @transaction.atomic
-def save_view(actor: Actor, *, name: str, parameters: Mapping[str, str]) -> SavedView:
-    """Replaces the view of that name, if there is one."""
-    actor.require(Permission.TRIAGE)
+def save_view(
+    actor: Actor, *, name: str, parameters: Mapping[str, str], replace: bool | None = None
+) -> SavedView:
+    """A taken name is refused unless `replace` is true. By default the actor's own view is replaced."""
+    actor.require(SavedView.access.change)
     name = clean(name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise Invalid(_("Give the view a name of up to %(most)s characters.") % {"most": MAX_NAME_LENGTH})
@@ -37,16 +41,45 @@ def save_view(actor: Actor, *, name: str, parameters: Mapping[str, str]) -> Save
         raise Invalid(_("This view seems to hold a secret, so it was not saved."))
     if saved_views(actor).exclude(name=name).count() >= MAX_VIEWS:
         raise Conflict(_("There are %(most)s saved views already. Delete one first.") % {"most": MAX_VIEWS})
-    view, _created = SavedView.objects.update_or_create(
-        application=actor.application, name=name, defaults={"parameters": kept}
+    view, created = SavedView.objects.select_for_update().get_or_create(
+        application=actor.application, name=name, defaults={"parameters": kept, "saved_by": actor.name}
     )
-    audit(actor, "view.save", name, after=kept)
+    before = None if created else view.parameters
+    if view.parameters != kept:
+        if not (view.saved_by == actor.name if replace is None else replace):
+            raise Conflict(
+                "name: " + _("A view with this name exists. Choose another name, or replace that view.")
+            )
+        view.parameters, view.saved_by = kept, actor.name
+        view.save()
+    audit(actor, "view.save", name, before=before, after=kept)
     return view
 
 
 @transaction.atomic
 def delete_view(actor: Actor, view_id: int) -> None:
-    actor.require(Permission.TRIAGE)
+    actor.require(SavedView.access.change)
     view = actor.get(SavedView.objects.all(), id=view_id)
     audit(actor, "view.delete", view.name)
     view.delete()
+
+
+def count_views(application: Application, user: Mentions) -> int:
+    return len(_mentioning(application, user))
+
+
+def erase_views(application: Application, user: Mentions) -> None:
+    """A view that filters by the user is deleted. One that is only named after them is renamed."""
+    for view in _mentioning(application, user):
+        if filter_names(user, view.parameters):
+            view.delete()
+        else:
+            # Names are unique.
+            suffix = f" #{view.pk}"
+            view.name = clean(user.replace(view.name), MAX_NAME_LENGTH - len(suffix)) + suffix
+            view.save(update_fields=["name"])
+
+
+def _mentioning(application: Application, user: Mentions) -> list[SavedView]:
+    views = SavedView.objects.filter(application=application)
+    return [view for view in views if user.found_in(view.name) or filter_names(user, view.parameters)]

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.serializers import Serializer
 
 from errors.base.web.api import PageQuery
+from errors.base.web.periods import TIME_HELP
 from errors.console.logs.exports import FORMATS
 from errors.console.logs.models import SavedView
 from errors.ingest.records import CONTEXT_FIELDS, TEXT_FIELDS
@@ -14,14 +16,13 @@ from errors.search.counts import FACETS
 from errors.search.filters import PARAMETERS
 
 _LIST = "One or more, separated by commas."
-_TIME = "ISO 8601, or an age such as 15m, 24h or 7d."
 _HELP = {
     "q": "As in the search box: ids, words, payload values, `code:ERR-7*`, `is:unrecovered`, `-word`.",
     "endpoint": "A route, or the path that was logged.",
     "replay_state": f"{_LIST} {', '.join(RecoveryState.values)}.",
-    "since": f"By when it happened, inclusive. {_TIME}",
-    "until": f"By when it happened, exclusive. {_TIME}",
-    "received_since": f"By when Errata received it. {_TIME}",
+    "since": f"By when it happened, inclusive. {TIME_HELP}",
+    "until": f"By when it happened, exclusive. {TIME_HELP}",
+    "received_since": f"By when Errata received it. {TIME_HELP}",
     **dict.fromkeys(("error_code", "group", "http_status", "domain", "layer"), _LIST),
 }
 
@@ -73,6 +74,7 @@ class LogRowSerializer(Serializer):
         return {**super().get_fields(), **texts, "source": serializers.CharField()}
 
 
+@extend_schema_serializer(many=False)
 class LogPageSerializer(Serializer):
     results = LogRowSerializer(many=True)
     next = serializers.URLField(allow_null=True)
@@ -143,7 +145,12 @@ class SavedViewSerializer(serializers.ModelSerializer):
     parameters = serializers.DictField(
         child=serializers.CharField(trim_whitespace=False), help_text="The list's."
     )
+    replace = serializers.BooleanField(
+        write_only=True,
+        required=False,
+        help_text="Whether to replace a view of that name. By default, only one that this key saved.",
+    )
 
     class Meta:
         model = SavedView
-        fields = ["id", "name", "parameters"]
+        fields = ["id", "name", "parameters", "replace"]

@@ -1,21 +1,17 @@
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from errors.base.access.roles import Permission
+from errors.base.web.api import Router
 from errors.base.web.menu import MenuItem, Section
 from errors.console.logs import api as endpoints
 from errors.console.logs import list_page, log_page
+from errors.console.logs.reading import LOGS
 
-api = [
-    path("error-logs", endpoints.Logs.as_view()),
-    path("error-logs/export", endpoints.Export.as_view()),
-    path("error-logs/facets", endpoints.Facets.as_view()),
-    path("error-logs/histogram", endpoints.Histogram.as_view()),
-    path("error-logs/<int:log_id>", endpoints.Log.as_view()),
-    path("error-logs/<int:log_id>/reveal", endpoints.Reveal.as_view()),
-    path("saved-views", endpoints.SavedViews.as_view()),
-    path("saved-views/<int:view_id>", endpoints.OneSavedView.as_view()),
-]
+router = Router()
+router.register("error-logs", endpoints.LogViewSet, basename="errorlog")
+router.register("saved-views", endpoints.SavedViewViewSet)
+
+api = router.urls
 
 pages = [
     path("logs/", list_page.log_list, name="logs"),
@@ -27,4 +23,4 @@ pages = [
     path("logs/<int:log_id>/reveal/", log_page.log_reveal, name="log-reveal"),
 ]
 
-menu = [MenuItem(Section.FAILURES, 0, _("Logs"), "list_alt", "logs", Permission.READ_LOGS)]
+menu = [MenuItem(Section.FAILURES, 0, _("Logs"), "list_alt", "logs", LOGS.view)]

@@ -1,12 +1,12 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView
+from errors.base.web.api import ApplicationViewSet
+from errors.console.logs.reading import LOGS
 from errors.console.timeline.building import MAX_EVENTS, timeline_of
 from errors.console.timeline.events import Event
 from errors.mobile.models import Cause
@@ -27,6 +27,7 @@ class TraceEventSerializer(serializers.Serializer):
         return event.members | super().to_representation(event)
 
 
+@extend_schema_serializer(many=False)
 class TraceSerializer(serializers.Serializer):
     events = TraceEventSerializer(many=True, help_text="In time order.")
     truncated = serializers.BooleanField(help_text=f"Only the newest {MAX_EVENTS} events are given.")
@@ -37,22 +38,23 @@ class TraceQuery(serializers.Serializer):
     user_id = serializers.CharField(required=False, trim_whitespace=False)
 
 
-class Traces(ApiView):
-    needs = Permission.READ_LOGS
+class TraceViewSet(ApplicationViewSet):
+    access = LOGS
+    filter_backends = []
+    pagination_class = None
+    lookup_url_kwarg = "correlation_id"
+    # The registry's converter: unlike `path`, it also matches line breaks.
+    lookup_value_converter = "anytext"
 
     @extend_schema(
         summary="A user's or a request's timeline", parameters=[TraceQuery], responses=TraceSerializer
     )
-    def get(self, request: Request) -> Response:
+    def list(self, request: Request) -> Response:
         """Give one of the two."""
         return Response(TraceSerializer(timeline_of(self.actor, **self.query(TraceQuery))).data)
 
-
-class Trace(ApiView):
-    needs = Permission.READ_LOGS
-
     @extend_schema(summary="A request's timeline", responses=TraceSerializer)
-    def get(self, request: Request, correlation_id: str) -> Response:
+    def retrieve(self, request: Request, correlation_id: str) -> Response:
         """The id may hold slashes. An unknown one has no events."""
         self.query(serializers.Serializer)
         # Routing drops a trailing slash, which here may belong to the id.

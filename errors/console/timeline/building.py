@@ -1,4 +1,4 @@
-"""Gathers one request's or user's events. A package adds its own as `events` in its `timeline` module."""
+"""Gathers one request's or user's events. A higher package adds its own through `MORE_EVENTS`."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.core.text import clean
+from errors.console.logs.reading import LOGS
 from errors.console.timeline.events import MORE_EVENTS, Event
-from errors.console.timeline.telling import MESSAGE_LENGTH, SERVER_MEMBERS, client_events, server_event
+from errors.console.timeline.log_events import MESSAGE_LENGTH, SERVER_MEMBERS, client_events, server_event
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.models import ErrorLog
 from errors.mobile.models import MobileLog
@@ -30,14 +30,14 @@ class Timeline:
 
 def timeline_of(actor: Actor, *, correlation_id: str = "", user_id: str = "") -> Timeline:
     """The newest MAX_EVENTS, oldest first. A phone names no user, so its logs join by correlation id."""
-    actor.require(Permission.READ_LOGS)
+    actor.require(LOGS.view)
     if bool(correlation_id) == bool(user_id):
         raise Invalid(_("Give either a correlation id or a user id."))
     # As ingest stored them.
     correlation_id, user_id = clean(correlation_id, ID_LENGTH), clean(user_id, ID_LENGTH)
-    whose = {"user_id": user_id} if user_id else {"correlation_id": correlation_id}
+    lookup = {"user_id": user_id} if user_id else {"correlation_id": correlation_id}
     server_logs = list(
-        ErrorLog.objects.filter(application=actor.application, **whose)
+        ErrorLog.objects.filter(application=actor.application, **lookup)
         .only("timestamp", "correlation_id", *SERVER_MEMBERS)
         .annotate(excerpt=Left("message", MESSAGE_LENGTH))
         .order_by("-timestamp", "-id")[: MAX_EVENTS + 1]

@@ -1,4 +1,4 @@
-"""One line of a timeline, whoever tells it."""
+"""One line of a timeline: a server log, a mobile log or a replay attempt."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

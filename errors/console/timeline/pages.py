@@ -5,15 +5,15 @@ from django.shortcuts import redirect
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
-from errors.base.access.roles import Permission
 from errors.base.web.pages import PageRequest, page, render_page
+from errors.console.logs.reading import LOGS
 from errors.console.timeline.building import MAX_EVENTS, timeline_of
 from errors.console.timeline.clocks import span
 
 _KEYS = ("correlation_id", "user_id")
 
 
-@page(Permission.READ_LOGS)
+@page(LOGS.view)
 def timeline_page(request: PageRequest) -> HttpResponse:
     typed = request.GET.get("q", "").strip()
     for key in _KEYS if typed else ():

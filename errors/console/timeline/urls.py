@@ -1,12 +1,12 @@
 from django.urls import path
 
-from errors.console.timeline import api as endpoints
+from errors.base.web.api import Router
+from errors.console.timeline.api import TraceViewSet
 from errors.console.timeline.pages import timeline_page
 
-api = [
-    path("traces", endpoints.Traces.as_view()),
-    # The registry's converter: unlike `path`, it also matches line breaks.
-    path("traces/<anytext:correlation_id>", endpoints.Trace.as_view()),
-]
+router = Router()
+router.register("traces", TraceViewSet, basename="trace")
+
+api = router.urls
 
 pages = [path("timeline/", timeline_page, name="timeline")]

@@ -12,7 +12,7 @@ from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup, Source
 from errors.logs.rollups import MINUTE, covering, floor_to
 from errors.mobile.models import Cause, FacetRollup
-from errors.mobile.totals import SERVER_LOG_WAIT
+from errors.mobile.rollups import SERVER_LOG_WAIT
 from errors.registry.taxonomy import Taxonomy
 from errors.reporting.alerts.groups import about_group, muted_groups
 from errors.reporting.alerts.kinds import AlertKind, Finding

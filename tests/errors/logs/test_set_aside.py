@@ -20,7 +20,7 @@ from errors.reporting.alerts.machine import failing_upkeep
 from errors.reporting.alerts.models import Alert
 from errors.reporting.alerts.wording import details
 from errors.search import indexing
-from errors.search.feeds import SEARCH_FEED
+from errors.search.indexing import SEARCH_FEED
 from errors.search.models import Remainder, Segment
 from errors.search.tasks import index_new_logs
 from replay.models import Operation

@@ -62,7 +62,7 @@ def test_counts_follow_the_window_and_the_filters(api, logs, monkeypatch):
 def test_an_old_log_that_has_just_arrived_is_never_invisible(signed_in, logs):
     client = signed_in("engineer")
     page = client.get("/admin/mobile-logs/")
-    link = re.search(r'href="([^"]*)">1 more log was received', page.text)[1]
+    link = re.search(r'href="([^"]*)">.*?</span> 1 received today, dated earlier', page.text)[1]
 
     assert logs[0] not in page.context["rows"].items
     for query in (html.unescape(link), f"?q={logs[0].correlation_id}"):

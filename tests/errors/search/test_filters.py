@@ -100,8 +100,12 @@ def test_paging_and_counts_agree_with_a_naive_filter(application, small_index):
         assert [position.id for page in pages for position in page.positions] == [log.id for log in expected]
 
         counted = counts.count(selection)
-        assert dict(counted.facets(taxonomy)["error_code"]) == Counter(log.error_code for log in expected)
-        assert +counted.by_state == Counter(states.get(log.id, "unrecovered") for log in expected)
+        assert {share.value: share.logs for share in counted.facets(taxonomy)["error_code"]} == Counter(
+            log.error_code for log in expected
+        )
+        assert +counted.tallies["replay_state"] == Counter(
+            states.get(log.id, "unrecovered") for log in expected
+        )
         assert sum(map(sum, counted.over_time.values())) == counted.total == len(expected)
 
     agrees()

@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from errors.privacy.erasing import erase_user
-from errors.search import indexing, retention
+from errors.search import indexing
 from errors.search.candidates import candidates
 from errors.search.keys import keys_required_by
 from errors.search.models import Segment
@@ -68,7 +68,7 @@ def test_retention_drops_a_segment_only_once_all_its_logs_are_due(application, s
     _, recent = add_logs(application, [record(), record(message="needle")])
     small_index()
 
-    assert retention.expire(now - timedelta(days=1)) is False
+    assert indexing.expire(now - timedelta(days=1)) is False
 
     assert Segment.objects.count() == 1
     assert search("needle") == [recent.id]

@@ -173,3 +173,17 @@ def test_a_view_is_saved_replaced_and_deleted(api, other_application):
     assert api(application=other_application).delete(f"{views}/{saved['id']}").status_code == 404
     assert client.delete(f"{views}/{saved['id']}").status_code == 204
     assert client.get(views).json()["results"] == []
+
+
+def test_a_colleagues_view_is_replaced_only_on_request(api):
+    views, theirs, mine = "/api/v1/saved-views", {"service_name": "pay"}, {"since": "24h"}
+    api("operator").post(views, {"name": "Payments", "parameters": theirs})
+    client = api("engineer")
+
+    assert client.post(views, {"name": "Payments", "parameters": theirs}).status_code == 201
+    assert client.post(views, {"name": "Payments", "parameters": mine}).status_code == 409
+    assert client.get(views).json()["results"][0]["parameters"] == theirs
+
+    assert client.post(views, {"name": "Payments", "parameters": mine, "replace": True}).status_code == 201
+    assert client.post(views, {"name": "Payments", "parameters": {}, "replace": False}).status_code == 409
+    assert client.get(views).json()["results"][0]["parameters"] == mine

@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from errors.base.access.models import AuditEntry
 from errors.base.core.mentions import Mentions
-from errors.console.logs.erasure import erase_views
 from errors.console.logs.models import SavedView
+from errors.console.logs.saved_views import erase_views
 from replay.models import Job
 from tests.support.logs import add_log, add_logs, record
 
@@ -152,6 +152,21 @@ def test_revealing_takes_a_post_by_an_admin(application, signed_in):
     assert "hunter2-secret" in signed_in().post(f"{address}reveal/").text
     assert b"hunter2-secret" in signed_in().post(f"{address}reveal/", {"download": ""}).content
     assert AuditEntry.objects.filter(action="log.reveal").count() == 2
+
+
+def test_saving_under_a_taken_name_asks_before_it_replaces(signed_in):
+    signed_in("operator").post(f"{LIST}views/add/", {"name": "Payments", "filter": "q=pay"})
+    client, typed = signed_in("engineer"), {"name": "Payments", "filter": "q=card"}
+
+    page = client.post(f"{LIST}views/add/", typed)
+
+    assert "A view with this name exists" in page.context["form"].errors["name"][0]
+    assert all(f'value="{value}"' in page.text for value in typed.values())
+    assert SavedView.objects.get().parameters == {"q": "pay"}
+
+    assert client.post(f"{LIST}views/add/", typed | {"replace": "on"}).url == f"{LIST}?q=card"
+    assert SavedView.objects.get().parameters == {"q": "card"}
+    assert AuditEntry.objects.latest("id").before == {"q": "pay"}
 
 
 def test_erasing_a_user_deletes_the_views_that_name_them(application, signed_in):

@@ -1,3 +1,0 @@
-from errors.logs.feeds import Feed
-
-TRIAGE_FEED = Feed("triage", expires=True)

@@ -1,3 +1,0 @@
-from errors.logs.feeds import Feed
-
-SEARCH_FEED = Feed("search", expires=True)
