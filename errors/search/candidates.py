@@ -8,9 +8,9 @@ from django.db.models import Q, QuerySet
 
 from errors.base.core.sql import run_sql
 from errors.base.web.paging import sorted_before
-from errors.search.bloom import BLOCK_BYTES, Probe
+from errors.search.bloom import CELL_BYTES, Probe
 from errors.search.models import Segment
-from errors.search.positions import Position, packed_lanes, unpacked
+from errors.search.positions import Position, packed_blocks, unpacked
 
 MAX_KEYS = 12
 FIRST_SEGMENTS, MAX_SEGMENTS = 4, 1024
@@ -20,17 +20,17 @@ OPENED_AT_ONCE = 16
 class _Hit(NamedTuple):
     segment_id: int
     newest: datetime
-    lanes: Sequence[int]
+    blocks: Sequence[int]
 
 
 def candidates(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[Position]:
     """Segments overlap in time, so a position waits until no unread segment could come first."""
     waiting: list[Position] = []
-    for newest, lanes in _opened(segments, keys):
+    for newest, blocks in _opened(segments, keys):
         waiting.sort()
         while waiting and waiting[-1].timestamp > newest:
             yield waiting.pop()
-        waiting += unpacked(lanes)
+        waiting += unpacked(blocks)
     yield from sorted(waiting, reverse=True)
 
 
@@ -39,25 +39,27 @@ def _opened(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[tuple[
         for start in range(0, len(hits), OPENED_AT_ONCE):
             batch = hits[start : start + OPENED_AT_ONCE]
             rows = Segment.objects.filter(id__in=[hit.segment_id for hit in batch])
-            stored = {row[0]: packed_lanes(*row[1:]) for row in rows.values_list("id", "positions", "lanes")}
+            stored = {
+                row[0]: packed_blocks(*row[1:]) for row in rows.values_list("id", "positions", "blocks")
+            }
             # Retention may have deleted one meanwhile.
             for hit in batch:
-                if lanes := stored.get(hit.segment_id):
-                    yield hit.newest, b"".join(lanes[lane] for lane in hit.lanes)
+                if blocks := stored.get(hit.segment_id):
+                    yield hit.newest, b"".join(blocks[block] for block in hit.blocks)
 
 
 def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hit]]:
-    # The share of lanes that each key last let through. The strictest is tried first.
+    # The share of blocks that each key last let through. The strictest is tried first.
     passing = {Probe(key): 0.5 for key in keys[:MAX_KEYS]}
-    ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "lanes__len")
+    ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "blocks__len")
     size, rest = FIRST_SEGMENTS, Q()
     while True:
         rows = list(ordered.filter(rest)[:size])
-        hits = [_Hit(segment_id, newest, range(lanes)) for segment_id, newest, lanes in rows]
+        hits = [_Hit(segment_id, newest, range(blocks)) for segment_id, newest, blocks in rows]
         for probe in sorted(passing, key=passing.__getitem__):
-            if before := _lane_count(hits):
+            if before := _block_count(hits):
                 hits = _narrowed(hits, probe)
-                passing[probe] = _lane_count(hits) / before
+                passing[probe] = _block_count(hits) / before
         yield hits
         if len(rows) < size:
             return
@@ -67,14 +69,14 @@ def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hi
 
 
 def _narrowed(hits: list[_Hit], probe: Probe) -> list[_Hit]:
-    parameters = {"ids": [hit.segment_id for hit in hits], "key": probe.key, "block_bytes": BLOCK_BYTES}
+    parameters = {"ids": [hit.segment_id for hit in hits], "key": probe.key, "cell_bytes": CELL_BYTES}
     pages = dict(run_sql(__package__, "read_pages", parameters))
     return [
-        hit._replace(lanes=lanes)
+        hit._replace(blocks=blocks)
         for hit in hits
-        if hit.segment_id in pages and (lanes := probe.narrow(hit.lanes, pages[hit.segment_id]))
+        if hit.segment_id in pages and (blocks := probe.narrow(hit.blocks, pages[hit.segment_id]))
     ]
 
 
-def _lane_count(hits: list[_Hit]) -> int:
-    return sum(len(hit.lanes) for hit in hits)
+def _block_count(hits: list[_Hit]) -> int:
+    return sum(len(hit.blocks) for hit in hits)

@@ -15,7 +15,7 @@ from errors.search.documents import COLUMNS, searchable_text
 from errors.search.indexing import SEARCH_FEED
 from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Segment
-from errors.search.positions import PACKED, at, packed_lanes, unpacked
+from errors.search.positions import PACKED, at, packed_blocks, unpacked
 
 # The filters that may name a person.
 _FREE_FILTERS = ("q", "user_id", "endpoint", "correlation_id", "screen")
@@ -39,13 +39,13 @@ def reindex_logs(application: Application, logs: list[ErrorLog]) -> None:
 
 def _rebuild(segment: Segment, erased: set[int]) -> None:
     changed = False
-    for number, lane in enumerate(packed_lanes(segment.positions, segment.lanes)):
-        if erased.isdisjoint(log_id for _, log_id, _ in PACKED.iter_unpack(lane)):
+    for number, block in enumerate(packed_blocks(segment.positions, segment.blocks)):
+        if erased.isdisjoint(log_id for _, log_id, _ in PACKED.iter_unpack(block)):
             continue
         pieces: set[bytes] = set()
-        for document in ErrorLog.objects.filter(at(unpacked(lane))).values_list(*COLUMNS):
+        for document in ErrorLog.objects.filter(at(unpacked(block))).values_list(*COLUMNS):
             pieces.update(pieces_of(searchable_text(document)))
-        segment.bits = bloom.replace_lane(bytes(segment.bits), number, keys_of(pieces), segment.pages)
+        segment.bits = bloom.replace_block(bytes(segment.bits), number, keys_of(pieces), segment.pages)
         changed = True
     if changed:
         Segment.objects.filter(id=segment.id).update(bits=segment.bits)

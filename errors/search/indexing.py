@@ -18,27 +18,27 @@ from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text
 from errors.search.keys import keys_of, pieces_of
 from errors.search.models import Remainder, Segment
-from errors.search.positions import Position, at, light_batches, packed, unpacked
+from errors.search.positions import Position, at, batches_by_size, packed, unpacked
 
 SEARCH_FEED = Feed("search", expires=True)
 
 EXPIRED_PER_RUN = 200
-FEWEST_LOGS = 1000
+MIN_SEGMENT_LOGS = 1000
 # Every search reads the logs that are not indexed yet.
 MAX_REMAINDER_BYTES = 4 * 1024**2
 # More than a read of the feed brings, so that a heavy remainder shrinks.
 MAX_INDEXED_BYTES = 16 * 1024**2
-# A hit in a lane means reading all its logs, so a lane is bounded in both.
-LANE_LOGS = 64
-LANE_CHARACTERS = 256 * 1024
-# The lanes of a segment all get the filter that its fullest needs. This bounds the waste.
+# A hit in a block means reading all its logs, so a block is bounded in both.
+BLOCK_LOGS = 64
+BLOCK_CHARACTERS = 256 * 1024
+# The blocks of a segment all get the filter that its fullest needs. This bounds the waste.
 UNEVENNESS = 3
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
-class _Lane:
+class _Block:
     positions: list[Position] = field(default_factory=list)
     pieces: set[bytes] = field(default_factory=set)
     characters: int = 0
@@ -61,16 +61,16 @@ def index_logs(logs: QuerySet[ErrorLog]) -> None:
 def _ready(positions: Sequence[Position]) -> int:
     """How many of them to index now: none while they are few and light, and never more than a run's worth."""
     sizes = log_sizes(ErrorLog.objects.filter(at(positions)))
-    if len(positions) < FEWEST_LOGS and sum(sizes.values()) < MAX_REMAINDER_BYTES:
+    if len(positions) < MIN_SEGMENT_LOGS and sum(sizes.values()) < MAX_REMAINDER_BYTES:
         return 0
     before = accumulate((sizes.get(position.id, 0) for position in positions[:-1]), initial=0)
     return sum(size < MAX_INDEXED_BYTES for size in before)
 
 
-def _lanes(positions: Sequence[Position]) -> Iterator[_Lane]:
+def _blocks(positions: Sequence[Position]) -> Iterator[_Block]:
     by_id = {position.id: position for position in positions}
-    lane = _Lane()
-    for rows in light_batches(ErrorLog.objects.all(), positions):
+    block = _Block()
+    for rows in batches_by_size(ErrorLog.objects.all(), positions):
         for document in sorted(rows.values_list(*COLUMNS), key=lambda row: by_id[row[0]], reverse=True):
             try:
                 text = searchable_text(document)
@@ -80,29 +80,29 @@ def _lanes(positions: Sequence[Position]) -> Iterator[_Lane]:
                 logger.exception("Log %s could not be indexed", document[0])
                 SEARCH_FEED.set_aside(rows.filter(id=document[0]), cause_of(error))
                 continue
-            if len(text) > LANE_CHARACTERS // 2:
-                yield _Lane([by_id[document[0]]], pieces)
+            if len(text) > BLOCK_CHARACTERS // 2:
+                yield _Block([by_id[document[0]]], pieces)
                 continue
-            lane.positions.append(by_id[document[0]])
-            lane.pieces.update(pieces)
-            lane.characters += len(text)
-            if len(lane.positions) == LANE_LOGS or lane.characters > LANE_CHARACTERS:
-                yield lane
-                lane = _Lane()
-    if lane.positions:
-        yield lane
+            block.positions.append(by_id[document[0]])
+            block.pieces.update(pieces)
+            block.characters += len(text)
+            if len(block.positions) == BLOCK_LOGS or block.characters > BLOCK_CHARACTERS:
+                yield block
+                block = _Block()
+    if block.positions:
+        yield block
 
 
 def _add_segments(application_id: int, positions: Sequence[Position]) -> None:
-    lanes = [(lane.positions, array("L", keys_of(lane.pieces))) for lane in _lanes(positions)]
-    lanes.sort(key=lambda lane: len(lane[1]), reverse=True)
-    while lanes:
-        alike = [lane for lane in lanes if len(lane[1]) * UNEVENNESS >= len(lanes[0][1])]
-        # A stray small lane wastes less as a member than a segment of its own would cost every search.
-        taken = len(lanes) if len(lanes) - len(alike) == 1 and len(alike) > UNEVENNESS else len(alike)
-        members, keys = zip(*lanes[:taken], strict=True)
-        del lanes[:taken]
-        held = [position for lane in members for position in lane]
+    blocks = [(block.positions, array("L", keys_of(block.pieces))) for block in _blocks(positions)]
+    blocks.sort(key=lambda block: len(block[1]), reverse=True)
+    while blocks:
+        alike = [block for block in blocks if len(block[1]) * UNEVENNESS >= len(blocks[0][1])]
+        # A stray small block wastes less as a member than a segment of its own would cost every search.
+        taken = len(blocks) if len(blocks) - len(alike) == 1 and len(alike) > UNEVENNESS else len(alike)
+        members, keys = zip(*blocks[:taken], strict=True)
+        del blocks[:taken]
+        held = [position for block in members for position in block]
         pages = bloom.page_count(keys)
         Segment.objects.create(
             application_id=application_id,
@@ -110,7 +110,7 @@ def _add_segments(application_id: int, positions: Sequence[Position]) -> None:
             newest=max(held).timestamp,
             last_received_at=max(position.received_at for position in held),
             pages=pages,
-            lanes=list(map(len, members)),
+            blocks=list(map(len, members)),
             positions=packed(held),
             bits=bloom.build(keys, pages),
         )

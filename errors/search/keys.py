@@ -9,10 +9,10 @@ from collections.abc import Collection
 from functools import lru_cache
 from zlib import crc32
 
-from errors.search.words import SHORTEST_PART, WORD, Phrase
+from errors.search.words import MIN_PART_LENGTH, WORD, Phrase
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
-_LETTER_RUN = re.compile(rf"[^\W\d_]{{{SHORTEST_PART},}}")
+_LETTER_RUN = re.compile(rf"[^\W\d_]{{{MIN_PART_LENGTH},}}")
 _MAX_CACHED = 40
 
 
@@ -24,7 +24,7 @@ def pieces_of(folded: str) -> list[bytes]:
 def keys_of(pieces: Collection[bytes]) -> set[int]:
     words = {piece for piece in pieces if piece.isascii()}
     others = b" ".join([piece for piece in pieces if not piece.isascii()]).decode()
-    keys = {crc32(word) for word in words if len(word) < SHORTEST_PART or not word.isalpha()}
+    keys = {crc32(word) for word in words if len(word) < MIN_PART_LENGTH or not word.isalpha()}
     keys.update(crc32(word.encode()) for word in WORD.findall(others) if _is_whole_key(word))
     for run in set(_LETTER_RUN.findall(f"{b' '.join(words).decode()} {others}")):
         keys.update(_cached_parts(run) if len(run) <= _MAX_CACHED else _parts(run))
@@ -44,7 +44,7 @@ def keys_required_by(phrase: Phrase) -> list[int]:
     keys = [crc32(word.encode()) for word in whole]
     parts = [_parts(run) for run in _LETTER_RUN.findall(phrase.text)]
     # Parts that do not overlap tell the most.
-    spread = [key for run in parts for key in (*run[::SHORTEST_PART], run[-1])]
+    spread = [key for run in parts for key in (*run[::MIN_PART_LENGTH], run[-1])]
     numbered = sum(not word.isalpha() for word in whole)
     return list(
         dict.fromkeys([*keys[:numbered], *spread, *keys[numbered:], *(key for run in parts for key in run)])
@@ -52,12 +52,13 @@ def keys_required_by(phrase: Phrase) -> list[int]:
 
 
 def _is_whole_key(word: str) -> bool:
-    return len(word) < SHORTEST_PART or not word.isalpha()
+    return len(word) < MIN_PART_LENGTH or not word.isalpha()
 
 
 def _parts(run: str) -> tuple[int, ...]:
     return tuple(
-        crc32(run[start : start + SHORTEST_PART].encode()) for start in range(len(run) - SHORTEST_PART + 1)
+        crc32(run[start : start + MIN_PART_LENGTH].encode())
+        for start in range(len(run) - MIN_PART_LENGTH + 1)
     )
 
 

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from django.conf import settings
 
 from errors.search.documents import COLUMNS, Checker
-from errors.search.positions import MAX_CHUNK, Position, at, light_batches
+from errors.search.positions import MAX_CHUNK, Position, at, batches_by_size
 from errors.search.selection import Selection
 from errors.search.sources import Source, sources_for
 
@@ -66,7 +66,7 @@ def _walk(selection: Selection, source: Source, wanted: int) -> Iterator[Step]:
 
 def _matches_among(chunk: list[Position], selection: Selection, checker: Checker) -> list[Position]:
     if selection.texts:
-        batches = light_batches(selection.rows(), chunk)
+        batches = batches_by_size(selection.rows(), chunk)
         documents = (document for rows in batches for document in rows.values_list(*COLUMNS))
         accepted = {document[0] for document in documents if checker.accepts(document)}
     else:

@@ -31,7 +31,7 @@ class Among(AnyOf):
 
 
 class Segment(models.Model):
-    """The index of a few thousand logs, in lanes of a few dozen. Only erasure changes one."""
+    """The index of a few thousand logs, in blocks of a few dozen. Only erasure changes one."""
 
     application = models.ForeignKey(
         Application, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False
@@ -41,9 +41,9 @@ class Segment(models.Model):
     newest = models.DateTimeField()
     last_received_at = models.DateTimeField()
     pages = models.IntegerField()
-    # How many logs each lane has.
-    lanes = ArrayField(models.SmallIntegerField())
-    # Lane after lane; see `positions.packed`.
+    # How many logs each block has.
+    blocks = ArrayField(models.SmallIntegerField(), db_column="lanes")
+    # Block after block; see `positions.packed`.
     positions = models.BinaryField()
     # See `bloom`. Stored uncompressed, so that PostgreSQL can read one page of it.
     bits = models.BinaryField()

@@ -10,9 +10,9 @@ from errors.base.masking.formats import format_of
 
 # It is no space, so a phrase never runs from one field into the next.
 BETWEEN = "\x01"
-SHORTEST_EMBEDDED_FILE = 4096
+MIN_EMBEDDED_FILE_LENGTH = 4096
 
-_EMBEDDED_FILE = re.compile(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{SHORTEST_EMBEDDED_FILE},}}+")
+_EMBEDDED_FILE = re.compile(rf"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{{{MIN_EMBEDDED_FILE_LENGTH},}}+")
 _FILE_NAME = re.compile(rb'(?i)filename="?([^"\r\n]{0,300})')
 
 
@@ -52,7 +52,7 @@ def payload_text(payload: bytes | None, content_type: str) -> str:
         )
     else:
         text = unescaped(_decoded(payload)) if _is_text(payload, content_type) else ""
-    return _EMBEDDED_FILE.sub(BETWEEN, text) if len(text) >= SHORTEST_EMBEDDED_FILE else text
+    return _EMBEDDED_FILE.sub(BETWEEN, text) if len(text) >= MIN_EMBEDDED_FILE_LENGTH else text
 
 
 def payload_values(payload: bytes, content_type: str) -> list[tuple[str, str]]:

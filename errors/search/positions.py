@@ -49,7 +49,7 @@ def unpacked(data: bytes | memoryview) -> list[Position]:
     ]
 
 
-def packed_lanes(data: bytes | memoryview, sizes: Sequence[int]) -> list[bytes | memoryview]:
+def packed_blocks(data: bytes | memoryview, sizes: Sequence[int]) -> list[bytes | memoryview]:
     bounds = accumulate((size * PACKED.size for size in sizes), initial=0)
     return [data[start:end] for start, end in pairwise(bounds)]
 
@@ -83,7 +83,7 @@ def newest_first(
         after, size = chunk[-1], min(size * 4, MAX_CHUNK)
 
 
-def light_batches(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
+def batches_by_size(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
     """Yields the `rows` at these positions, in order, a few megabytes at a time."""
     sizes = log_sizes(rows.filter(at(positions)))
     batch: list[Position] = []

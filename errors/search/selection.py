@@ -84,13 +84,13 @@ class Selection:
     def in_series(self) -> Q:
         return Q() if self.series_ids is None else Q(series__among=self.series_ids)
 
-    def outline(self) -> QuerySet[ErrorLog]:
+    def indexed_rows(self) -> QuerySet[ErrorLog]:
         """Filtered only by what an index or a partition answers, which keeps one query within the budget."""
         return ErrorLog.objects.filter(self.window(), self.in_series(), self.row_test, self._in_states())
 
     def rows(self) -> QuerySet[ErrorLog]:
         """Everything but the texts, which a Checker decides."""
-        return self.outline().filter(self.scan_test)
+        return self.indexed_rows().filter(self.scan_test)
 
     def wants_unjoined(self) -> bool:
         """Whether a log that has not joined its operation yet may be in a wanted state."""

@@ -15,7 +15,7 @@ from errors.search.keys import keys_required_by
 from errors.search.models import Remainder, Segment
 from errors.search.positions import Position, newest_first, unpacked
 from errors.search.selection import Selection
-from errors.search.stretches import stretches
+from errors.search.time_ranges import time_ranges
 
 # Reading this many logs is about as quick as asking the index.
 WORTH_INDEXING = 5000
@@ -33,7 +33,7 @@ def sources_for(selection: Selection, after: Position | None, wanted: int) -> li
         return [Source(iter(()), True)]
     is_exact, keys = not (selection.texts or selection.scan_test), _keys(selection)
     if selection.is_narrow:
-        return [Source(newest_first(selection.outline(), after, wanted), is_exact)]
+        return [Source(newest_first(selection.indexed_rows(), after, wanted), is_exact)]
     if _has_few_logs(selection):
         return [Source(_from_series(selection, after, wanted), is_exact)]
     sources = [Source(_from_index(selection, keys, after, wanted), False)] if keys else []
@@ -41,7 +41,7 @@ def sources_for(selection: Selection, after: Position | None, wanted: int) -> li
         sources.append(Source(_from_recoveries(selection, selection.states, after, wanted), False))
     elif selection.series_ids is not None:
         sources.append(Source(_from_series(selection, after, wanted), is_exact))
-    return sources or [Source(newest_first(selection.outline(), after, wanted), is_exact)]
+    return sources or [Source(newest_first(selection.indexed_rows(), after, wanted), is_exact)]
 
 
 def _keys(selection: Selection) -> list[int]:
@@ -77,11 +77,11 @@ def _from_index(
 
 
 def _from_series(selection: Selection, after: Position | None, wanted: int) -> Iterator[Position]:
-    for stretch in stretches(Rollup.objects.all(), selection, after):
-        rows = selection.outline().filter(stretch.test())
-        if stretch.has_few:
+    for time_range in time_ranges(Rollup.objects.all(), selection, after):
+        rows = selection.indexed_rows().filter(time_range.test())
+        if time_range.has_few:
             rows = rows.filter(series__any=selection.series_ids)
-        yield from newest_first(rows, after, wanted, few=stretch.has_few)
+        yield from newest_first(rows, after, wanted, few=time_range.has_few)
 
 
 def _from_recoveries(
@@ -101,8 +101,8 @@ def _in_state(selection: Selection, state: str, after: Position | None, wanted: 
     if selection.series_ids is None:
         yield from newest_first(rows, after, wanted)
         return
-    for stretch in stretches(RecoveryRollup.objects.filter(state=state), selection, after):
-        yield from newest_first(rows.filter(stretch.test()), after, wanted)
+    for time_range in time_ranges(RecoveryRollup.objects.filter(state=state), selection, after):
+        yield from newest_first(rows.filter(time_range.test()), after, wanted)
 
 
 def _in_feeds(
@@ -118,7 +118,7 @@ def _in_feeds(
     if bounds["first"] is None:
         return ()
     ids, received = (bounds["first"], bounds["last"]), (bounds["since"], bounds["until"])
-    rows = selection.outline().filter(id__range=ids, received_at__range=received)
+    rows = selection.indexed_rows().filter(id__range=ids, received_at__range=received)
     return newest_first(rows, after, wanted, few=ids[1] - ids[0] < WORTH_INDEXING)
 
 

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 
 # Shorter words match only whole, since they turn up inside too many others.
-SHORTEST_PART = 4
+MIN_PART_LENGTH = 4
 WORD = re.compile(r"[^\W_]+")
 
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _RUSSIAN_ENDING = re.compile(
-    rf"([а-я]{{{SHORTEST_PART},}}?)(?:иями|ями|ами|ого|его|ому|ему|ыми|ими|[аяоеыиую][яеийюмх]|ов|ев|[аяоеыиуюьй])"
+    rf"([а-я]{{{MIN_PART_LENGTH},}}?)(?:иями|ями|ами|ого|его|ому|ему|ыми|ими|[аяоеыиую][яеийюмх]|ов|ев|[аяоеыиуюьй])"
 )
 
 
@@ -67,4 +67,4 @@ class Phrase:
 
 
 def _may_be_part(word: str) -> bool:
-    return word.isalpha() and len(word) >= SHORTEST_PART
+    return word.isalpha() and len(word) >= MIN_PART_LENGTH

@@ -22,7 +22,7 @@ from errors.logs.models import ErrorLog
 from errors.logs.recovery import recovery_state
 from errors.search.filters import LogFilter
 from errors.search.matching import position_batches
-from errors.search.positions import light_batches
+from errors.search.positions import batches_by_size
 from errors.search.selection import Selection
 
 FORMATS = {"csv": spreadsheets.CONTENT_TYPE, "ndjson": "application/x-ndjson"}
@@ -58,7 +58,7 @@ def export(actor: Actor, log_filter: LogFilter, file_format: str) -> StreamingHt
 
 def _log_batches(selection: Selection) -> Iterator[list[ErrorLog]]:
     for positions in position_batches(selection):
-        for rows in light_batches(ErrorLog.objects.all(), positions):
+        for rows in batches_by_size(ErrorLog.objects.all(), positions):
             yield sorted(
                 rows.select_related("recovery"), key=lambda log: (log.timestamp, log.id), reverse=True
             )

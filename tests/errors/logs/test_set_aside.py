@@ -167,7 +167,7 @@ def test_indexing_blames_the_right_log_although_it_came_with_an_earlier_read(app
     index_new_logs()
 
     assert list(SetAsideLog.objects.values_list("feed", "log_id")) == [("search", first.id)]
-    assert (Segment.objects.get().lanes, bytes(Remainder.objects.get().positions)) == ([1], b"")
+    assert (Segment.objects.get().blocks, bytes(Remainder.objects.get().positions)) == ([1], b"")
 
 
 def test_people_are_told_and_can_retry_or_give_up(application, api, signed_in):

@@ -6,10 +6,10 @@ def small_index(monkeypatch):
     """Makes a handful of logs take the paths that millions do. Call it to index what has arrived."""
     from errors.search.tasks import index_new_logs
 
-    monkeypatch.setattr("errors.search.indexing.FEWEST_LOGS", 3)
-    monkeypatch.setattr("errors.search.indexing.LANE_LOGS", 1)
+    monkeypatch.setattr("errors.search.indexing.MIN_SEGMENT_LOGS", 3)
+    monkeypatch.setattr("errors.search.indexing.BLOCK_LOGS", 1)
     monkeypatch.setattr("errors.search.sources.WORTH_INDEXING", 0)
-    monkeypatch.setattr("errors.search.stretches.FEW", 2)
+    monkeypatch.setattr("errors.search.time_ranges.FEW", 2)
     return index_new_logs
 
 

@@ -18,12 +18,12 @@ def may_hold(word):
     ]
 
 
-def test_the_index_rules_out_all_but_the_lane_that_holds_a_value(application, search):
+def test_the_index_rules_out_all_but_the_block_that_holds_a_value(application, search):
     logs = add_logs(application, [record(raw_payload={"order": f"ord{n}x"}) for n in range(1200)])
     index_new_logs()
 
     assert logs[700].id in may_hold("ord700x")
-    assert len(may_hold("ord700x")) <= 2 * indexing.LANE_LOGS
+    assert len(may_hold("ord700x")) <= 2 * indexing.BLOCK_LOGS
     assert may_hold("unheard") == []
     assert search("ord700x") == [logs[700].id]
 
@@ -41,7 +41,7 @@ def test_a_search_reaches_past_many_segments(application, other_application, sea
 def test_erasure_takes_a_users_words_out_and_leaves_their_neighbours(
     application, actor, small_index, monkeypatch
 ):
-    monkeypatch.setattr(indexing, "LANE_LOGS", 3)
+    monkeypatch.setattr(indexing, "BLOCK_LOGS", 3)
     gone, kept, _ = add_logs(
         application,
         [

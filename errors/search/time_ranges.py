@@ -22,7 +22,7 @@ from errors.search.selection import Selection
 FEW = 500
 
 
-class Stretch(NamedTuple):
+class TimeRange(NamedTuple):
     start: datetime
     end: datetime
     has_few: bool
@@ -33,7 +33,7 @@ class Stretch(NamedTuple):
         )
 
 
-def stretches(rollups: QuerySet, selection: Selection, after: Position | None) -> Iterator[Stretch]:
+def time_ranges(rollups: QuerySet, selection: Selection, after: Position | None) -> Iterator[TimeRange]:
     """Newest first, from any table of roll-ups."""
     end = min(selection.until or LATEST, after.timestamp + MICROSECOND if after else LATEST)
     own = rollups.filter(selection.in_series(), application=selection.application, logs__gt=0)
@@ -42,23 +42,23 @@ def stretches(rollups: QuerySet, selection: Selection, after: Position | None) -
 
 def _within(
     rollups: QuerySet, start: datetime, end: datetime, spans: Sequence[timedelta]
-) -> Iterator[Stretch]:
+) -> Iterator[TimeRange]:
     span, *finer = spans
     inside = rollups.filter(
         span_seconds=span.total_seconds(), bucket__gte=floor_to(start, span), bucket__lt=end
     )
-    gathering: Stretch | None = None
-    gathered = 0
+    merged: TimeRange | None = None
+    merged_logs = 0
     for bucket, logs in inside.values_list("bucket").annotate(total=Sum("logs")).order_by("-bucket"):
-        own = Stretch(max(start, bucket), min(end, bucket + span), logs <= FEW)
-        if gathering and gathered + logs > FEW:
-            yield gathering
-            gathering, gathered = None, 0
+        own = TimeRange(max(start, bucket), min(end, bucket + span), logs <= FEW)
+        if merged and merged_logs + logs > FEW:
+            yield merged
+            merged, merged_logs = None, 0
         if own.has_few:
-            gathering, gathered = own._replace(end=(gathering or own).end), gathered + logs
+            merged, merged_logs = own._replace(end=(merged or own).end), merged_logs + logs
         elif finer:
             yield from _within(rollups, own.start, own.end, finer)
         else:
             yield own
-    if gathering:
-        yield gathering
+    if merged:
+        yield merged
