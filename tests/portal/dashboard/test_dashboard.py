@@ -83,7 +83,7 @@ def test_every_link_opens_for_whoever_is_shown_it(busy, signed_in, role, at_leas
     ] == []
 
 
-def test_stalled_work_and_wrong_books_are_announced(application, signed_in):
+def test_stalled_work_and_inconsistent_replay_records_are_announced(application, signed_in):
     def alarms():
         return re.findall(
             r'class="er-alarm".*?<h2>(.*?)</h2>', signed_in("viewer").get("/admin/").text, re.DOTALL
@@ -97,7 +97,7 @@ def test_stalled_work_and_wrong_books_are_announced(application, signed_in):
     BooksAudit.objects.create(
         application=application, checked_at=now, findings=[{"check": "overdue", "total": 1, "examples": [7]}]
     )
-    assert alarms() == ["The workers are not taking work", "The replay books do not add up"]
+    assert alarms() == ["The workers are not taking work", "Replay records are inconsistent"]
 
 
 def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(browse, key):
