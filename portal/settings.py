@@ -68,7 +68,11 @@ CSRF_COOKIE_NAME = "errata_csrf"
 # back the moment PostgreSQL does.
 _database: dict[str, Any] = dict(
     dj_database_url.parse(
-        DATA.database_url(), conn_max_age=3600, conn_health_checks=True, disable_server_side_cursors=True
+        DATA.database_url(),
+        engine="django_prometheus.db.backends.postgresql",
+        conn_max_age=3600,
+        conn_health_checks=True,
+        disable_server_side_cursors=True,
     )
 )
 _database["OPTIONS"] = {"connect_timeout": 5, "tcp_user_timeout": 30_000, **_database.get("OPTIONS", {})}

@@ -106,3 +106,16 @@ def test_the_front_reports_its_latency_under_the_views_name(http):
     before = observed()
     admin.post(LOGS, content=record())
     assert observed() == before + 1
+
+
+def test_queries_are_exported_and_a_reader_process_leaves_no_file_of_counters(roles, key, tmp_path):
+    url, headers = roles.web(TMPDIR=str(tmp_path)).url, {"Authorization": f"Bearer {key()}"}
+    with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=60) as client:
+        scrape = client.get("/metrics").text
+        files = set(tmp_path.glob("errata-metrics-*/*"))
+        assert client.post(LOGS, content=record(raw_payload="x" * 20_000)).json()["accepted"] == 1
+
+    assert 'django_db_execute_total{alias="default",vendor="postgresql"}' in scrape
+    assert "django_db_query_duration_seconds_bucket" in scrape
+    assert files
+    assert set(tmp_path.glob("errata-metrics-*/*")) == files
