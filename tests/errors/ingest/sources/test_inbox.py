@@ -13,7 +13,7 @@ from errors.base.access.actors import system_actor
 from errors.base.core.problems import Conflict
 from errors.ingest import quarantine
 from errors.ingest.models import QuarantinedRecord
-from errors.ingest.sources.inbox import draining, setup, statements
+from errors.ingest.sources.inbox import draining, setup
 from errors.ingest.sources.models import Inbox
 from errors.ingest.sources.tasks import drain_inboxes
 from errors.logs.models import ErrorLog, NoReplay
@@ -160,6 +160,6 @@ def test_a_row_that_postgresql_refuses_does_not_block_the_inbox(url):
 def test_an_inbox_that_someone_has_locked_is_not_waited_for(url):
     insert(url, "waiting")
     with psycopg.connect(**connection.get_connection_params()) as owner:
-        owner.execute(statements.statement(Inbox.objects.get(), "LOCK TABLE {schema}.fact_error_logs"))
+        owner.execute(draining.statement(Inbox.objects.get(), "LOCK TABLE {schema}.fact_error_logs"))
         assert drain_inboxes() is False
     assert drain_inboxes() is True
