@@ -46,7 +46,9 @@ def pytest_configure(config):
 def pytest_runtest_makereport():
     """A worker cannot send a lone surrogate, which some tests get logged."""
     report = yield
-    report.sections = [(name, text.encode(errors="backslashreplace").decode()) for name, text in report.sections]
+    report.sections = [
+        (name, text.encode(errors="backslashreplace").decode()) for name, text in report.sections
+    ]
     return report
 
 

@@ -11,6 +11,7 @@ from uuid import uuid4
 
 MB = 1024 * 1024
 MAX_PAYLOAD, MAX_REQUEST, MAX_RECORDS, MAX_NESTING = 10 * MB, 32 * MB, 200_000, 200
+MAX_HEAD = MB
 # For what surrounds the repeated part.
 MARGIN = 2048
 SECRET = "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd"
@@ -70,11 +71,11 @@ def _json(name: str, opening: str, unit: str, closing: str, separator: str = ","
     )
 
 
-def _field(name: str, unit: str, member: str, separator: str = "") -> Shape:
-    """Anything but the payload may fill the whole request. `member` has `*` where the units go."""
+def _field(name: str, unit: str, member: str, separator: str = "", *, limit: int = MAX_REQUEST) -> Shape:
+    """`member` has `*` where the units go."""
 
     def body(share: float) -> bytes:
-        filled = member.replace("*", _repeated(unit, share * MAX_REQUEST, separator))
+        filled = member.replace("*", _repeated(unit, share * limit, separator))
         return b'{"event_id":"%b","exception_class":"E","raw_payload":{"token":"%b"},%b}' % (
             uuid4().hex.encode(),
             SECRET.encode(),
@@ -162,8 +163,14 @@ SHAPES = [
     _field(
         "A stack trace", r"  File \"app/m#.py\", line 7, in run\n    save(order=#)\n", '"stack_trace":"*"'
     ),
-    _field("A query string", "p#=v#", '"request_context":{"endpoint":"/search?*"}', "&"),
-    _field("Many headers", '"x-trace-header-#":"value #"', '"request_context":{"headers":{*}}', ","),
+    _field("A query string", "p#=v#", '"request_context":{"endpoint":"/search?*"}', "&", limit=MAX_HEAD),
+    _field(
+        "Many headers",
+        '"x-trace-header-#":"value #"',
+        '"request_context":{"headers":{*}}',
+        ",",
+        limit=MAX_HEAD,
+    ),
     _field("Many unknown fields", '"unknown_field_#":"value #"', "*", ","),
     Shape("A Sentry event with many frames", _sentry_event, "/api/1/envelope/"),
     Shape("The most records", _records),

@@ -32,11 +32,17 @@ _BLANK = dict.fromkeys((*TEXT_FIELDS, "route", "timestamp"), "")
 _limited = itemgetter(*(name for name in _BLANK if _LENGTHS.get(name, ID_LENGTH)))
 _text_columns = itemgetter(*TEXT_FIELDS)
 _request_text = itemgetter(*originals.TEXT_FIELDS)
+# Servers refuse a request long before this, so no real one is lost.
+MAX_HEAD_LENGTH = 1024**2
+HEAD_TOO_LARGE = gettext_noop("The endpoint and headers are larger than 1 MB.")
 
 
 def log_row(record: Record, arrival: Arrival) -> LogRow:
     if record.body is not None and len(record.body) > settings.MAX_PAYLOAD_BYTES:
         raise Refused(TOO_LARGE % {"size": settings.MAX_PAYLOAD_BYTES // 1024**2})
+    head = (record.fields.get("endpoint", ""), *record.headers, *record.headers.values())
+    if sum(map(len, head)) > MAX_HEAD_LENGTH:
+        raise Refused(HEAD_TOO_LARGE)
     rules = arrival.rules
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields

@@ -3,6 +3,7 @@
 The fork server is forked before any thread starts. Whoever wants a child sends it one end of a socket pair.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -14,6 +15,8 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 Result = TypeVar("Result")
+
+_YOUNG_OBJECTS, _YOUNG_COLLECTIONS = 50_000, 100
 
 logger = logging.getLogger(__name__)
 
@@ -120,10 +123,14 @@ def _serve_calls(line: _Line) -> NoReturn:
     try:
         niceness, cpu_seconds = line.receive()
         os.nice(niceness)
+        # A full collection would walk every object of a large request again, many times over.
+        gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS, _YOUNG_COLLECTIONS, _YOUNG_COLLECTIONS)
         while True:
             signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds)
             function, arguments = line.receive()
             line.send(function(*arguments))
+            gc.collect()
     except (EOFError, OSError):
         pass
     except Exception:

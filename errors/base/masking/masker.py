@@ -126,7 +126,8 @@ class _Parts:
             else:
                 scan.read(region)
         read_endpoint(scan, self.endpoint)
-        read_body(scan, self.body, kind, report.content_type, content_encoding=_content_encoding(report))
+        with scan.limiting_secrets(self.body):
+            read_body(scan, self.body, kind, report.content_type, content_encoding=_content_encoding(report))
 
     def masked(self) -> Report:
         report = self.report

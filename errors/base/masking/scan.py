@@ -1,5 +1,6 @@
 """One search for secrets over the parts of a report, down through every layer of escaping."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -31,10 +32,16 @@ _inner_values = re.compile(
     rb"""(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?)(\s*+:)?|(\d{4,}+)|>([^<>]++)<|CDATA\[([^\]]*+)""",
     re.DOTALL,
 ).findall
+# A set of more no longer fits the processor's cache, and each then costs several times as much.
+MAX_BODY_SECRETS = 20_000
 _MAX_IDENTITY = 4096
 _is_id = re.compile(rb"[^\s=\"'{}]*+").fullmatch
 _long_words = re.compile(rb"[\w\x80-\xff]{8,}+").findall
 _NOT_VALUES = frozenset(b"null none nil true false default ...".split())
+
+
+class _TooManySecretsError(Exception):
+    pass
 
 
 class Scan:
@@ -51,6 +58,7 @@ class Scan:
         # False once some text was masked without being searched, so that its secrets are not known.
         self.read_all = True
         self._budget = Budget()
+        self._max_secrets = math.inf
         self._unnamed = Unnamed()
         self._regions: list[Region] = []
 
@@ -113,6 +121,18 @@ class Scan:
             if has_escapes:
                 self._budget.spend((text.count(b"\\") + text.count(b"%")) // 2 + len(text) // 30)
                 self.read(self.child(region, 0, len(text), ANY), layer + 1)
+
+    @contextmanager
+    def limiting_secrets(self, body: Region) -> Iterator[None]:
+        """A body that holds too many is masked whole."""
+        self._max_secrets = len(self.secrets) + MAX_BODY_SECRETS
+        try:
+            yield
+        except _TooManySecretsError:
+            body.mask_whole()
+            self.read_all = False
+        finally:
+            self._max_secrets = math.inf
 
     @contextmanager
     def _or_masked_whole(self, region: Region) -> Iterator[None]:
@@ -190,6 +210,8 @@ class Scan:
         if secret and secret != BARE:
             self.secrets.add(secret)
             self.enclosed.update(parts_of(secret))
+            if len(self.secrets) > self._max_secrets:
+                raise _TooManySecretsError
 
     def finish(self, known: Iterable[bytes]) -> None:
         """Add the echoes, and bring every mask up to its root."""

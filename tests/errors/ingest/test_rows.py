@@ -137,3 +137,13 @@ def test_an_empty_map_may_be_written_as_a_list(application):
 def test_unknown_fields_are_kept_as_spelled(application):
     [log] = add_logs(application, [b'{"message": "m", "total": 1.10, "request_context": {"ip": "::1"}}'])
     assert log.extra == '{"total":1.10,"request_context":{"ip":"::1"}}'
+
+
+@pytest.mark.parametrize("fields", [{"endpoint": "/?" + "a" * 2**20}, {"headers": {"a": "b" * 2**20}}])
+def test_a_head_that_no_server_would_take_is_quarantined(application, fields):
+    summary = ingest(application, [record(**fields), record()])
+
+    assert (summary.accepted, summary.errors[0]["reason"]) == (
+        1,
+        "The endpoint and headers are larger than 1 MB.",
+    )

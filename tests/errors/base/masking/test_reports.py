@@ -6,6 +6,7 @@ import brotli
 import pytest
 
 from errors.base.masking import MASK, Masker, Report, drop_credentials
+from errors.base.masking.scan import MAX_BODY_SECRETS
 
 JSON, FORM = "application/json", "application/x-www-form-urlencoded"
 JPEG = b"\xff\xd8\xff\xe0\0\x10JFIF password=inside hunter2!"
@@ -294,3 +295,12 @@ def test_a_token_sent_as_a_headers_name_is_masked_and_ordinary_names_stay():
     masked = Masker().mask(Report(headers=headers))
 
     assert masked.headers == {MASK: "1", "X-Api-Key": MASK, "Content-Language": "ru"}
+
+
+def test_a_body_with_too_many_secrets_is_masked_whole_with_the_echoes_of_those_not_read():
+    secrets = [f"Zq{n}x9LwRk7mP2vX" for n in range(MAX_BODY_SECRETS + 5)]
+    body = json.dumps([{"password": each} for each in secrets]).encode()
+
+    masked = Masker().mask(Report({"message": f"bad {secrets[0]} and {secrets[-1]}"}, body=body))
+
+    assert (masked.body, masked.fields["message"]) == (b"[masked]", "bad [masked] and [masked]")
