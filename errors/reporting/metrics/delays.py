@@ -1,5 +1,7 @@
 """Times to recovery and to resolution. Each counts in the period in which it ended, however long it took."""
 
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import (
@@ -22,7 +24,7 @@ from errors.console.groups.models import EventKind, GroupEvent
 from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
 from errors.logs.rollups import Bars, covering
 from errors.reporting.metrics.readings import Reading, Unit, bar_starts, summed
-from errors.reporting.metrics.selection import Selection
+from errors.reporting.metrics.selection import Failure, Selection
 
 
 class Percentile(Aggregate):
@@ -31,61 +33,74 @@ class Percentile(Aggregate):
 
 
 class Durations(NamedTuple):
-    ended: int
     # In seconds: mean, median and p95.
     averages: dict[str, float | None]
     chart: list[float | None]
+    # How many ended, by kind of failure.
+    amounts: Counter[Failure]
 
 
-def recovery_delay(selection: Selection, bars: Bars) -> Reading:
-    failures = selection.failures_among(selection.candidates.series)
-    chosen = Q(series__among=list(failures), application_id=selection.metric.application_id)
+def recovery_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+    found = [selection.failures_among(selection.candidates.series) for selection in selections]
+    chosen = Q(series__among=set().union(*found), application_id=selections[0].metric.application_id)
     recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
     rows = _ended_during(bars, recovered, start="timestamp", end="settled_at")
-    durations = _durations(rows, bars, charted="median")
-    waiting = RecoveryRollup.objects.filter(
+    unsettled = RecoveryRollup.objects.filter(
         covering(until=bars.until), chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
-    ).aggregate(all=Sum("operations", default=0))
-    return Reading(
-        value=durations.averages["median"],
-        unit=Unit.SECONDS,
-        bars=bars,
-        figures={
-            **durations.averages,
-            "operations_recovered": durations.ended,
-            "operations_waiting": waiting["all"],
-        },
-        chart=durations.chart,
-        chart_unit=Unit.SECONDS,
-        amounts=summed(rows.values_list("series").annotate(Count("series")), failures),
-        split_by="operations_recovered",
-        notes=[] if durations.ended else [_("Nothing was recovered in this period.")],
     )
+    waiting = dict(unsettled.values_list("series").annotate(Sum("operations")))
+    return [
+        Reading(
+            value=durations.averages["median"],
+            unit=Unit.SECONDS,
+            bars=bars,
+            figures={
+                **durations.averages,
+                "operations_recovered": durations.amounts.total(),
+                "operations_waiting": sum(waiting.get(series, 0) for series in failures),
+            },
+            chart=durations.chart,
+            chart_unit=Unit.SECONDS,
+            amounts=durations.amounts,
+            split_by="operations_recovered",
+            notes=[] if durations.amounts else [_("Nothing was recovered in this period.")],
+        )
+        for failures, durations in zip(
+            found, _durations(rows, "series", found, bars, charted="median"), strict=True
+        )
+    ]
 
 
-def resolution_delay(selection: Selection, bars: Bars) -> Reading:
+def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
     # A group has one code, route and service, but any number of screens.
-    found = selection.failures_among(selection.candidates.groups)
-    groups = {key: each._replace(screen="") for key, each in found.items()}
+    found = [
+        {
+            key: failure._replace(screen="")
+            for key, failure in each.failures_among(each.candidates.groups).items()
+        }
+        for each in selections
+    ]
     resolutions = GroupEvent.objects.filter(
-        application_id=selection.metric.application_id,
+        application_id=selections[0].metric.application_id,
         kind=EventKind.RESOLVED,
         opened_at__isnull=False,
-        group__among=groups,
+        group__among=set().union(*found),
     )
     rows = _ended_during(bars, resolutions, start="opened_at", end="at")
-    durations = _durations(rows, bars, charted="mean")
-    return Reading(
-        value=durations.averages["mean"],
-        unit=Unit.SECONDS,
-        bars=bars,
-        figures={**durations.averages, "resolutions": durations.ended},
-        chart=durations.chart,
-        chart_unit=Unit.SECONDS,
-        amounts=summed(rows.values_list("group").annotate(Count("group")), groups),
-        split_by="resolutions",
-        notes=[] if durations.ended else [_("No group was resolved in this period.")],
-    )
+    return [
+        Reading(
+            value=durations.averages["mean"],
+            unit=Unit.SECONDS,
+            bars=bars,
+            figures={**durations.averages, "resolutions": durations.amounts.total()},
+            chart=durations.chart,
+            chart_unit=Unit.SECONDS,
+            amounts=durations.amounts,
+            split_by="resolutions",
+            notes=[] if durations.amounts else [_("No group was resolved in this period.")],
+        )
+        for durations in _durations(rows, "group", found, bars, charted="mean")
+    ]
 
 
 def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QuerySet:
@@ -98,12 +113,25 @@ def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QueryS
     return ended
 
 
-def _durations(rows: QuerySet, bars: Bars, *, charted: str) -> Durations:
-    averages = {
-        "median": Percentile("seconds", share=0.5),
-        "p95": Percentile("seconds", share=0.95),
-        "mean": Avg("seconds"),
-    }
-    whole = rows.aggregate(ended=Count("*"), **averages)
-    by_bar = dict(rows.values_list("bar").annotate(average=averages[charted]))
-    return Durations(whole.pop("ended"), whole, [by_bar.get(start) for start in bar_starts(bars)])
+def _durations(
+    rows: QuerySet, column: str, found: Sequence[Mapping[int, Failure]], bars: Bars, *, charted: str
+) -> Iterator[Durations]:
+    """One for each metric's failures, which are keyed by `column`. All the metrics share three queries."""
+    averages: dict[str, Aggregate] = {}
+    for index, failures in enumerate(found):
+        own = Q((f"{column}__among", list(failures))) if len(found) > 1 else None
+        averages |= {
+            f"median{index}": Percentile("seconds", share=0.5, filter=own),
+            f"p95{index}": Percentile("seconds", share=0.95, filter=own),
+            f"mean{index}": Avg("seconds", filter=own),
+        }
+    whole = rows.aggregate(**averages)
+    charts = {name: average for name, average in averages.items() if name.startswith(charted)}
+    by_bar = {start: values for start, *values in rows.values_list("bar").annotate(**charts)}
+    ended = list(rows.values_list(column).annotate(Count(column)))
+    for index, failures in enumerate(found):
+        yield Durations(
+            {name: whole[f"{name}{index}"] for name in ("median", "p95", "mean")},
+            [by_bar[start][index] if start in by_bar else None for start in bar_starts(bars)],
+            summed(((key, count) for key, count in ended if key in failures), failures),
+        )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import partial
 
 from django.utils.translation import gettext as _
 
@@ -15,18 +14,11 @@ from errors.reporting.metrics.standard import MetricKind
 
 Reader = Callable[[Sequence[Selection], Bars], list[Reading]]
 
-
-def _one_by_one(
-    read_one: Callable[[Selection, Bars], Reading], selections: Sequence[Selection], bars: Bars
-) -> list[Reading]:
-    return [read_one(selection, bars) for selection in selections]
-
-
 _READERS: dict[tuple[str, ...], Reader] = {
     (MetricKind.SUCCESS, MetricKind.RATE, MetricKind.COUNT): rates.rates,
     (MetricKind.COST,): costs.costs,
-    (MetricKind.DELAY,): partial(_one_by_one, delays.recovery_delay),
-    (MetricKind.RESOLUTION,): partial(_one_by_one, delays.resolution_delay),
+    (MetricKind.DELAY,): delays.recovery_delays,
+    (MetricKind.RESOLUTION,): delays.resolution_delays,
 }
 
 

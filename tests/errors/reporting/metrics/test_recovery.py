@@ -8,8 +8,10 @@ from django.utils import timezone
 
 from errors.logs.models import LogRecovery
 from errors.logs.rollups import DAY, MINUTE
-from errors.reporting.metrics.editing import change_metric
+from errors.reporting.metrics.editing import change_metric, create_metric
+from errors.reporting.metrics.periods import Period
 from errors.reporting.metrics.readings import Unit
+from errors.reporting.metrics.reports import all_reports, report_on
 from replay.operations.folding import catch_up
 from tests.errors.reporting.metrics.scenario import NOON, attempt, fail, reading
 from tests.errors.reporting.prometheus.series import values
@@ -99,6 +101,24 @@ def test_the_pipeline_delay_runs_from_the_first_try_to_the_recovery(application,
     # Of three, the 95th percentile lies nine tenths of the way from the middle one to the longest.
     assert found.figures["p95"] == pytest.approx(longest - 60, abs=20)
     assert (found.figures["operations_recovered"], found.figures["operations_waiting"]) == (3, 1)
+
+
+def test_delay_metrics_that_share_their_queries_keep_their_own_figures(application, actor, service):
+    logs = [*fail(application, "ERR-721", COOK), *fail(application, "ERR-722", COOK, 2, at=NOON - DAY)]
+    fail(application, "ERR-722", COOK)
+    replay(actor, logs)
+    codes = ["ERR-721", "ERR-722", "ERR-723"]
+    for code in codes:
+        create_metric(actor, {"slug": code, "name": code, "kind": "recovery_delay", "codes": [code]})
+    period = Period.of({})
+
+    together = [report.reading for report in all_reports(actor, period)[-3:]]
+
+    assert together == [report_on(actor, code, period).reading for code in codes]
+    counted = [
+        (each.figures["operations_recovered"], each.figures["operations_waiting"]) for each in together
+    ]
+    assert counted == [(1, 0), (2, 1), (0, 0)]
 
 
 def test_an_operation_that_cannot_be_replayed_is_lost_too(application):
