@@ -289,6 +289,5 @@ class ApplicationAdmin(ModelAdmin):
             return answer or redirect(self.url_name("changelist"))
 
         # Without `permissions` of its own, an action changes something.
-        return page(self.access.view if hasattr(method, "allowed_permissions") else self.access.change)(
-            require_POST(act)
-        )
+        checks_itself = hasattr(method, "allowed_permissions") and name != "delete"
+        return page(self.access.view if checks_itself else self.access.change)(require_POST(act))

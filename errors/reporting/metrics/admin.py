@@ -6,15 +6,16 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import ValidationError
-from django.http import HttpResponse
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, reverse
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.core.problems import Invalid
 from errors.base.web.menu import Section
 from errors.base.web.modeladmin import ApplicationAdmin
-from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.pages import PageRequest, render_page
 from errors.reporting.metrics import editing, reports
 from errors.reporting.metrics.display import Display
 from errors.reporting.metrics.models import AttemptSeries, Metric
@@ -46,12 +47,15 @@ class MetricAdmin(ApplicationAdmin):
     form = MetricForm
 
     def get_urls(self) -> list[URLPattern]:
-        protect = page(self.access.view)
         return [
             *super().get_urls(),
-            path("<slug:slug>/", protect(self.report_view), name="insights_metric_report"),
-            path("<slug:slug>/export/", protect(self.export_view), name="insights_metric_export"),
+            self.route("<slug:slug>/", "report", self.report_view, self.access.view),
+            self.route("<slug:slug>/export/", "export", self.export_view, self.access.view),
         ]
+
+    def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        """There is no read-only form: the report says what a metric counts."""
+        return self.has_write_permission(request) if obj else super().has_view_permission(request)
 
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         """A card with its figure for every metric, in place of a table."""
