@@ -23,7 +23,7 @@ def test_a_key_is_shown_once_and_stored_only_as_a_hash(api):
 
 def test_a_revoked_key_is_told_so_and_the_audit_log_says_who_did_it(signed_in):
     admin = signed_in()
-    page = admin.post("/admin/keys/add/", {"name": "deploys", "role": "admin"})
+    page = admin.post("/admin/keys/add/", {"name": "deploys", "role": "admin"}, follow=True)
     [token] = set(re.findall(r"errata_[A-Za-z0-9]{43}", page.text))
 
     admin.post(f"/admin/keys/{ApiKey.objects.get().pk}/revoke/")
