@@ -1,8 +1,11 @@
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext, gettext_noop
 
 from errors.base.access.models import Application
 from errors.base.access.roles import Access, Permission
+
+STARTER_NOTE = gettext_noop("The starter registry")
 
 
 class Draft(models.Model):
@@ -38,3 +41,7 @@ class Release(models.Model):
 
     def __str__(self) -> str:
         return self.version
+
+    @property
+    def shown_note(self) -> str:
+        return gettext(self.note) if self.note == STARTER_NOTE else self.note

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
-from django.urls import URLPattern, path, reverse
+from django.urls import URLPattern, reverse
 from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
@@ -23,7 +23,7 @@ from errors.base.accounts import wording
 from errors.base.accounts.filters import AuditFilter
 from errors.base.accounts.forms import KeyForm, NewPersonForm, RolesForm
 from errors.base.web.modeladmin import ApplicationAdmin
-from errors.base.web.pages import PageRequest, page, render_secret
+from errors.base.web.pages import PageRequest, render_secret
 from errors.base.web.scope import page_prefix
 from errors.base.web.templatetags.errata import badge, moment
 
@@ -42,10 +42,9 @@ class ApplicationSettingsAdmin(ApplicationAdmin):
     change_form_template = "access/application.html"
 
     def get_urls(self) -> list[URLPattern]:
-        protect = page(self.access.view)
         return [
-            path("", protect(self.changelist_view), name="access_application_changelist"),
-            path("add/", protect(self.add_view), name="access_application_add"),
+            self.route("", "changelist", self.changelist_view, self.access.view),
+            self.route("add/", "add", self.add_view, self.access.change),
         ]
 
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
@@ -123,12 +122,12 @@ class PersonAdmin(ApplicationAdmin):
     change_form_template = "access/person.html"
     list_display = ["name", "role_badges", "last_sign_in"]
     list_display_links = None
-    list_classes = {"name": "er-wrap", "last_sign_in": "er-wide-only"}
-    actions_row, actions_detail = ["reset_password"], ["remove", "deactivate", "reactivate"]
+    list_classes = {"last_sign_in": "er-wide-only"}
+    actions_detail = ["reset_password", "remove", "deactivate", "reactivate"]
 
     @admin.display(description=_("Username"))
     def name(self, person: Person) -> str:
-        link = '<a href="{}">{}</a> <span class="er-subtle">{}</span>'
+        link = '<span class="er-wrap"><a href="{}">{}</a> <span class="er-subtle">{}</span></span>'
         return format_html(link, self.row_url(person), person.username, person.email)
 
     @admin.display(description=_("Roles"))
@@ -233,7 +232,7 @@ class AuditAdmin(ApplicationAdmin):
 
     @admin.display(description=_("Who"))
     def who(self, entry: AuditEntry) -> str:
-        return wording.actor_of(entry)
+        return wording.actor_of(entry.actor)
 
     @admin.display(description=_("What"))
     def what(self, entry: AuditEntry) -> str:

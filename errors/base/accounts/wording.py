@@ -48,12 +48,12 @@ def subject_of(entry: AuditEntry) -> str:
     return entry.subject
 
 
-def actor_of(entry: AuditEntry) -> str:
+def actor_of(name: str) -> str:
     # A username has no space.
-    if entry.actor.startswith("key "):
-        return _("key %(name)s") % {"name": entry.actor.removeprefix("key ")}
+    if name.startswith("key "):
+        return _("key %(name)s") % {"name": name.removeprefix("key ")}
     names = {SYSTEM: pgettext("actor", "system"), COMMAND_LINE: pgettext("actor", "command line")}
-    return names.get(entry.actor, entry.actor)
+    return names.get(name, name)
 
 
 def reason_of(entry: AuditEntry) -> str:

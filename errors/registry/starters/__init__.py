@@ -5,16 +5,15 @@ from importlib.resources import files
 
 from django.db import transaction
 
-from errors.base.access.actors import Actor
+from errors.base.access.actors import SYSTEM, Actor
 from errors.base.access.models import Application
 from errors.registry.content import Content
 from errors.registry.diffs import diff, summary_of
 from errors.registry.drafts import locked_draft, store
-from errors.registry.models import Draft, Release
+from errors.registry.models import STARTER_NOTE, Draft, Release
 from errors.registry.publishing import publish
 
 STARTERS = ("default", "field")
-NOTE = "The starter registry"
 
 
 def starter_file(name: str) -> bytes:
@@ -29,7 +28,7 @@ def starter_content(name: str) -> Content:
 def publish_starter(actor: Actor, name: str) -> Release | None:
     """Replaces the application's draft with a starter and publishes it. Repeating it is harmless."""
     store(actor, locked_draft(actor), starter_content(name), "registry.import", name)
-    return publish(actor, note=NOTE)
+    return publish(actor, note=STARTER_NOTE)
 
 
 @transaction.atomic
@@ -43,6 +42,6 @@ def seed_default_application() -> None:
             version="1.0.0",
             content=content.dump(),
             summary=summary_of(diff(Content(), content)),
-            note=NOTE,
-            published_by="system",
+            note=STARTER_NOTE,
+            published_by=SYSTEM,
         )

@@ -6,11 +6,13 @@ from typing import Any
 from django import template
 from django.utils.translation import gettext as _
 
+from errors.base.accounts.wording import actor_of
 from errors.registry.content import PublishedCode, ReplayPolicy
 from errors.registry.diffs import FieldChange
 from errors.registry.pages.labels import label_of
 
 register = template.Library()
+register.filter("actor", actor_of)
 
 
 @register.inclusion_tag("registry/phone_screen.html", takes_context=True)
