@@ -1,7 +1,7 @@
 """Every address, and the sidebar's entries for pages that are not a model's."""
 
 from django.contrib import admin
-from django.urls import include, path, resolve
+from django.urls import include, path
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
@@ -13,6 +13,7 @@ from errors.base.web.fast import fast_routes
 from errors.base.web.menu import MenuItem, Section
 from errors.console.groups import urls as groups
 from errors.console.logs import urls as logs
+from errors.console.logs.api import LogViewSet
 from errors.console.timeline import urls as timeline
 from errors.ingest import urls as ingest
 from errors.ingest.sources import urls as sources
@@ -48,7 +49,7 @@ API = [
     *accounts.api,
     *registry.api,
     *set_aside.api,
-    ingest.error_logs(listing=resolve("/error-logs", tuple(logs.api)).func),
+    ingest.error_logs(listing=LogViewSet.as_view({"get": "list"})),
     *ingest.api,
     *logs.api,
     *groups.api,

@@ -1,4 +1,4 @@
-"""Reading, resubmitting and discarding quarantined records."""
+"""Reading, resubmitting and discarding quarantined records, and searching them for an erased user."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
+from errors.base.access.models import Application
+from errors.base.core.mentions import Mentions
 from errors.base.core.problems import Unusable
 from errors.base.jsontext import split_records
 from errors.base.vault.keyring import unseal
@@ -23,6 +25,9 @@ from errors.ingest.rules import Rules
 # One call reads at most this much, so that it answers within seconds.
 RECORDS_PER_CALL = 5000
 BYTES_PER_CALL = 64 * 1024 * 1024
+# One step of an erasure's search.
+SEARCH_RECORDS = 1000
+SEARCH_BYTES = 16 * 1024 * 1024
 
 
 @dataclass
@@ -94,6 +99,26 @@ def discard(actor: Actor, ids: Collection[int] | None) -> int:
     actor.require(QuarantinedRecord.discard_access.change)
     count, _by_model = _chosen(actor, ids).delete()
     audit(actor, "quarantine.discard", f"{count} records", before={"ids": None if ids is None else list(ids)})
+    return count
+
+
+def search_quarantine(application: Application, user: Mentions, after_id: int) -> tuple[list[int], list[int]]:
+    """The ids of the next batch, and of the user's records in it."""
+    records = QuarantinedRecord.objects.filter(application=application, pk__gt=after_id).order_by("pk")
+    ids, total = [], 0
+    for record_id, size in records.values_list("pk", "size")[:SEARCH_RECORDS]:
+        if total < SEARCH_BYTES:
+            ids.append(record_id)
+            total += size
+    contents = records.filter(pk__in=ids).values_list("pk", "content")
+    return ids, [pk for pk, content in contents if user.owns(unseal(content).decode(errors="replace"))]
+
+
+def count_quarantined(application: Application, user: Mentions) -> int:
+    count, searched = 0, [0]
+    while searched:
+        searched, theirs = search_quarantine(application, user, searched[-1])
+        count += len(theirs)
     return count
 
 

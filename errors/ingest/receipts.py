@@ -1,4 +1,7 @@
-"""A row is stored only if its key gets a receipt in the same transaction."""
+"""A row is stored only if its key gets a receipt in the same transaction.
+
+Erasure leaves receipts alone: they are keyed hashes, and keep a re-sent log out.
+"""
 
 from collections.abc import Callable, Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""Who is sending, remembered for a moment so that a request needs no query of its own."""
+"""A short-lived cache of keys and their rules, so that a request needs no query of its own."""
 
 import asyncio
 from typing import NamedTuple

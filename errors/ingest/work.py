@@ -42,7 +42,7 @@ class Work(NamedTuple):
 
 
 class RequestDigests(NamedTuple):
-    """A request as a success reports it. Failures are reduced to the same, so that the two can meet."""
+    """A request as a success reports it. Failures take the same form, so that the two can be matched."""
 
     fields: Mapping[str, str]
     headers: Mapping[str, str]

@@ -55,7 +55,7 @@ def unwrapped(outer: Members) -> Members | None:
 
 
 def _is_bare_wrapper(outer: Members, inner: Members | None) -> bool:
-    """Vector's wrapper without its marks: a time, and a message that is plainly a record."""
+    """Vector's wrapper without its metadata: a time, and a message that is plainly a record."""
     holds_a_record = inner is not None and _has(inner, *_FAILURE_FIELDS, *_OWN_FIELDS)
     return holds_a_record and "timestamp" in outer and not _has(outer, *_OWN_FIELDS)
 

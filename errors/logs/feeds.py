@@ -22,9 +22,8 @@ from django.utils import timezone
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.failures import cause_of, is_outage
 from errors.base.core.sql import try_lock_until_commit
-from errors.logs.models import ErrorLog, FeedEntry
+from errors.logs.models import ErrorLog, FeedEntry, log_sizes
 from errors.logs.setaside.models import FeedReader, SetAsideLog
-from errors.logs.sizes import log_sizes
 
 # Few enough that PostgreSQL does not stop to compress the ids.
 LOGS_PER_ENTRY = 200
@@ -153,7 +152,7 @@ class Feed:
             ):
                 return None
             if reader.claimed_at:
-                self._after_a_death(reader)
+                self._recover_from_crash(reader)
             head = self._head(min(limit, reader.max_logs or limit), max_bytes)
             reader.claimed_at = timezone.now() if head else None
             if head:
@@ -161,8 +160,8 @@ class Feed:
             reader.save()
         return (reader, head) if head else None
 
-    def _after_a_death(self, reader: FeedReader) -> None:
-        """A process may die of anything, so a log is blamed only when it was already suspected, and alone."""
+    def _recover_from_crash(self, reader: FeedReader) -> None:
+        """Halves the next read. A crash may have any cause, so only a log that was read alone is blamed."""
         head = self._head(1, None) if reader.max_logs == 1 else None
         if head and head.ids == [reader.first_log_id]:
             self._skip(head, "")

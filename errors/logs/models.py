@@ -1,5 +1,10 @@
+from functools import reduce
+from operator import add
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models import Func, IntegerField, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
@@ -77,7 +82,7 @@ class NoReplay(models.TextChoices):
     ERASED = "erased", _("The user's data was erased.")
 
 
-# These forbid the whole operation. With the others, a twin may still supply the request.
+# These forbid the whole operation. With the others, another of its logs may still supply the request.
 FORBIDS_REPLAY = (NoReplay.POLICY, NoReplay.ROUTE, NoReplay.REFUSED)
 
 
@@ -244,3 +249,15 @@ class FeedEntry(models.Model):
     class Meta:
         db_table = "log_feed"
         indexes = [models.Index(fields=["feed", "id"], name="feed_in_order")]
+
+
+_UNBOUNDED = ("payload", "message", "stack_trace", "extra", "headers")
+
+
+def log_sizes(logs: QuerySet[ErrorLog]) -> dict[int, int]:
+    """The bytes in each log's long columns, by id. PostgreSQL knows them without reading the values."""
+    lengths = [
+        Coalesce(Func(column, function="octet_length", output_field=IntegerField()), 0)
+        for column in _UNBOUNDED
+    ]
+    return dict(logs.values_list("id", reduce(add, lengths)))

@@ -9,8 +9,8 @@ from errors.base.access.models import Application, AuditEntry
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import Place
 from errors.base.core.sql import run_sql
-from errors.ingest.erasure import count_quarantined, search_quarantine
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.quarantine import count_quarantined, search_quarantine
 from errors.ingest.sources.files.uploads import open_uploads
 from errors.privacy.audit_rows import count_audit_rows, search_audit
 from errors.privacy.blanking import blank_logs, count_logs, unmask_user

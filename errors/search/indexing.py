@@ -12,8 +12,7 @@ from django.db.models import QuerySet
 
 from errors.base.core.failures import cause_of
 from errors.logs.feeds import Feed
-from errors.logs.models import ErrorLog
-from errors.logs.sizes import log_sizes
+from errors.logs.models import ErrorLog, log_sizes
 from errors.search import bloom
 from errors.search.documents import COLUMNS, searchable_text
 from errors.search.keys import keys_of, pieces_of

@@ -10,8 +10,7 @@ from django.db.models import F, Q, QuerySet
 
 from errors.base.core.times import EPOCH
 from errors.base.web.paging import MICROSECOND, format_cursor, parse_cursor, sorted_before
-from errors.logs.models import ErrorLog
-from errors.logs.sizes import log_sizes
+from errors.logs.models import ErrorLog, log_sizes
 
 MAX_CHUNK = 2000
 BATCH_BYTES = 8 * 1024 * 1024

@@ -1,14 +1,19 @@
 """Reading the values that a library's message quotes: one by itself, a bracketed list, or a table's row."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from errors.base.masking.budget import Budget
-from errors.base.masking.patterns import Bounds, line_end, probe, run
+from errors.base.masking.patterns import Bounds, before, line_end, probe, run
 from errors.base.masking.words import CUT
 
 _MAX_VALUE = 8192
+_frames = re.compile(
+    rb'File "[^"\n]*+", line \d++[^\n"]*+((?:\n(?:[ |]{0,80}\|)? {4}(?! *+File ")[^\n]*+)++)'
+).finditer
 
 
 class Value(NamedTuple):
@@ -125,3 +130,24 @@ def row(cursor: Cursor, bounds: Bounds, names: Sequence[bytes] = ()) -> Iterator
     for index, (start, end) in enumerate(cells):
         name = names[index] if len(names) == len(cells) else b""
         yield Value(name, start + text.startswith(b" ", start), end)
+
+
+class SourceLines:
+    """The lines of code in a Python traceback, where `token=token` names a variable and holds no secret."""
+
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return [bound for frame in _frames(self._text) for bound in frame.span(1)]
+
+    def contains(self, position: int) -> bool:
+        return bisect_right(self._bounds, position) % 2 == 1
+
+    def is_code(self, position: int) -> bool:
+        """In a source line, and outside its string literals."""
+        if not self.contains(position):
+            return False
+        line = before(self._text, position).rpartition(b"\n")[2]
+        return line.count(b'"') % 2 == 0 and line.count(b"'") % 2 == 0

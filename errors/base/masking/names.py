@@ -51,7 +51,7 @@ _ending = re.compile(rf"(?<!idempotency)(?:{'|'.join(ANYWHERE + ENDINGS)}|пар
 _words = re.compile(r"[A-ZА-ЯЁ]?[a-zа-яё]+|[A-ZА-ЯЁ]+(?![a-zа-яё])|[^\W\d_]+|\d+").findall
 _UNSEPARATED = str.maketrans("", "", SEPARATORS)
 _DECORATION = SEPARATORS + "0123456789[]:*"
-_LONGEST = 256
+_MAX_LENGTH = 256
 # SQLAlchemy numbers the parameters of a statement with several rows: `token_m0`.
 _row_number = re.compile(r"_m\d++\Z").sub
 _is_session_id = re.compile(rb"(?=\D*+\d)[\w.%+/=:-]{8,}+").fullmatch
@@ -79,11 +79,11 @@ class Names:
         self._cached = lru_cache(maxsize=4096)(self._judge)
 
     def is_secret(self, name: bytes) -> bool:
-        return self._cached(name[-_LONGEST:], False)
+        return self._cached(name[-_MAX_LENGTH:], False)
 
     def ends_in_secret(self, phrase: bytes) -> bool:
         """For prose, where "API key" announces a secret and "password mismatch" does not."""
-        return self._cached(phrase[-_LONGEST:], True)
+        return self._cached(phrase[-_MAX_LENGTH:], True)
 
     def is_bare_secret(self, name: bytes) -> bool:
         """A single word that is a secret's name, and not a sentence or a class that mentions one."""
@@ -91,7 +91,7 @@ class Names:
 
     def labels_secret(self, label: bytes) -> bool:
         """For the value of a member such as `path` or `type`, which says what its sibling holds."""
-        label = label[-_LONGEST:]
+        label = label[-_MAX_LENGTH:]
         last = label.rpartition(b"/")[2].rpartition(b".")[2]
         return not is_complaint(label) and (self.is_secret(label) or self.is_secret(last))
 

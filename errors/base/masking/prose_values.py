@@ -4,10 +4,10 @@ import re
 from functools import cached_property
 
 from errors.base.masking.budget import Budget
+from errors.base.masking.literals import SourceLines
 from errors.base.masking.names import is_complaint
 from errors.base.masking.patterns import before, probe, run
 from errors.base.masking.regions import BARE, QUOTED, Span
-from errors.base.masking.source_lines import SourceLines
 from errors.base.masking.words import is_opaque, is_plain
 
 _opening = probe(rb"""(?:Secret\w{0,5}\()?[bur]?(\"\"\"|'''|["'`])""")

@@ -8,9 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from errors.base.masking.commands import command
-from errors.base.masking.literals import Cursor, Value, listed, one_value, row
+from errors.base.masking.literals import Cursor, SourceLines, Value, listed, one_value, row
 from errors.base.masking.patterns import Finder, before, finder, probe
-from errors.base.masking.source_lines import SourceLines
 from errors.base.masking.sql import statement
 
 Reader = Callable[[Cursor, re.Match[bytes]], Iterator[Value]]

@@ -19,7 +19,7 @@ from errors.reporting.prometheus.models import ExportedSeries
 OTHER = "other"
 # The room of a pair that never gives way.
 WHOLE_CAP = 1
-# A one-off takes no other pair's series.
+# A pair that was seen only once displaces no other.
 MIN_COUNT = 2
 
 # A name, an endpoint and a count.
@@ -62,7 +62,7 @@ def capped(
     series = {pair: before.get(pair) or new[pair] for pair in admitted}
     changed = set()
     for pair in before.keys() - admitted:
-        # What it has exported is not news, so it must not appear in the series that takes it in.
+        # Its counts are already exported, so the overflow series must not count them again.
         series[home := _home(pair, series)].carried -= totals[pair]
         changed.add(home)
     values = {pair: row.carried for pair, row in series.items()}
@@ -113,7 +113,7 @@ def _busiest(
 
 
 def _swaps(inside: set[Pair], outside: set[Pair], counts: Counter[Pair]) -> dict[Pair, Pair]:
-    """The margin keeps two alike from taking turns."""
+    """The margin stops two similar pairs from swapping back and forth."""
     quietest = sorted(inside, key=lambda pair: (counts[pair], pair))
     busiest = sorted(outside, key=lambda pair: (-counts[pair], pair))
     rivals = zip(quietest, busiest, strict=False)
