@@ -17,7 +17,7 @@ from errors.ingest.isolating import store_usable
 ROWS_PER_COMMIT = 5000
 # Reading holds the event loop, so a commit leaves once this much time has gone into it.
 READING_SECONDS = 0.01
-# Below this, a commit costs more than its rows do, so a moment spent waiting for company pays.
+# Below this, a commit costs more than its rows do, so wait briefly for more requests to share it.
 SMALL_COMMIT_ROWS = 100
 GATHER_SECONDS = 0.003
 # Below the 60 seconds after which log shippers give up.
@@ -43,7 +43,7 @@ class Committer:
         self._writer: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
         self._expected = 0
-        self._all_here = asyncio.Event()
+        self._gathered = asyncio.Event()
 
     def commit(self, read: Callable[[], Batch]) -> asyncio.Future[Summary]:
         """Done once PostgreSQL has committed.
@@ -53,7 +53,7 @@ class Committer:
         stored = asyncio.get_running_loop().create_future()
         self._waiting.append(_Request(read, stored, time.monotonic() + COMMIT_WAIT_SECONDS))
         if len(self._waiting) == self._expected:
-            self._all_here.set()
+            self._gathered.set()
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write_waiting())
         return stored
@@ -79,9 +79,9 @@ class Committer:
     async def _gather(self, expected: int) -> None:
         """Busy senders come straight back, and would otherwise take turns in two commits half the size."""
         self._expected = expected
-        self._all_here.clear()
-        timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._all_here.set)
-        await self._all_here.wait()
+        self._gathered.clear()
+        timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._gathered.set)
+        await self._gathered.wait()
         timer.cancel()
 
     async def _write(self, requests: list[_Request], batches: list[Batch]) -> None:

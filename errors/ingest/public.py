@@ -14,8 +14,8 @@ from errors.base.core.problems import TooLarge, TooMany
 from errors.base.web.fast import FastResponse, RequestHead
 from errors.ingest.batches import Batch
 from errors.ingest.intake import Arrival, Kind
-from errors.ingest.lanes import Lane
 from errors.ingest.parcels import Read
+from errors.ingest.queues import IngestQueue
 from errors.ingest.rules import Rules
 from errors.ingest.views import IngestView, json_records
 from errors.logs.models import Source
@@ -46,12 +46,12 @@ PREFLIGHT = FastResponse(
 )
 
 # Nothing is read on the event loop, because spending the allowance is a query.
-PUBLIC_LANE = Lane(request_bytes=MAX_REQUEST_BYTES, heavy_readers=1, inline=False)
+PUBLIC_QUEUE = IngestQueue(request_bytes=MAX_REQUEST_BYTES, heavy_readers=1, inline=False)
 
 
 class PublicIngestView(IngestView):
     access = Access(view=Permission.INGEST_MOBILE, change=Permission.INGEST_MOBILE)
-    queue = PUBLIC_LANE
+    queue = PUBLIC_QUEUE
     preflight, cors = PREFLIGHT, CORS
 
     def reader(self, rules: Rules, request: RequestHead) -> Read:

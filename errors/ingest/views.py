@@ -23,8 +23,8 @@ from errors.base.web.fast import FastRequest, FastResponse, FastView, RequestHea
 from errors.ingest.batches import Batch, Summary
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.isolating import store_usable
-from errors.ingest.lanes import SERVER_LANE, Lane
 from errors.ingest.parcels import Read
+from errors.ingest.queues import SERVER_QUEUE, IngestQueue
 from errors.ingest.rules import Rules
 from errors.ingest.schema import ingest_schema
 from errors.ingest.senders import sender_with
@@ -42,7 +42,7 @@ class IngestView(FastView, ApplicationViewSet):
 
     access: Access = Access(view=Permission.INGEST, change=Permission.INGEST)
     fast_methods = ("POST",)
-    queue = SERVER_LANE
+    queue = SERVER_QUEUE
     kind: Kind
     # The view of this address's other methods, where a higher package has one.
     other_methods: Callable[..., HttpResponseBase] | None = None
@@ -60,7 +60,7 @@ class IngestView(FastView, ApplicationViewSet):
     async def answer_fast(self, request: FastRequest) -> FastResponse:
         sender = await sender_with(bearer_token(request.header(b"authorization")))
         sender.actor.require(self.access.change)
-        summary, _ = await self.queue.exchange(request, self.reader(sender.rules, request))
+        summary, _ = await self.queue.submit(request, self.reader(sender.rules, request))
         return _answer(summary)
 
     def reader(self, rules: Rules, request: RequestHead) -> Read:
@@ -82,9 +82,9 @@ def ingest_path(
     return path(route, described.as_view({"post": "create"}, **attributes), name=route)
 
 
-def store_request(request: Request, queue: Lane, read: Read) -> tuple[Summary, Any]:
+def store_request(request: Request, queue: IngestQueue, read: Read) -> tuple[Summary, Any]:
     """Stores a request at once, within the size limit of the queue that the front would have put it in."""
-    limit = queue._request_bytes
+    limit = queue.request_bytes
     body = inflate(whole_body(request, limit=limit), request.headers.get("Content-Encoding", ""), limit=limit)
     batch, note = read(body)
     return store_usable([batch])[0], note

@@ -10,12 +10,16 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
+from django_prometheus.db.common import ExportingCursorWrapper
 from psycopg.types.composite import CompositeInfo, register_composite
 
 from errors.base.core.sql import load_sql
 
 # A plan made for a small table would otherwise last until the next ANALYZE, however fast the table grew.
 REPLAN_SECONDS = 1
+
+# These statements pass by the backend's cursor, which counts the others.
+_CountedCursor = ExportingCursorWrapper(psycopg.Cursor, DEFAULT_DB_ALIAS, "postgresql")
 
 
 @dataclass
@@ -33,7 +37,7 @@ def run_prepared(statement: str, parameters: Mapping[str, Any]) -> list[tuple[An
     """One statement, bound by the server, in the caller's transaction if there is one."""
     database = connections[DEFAULT_DB_ALIAS]
     wire, session = _session(database)
-    with psycopg.Cursor(wire) as cursor:
+    with _CountedCursor(wire) as cursor:
         # Also passes by Django's loader of times, which is written in Python.
         cursor.format = psycopg.pq.Format.BINARY
         execute = CursorWrapper(cursor, database).execute

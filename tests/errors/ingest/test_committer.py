@@ -44,9 +44,9 @@ def unreadable():
 
 def test_requests_share_a_commit_and_a_bad_one_harms_no_other(commits):
     async def run():
-        lane = committer.Committer()
+        shared = committer.Committer()
         reads = [lambda: Counted(1), unreadable, lambda: Counted(13), lambda: Counted(2)]
-        return await asyncio.gather(*map(lane.commit, reads), return_exceptions=True)
+        return await asyncio.gather(*map(shared.commit, reads), return_exceptions=True)
 
     first, unread, refused, last = asyncio.run(run())
 
@@ -59,13 +59,13 @@ def test_a_database_that_hangs_is_reported_and_what_waited_is_not_stored_later(c
     monkeypatch.setattr(committer, "WATCH_SECONDS", 0.01)
 
     async def run():
-        lane = committer.Committer()
-        writing = lane.commit(lambda: Counted(99))
+        shared = committer.Committer()
+        writing = shared.commit(lambda: Counted(99))
         await asyncio.sleep(0)
-        outcomes = await asyncio.gather(writing, lane.commit(lambda: Counted(1)), return_exceptions=True)
+        outcomes = await asyncio.gather(writing, shared.commit(lambda: Counted(1)), return_exceptions=True)
         monkeypatch.setattr(committer, "COMMIT_WAIT_SECONDS", 30)
         commits.release.set()
-        return outcomes, await lane.commit(lambda: Counted(2))
+        return outcomes, await shared.commit(lambda: Counted(2))
 
     outcomes, afterwards = asyncio.run(run())
 

@@ -9,8 +9,8 @@ from django.db import connection, transaction
 
 from drills.processes import children_of
 from errors.ingest import quarantine
-from errors.ingest.lanes import LIGHT, MEDIUM
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.queues import LIGHT, MEDIUM
 from errors.logs.models import ErrorLog
 from tests.support.logs import record
 from tests.support.refusals import REFUSED, refusing_some_logs

@@ -6,7 +6,9 @@ import io
 import httpx
 import pytest
 from django.test import Client
+from prometheus_client import REGISTRY
 
+from errors.base.core.prepared import run_prepared
 from errors.ingest.models import QuarantinedRecord
 from errors.logs.models import ErrorLog
 from errors.mobile.models import MobileLog
@@ -119,3 +121,15 @@ def test_queries_are_exported_and_a_reader_process_leaves_no_file_of_counters(ro
     assert "django_db_query_duration_seconds_bucket" in scrape
     assert files
     assert set(tmp_path.glob("errata-metrics-*/*")) == files
+
+
+def test_the_prepared_statements_of_ingest_are_counted_too(db):
+    def executed():
+        return REGISTRY.get_sample_value(
+            "django_db_execute_total", {"alias": "default", "vendor": "postgresql"}
+        )
+
+    run_prepared("SELECT 1", {})
+    before = executed()
+    run_prepared("SELECT 1", {})
+    assert executed() > before

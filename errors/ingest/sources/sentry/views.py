@@ -18,9 +18,9 @@ from errors.base.web.api import ApplicationViewSet
 from errors.base.web.fast import FastRequest, FastResponse, FastView, RequestHead, for_django
 from errors.ingest.batches import Batch
 from errors.ingest.intake import Arrival, Kind
-from errors.ingest.lanes import SERVER_LANE, Lane
 from errors.ingest.parcels import Read
-from errors.ingest.public import CORS, PREFLIGHT, PUBLIC_LANE, spend_allowance
+from errors.ingest.public import CORS, PREFLIGHT, PUBLIC_QUEUE, spend_allowance
+from errors.ingest.queues import SERVER_QUEUE, IngestQueue
 from errors.ingest.rules import Rules
 from errors.ingest.senders import Sender, load_sender, sender_with
 from errors.ingest.sources.sentry.envelopes import parse_envelope
@@ -57,15 +57,15 @@ class EnvelopeView(FastView, ApplicationViewSet):
     async def answer_fast(self, request: FastRequest) -> FastResponse:
         sender = await sender_with(key) if (key := _key_of(request)) else None
         queue, read = self._queue_and_reader(sender, request)
-        _, event_id = await queue.exchange(request, read)
+        _, event_id = await queue.submit(request, read)
         return _answer(event_id)
 
-    def _queue_and_reader(self, sender: Sender | None, request: RequestHead) -> tuple[Lane, Read]:
+    def _queue_and_reader(self, sender: Sender | None, request: RequestHead) -> tuple[IngestQueue, Read]:
         """Until its key is known to be a server's, a request shares no queue with the server logs."""
         assert self.public_kind is not None
         rules, public = (sender.rules, _is_public(sender)) if sender else (None, True)
         read = partial(_read, self.public_kind, rules, public, request.address)
-        return PUBLIC_LANE if public else SERVER_LANE, read
+        return PUBLIC_QUEUE if public else SERVER_QUEUE, read
 
 
 def _read(

@@ -1,4 +1,4 @@
-"""A lane takes requests from the wire to a commit, with a queue and readers that no other lane can fill.
+"""The ASGI front's queues. Each takes requests to a commit, with memory and readers that no other can fill.
 
 Requests are sorted by weight, so that none waits behind a much heavier one. The lightest are read on the
 event loop, and the rest in other processes.
@@ -6,7 +6,6 @@ event loop, and the rest in other processes.
 
 import copy
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from django.conf import settings
@@ -31,14 +30,14 @@ HEAVY_NICENESS = 5
 REQUEST_OVERHEAD_BYTES = 8 * 1024
 
 
-class Lane:
+class IngestQueue:
     """`read` gets the inflated body. It may run in another process, so it cannot be a closure."""
 
     def __init__(self, *, request_bytes: int, heavy_readers: int, inline: bool) -> None:
         """With `inline`, light bodies are read on the event loop, which is faster but allows no query."""
-        self._request_bytes = request_bytes
+        self.request_bytes = request_bytes
         self._inline = inline
-        self._queue = ByteBudget(
+        self._budget = ByteBudget(
             settings.INGEST_QUEUE_BYTES,
             refusal="Too many logs are waiting to be stored. Send these again shortly.",
             small_bytes=REQUEST_OVERHEAD_BYTES + MEDIUM.max_bytes,
@@ -49,15 +48,12 @@ class Lane:
             None, processes=heavy_readers, niceness=HEAVY_NICENESS, max_seconds=MAX_HEAVY_SECONDS
         )
 
-    async def receive(self, request: FastRequest, read: Callable[[bytes], Batch]) -> Summary:
-        return (await self.exchange(request, partial(_without_note, read)))[0]
-
-    async def exchange(
+    async def submit(
         self, request: FastRequest, read: Callable[[bytes], tuple[Batch, Note]]
     ) -> tuple[Summary, Note]:
-        """For an answer that needs something from the body besides the summary."""
+        """Returns after the commit. The note is whatever else the answer needs from the body."""
         encoding = request.header(b"content-encoding")
-        with Admission(self._queue) as hold:
+        with Admission(self._budget) as hold:
             chunks: list[bytes] = []
 
             def keep(chunk: bytes) -> None:
@@ -65,13 +61,13 @@ class Lane:
                 chunks.append(chunk)
 
             hold(REQUEST_OVERHEAD_BYTES)
-            await request.read_body(keep, limit=self._request_bytes)
+            await request.read_body(keep, limit=self.request_bytes)
             if self._inline and sum(map(len, chunks)) <= LIGHT.max_bytes:
                 body = LIGHT.body_within(b"".join(chunks), encoding)
                 if body is not None:
                     return await self._read_inline(read, body)
 
-            parcel = Parcel(packed(read), chunks, encoding, self._request_bytes, current_correlation_id.get())
+            parcel = Parcel(packed(read), chunks, encoding, self.request_bytes, current_correlation_id.get())
             outcome = await self._medium.submit(parcel) or await self._heavy.submit(parcel)
             if isinstance(outcome, Problem):
                 # Raising `outcome` itself would tie this frame, and so the body, into a reference cycle.
@@ -92,9 +88,5 @@ class Lane:
         return await self._committer.commit(batch), notes[0]
 
 
-def _without_note(read: Callable[[bytes], Batch], body: bytes) -> tuple[Batch, None]:
-    return read(body), None
-
-
 # One heavy request is read while PostgreSQL writes another.
-SERVER_LANE = Lane(request_bytes=settings.MAX_REQUEST_BYTES, heavy_readers=2, inline=True)
+SERVER_QUEUE = IngestQueue(request_bytes=settings.MAX_REQUEST_BYTES, heavy_readers=2, inline=True)
