@@ -174,6 +174,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "errors.base.web.middleware.browser_policy",
     "errors.base.web.middleware.routing",
+    "errors.base.web.duplicates.DuplicatePosts",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "errors.base.web.middleware.time_zone",
@@ -187,6 +188,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "portal.urls"
+CSRF_FAILURE_VIEW = "errors.base.web.responses.csrf_failure"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
@@ -271,7 +273,7 @@ UNFOLD = {
     "SHOW_HISTORY": False,
     "SHOW_LANGUAGES": True,
     "STYLES": ["/static/web/errata.css"],
-    "SCRIPTS": ["/static/web/errata.js"],
+    "SCRIPTS": ["/static/web/errata.js", "/static/web/forms.js"],
     "LOGIN": {"form": "errors.base.accounts.login.LoginForm"},
     "COLORS": {
         "primary": {

@@ -11,6 +11,7 @@ from errors.base.access.roles import Permission
 from errors.base.accounts import urls as accounts
 from errors.base.web.fast import fast_routes
 from errors.base.web.menu import MenuItem, Section
+from errors.base.web.pages import secret_page
 from errors.console.groups import urls as groups
 from errors.console.logs import urls as logs
 from errors.console.logs.api import LogViewSet
@@ -89,6 +90,7 @@ urlpatterns = [
         name="sentry-envelope",
     ),
     path("admin/language/", set_language, name="set_language"),
+    path("admin/secret/", secret_page, name="secret"),
     path("admin/", include(PAGES)),
     path("admin/", admin.site.urls),
     path("metrics", ScrapeViewSet.as_view({"get": "retrieve"}), name="prometheus"),

@@ -47,7 +47,7 @@ API = {
 }
 PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",
-    "viewer": """/ * search/ jsi18n/ r/*/*/ password_change/ password_change/done/ codes/ codes/-/map/
+    "viewer": """/ * search/ jsi18n/ secret/ r/*/*/ password_change/ password_change/done/ codes/ codes/-/map/
         codes/-/inbox/ codes/-/export/ releases/ releases/compare/ releases/*/ metrics/ metrics/*/
         metrics/*/export/ alerts/""",
     "viewer/editor": "codes/*/",

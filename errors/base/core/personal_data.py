@@ -121,6 +121,8 @@ HARMLESS = {
     "ingest_erased_id": "digest",
     # `user_id` is sealed, and cleared when the erasure ends.
     "privacy_erasure": "user_id digest requested_by stage steps_done group_ids",
+    # Sealed, and deleted after five minutes.
+    "web_stashedvalue": "digest sealed",
     # The portal's own staff and keys.
     "access_apikey": "name role hint digest",
     "access_membership": "role",

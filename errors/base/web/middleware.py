@@ -6,10 +6,12 @@ from zoneinfo import ZoneInfo, available_timezones
 from django.http import HttpRequest, HttpResponse
 from django.urls import set_script_prefix
 from django.utils import timezone
+from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
 
 from errors.base.core.correlation import adopt_correlation_id
-from errors.base.core.problems import Invalid
+from errors.base.core.problems import Invalid, MethodNotAllowed
 from errors.base.web.responses import as_problem, is_page, json_problem, respond
 from errors.base.web.scope import enter_application
 
@@ -74,3 +76,14 @@ class Problems(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         problem = as_problem(exception)
         return respond(request, problem) if problem else None
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        """Django's own 405 is an empty page."""
+        if response.status_code != 405 or not is_page(request) or "Allow" not in response:
+            return response
+        explained = respond(
+            request, MethodNotAllowed(_("This address belongs to a button, and has no page."))
+        )
+        explained["Allow"] = response["Allow"]
+        add_never_cache_headers(explained)
+        return explained

@@ -11,7 +11,7 @@ from django.core import exceptions as django_errors
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.loader import render_to_string
-from django.utils.http import url_has_allowed_host_and_scheme
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from rest_framework import exceptions as api_errors
 
@@ -19,7 +19,7 @@ from errors.base.core import problems
 from errors.base.core.correlation import current_correlation_id
 from errors.base.core.problems import Problem
 from errors.base.core.text import clean
-from errors.base.web.pages import render_page
+from errors.base.web.pages import parent_page, referring_page, render_page, sign_in_first
 
 PROBLEM_JSON = "application/problem+json"
 
@@ -72,17 +72,21 @@ def json_problem(problem: Problem) -> HttpResponse:
 
 
 def respond(request: HttpRequest, problem: Problem) -> HttpResponse:
+    """A refused action goes back to its page with a message, which forms.js moves to the form."""
     if not is_page(request):
         return json_problem(problem)
-    context: dict[str, Any] = {"problem": problem, "correlation_id": current_correlation_id.get()}
+    origin = referring_page(request) if request.method == "POST" else None
+    context: dict[str, Any] = {
+        "problem": problem,
+        "correlation_id": current_correlation_id.get(),
+        "back": origin or (parent_page(request) if problem.status == 405 else None),
+    }
     if problem.status >= 500 or not hasattr(request, "user") or not request.user.is_active:
         # This page needs no database.
         return HttpResponse(render_to_string("web/outage.html", context), status=problem.status)
-    origin = request.headers.get("Referer", "")
-    refused_action = request.method == "POST" and problem.status not in (403, 404)
-    if refused_action and url_has_allowed_host_and_scheme(origin, {request.get_host()}):
+    if origin and problem.status not in (403, 404, 405):
         messages.error(request, str(problem))
-        return redirect(origin)
+        return redirect(request.headers["Referer"])
     return render_page(
         request, "web/problem.html", title=_("That did not work"), status=problem.status, **context
     )
@@ -103,6 +107,14 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
     return respond(request, problems.Forbidden(_("Your role does not allow this.")))
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in changes the token, so this is usually a form that stayed open in another tab."""
+    if is_page(request) and not request.user.is_active and request.path != reverse("admin:login"):
+        return sign_in_first(request)
+    expired = _("This form has expired, so nothing was changed. Go back and send it again.")
+    return respond(request, problems.Forbidden(expired))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

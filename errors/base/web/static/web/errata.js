@@ -12,12 +12,6 @@ document.addEventListener("click", async (event) => {
   setTimeout(() => button.classList.remove("er-copied"), 1200);
 });
 
-// data-confirm="question" on a form or its button.
-document.addEventListener("submit", (event) => {
-  const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
-  if (question && !confirm(question)) event.preventDefault();
-});
-
 // Unfold listens to every file field, and fails on one that is not its own widget.
 document.addEventListener("change", (event) => event.target.type === "file" && event.stopPropagation(), true);
 
@@ -53,6 +47,34 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   document.querySelector("#content input[type=search]")?.focus();
 });
+
+// Shows one of the banners in web/banners.html, in place of any other.
+function showBanner(name) {
+  const banners = document.getElementById("banners");
+  const shown = banners?.querySelector(`#${name}`);
+  if (shown || !banners) return shown;
+  banners.replaceChildren(document.getElementById("banner-texts").content.getElementById(name).cloneNode(true));
+  return banners.firstElementChild;
+}
+
+// A part that polls (hx-trigger="every ...") turns grey, with a banner, until it is answered again.
+htmx.config.timeout = 15000;
+const isLive = (element) => element.matches("[hx-trigger*=every]");
+const isSignIn = ({ responseURL }) => responseURL && new URL(responseURL).pathname.endsWith("/admin/login/");
+let updatedAt = new Date();
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (isSignIn(detail.xhr)) detail.shouldSwap = false;
+});
+for (const type of ["htmx:beforeOnLoad", "htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(type, ({ target, detail: { xhr } }) => {
+    if (!isLive(target)) return;
+    const trouble = isSignIn(xhr) ? "signed-out" : { 200: "", 403: "withdrawn", 404: "withdrawn" }[xhr.status] ?? "stale";
+    target.classList.toggle("er-stale", Boolean(trouble));
+    if (trouble) return showBanner(trouble)?.querySelector("time")?.replaceChildren(updatedAt.toLocaleTimeString("en-GB"));
+    updatedAt = new Date();
+    document.querySelector("#banners > [role=alert]")?.remove();
+  });
+}
 
 // A part of the page that refreshes itself must not swallow a click in progress, or drop the keyboard's place.
 const purpose = (control) => control.getAttribute("href") ?? control.getAttribute("value");
