@@ -18,15 +18,12 @@ function isInUse(results) {
   const selectsText = !selection.isCollapsed && results.contains(selection.anchorNode);
   return document.hidden || ticked() || selectsText || results.querySelector(":focus-visible, :active, details[open]");
 }
-// Checked again when the answer comes, since a box may have been ticked meanwhile. An expired session's
-// sign-in page has no results to swap in.
+// Checked again when the answer comes, since a box may have been ticked meanwhile.
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (event.target.id === "results" && isInUse(event.target)) event.preventDefault();
 });
 document.addEventListener("htmx:beforeSwap", ({ target, detail }) => {
-  if (target.id !== "results") return;
-  if (new URL(detail.xhr.responseURL).pathname !== location.pathname) location.reload();
-  else if (isInUse(target)) detail.shouldSwap = false;
+  if (target.id === "results" && isInUse(target)) detail.shouldSwap = false;
 });
 document.addEventListener("visibilitychange", () => {
   const results = document.querySelector("#results[hx-get]");
