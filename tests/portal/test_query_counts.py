@@ -49,7 +49,8 @@ LISTS = re.compile(r"(admin|api/v1)/([^*]*|.*(jobs|groups)/\*/(operations/?|note
 # These have the same rows whatever is stored.
 FIXED_LISTS = ["api/v1/sources"]
 NOT_LISTS = re.compile(
-    r".*\b(add|schema|docs|login|sso|jsi18n|password_change|export|import|settings|application|next)\b.*"
+    r".*\b(add|import|export|settings|application|next|schema|docs|jsi18n"
+    r"|login|sso|password_change|secret)\b.*"
 )
 
 
