@@ -119,7 +119,7 @@ def _addresses(samples: Sequence[ErrorLog]) -> dict[str, list[str]]:
         "A timeline": [_with(reverse("timeline"), correlation_id=log.correlation_id) for log in samples],
         "A user's timeline": [_with(reverse("timeline"), user_id=log.user_id) for log in samples],
         "Operations by a common or an unknown code, and by service": [
-            _with(reverse("operations"), **{name: value})
+            _with(reverse("admin:replay_operation_changelist"), **{name: value})
             for name, value in (("error_code", "702"), ("error_code", "111"), ("service_name", "none"))
         ],
         "An operation's page": [reverse("operation", args=[row.operation_id]) for row in operations],

@@ -30,7 +30,6 @@ from errors.reporting.prometheus.scraping import ScrapeViewSet
 from portal import health
 from portal.dashboard import urls as dashboard
 from replay import urls as replay
-from replay.deadletters import urls as dead_letters
 from replay.successes import urls as successes
 
 MENU = [
@@ -42,7 +41,6 @@ MENU = [
     *mobile.menu,
     *sources.menu,
     *privacy.menu,
-    *replay.menu,
 ]
 
 API = [
@@ -62,7 +60,6 @@ API = [
     *privacy.api,
     *replay.api,
     *successes.api,
-    *dead_letters.api,
 ]
 PAGES = [
     *accounts.pages,
@@ -74,7 +71,6 @@ PAGES = [
     *sources.pages,
     *privacy.pages,
     *replay.pages,
-    *dead_letters.pages,
 ]
 
 urlpatterns = [

@@ -23,17 +23,25 @@ def paused_jobs(application: Application) -> Iterator[Finding]:
 
 def in_doubt(application: Application) -> Iterator[Finding]:
     if count := overview(application).in_doubt:
-        yield Finding(public_link(application, "in-doubt"), {"count": count}, level=count)
+        yield Finding(
+            public_link(application, "admin:replay_operationindoubt_changelist"),
+            {"count": count},
+            level=count,
+        )
 
 
 def held(application: Application) -> Iterator[Finding]:
     if count := overview(application).held:
-        yield Finding(f"{public_link(application, 'operations')}?state=held", {"count": count}, level=count)
+        yield Finding(
+            f"{public_link(application, 'admin:replay_operation_changelist')}?state=held",
+            {"count": count},
+            level=count,
+        )
 
 
 def unbalanced_books(application: Application) -> Iterator[Finding]:
     if count := sum(finding.total for finding in overview(application).findings):
-        yield Finding(public_link(application, "replay-jobs"), {"count": count}, level=count)
+        yield Finding(public_link(application, "admin:replay_job_changelist"), {"count": count}, level=count)
 
 
 CONDITIONS = [

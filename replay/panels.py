@@ -38,7 +38,7 @@ def log_replay(actor: Actor, log: ErrorLog) -> dict[str, Any]:
 
 
 def _details(actor: Actor, log: ErrorLog) -> Details | None:
-    actor.require(Permission.READ_LOGS)
+    actor.require(Operation.access.view)
     operation = (
         Operation.objects.filter(pk=log.recovery.operation_id).first() if hasattr(log, "recovery") else None
     )

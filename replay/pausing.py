@@ -3,7 +3,6 @@
 from errors.base.access.actors import Actor, system_actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.text import clean
 from replay.jobs.brakes import pause
@@ -67,7 +66,7 @@ def _pause_application(unit: UnitOfWork, reason: str) -> None:
 
 
 def resume_automatic(actor: Actor, target_id: int) -> Target:
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     with replay_transaction(actor.application.pk) as unit:
         [target] = unit.track([actor.get(Target.objects.all(), pk=target_id)])
         if target.automatic_paused:

@@ -3,7 +3,6 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field, inline_serializer
 from rest_framework import serializers
 
-from errors.base.web.api import PageQuery
 from errors.base.web.scope import public_link
 from replay.api.fields import IdsField, ParametersField, PatchField
 from replay.jobs import reports
@@ -144,15 +143,6 @@ class ReplayJobSerializer(ReplayJobRowSerializer):
         return ReplayFailureSerializer(reports.failure_groups(job) if job.started_at else [], many=True).data
 
 
-class ReplayJobQuery(PageQuery):
-    state = serializers.ChoiceField(JobState.choices, required=False)
-
-
-class ReplayItemQuery(PageQuery):
-    state = serializers.ChoiceField(ItemState.choices, required=False)
-    reason = serializers.CharField(required=False, max_length=200)
-
-
 class ReplayItemSerializer(serializers.ModelSerializer):
     id = serializers.IntegerField(source="operation_id", help_text="The operation's.")
     state = serializers.ChoiceField(ItemState.choices, help_text="In this job.")
@@ -173,3 +163,25 @@ class ReplayItemSerializer(serializers.ModelSerializer):
 
     def get_explanation(self, item: Item) -> str:
         return explain(item.reason)
+
+
+class SuccessReportsSerializer(serializers.Serializer):
+    service_name = serializers.CharField()
+    environment = serializers.CharField()
+    complete_until = serializers.DateTimeField(allow_null=True, help_text="Null if it reports no successes.")
+    behind = serializers.BooleanField()
+
+
+class ReplayEvidenceSerializer(serializers.Serializer):
+    reports = SuccessReportsSerializer(many=True, help_text="A send waits while one of these is behind.")
+    tenant_headers = serializers.ListField(
+        child=serializers.CharField(), help_text="Of the first 1,000 operations to send."
+    )
+    splittable = serializers.IntegerField(help_text="Operations that may each hold several actions.")
+    entry_points = serializers.ListField(
+        child=serializers.CharField(), help_text="The services to choose from, if a chain names no caller."
+    )
+
+
+class EntryPointSerializer(serializers.Serializer):
+    service_name = serializers.CharField(trim_whitespace=False)

@@ -4,25 +4,16 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from errors.base.web.api import PageQuery
 from replay.api.fields import IdsField, ParametersField, PatchField
+from replay.asking.settling import Tally
 from replay.models import Attempt, Operation
 from replay.operations.display import Details
 from replay.operations.history import Sent, history_of
 from replay.operations.identity import replay_id
-from replay.operations.listing import STATES
 from replay.operations.requests import logs_of
 from replay.reasons import explain
 
 MAX_LOG_IDS = 100
-
-
-class OperationQuery(PageQuery):
-    state = serializers.ChoiceField(list(STATES), required=False)
-    service_name = serializers.CharField(required=False)
-    environment = serializers.CharField(required=False)
-    error_code = serializers.CharField(required=False)
-    job_id = serializers.CharField(required=False, help_text="Only those that this job lists.")
 
 
 class ReplayAttemptSerializer(serializers.ModelSerializer):
@@ -200,3 +191,19 @@ class OperationsChangedSerializer(serializers.Serializer):
 
 class OperationSplitSerializer(serializers.Serializer):
     log_ids = IdsField(help_text="These become a new operation.")
+
+
+class AskingSerializer(serializers.Serializer):
+    operation_ids = IdsField(required=False, help_text="By default, all that are in doubt.")
+
+
+class AskedSerializer(serializers.Serializer):
+    applied = serializers.IntegerField()
+    not_applied = serializers.IntegerField()
+    unknown = serializers.IntegerField(help_text="These stay in doubt.")
+    still_running = serializers.IntegerField(help_text="Not asked about yet: a send may still be running.")
+    queued = serializers.IntegerField(help_text="The workers ask about these next.")
+    failures = serializers.SerializerMethodField(help_text="Why a target gave no answer, by target.")
+
+    def get_failures(self, tally: Tally) -> dict[str, str]:
+        return {label: explain(reason) for label, reason in tally.failures.items()}

@@ -1,13 +1,14 @@
 import math
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PageQuery, page_of, validated
+from errors.base.web.api import ApplicationViewSet, validated
 from replay.deadletters.connections import KafkaConnectionSerializer
 from replay.models import Target
 from replay.models.secrets import Secrets
@@ -73,67 +74,45 @@ class SigningSecretSerializer(serializers.Serializer):
     signing_secret = serializers.CharField(help_text="Shown once.")
 
 
-class TargetView(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(list=extend_schema(summary="List targets"), retrieve=extend_schema(summary="A target"))
+class TargetViewSet(ListModelMixin, RetrieveModelMixin, ApplicationViewSet):
+    queryset = Target.objects.all()
+    serializer_class = ReplayTargetSerializer
+    lookup_url_kwarg = "target_id"
 
-
-class Targets(TargetView):
-    @extend_schema(summary="List targets", parameters=[PageQuery], responses=page_of(ReplayTargetSerializer))
-    def get(self, request: Request) -> Response:
-        rows = Target.objects.filter(application=self.actor.application)
-        return self.newest_first(rows, ReplayTargetSerializer, self.query(PageQuery))
-
-    @extend_schema(
-        summary="Create a target",
-        request=ReplayTargetSerializer,
-        responses={201: CreatedReplayTargetSerializer},
-    )
-    def post(self, request: Request) -> Response:
+    @extend_schema(summary="Create a target", responses={201: CreatedReplayTargetSerializer})
+    def create(self, request: Request) -> Response:
         """`service_name` and `base_url` are enough."""
         target, secret = changes.create_target(self.actor, self.body(ReplayTargetSerializer))
         return Response({**ReplayTargetSerializer(target).data, "signing_secret": secret or None}, status=201)
 
-
-class OneTarget(TargetView):
-    @extend_schema(summary="A target", responses=ReplayTargetSerializer)
-    def get(self, request: Request, target_id: int) -> Response:
-        return Response(ReplayTargetSerializer(self.actor.get(Target.objects.all(), pk=target_id)).data)
-
-    @extend_schema(
-        summary="Change a target", request=ReplayTargetSerializer, responses=ReplayTargetSerializer
-    )
-    def patch(self, request: Request, target_id: int) -> Response:
+    @extend_schema(summary="Change a target")
+    def partial_update(self, request: Request, target_id: int) -> Response:
         values = self.body(ReplayTargetSerializer, partial=True)
         return Response(ReplayTargetSerializer(changes.change_target(self.actor, target_id, values)).data)
 
-    @extend_schema(summary="Delete a target", responses={204: None})
-    def delete(self, request: Request, target_id: int) -> Response:
+    @extend_schema(summary="Delete a target")
+    def destroy(self, request: Request, target_id: int) -> Response:
         changes.delete_target(self.actor, target_id)
         return Response(status=204)
 
-
-class TargetCheck(TargetView):
-    @extend_schema(summary="Check a target's connection", request=None, responses=ReplayTargetSerializer)
-    def post(self, request: Request, target_id: int) -> Response:
+    @extend_schema(summary="Check a target's connection", request=None)
+    @action(["post"], detail=True)
+    def check(self, request: Request, target_id: int) -> Response:
         return Response(ReplayTargetSerializer(check_target(self.actor, target_id)).data)
 
-
-class SecretRotation(TargetView):
     @extend_schema(summary="Add a new signing secret", request=None, responses=SigningSecretSerializer)
-    def post(self, request: Request, target_id: int) -> Response:
+    @action(["post"], detail=True, url_path="rotate-secret")
+    def rotate_secret(self, request: Request, target_id: int) -> Response:
         """Requests carry both signatures until the old secret is retired."""
         return Response({"signing_secret": changes.rotate_secret(self.actor, target_id)})
 
-
-class SecretRetirement(TargetView):
-    @extend_schema(summary="Stop signing with the old secret", request=None, responses=ReplayTargetSerializer)
-    def post(self, request: Request, target_id: int) -> Response:
+    @extend_schema(summary="Stop signing with the old secret", request=None)
+    @action(["post"], detail=True, url_path="retire-secret")
+    def retire_secret(self, request: Request, target_id: int) -> Response:
         return Response(ReplayTargetSerializer(changes.retire_secret(self.actor, target_id)).data)
 
-
-class AutomaticResumption(TargetView):
-    @extend_schema(
-        summary="Resume automatic replay after a restore", request=None, responses=ReplayTargetSerializer
-    )
-    def post(self, request: Request, target_id: int) -> Response:
+    @extend_schema(summary="Resume automatic replay after a restore", request=None)
+    @action(["post"], detail=True, url_path="resume-automatic")
+    def resume(self, request: Request, target_id: int) -> Response:
         return Response(ReplayTargetSerializer(resume_automatic(self.actor, target_id)).data)

@@ -14,7 +14,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor, system_actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, NotFound
 from replay.asking import schedule
 from replay.asking.questions import questions_about
@@ -59,7 +58,7 @@ def ask_due(*, now: datetime | None = None) -> bool:
 
 def ask_now(actor: Actor, operation_ids: Collection[int] | None = None) -> Tally:
     """About these operations, or all in doubt, whatever their backoff."""
-    actor.require(Permission.REPLAY)
+    actor.require(Operation.access.change)
     now, deadline = timezone.now(), time.monotonic() + FOREGROUND_SECONDS
     chosen = Operation.objects.filter(application=actor.application)
     if operation_ids is not None:

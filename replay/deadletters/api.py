@@ -1,12 +1,12 @@
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import serializers
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from errors.base.access.roles import Permission
-from errors.base.web.api import ApiView, PageQuery, page_of
+from errors.base.web.api import ApplicationViewSet
 from replay.deadletters import sources
 from replay.deadletters.connections import KafkaConnectionSerializer
 from replay.deadletters.models import DeadLetterSource, SourceState
@@ -36,47 +36,26 @@ class DeadLetterSourceSerializer(KafkaConnectionSerializer):
         return super().to_representation(sources.settings_of(instance) | progress)
 
 
-class Sources(ApiView):
-    needs = Permission.MANAGE
+@extend_schema_view(
+    list=extend_schema(summary="List dead-letter sources"),
+    retrieve=extend_schema(summary="A dead-letter source"),
+)
+class SourceViewSet(ListModelMixin, RetrieveModelMixin, ApplicationViewSet):
+    queryset = DeadLetterSource.objects.all()
+    serializer_class = DeadLetterSourceSerializer
+    lookup_url_kwarg = "source_id"
 
-    @extend_schema(
-        summary="List dead-letter sources",
-        parameters=[PageQuery],
-        responses=page_of(DeadLetterSourceSerializer),
-    )
-    def get(self, request: Request) -> Response:
-        return self.newest_first(
-            sources.sources_of(self.actor), DeadLetterSourceSerializer, self.query(PageQuery)
-        )
-
-    @extend_schema(
-        summary="Add a dead-letter source",
-        request=DeadLetterSourceSerializer,
-        responses={201: DeadLetterSourceSerializer},
-    )
-    def post(self, request: Request) -> Response:
+    @extend_schema(summary="Add a dead-letter source")
+    def create(self, request: Request) -> Response:
         source = sources.save_source(self.actor, None, self.body(DeadLetterSourceSerializer))
         return Response(DeadLetterSourceSerializer(source).data, status=201)
 
-
-class Source(ApiView):
-    needs = Permission.MANAGE
-
-    @extend_schema(summary="A dead-letter source", responses=DeadLetterSourceSerializer)
-    def get(self, request: Request, source_id: int) -> Response:
-        source = self.actor.get(sources.sources_of(self.actor), pk=source_id)
-        return Response(DeadLetterSourceSerializer(source).data)
-
-    @extend_schema(
-        summary="Change a dead-letter source",
-        request=DeadLetterSourceSerializer,
-        responses=DeadLetterSourceSerializer,
-    )
-    def patch(self, request: Request, source_id: int) -> Response:
+    @extend_schema(summary="Change a dead-letter source")
+    def partial_update(self, request: Request, source_id: int) -> Response:
         changes = self.body(DeadLetterSourceSerializer, partial=True)
         return Response(DeadLetterSourceSerializer(sources.save_source(self.actor, source_id, changes)).data)
 
-    @extend_schema(summary="Delete a dead-letter source", responses={204: None})
-    def delete(self, request: Request, source_id: int) -> Response:
+    @extend_schema(summary="Delete a dead-letter source")
+    def destroy(self, request: Request, source_id: int) -> Response:
         sources.delete_source(self.actor, source_id)
         return Response(status=204)

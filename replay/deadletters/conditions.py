@@ -20,7 +20,7 @@ _REASONS = {
 def unread_sources(application: Application) -> Iterator[Finding]:
     for source in DeadLetterSource.objects.filter(application=application):
         if reason := _REASONS.get(source.state):
-            link = public_link(application, "kafka-source", source.pk)
+            link = public_link(application, "admin:deadletters_deadlettersource_change", source.pk)
             yield Finding(link, {"service": source.service_name, "reason": reason}, key=str(source.pk))
 
 

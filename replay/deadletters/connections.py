@@ -78,6 +78,9 @@ class ConnectionForm(forms.Form):
     ssl_key_password = _password_field(_("Client key's password"))
 
 
+SECURITY_FIELDS = tuple(name for name in ConnectionForm.base_fields if name != "bootstrap_servers")
+
+
 def _optional(length: int = 2000, **options: Any) -> serializers.CharField:
     return serializers.CharField(required=False, allow_blank=True, max_length=length, **options)
 

@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.web.forms import LinesField
-from replay.deadletters.connections import ConnectionForm
+from replay.deadletters.connections import ConnectionForm, visible_settings
 from replay.deadletters.sources import MAX_TOPICS
 
 
@@ -13,19 +13,7 @@ class TopicsField(LinesField):
         return super().to_python(value.replace(",", "\n") if isinstance(value, str) else value)
 
 
-class SourceForm(ConnectionForm):
-    # Most sources need none of these.
-    FOLDED = {"group_id", *ConnectionForm.base_fields} - {"bootstrap_servers"}
-    field_order = [
-        "service_name",
-        "bootstrap_servers",
-        "topics",
-        "origin_topic",
-        "enabled",
-        "redrive",
-        "group_id",
-    ]
-
+class SourceForm(forms.ModelForm, ConnectionForm):
     service_name = forms.CharField(
         label=_("Service"), max_length=200, help_text=_("The name that its dead letters get in the logs.")
     )
@@ -55,3 +43,8 @@ class SourceForm(ConnectionForm):
             "Leave it empty to get one that nothing else uses. A new group starts from the oldest record."
         ),
     )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.instance.pk:
+            self.initial.update(visible_settings(self.instance.connection))

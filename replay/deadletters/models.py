@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import ADMINS_ONLY
 from errors.base.vault.fields import SealedField
 from errors.base.vault.keyring import seal, unseal
 from replay.kafka.config import KafkaConnection
@@ -29,6 +30,8 @@ _TONES = {SourceState.READING: "good", SourceState.FAILING: "bad", SourceState.U
 
 class DeadLetterSource(models.Model):
     """One service's dead-letter topics. A log from Kafka finds its source by application and service."""
+
+    access = ADMINS_ONLY
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     service_name = models.CharField(max_length=200)

@@ -25,7 +25,7 @@ def kafka(actor: Actor) -> SourceCard:
         snippet=_HEADERS,
         status=str(worst.state.label) if worst else "",
         tone=worst.tone if worst else "muted",
-        url_name="kafka-sources",
+        url_name="admin:deadletters_deadlettersource_changelist",
         action=_("Set up"),
     )
 

@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.sql import lock_until_commit
 from errors.ingest.rules import Rules
@@ -23,7 +22,7 @@ MAX_TOPICS = 50
 
 
 def sources_of(actor: Actor) -> QuerySet[DeadLetterSource]:
-    actor.require(Permission.MANAGE)
+    actor.require(DeadLetterSource.access.change)
     return DeadLetterSource.objects.filter(application=actor.application)
 
 

@@ -5,7 +5,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Forbidden
 from replay.jobs.changes import Contents, edits_in
 from replay.models import Job, JobState, Revision
@@ -30,7 +29,7 @@ def _unapproved_edits(contents: Contents) -> QuerySet[Revision]:
 
 def approve_job(actor: Actor, job_id: int, *, version: str | None = None) -> Job:
     """Also approves the edits that it will send. It starts nothing."""
-    actor.require(Permission.REPLAY)
+    actor.require(Job.access.change)
     with replay_transaction(actor.application.pk) as unit:
         [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
         contents = Contents.of(job)

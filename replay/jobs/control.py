@@ -178,7 +178,7 @@ def send_again(actor: Actor, operation_ids: Collection[int], reason: str, *, new
 
 @contextmanager
 def _changing(actor: Actor, job_id: int) -> Iterator[tuple[UnitOfWork, Job]]:
-    actor.require(Permission.REPLAY)
+    actor.require(Job.access.change)
     with replay_transaction(actor.application.pk) as unit:
         [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
         yield unit, job

@@ -6,7 +6,6 @@ from django.http import StreamingHttpResponse
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.spreadsheets import CONTENT_TYPE, csv_chunks
 from errors.base.core.times import format_time
 from replay.jobs.reports import items_of
@@ -21,7 +20,7 @@ REPORT_COLUMNS = (
 
 def report(actor: Actor, job_id: int) -> StreamingHttpResponse:
     """CSV with a row for each operation, in constant memory."""
-    actor.require(Permission.READ_LOGS)
+    actor.require(Job.access.view)
     job = actor.get(Job.objects.all(), pk=job_id)
     audit(actor, "job.export", job)
     headers = {"Content-Disposition": f'attachment; filename="replay-job-{job.pk}.csv"'}

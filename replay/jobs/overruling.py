@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from replay.jobs.control import preview_again
 from replay.jobs.evidence import splittable, without_entry_point
@@ -17,7 +16,7 @@ from replay.jobs.waking import wake_sender
 from replay.models import Job, JobState, Operation, State
 from replay.operations.chains import mark_entry_point
 from replay.operations.decisions import decide
-from replay.operations.splitting import split_apart
+from replay.operations.splitting import SPLITTING, split_apart
 from replay.transactions.endings import rest
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
@@ -50,7 +49,7 @@ def send_anyway(actor: Actor, operation_ids: Collection[int], reason: str) -> Jo
 
 def name_entry_point(actor: Actor, job_id: int, service_name: str) -> Job:
     """For each chain in the preview that has this service. Returns a new preview."""
-    actor.require(Permission.REPLAY)
+    actor.require(Job.access.change)
     job = _preview(actor, job_id)
     if service_name not in job.summary.get("evidence", {}).get("entry_points", ()):
         raise Invalid(_("No chain in this preview has a failure in that service."))
@@ -71,7 +70,7 @@ def name_entry_point(actor: Actor, job_id: int, service_name: str) -> Job:
 
 def split_all(actor: Actor, job_id: int) -> Job:
     """Returns a new preview, which has the new operations too."""
-    actor.require(Permission.MANAGE)
+    actor.require(SPLITTING.change)
     job = _preview(actor, job_id)
     created = split_apart(actor, list(splittable(job).values_list("id", flat=True)))
     selection = Selection.of(job)
@@ -84,7 +83,7 @@ def split_all(actor: Actor, job_id: int) -> Job:
 
 def ignore_reports(actor: Actor, job_id: int) -> Job:
     """The job no longer waits for reports of successes. Those that do arrive still count."""
-    actor.require(Permission.REPLAY)
+    actor.require(Job.access.change)
     with replay_transaction(actor.application.pk) as unit:
         [job] = unit.track([actor.get(Job.objects.all(), pk=job_id)])
         if job.state not in (JobState.RUNNING, JobState.PAUSED):

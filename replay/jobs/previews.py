@@ -45,7 +45,7 @@ def preview_job(
 
     `resend` is a Resend value. `follows` is the job that this one previews again, perhaps with another fix.
     """
-    actor.require(Permission.MANAGE if force else Permission.REPLAY)
+    actor.require(Permission.MANAGE if force else Job.access.change)
     if reason and not force:
         raise Invalid(_("A reason goes only with force."))
     force_reason = stated_reason(actor, reason) if force else ""

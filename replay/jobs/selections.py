@@ -20,7 +20,7 @@ from errors.search.filters import LogFilter
 from errors.search.positions import Position
 from errors.search.selection import Selection as Search
 from replay.models import Job, Operation
-from replay.operations.listing import filtered
+from replay.operations.listing import checked_filter, filtered
 from replay.operations.upgrading import upgrade_these
 
 MAX_IDS = 100_000
@@ -76,7 +76,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         parameters = dict(self.filter or {})
         limit = _limit(parameters.pop("limit")) if "limit" in parameters else self.limit
         pinned = None if self.filter is None else LogFilter.parse(parameters).pinned()
-        filtered(application, self.operations or {})
+        checked_filter(application, self.operations or {})
         newest = (Operation if self.filter is None else ErrorLog).objects.aggregate(id=Max("id"))["id"]
         return replace(self, filter=pinned, limit=limit, up_to_id=self.up_to_id or newest or 0)
 

@@ -54,6 +54,8 @@ def no_counts() -> dict[str, int]:
 
 
 class Job(models.Model):
+    access = Operation.access
+
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     state = models.TextField(choices=JobState, default=JobState.PREPARING)
     automatic = models.BooleanField(default=False)

@@ -8,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
+from errors.base.access.roles import Access, Permission
 from errors.base.vault.fields import SealedField
 from errors.ingest.work import OVERWRITES
 from errors.logs.models import unchecked_key
@@ -73,6 +74,8 @@ class Operation(models.Model):
 
     LogRecovery.operation_id leads here from a log. Nearly every log has a row, so it holds no payload.
     """
+
+    access = Access(view=Permission.READ_LOGS, change=Permission.REPLAY)
 
     application = unchecked_key(Application)
     # When its logs happened, and when the latest one arrived.
@@ -188,6 +191,13 @@ class Operation(models.Model):
     @property
     def is_reserved(self) -> bool:
         return self.state in (State.PENDING, State.SENDING)
+
+
+class OperationInDoubt(Operation):
+    """Gives the in-doubt inbox a ModelAdmin of its own."""
+
+    class Meta:
+        proxy = True
 
 
 class KeptRequest(models.Model):

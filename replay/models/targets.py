@@ -4,6 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
+from errors.base.access.roles import ADMINS_ONLY
 from errors.base.vault.fields import SealedField
 from replay.kafka.config import PARTITIONERS
 from replay.models.secrets import has_credentials
@@ -34,6 +35,8 @@ def default_methods() -> list[str]:
 
 class Target(models.Model):
     """Where one service's requests, or its dead letters, are sent again."""
+
+    access = ADMINS_ONLY
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.HTTP)

@@ -7,7 +7,6 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid, NotFound
 from errors.base.core.text import clean
 from errors.logs.models import WorkState
@@ -119,7 +118,7 @@ def mark_not_applied(
 def decide(
     actor: Actor, action: str, ids: Collection[int], states: Collection[str], reason: str, change: Change
 ) -> list[int]:
-    actor.require(Permission.REPLAY)
+    actor.require(Operation.access.change)
     reason = stated_reason(actor, reason)
     if not 0 < len(ids) <= MAX_AT_ONCE:
         raise Invalid(_("Choose from 1 to %(most)s operations.") % {"most": MAX_AT_ONCE})

@@ -6,7 +6,6 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Forbidden, Invalid, Unusable
 from errors.base.core.text import clean
 from replay.fixes import Fix, InvalidFix, NotApplicable, parse_fix
@@ -62,7 +61,7 @@ def editable_request(operation: Operation) -> Request:
 
 def try_edit(actor: Actor, operation: Operation, edit: Edit) -> tuple[Request, Body]:
     """The request as it is, and the body that the edit would give. Saves nothing."""
-    actor.require(Permission.REPLAY)
+    actor.require(Operation.access.change)
     request, masker = editable_request(operation), actor.application.masker()
     if edit.revision not in (None, operation.revision):
         raise Conflict(_("Someone else has edited it meanwhile. Open it again."))
@@ -97,7 +96,7 @@ def edit_operation(actor: Actor, operation_id: int, edit: Edit) -> Operation:
 
 
 def undo_edits(actor: Actor, operation_id: int) -> Operation:
-    actor.require(Permission.REPLAY)
+    actor.require(Operation.access.change)
     with replay_transaction(actor.application.pk) as unit:
         [operation] = unit.track([actor.get(Operation.objects.all(), pk=operation_id)])
         request = editable_request(operation)
@@ -108,7 +107,7 @@ def undo_edits(actor: Actor, operation_id: int) -> Operation:
 
 def approve_edit(actor: Actor, operation_id: int, *, revision: int | None = None) -> Operation:
     """A later edit needs its own approval."""
-    actor.require(Permission.REPLAY)
+    actor.require(Operation.access.change)
     with replay_transaction(actor.application.pk):
         operation = actor.get(Operation.objects.all(), pk=operation_id)
         edit = last_edits([operation]).get(operation.pk)

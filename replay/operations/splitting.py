@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
+from errors.base.access.roles import ADMINS_ONLY
 from errors.base.core.problems import Conflict, Invalid
 from replay.models import Operation
 from replay.operations.folded_logs import FoldedLog
@@ -19,12 +19,13 @@ from replay.transactions.unit_of_work import replay_transaction
 
 # A phone's own retries come closer together than this.
 FAR_APART = timedelta(minutes=10)
+SPLITTING = ADMINS_ONLY
 BATCH = 200
 
 
 def split_operation(actor: Actor, operation_id: int, log_ids: Collection[int]) -> Operation:
     """Returns the new operation that these logs make."""
-    actor.require(Permission.MANAGE)
+    actor.require(SPLITTING.change)
     with replay_transaction(actor.application.pk) as unit:
         [operation] = unit.track([actor.get(Operation.objects.all(), pk=operation_id)])
         logs = logs_by_operation([operation])[operation.pk]
@@ -43,7 +44,7 @@ def split_operation(actor: Actor, operation_id: int, log_ids: Collection[int]) -
 
 def split_apart(actor: Actor, operation_ids: Sequence[int]) -> list[int]:
     """Splits each wherever keyless logs lie far apart, and by host where that counts. Returns the new ids."""
-    actor.require(Permission.MANAGE)
+    actor.require(SPLITTING.change)
     rules, created = Rules(actor.application), []
     for start in range(0, len(operation_ids), BATCH):
         with replay_transaction(actor.application.pk) as unit:

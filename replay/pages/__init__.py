@@ -1,1 +1,1 @@
-"""Replay in the admin."""
+"""The custom admin pages: a job with its preview, an operation, and the editor."""

@@ -9,7 +9,6 @@ from django.utils.translation import gettext, gettext_lazy
 from django.views.decorators.http import require_POST
 
 from errors.base import jsontext
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, page, render_form
@@ -60,7 +59,7 @@ def _as_text(body: bytes) -> tuple[str, str]:
     return text, ending
 
 
-@page(Permission.REPLAY)
+@page(Operation.access.change)
 def edit(request: PageRequest, operation_id: int) -> HttpResponse:
     operation = request.actor.get(Operation.objects.all(), pk=operation_id)
     before = editable_request(operation).body.shown
@@ -96,7 +95,7 @@ def edit(request: PageRequest, operation_id: int) -> HttpResponse:
     )
 
 
-@page(Permission.REPLAY)
+@page(Operation.access.change)
 @require_POST
 def unedit(request: PageRequest, operation_id: int) -> HttpResponse:
     undo_edits(request.actor, operation_id)
@@ -104,7 +103,7 @@ def unedit(request: PageRequest, operation_id: int) -> HttpResponse:
     return redirect("operation", operation_id)
 
 
-@page(Permission.REPLAY)
+@page(Operation.access.change)
 @require_POST
 def approve(request: PageRequest, operation_id: int) -> HttpResponse:
     request.actor.get(Operation.objects.all(), pk=operation_id)

@@ -8,7 +8,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid, Unusable
 from errors.base.core.text import clean
 from errors.base.masking import MASK
@@ -16,15 +15,15 @@ from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, Parent, page, render_form, render_page
 from errors.base.web.paging import newest_first
 from replay.fixes import NotApplicable, restore_masked
-from replay.jobs import control, export, reports, samples
+from replay.jobs import control, export, overruling, reports, samples
 from replay.jobs.approving import approve_job, why_cannot_approve
 from replay.jobs.automatic import resumes_itself
 from replay.jobs.changes import Contents
 from replay.jobs.patches import patch_of
 from replay.jobs.previews import PREVIEW_LIFE, preview_job
-from replay.models import ItemState, Job, JobState, Target
+from replay.models import ItemState, Job, JobState
 from replay.operations.display import body_text
-from replay.overview import overview
+from replay.operations.splitting import SPLITTING
 from replay.pages.job_forms import FixForm, StartForm, StepForms, posted_selection, steps_as_rows
 
 JSON = "application/json"
@@ -38,19 +37,7 @@ def _crumb(job: Job) -> Parent:
     return _("Job %(id)s") % {"id": job.pk}, reverse("replay-job", args=[job.pk])
 
 
-@page(Permission.READ_LOGS)
-def job_list(request: PageRequest) -> HttpResponse:
-    application = request.actor.application
-    jobs = Job.objects.filter(application=application).exclude(state=JobState.CANCELLED, started_at=None)
-    rows = newest_first(request, jobs.defer("selection", "patch"))
-    names = {target.pk: target.label for target in Target.objects.filter(application=application)}
-    listed = [(job, sorted({names[each] for each in job.target_ids if each in names})) for job in rows]
-    return render_page(
-        request, "replay/jobs.html", title=_("Jobs"), rows=rows, listed=listed, overview=overview(application)
-    )
-
-
-@page(Permission.REPLAY)
+@page(Job.access.change)
 @require_POST
 def preview(request: PageRequest) -> HttpResponse:
     force = "force" in request.POST
@@ -59,7 +46,7 @@ def preview(request: PageRequest) -> HttpResponse:
     return redirect("replay-job", job.pk)
 
 
-@page(Permission.READ_LOGS)
+@page(Job.access.view)
 def job_page(request: PageRequest, job_id: int) -> HttpResponse:
     return _render_job(request, _job(request, job_id), StartForm())
 
@@ -70,7 +57,7 @@ def _render_job(request: PageRequest, job: Job, form: StartForm, status: int = 2
     awaits_approval = contents.awaits_approval and not job.finished_at and job.state != JobState.PREPARING
     shared: dict[str, Any] = {
         "job": job,
-        "parent": (_("Jobs"), reverse("replay-jobs")),
+        "parent": (_("Jobs"), reverse("admin:replay_job_changelist")),
         "title": _crumb(job)[0],
         "status": status,
         "contents": contents,
@@ -102,7 +89,7 @@ def _render_job(request: PageRequest, job: Job, form: StartForm, status: int = 2
     )
 
 
-@page(Permission.REPLAY)
+@page(Job.access.change)
 @require_POST
 def job_action(request: PageRequest, job_id: int) -> HttpResponse:
     """A refusal shows the job as it is now, with whatever was typed."""
@@ -137,7 +124,7 @@ def _act(request: PageRequest, job: Job, form: StartForm) -> HttpResponse:
     return redirect("replay-job", job.pk)
 
 
-@page(Permission.REPLAY)
+@page(Job.access.change)
 def job_fix(request: PageRequest, job_id: int) -> HttpResponse:
     job = _job(request, job_id)
     shown = _shown_patch(job)
@@ -178,7 +165,7 @@ def _unmasked(patch: bytes | None, job: Job) -> bytes | None:
         raise Unusable(_("The edit cannot be applied: %(reason)s.") % {"reason": error}) from error
 
 
-@page(Permission.READ_LOGS)
+@page(Job.access.view)
 def job_items(request: PageRequest, job_id: int) -> HttpResponse:
     job, state = _job(request, job_id), request.GET.get("state", "")
     if state and state not in ItemState.values:
@@ -196,6 +183,25 @@ def job_items(request: PageRequest, job_id: int) -> HttpResponse:
     )
 
 
-@page(Permission.READ_LOGS)
+@page(Job.access.view)
 def job_report(request: PageRequest, job_id: int) -> StreamingHttpResponse:
     return export.report(request.actor, job_id)
+
+
+@page(Job.access.change)
+@require_POST
+def entry_point(request: PageRequest, job_id: int) -> HttpResponse:
+    job = overruling.name_entry_point(request.actor, job_id, request.POST.get("service_name", ""))
+    return redirect("replay-job", job.pk)
+
+
+@page(SPLITTING.change)
+@require_POST
+def split_all(request: PageRequest, job_id: int) -> HttpResponse:
+    return redirect("replay-job", overruling.split_all(request.actor, job_id).pk)
+
+
+@page(Job.access.change)
+@require_POST
+def ignore_reports(request: PageRequest, job_id: int) -> HttpResponse:
+    return redirect("replay-job", overruling.ignore_reports(request.actor, job_id).pk)

@@ -3,40 +3,33 @@ from django.db.models.functions import Left
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
-from django.utils.http import urlencode
 from django.utils.translation import gettext as _
-from django.utils.translation import pgettext
 from django.views.decorators.http import require_POST
 
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Invalid
 from errors.base.web.pages import PageRequest, page, render_page
-from errors.base.web.paging import newest_first
+from replay.asking.settling import ask_now
+from replay.jobs import overruling
 from replay.jobs.control import send_again
-from replay.models import Attempt, AttemptOutcome, Operation, State, Target
+from replay.models import Operation
 from replay.operations import decisions
 from replay.operations.authors import is_same_person
 from replay.operations.display import body_diff, body_text, details_of
 from replay.operations.editing import is_editable
 from replay.operations.history import history_of
 from replay.operations.identity import replay_id
-from replay.operations.listing import filtered
 from replay.operations.regrouping import can_split
 from replay.operations.requests import logs_of
-from replay.operations.splitting import split_operation
+from replay.operations.splitting import SPLITTING, split_operation
 from replay.pages.job_forms import posted_ids
+from replay.reasons import explain
 
 MAX_LOGS = 50
-TABS = (
-    State.PENDING,
-    State.REJECTED,
-    State.FAILED,
-    State.DELIVERED,
-    State.RECOVERED,
-    State.SUPERSEDED,
-    State.DISMISSED,
-)
 
+_LISTS = {
+    "operations": "admin:replay_operation_changelist",
+    "in-doubt": "admin:replay_operationindoubt_changelist",
+}
 _DECISIONS = {
     "dismiss": decisions.dismiss,
     "undismiss": decisions.undismiss,
@@ -45,55 +38,7 @@ _DECISIONS = {
 }
 
 
-def _chosen(request: PageRequest) -> dict[str, str]:
-    return {name: value for name, value in request.GET.dict().items() if value and name != "cursor"}
-
-
-@page(Permission.READ_LOGS)
-def operation_list(request: PageRequest) -> HttpResponse:
-    actor, chosen = request.actor, _chosen(request)
-    return render_page(
-        request,
-        "replay/operations.html",
-        title=_("Operations"),
-        rows=newest_first(request, filtered(actor.application, chosen)),
-        chosen=chosen,
-        query=urlencode(chosen),
-        dismissible=decisions.dismissible(actor, chosen) if chosen and actor.can(Permission.REPLAY) else [],
-        tabs=[(state.value, state.label) for state in TABS],
-        states=[
-            ("unrecovered", pgettext("operation", "Unrecovered")),
-            ("held", pgettext("operation", "Held")),
-            *State.choices,
-        ],
-    )
-
-
-@page(Permission.READ_LOGS)
-def in_doubt(request: PageRequest) -> HttpResponse:
-    application, chosen = request.actor.application, _chosen(request)
-    rows = newest_first(request, filtered(application, chosen | {"state": State.IN_DOUBT}), limit=200)
-    unknown = Attempt.objects.filter(
-        operation__in=rows.items, outcome__in=[AttemptOutcome.UNKNOWN, AttemptOutcome.LOST]
-    )
-    latest = unknown.order_by("operation_id", "-id").distinct("operation_id")
-    evidence = {attempt.operation_id: attempt for attempt in latest}
-    stored = decisions.with_stored_answers(application, [operation.pk for operation in rows])
-    listed = [(each, replay_id(each), evidence.get(each.pk), each.pk in stored) for each in rows]
-    return render_page(
-        request,
-        "replay/in_doubt.html",
-        title=_("In doubt"),
-        rows=rows,
-        listed=listed,
-        chosen=chosen,
-        query=urlencode(chosen),
-        has_stored_answer=bool(stored),
-        can_ask=Target.objects.filter(application=application).exclude(applied_path="").exists(),
-    )
-
-
-@page(Permission.READ_LOGS)
+@page(Operation.access.view)
 def operation_page(request: PageRequest, operation_id: int) -> HttpResponse:
     operation = request.actor.get(Operation.objects.all(), pk=operation_id)
     application = request.actor.application
@@ -104,7 +49,7 @@ def operation_page(request: PageRequest, operation_id: int) -> HttpResponse:
         request,
         "replay/operation.html",
         title=_("Operation %(id)s") % {"id": operation.pk},
-        parent=(_("Operations"), reverse("operations")),
+        parent=(_("Operations"), reverse("admin:replay_operation_changelist")),
         operation=operation,
         details=details,
         replay_id=replay_id(operation),
@@ -120,7 +65,7 @@ def operation_page(request: PageRequest, operation_id: int) -> HttpResponse:
     )
 
 
-@page(Permission.REPLAY)
+@page(Operation.access.change)
 @require_POST
 def decide(request: PageRequest) -> HttpResponse:
     action, reason = request.POST.get("action", ""), request.POST.get("reason", "")
@@ -140,12 +85,12 @@ def decide(request: PageRequest) -> HttpResponse:
         raise Invalid(_("Choose an action."))
     counts = {"changed": len(changed), "chosen": len(set(ids))}
     messages.success(request, _("Operations changed: %(changed)s of %(chosen)s.") % counts)
-    if request.POST.get("from") in ("operations", "in-doubt"):
-        return redirect(reverse(request.POST["from"], query=QueryDict(request.POST.get("query", ""))))
+    if request.POST.get("from") in _LISTS:
+        return redirect(reverse(_LISTS[request.POST["from"]], query=QueryDict(request.POST.get("query", ""))))
     return redirect("operation", ids[0])
 
 
-@page(Permission.MANAGE)
+@page(SPLITTING.change)
 @require_POST
 def split(request: PageRequest, operation_id: int) -> HttpResponse:
     request.actor.get(Operation.objects.all(), pk=operation_id)
@@ -154,3 +99,30 @@ def split(request: PageRequest, operation_id: int) -> HttpResponse:
         request, _("These logs are now an operation of their own. Make a new preview to include it.")
     )
     return redirect("operation", parted.pk)
+
+
+@page(Operation.access.change)
+@require_POST
+def send_anyway(request: PageRequest, operation_id: int) -> HttpResponse:
+    request.actor.get(Operation.objects.all(), pk=operation_id)
+    job = overruling.send_anyway(request.actor, [operation_id], request.POST.get("reason", ""))
+    return redirect("replay-job", job.pk)
+
+
+@page(Operation.access.change)
+@require_POST
+def ask(request: PageRequest) -> HttpResponse:
+    chosen = posted_ids(request.POST, "operation_ids") if "operation_ids" in request.POST else None
+    tally = ask_now(request.actor, chosen)
+    sentences = [
+        (_("Applied: %(count)s."), tally.applied),
+        (_("Not applied, and free to be sent again: %(count)s."), tally.not_applied),
+        (_("Still in doubt: %(count)s."), tally.unknown),
+        (_("To be asked about later, since a send may still be running: %(count)s."), tally.still_running),
+        (_("To be asked about in the background: %(count)s."), tally.queued),
+    ]
+    if summary := " ".join(sentence % {"count": count} for sentence, count in sentences if count):
+        messages.info(request, summary)
+    for label, reason in tally.failures.items():
+        messages.error(request, f"{label}: {explain(reason)}")
+    return redirect("admin:replay_operationindoubt_changelist")

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
-from errors.base.access.roles import Permission
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.webhooks import generate_secret
 from errors.registry.codes import canonical_code
@@ -41,7 +40,7 @@ SETTINGS = (*HTTP_ONLY, *KAFKA_ONLY, *COMMON)
 
 def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]:
     """Takes `service_name`, `kind`, SETTINGS, `auth` and `connection`. Returns the signing secret too."""
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     target = Target(application=actor.application, service_name=values["service_name"])
     target.kind = values.get("kind", target.kind)
     with replay_transaction(actor.application.pk):
@@ -55,7 +54,7 @@ def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]
 
 def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Target:
     """What is not given stays. `auth` is replaced whole."""
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         if any(
@@ -72,7 +71,7 @@ def change_target(actor: Actor, target_id: int, values: Mapping[str, Any]) -> Ta
 
 
 def delete_target(actor: Actor, target_id: int) -> None:
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         jobs = Job.objects.filter(target_ids__contains=[target.pk], started_at__isnull=False)
@@ -94,7 +93,7 @@ def retire_secret(actor: Actor, target_id: int) -> Target:
 
 
 def _set_signing(actor: Actor, target_id: int, action: str, *, new: tuple[str, ...]) -> Target:
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
         if target.is_kafka:

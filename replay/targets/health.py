@@ -8,7 +8,6 @@ from dataclasses import replace
 from django.utils import timezone
 
 from errors.base.access.actors import Actor
-from errors.base.access.roles import Permission
 from errors.base.core.text import clean
 from replay.models import Target
 from replay.targets.transports import probe, transport_of
@@ -18,7 +17,7 @@ MAX_PROBE_SECONDS = 5
 
 
 def check_target(actor: Actor, target_id: int) -> Target:
-    actor.require(Permission.MANAGE)
+    actor.require(Target.access.change)
     target = actor.get(Target.objects.all(), pk=target_id)
     probe_targets([target])
     return target

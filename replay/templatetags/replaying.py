@@ -1,6 +1,7 @@
 """`{% load replaying %}`: states, reasons and durations in the replay pages."""
 
 from django import template
+from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from errors.base.web.templatetags.errata import badge
@@ -34,6 +35,11 @@ def state_badge(row: Operation | Job | Item | Attempt) -> str:
     if isinstance(row, Operation) and row.dead_letter and row.state == State.DELIVERED:
         return badge(_("Handed to Kafka"), "good")
     return badge(row.get_state_display(), tone(row.state))
+
+
+def with_note(content: object, note: object) -> str:
+    """A list's cell, with a smaller line under it."""
+    return format_html('{}<div class="er-subtle er-small er-clamp">{}</div>', content, note)
 
 
 @register.filter

@@ -69,7 +69,9 @@ PAGES = {
         metrics/*/delete/ alerts/channels/ alerts/channels/add/ alerts/channels/*/ alerts/channels/*/delete/
         alerts/channels/*/test/ alerts/rules/ alerts/rules/add/ alerts/rules/*/delete/ alerts/messages/
         alerts/messages/*/retry/ replay/operations/*/split/ replay/targets/ replay/targets/add/
-        replay/targets/*/ replay/targets/*/act/ application/add/ replay/jobs/*/split/
+        replay/targets/*/ replay/targets/*/check/ replay/targets/*/rotate-secret/
+        replay/targets/*/retire-secret/ replay/targets/*/resume-automatic/ replay/targets/*/delete/
+        application/add/ replay/jobs/*/split/
         quarantine/set-aside/discard/""",
     "admin/superuser": "people/*/password/",
     # Django's own, and there is no model for it to complete.

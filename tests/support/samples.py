@@ -137,6 +137,5 @@ def _page_changes(world):
         "replay/operations/*/split/": [{"@": {"operation_id": world.waiting_id}, "log_ids": world.twin.pk}],
         "replay/operations/*/edit/": [rejected | {"body": "{}", "revision": 1}],
         "replay/operations/*/unedit/": [rejected],
-        "replay/targets/*/act/": [{"action": action} for action in ("check", "rotate", "delete")],
     }
     return {f"POST admin/{route}": each for route, each in changes.items()}

@@ -43,11 +43,11 @@ def test_an_operator_fixes_payloads_and_replays_them_in_a_browser(browse, actor,
 def test_the_target_form_saves_its_defaults_and_keeps_credentials_out_of_sight(signed_in, service):
     admin, add = signed_in(), "/admin/replay/targets/add/"
     typed = {"service_name": "food", "base_url": service.url, "headers": "X-Key: very-secret-value"}
-    assert b"whsec_" in admin.post(add, form_values(admin.get(add).context["form"]) | typed).content
+    assert b"whsec_" in admin.post(add, form_values(admin.get(add).context["adminform"].form) | typed).content
     address = f"/admin/replay/targets/{Target.objects.get().pk}/"
     shown = admin.get(address)
 
-    admin.post(address, form_values(shown.context["form"]) | {"concurrency": 3})
+    admin.post(address, form_values(shown.context["adminform"].form) | {"concurrency": 3})
 
     target = Target.objects.get()
     assert b"very-secret-value" not in shown.content
@@ -64,7 +64,7 @@ def test_the_kafka_target_form_saves_a_connection(signed_in):
         "sasl_mechanism": "PLAIN",
     }
 
-    admin.post(add, form_values(admin.get(add).context["form"]) | typed)
+    admin.post(add, form_values(admin.get(add).context["adminform"].form) | typed)
 
     target = Target.objects.get()
     assert (target.kind, target.allowed_topics) == ("kafka", ["voice-*"])

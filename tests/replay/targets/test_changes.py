@@ -38,12 +38,12 @@ def test_the_form_saves_every_setting_and_never_shows_the_client_key(signed_in):
         "client_certificate": CLIENT["certificate"],
         "client_key": CLIENT["key"],
     } | dict.fromkeys(("serves_hosts", "replay_reads", "needs_approval"), "on")
-    admin.post(add, form_values(admin.get(add).context["form"]) | typed)
+    admin.post(add, form_values(admin.get(add).context["adminform"].form) | typed)
     address = f"/admin/replay/targets/{Target.objects.get().pk}/"
     shown = admin.get(address)
 
-    moved = admin.post(address, form_values(shown.context["form"]) | {"base_url": NEW})
-    admin.post(address, form_values(shown.context["form"]))
+    moved = admin.post(address, form_values(shown.context["adminform"].form) | {"base_url": NEW})
+    admin.post(address, form_values(shown.context["adminform"].form))
 
     target = Target.objects.get()
     assert "PRIVATE KEY" not in shown.text

@@ -2,17 +2,20 @@ from typing import Any
 
 import msgspec
 from django import forms
-from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.forms import SimpleArrayField
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.core.problems import Invalid
-from errors.base.web.forms import LinesField
-from replay.deadletters.connections import ConnectionForm
-from replay.models import Target
+from replay.deadletters.connections import SECURITY_FIELDS, ConnectionForm, visible_settings
+from replay.kafka.config import KafkaConnection
+from replay.models.secrets import Secrets
+from replay.models.targets import default_methods
 from replay.targets.changes import COMMON, HTTP_ONLY, KAFKA_ONLY, PACE
 from replay.transport.credentials import JWT_ALGORITHMS
 from replay.transport.target import KNOWN_METHODS
+
+Fieldset = tuple[Any, dict[str, Any]]
 
 _SECRET_TEXT = {"rows": 3, "class": "er-mono", "autocomplete": "off", "spellcheck": "false"}
 _SENT = (
@@ -24,39 +27,31 @@ _SENT = (
     "serves_hosts",
 )
 _AUTOMATIC = ("automatic", "automatic_every_minutes", "automatic_max_age_hours", "waived_codes")
-_AUTH = (
-    "headers",
-    "jwt_key",
-    "jwt_algorithm",
-    "jwt_claims",
-    "client_certificate",
-    "client_key",
-    "forget_auth",
-)
+_AUTH = ("headers", "jwt_key", "jwt_algorithm", "jwt_claims", "client_certificate", "client_key")
 
 
-class TargetForm(forms.Form):
-    """The model's fields, without a ModelForm's own saving and checking: `targets.changes` does both."""
+def _folded(heading: Any, names: tuple[str, ...]) -> Fieldset:
+    return heading, {"fields": [names], "classes": ["collapse"]}
+
+
+class TargetForm(forms.ModelForm):
+    """`targets.changes` checks and saves its `values`."""
 
     settings: tuple[str, ...]
 
-    def __init__(self, data: Any, target: Target, initial: dict[str, Any] | None = None) -> None:
-        names = ("service_name", *self.settings)
-        super().__init__(data, initial={name: getattr(target, name) for name in names} | (initial or {}))
-        lists = {field.name: LinesField for field in Target._meta.fields if isinstance(field, ArrayField)}
+    class Meta:
         # Short names, which people separate with commas.
-        del lists["environments"]
-        self.fields = forms.fields_for_model(Target, names, field_classes=lists) | self.fields
+        field_classes = {"environments": SimpleArrayField}
+        widgets = {
+            "service_name": forms.TextInput({"list": "services"}),
+            "ca_certificates": forms.Textarea(_SECRET_TEXT),
+        }
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         for field in self.fields.values():
             field.show_hidden_initial = False
-        self.fields["service_name"].disabled = target.pk is not None
-        self.fields["service_name"].widget.attrs["list"] = "services"
-
-    def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
-        raise NotImplementedError
-
-    def sections(self) -> list[tuple[Any, list[forms.BoundField]]]:
-        return [(heading, [self[name] for name in names]) for heading, names in self.layout()]
+        self.fields["service_name"].disabled = self.instance.pk is not None
 
     def values(self) -> dict[str, Any]:
         return {name: self.cleaned_data[name] for name in ("service_name", *self.settings)}
@@ -67,6 +62,7 @@ class HttpTargetForm(TargetForm):
 
     allowed_methods = forms.MultipleChoiceField(
         label=_("Allowed methods"),
+        initial=default_methods,
         choices=[(name, name) for name in KNOWN_METHODS],
         widget=forms.CheckboxSelectMultiple({"class": "er-choices"}),
     )
@@ -99,20 +95,21 @@ class HttpTargetForm(TargetForm):
     )
     forget_auth = forms.BooleanField(label=_("Remove the saved credentials"), required=False)
 
-    def __init__(self, data: Any, target: Target) -> None:
-        super().__init__(data, target)
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
         self.fields["base_url"].required = True
-        self.fields["ca_certificates"].widget.attrs |= _SECRET_TEXT
-        self.auth_fields = _AUTH if target.pk else _AUTH[:-1]
 
-    def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
+    @staticmethod
+    def fieldsets(*, is_new: bool) -> list[Fieldset]:
+        first = ("service_name", "base_url", "environments", "health_path", "idempotent", "needs_approval")
+        credentials = _AUTH if is_new else (*_AUTH, "forget_auth")
         return [
-            ("", ("service_name", "base_url", "environments", "health_path", "idempotent", "needs_approval")),
-            (_("What may be sent"), _SENT),
-            (_("Answers and doubt"), ("applied_path", "idempotency_window_hours", "failure_rules")),
-            (_("Pace"), PACE),
-            (_("Credentials and TLS"), (*self.auth_fields, "ca_certificates")),
-            (_("Automatic replay"), _AUTOMATIC),
+            (None, {"fields": [first]}),
+            _folded(_("What may be sent"), _SENT),
+            _folded(_("Answers and doubt"), ("applied_path", "idempotency_window_hours", "failure_rules")),
+            _folded(_("Pace"), PACE),
+            _folded(_("Credentials and TLS"), (*credentials, "ca_certificates")),
+            _folded(_("Automatic replay"), _AUTOMATIC),
         ]
 
     def values(self) -> dict[str, Any]:
@@ -120,7 +117,7 @@ class HttpTargetForm(TargetForm):
         auth: dict[str, Any] = {}
         if lines := [line.partition(":") for line in data["headers"].splitlines() if line.strip()]:
             if not all(colon for _name, colon, _value in lines):
-                raise Invalid(gettext("Write each header as Name: value."))
+                raise Invalid("headers: " + gettext("Write each header as Name: value."))
             auth["headers"] = {name.strip(): value.strip() for name, _colon, value in lines}
         if data["jwt_key"] or data["jwt_claims"]:
             algorithm = data["jwt_algorithm"] or JWT_ALGORITHMS[0]
@@ -138,28 +135,30 @@ def _claims(text: str) -> Any:
     try:
         return msgspec.json.decode(text or "{}")
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Invalid(gettext("The JWT claims are not valid JSON.")) from error
+        raise Invalid("jwt_claims: " + gettext("The JWT claims are not valid JSON.")) from error
 
 
 class KafkaTargetForm(TargetForm, ConnectionForm):
     settings = (*KAFKA_ONLY, *COMMON)
 
-    def __init__(self, data: Any, target: Target, connection: dict[str, str]) -> None:
-        super().__init__(data, target, connection)
-        if target.pk is None:
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.instance.pk:
+            saved = Secrets.unsealed(self.instance.secrets).connection
+            self.initial.update(visible_settings(KafkaConnection(**saved)))
+        else:
             self.fields["bootstrap_servers"].required = False
             self.fields["bootstrap_servers"].help_text = _(
                 "Leave it empty to connect as the service's dead-letter source does."
             )
 
-    def layout(self) -> list[tuple[Any, tuple[str, ...]]]:
+    @staticmethod
+    def fieldsets(*, is_new: bool) -> list[Fieldset]:
+        first = ("service_name", "allowed_topics", "bootstrap_servers", "partitioner", "needs_approval")
         return [
-            ("", ("service_name", "allowed_topics", "bootstrap_servers", "partitioner", "needs_approval")),
-            (
-                _("Security"),
-                tuple(name for name in ConnectionForm.base_fields if name != "bootstrap_servers"),
-            ),
-            (_("Pace"), (*PACE, "automatic_every_minutes")),
+            (None, {"fields": [first]}),
+            _folded(_("Security"), SECURITY_FIELDS),
+            _folded(_("Pace"), (*PACE, "automatic_every_minutes")),
         ]
 
     def values(self) -> dict[str, Any]:
