@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
+from joserfc import jwk, jwt
+from joserfc.errors import JoseError
 
 from replay.transport.exceptions import InvalidSettingError
 from replay.transport.tls import ClientCertificate
@@ -22,6 +23,13 @@ JWT_ALGORITHMS = (
     *(f"{family}{bits}" for family in ("HS", "RS", "PS", "ES") for bits in (256, 384, 512)),
     "EdDSA",
 )
+_KEY_CLASSES: dict[str, type[jwk.Key]] = {
+    "HS": jwk.OctKey,
+    "RS": jwk.RSAKey,
+    "PS": jwk.RSAKey,
+    "ES": jwk.ECKey,
+    "Ed": jwk.OKPKey,
+}
 
 _RESERVED_HEADER = re.compile(
     r"content-(length|type|encoding)|transfer-encoding|connection|upgrade|expect|te|trailer"
@@ -46,7 +54,7 @@ class JwtMinter:
         }
         issued = now - _CLOCK_SKEW_SECONDS
         claims |= {"iat": issued, "exp": issued + JWT_LIFETIME_SECONDS, "jti": uuid.uuid4().hex}
-        return jwt.encode(claims, self.key, self.algorithm)
+        return jwt.encode({"alg": self.algorithm}, claims, self.key, [self.algorithm])
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -110,15 +118,21 @@ def _minter(settings: dict[str, Any]) -> JwtMinter:
         raise _invalid("The iss claim must be text.")
     try:
         # Parsed once, because loading an RSA key takes far longer than signing with it.
-        prepared = jwt.get_algorithm_by_name(algorithm).prepare_key(key)
-        minter = JwtMinter(key=prepared, algorithm=algorithm, claims=claims)
+        minter = JwtMinter(key=_signing_key(key, algorithm), algorithm=algorithm, claims=claims)
         minter.mint("trial", now=0)
-    except (jwt.PyJWTError, UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
+    except (JoseError, UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
         raise _invalid(
             f"auth.jwt.key cannot sign with {algorithm}. HS algorithms take a shared secret; "
             "the others take a matching private key in PEM form, without a passphrase."
         ) from None
     return minter
+
+
+def _signing_key(text: str, algorithm: str) -> jwk.Key:
+    kind = _KEY_CLASSES[algorithm[:2]]
+    if kind is jwk.OctKey and "-----BEGIN " in text:
+        raise ValueError("A key in PEM form is no shared secret.")
+    return kind.import_key(text)
 
 
 def _object(value: object, name: str, members: tuple[str, ...] = ()) -> dict[str, Any]:

@@ -72,6 +72,7 @@ def test_a_private_key_signs_tokens(service, algorithm, key):
         ({"jwt": {"key": "\ud800"}}, "cannot sign"),
         ({"jwt": {"key": KEY, "algorithm": "RS256"}}, "cannot sign"),
         ({"jwt": {"key": pem(EC_KEY), "algorithm": "RS256"}}, "cannot sign"),
+        ({"jwt": {"key": pem(EC_KEY), "algorithm": "HS256"}}, "cannot sign"),
         ({"jwt": {"key": PUBLIC_PEM, "algorithm": "ES256"}}, "cannot sign"),
     ],
 )
