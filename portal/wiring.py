@@ -41,7 +41,6 @@ from replay import conditions as replay_conditions
 from replay import erasure as replay_erasure
 from replay import panels, timeline
 from replay import retention as replay_retention
-from replay.deadletters import conditions as dead_letter_conditions
 from replay.deadletters import roads as dead_letter_roads
 from replay.deadletters.kinds import DEAD_LETTER
 from replay.operations import folding
@@ -60,7 +59,7 @@ REPLAY_MEMBERS.add(panels.log_replay)
 MORE_EVENTS.add(timeline.events)
 
 COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, replay_collectors.replay)
-CONDITIONS.add(*replay_conditions.CONDITIONS, *dead_letter_conditions.CONDITIONS)
+CONDITIONS.add(*replay_conditions.CONDITIONS)
 WATCHES.add(watch_workers)
 
 HOLDERS.add(log_retention.hold_set_aside, replay_retention.hold)

@@ -5,5 +5,5 @@ class ReplayConfig(AppConfig):
     name = "replay"
 
     def ready(self) -> None:
-        # Registers the tasks that `jobs.waking` names, in web processes too.
+        # Registers the tasks that `worker_leases` names, in web processes too.
         from replay import tasks  # noqa: F401

@@ -31,7 +31,7 @@ def replay(application: Application) -> Iterator[Metric]:
         ),
         (
             "errata_replay_audit_findings",
-            "Checks that failed in the last audit of the books.",
+            "Consistency checks that failed in the last run.",
             len(now.findings),
         ),
     ]:

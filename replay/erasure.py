@@ -24,7 +24,7 @@ from replay.models.operations import UNSETTLED
 from replay.operations.revisions import EDIT_ACTIONS, forget_revisions
 from replay.successes.models import Success
 from replay.successes.storing import user_key
-from replay.transactions.endings import release_item, rest
+from replay.transactions.endings import release_item, reset_state
 from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 1000
@@ -76,7 +76,7 @@ def erase_operations(application: Application, user: Mentions) -> None:
 
 
 def _find_operations(application: Application, user: Mentions) -> tuple[list[int], list[int]]:
-    """The user's own, and others that name them. One pass over the table, before the books are locked."""
+    """The user's own, and others that name them. One pass over the table, before the replay lock is taken."""
     erased = Q(no_replay=NoReplay.ERASED)
     candidates = Operation.objects.filter(
         Q(user_id__in=[user.user_id, MASK]) | user.may_be_in("note") | (erased & user.may_be_in("route")),
@@ -111,7 +111,7 @@ def _erase(application: Application, user: Mentions, operation_ids: Collection[i
             if operation.state == State.PENDING:
                 release_item(unit, items[operation.pk], operation, ItemState.SKIPPED, NoReplay.ERASED)
             elif operation.state not in (State.SENDING, State.DELIVERED, State.DISMISSED):
-                rest(unit, operation)
+                reset_state(unit, operation)
         unit.flush()
         Item.objects.filter(operation_id__in=operation_ids, reserved=False).update(**blank_values(Item))
         KeptRequest.objects.filter(operation_id__in=operation_ids).delete()

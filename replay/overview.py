@@ -9,7 +9,7 @@ from django.utils import timezone
 from errors.base.access.models import Application
 from errors.logs.models import RecoveryRollup, RecoveryState
 from errors.logs.rollups import covering
-from replay.models import BooksAudit, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State
+from replay.models import ConsistencyCheck, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State
 from replay.models.operations import UNSETTLED
 from replay.transactions.consistency import Finding
 
@@ -38,7 +38,7 @@ def overview(application: Application) -> Overview:
     running = [job for job in jobs if job.state == JobState.RUNNING]
     operations = Operation.objects.filter(application=application)
     rollups = RecoveryRollup.objects.filter(covering(), application=application)
-    audited = BooksAudit.objects.filter(application=application).first()
+    checked = ConsistencyCheck.objects.filter(application=application).first()
     return Overview(
         running_jobs=running,
         paused_jobs=[job for job in jobs if job.state == JobState.PAUSED],
@@ -49,13 +49,13 @@ def overview(application: Application) -> Overview:
         outcomes=dict(
             OutcomeTotal.objects.filter(application=application).values_list("outcome", "attempts")
         ),
-        audited_at=audited.checked_at if audited else None,
-        findings=[Finding(**finding) for finding in audited.findings] if audited else [],
+        audited_at=checked.checked_at if checked else None,
+        findings=[Finding(**finding) for finding in checked.findings] if checked else [],
     )
 
 
 def _stalled_for(job: Job) -> timedelta:
-    """A long queue behind a rate limit is not late, so this counts from the job's last movement."""
+    """How long due work has waited since the job last moved. A queue behind a rate limit is not stalled."""
     now = timezone.now()
     pending = Item.objects.filter(job=job, state=ItemState.PENDING, due_at__lte=now)
     due_at = pending.order_by("target_id", "happened_at").values_list("due_at", flat=True).first()

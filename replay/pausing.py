@@ -1,5 +1,7 @@
 """Stops all replay until an admin resumes it. A restored database has forgotten the latest sends."""
 
+from django.utils.translation import gettext_noop
+
 from errors.base.access.actors import Actor, system_actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
@@ -7,10 +9,12 @@ from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.text import clean
 from replay.jobs.brakes import pause
 from replay.models import Job, JobState, Pause, Target
-from replay.models.books import DatabaseOrigin
+from replay.models.upkeep import DatabaseOrigin
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
-RESTORED = "The database was restored, or a standby took over. The latest sends may not be recorded."
+RESTORED = gettext_noop(
+    "The database was restored, or a standby took over. The latest sends may not be recorded."
+)
 
 
 def pause_everything(reason: str) -> None:

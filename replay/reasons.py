@@ -1,5 +1,7 @@
 """Why an operation was skipped, failed or left to a person. Rows store the keys."""
 
+import re
+
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -98,3 +100,10 @@ def explain(reason: str) -> str:
         return gettext("The target answered %(answer)s.") % {"answer": reason.removeprefix("http_")}
     key, *error_code = reason.split(" ", 1)
     return " ".join([str(REASONS.get(key, key)), *error_code])
+
+
+def explain_health(detail: str) -> str:
+    """A target's `health_detail`, which is stored in English."""
+    if answered := re.fullmatch(r"The health path answered (\d+)\.", detail):
+        return gettext("The health path answered %(status)s.") % {"status": answered[1]}
+    return gettext(detail)

@@ -15,7 +15,7 @@ from replay.operations.requests import CHUNK_BYTES, each_request
 from replay.operations.review import review
 from replay.operations.revisions import forget_revisions
 from replay.operations.rules import Rules
-from replay.transactions.endings import rest
+from replay.transactions.endings import reset_state
 from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 2000
@@ -42,7 +42,7 @@ def hold(since: datetime, until: datetime) -> bool:
             if request is None or operation.state in SETTLED:
                 operation.no_replay = "expired"
                 if operation.state in (State.OPEN, State.REJECTED, State.FAILED):
-                    rest(unit, operation)
+                    reset_state(unit, operation)
                 continue
             exact, shown = seal_original(request.exact), seal_original(request.shown)
             copies.append(KeptRequest(operation_id=operation.pk, original=exact, original_shown=shown))

@@ -9,13 +9,11 @@ from errors.base.access.models import Application
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
 from replay.asking.settling import ask_due
-from replay.delivery.clock import follow_clock
 from replay.delivery.sender import run_sender, running_jobs
-from replay.delivery.turns import expire_leases
+from replay.delivery.sweeping import expire_leases, follow_clock
 from replay.jobs.automatic import run_automatic
 from replay.jobs.preparing import prepare_waiting
 from replay.jobs.reserving import tend_jobs
-from replay.jobs.waking import wake_preparer, wake_sender
 from replay.models import Job, JobState
 from replay.operations.folding import fold_some
 from replay.operations.review import match_successes, review_withheld
@@ -24,7 +22,7 @@ from replay.pausing import notice_restore
 from replay.retention import expire_previews
 from replay.successes.storing import expire_successes
 from replay.transactions.consistency import check_consistency
-from replay.worker_leases import PREPARER, SENDER, is_taken
+from replay.worker_leases import PREPARER, SENDER, is_taken, wake_preparer, wake_sender
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5

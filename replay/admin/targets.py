@@ -18,6 +18,7 @@ from replay.admin.target_forms import Fieldset, HttpTargetForm, KafkaTargetForm
 from replay.models import Kind, Target
 from replay.models.secrets import Secrets
 from replay.pausing import resume_automatic
+from replay.reasons import explain_health
 from replay.targets import changes
 from replay.targets.coverage import gaps
 from replay.targets.health import check_target
@@ -135,7 +136,9 @@ class TargetAdmin(ApplicationAdmin):
     def check_connection(self, request: PageRequest, target: Target) -> HttpResponse | None:
         target = check_target(request.actor, target.pk)
         messages.add_message(
-            request, messages.SUCCESS if target.healthy else messages.ERROR, target.health_detail
+            request,
+            messages.SUCCESS if target.healthy else messages.ERROR,
+            explain_health(target.health_detail),
         )
         return redirect(self.row_url(target)) if "from_target" in request.POST else None
 

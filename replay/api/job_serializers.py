@@ -46,7 +46,7 @@ class ReplaySkipSerializer(serializers.Serializer):
 class ReplayPreviewSerializer(serializers.Serializer):
     logs = serializers.IntegerField()
     operations = serializers.IntegerField()
-    folded = serializers.IntegerField(help_text="Logs that are twins of another one in the set.")
+    folded = serializers.IntegerField(help_text="Logs that repeat another one in the set.")
     to_send = serializers.IntegerField()
     users = serializers.IntegerField()
     may_have_been_repeated = serializers.IntegerField()

@@ -42,11 +42,11 @@ def still_running(now: datetime) -> Exists:
 
 
 def due(operations: QuerySet[Operation], now: datetime) -> QuerySet[Operation]:
-    # One due later than any backoff was written before the clock was set back.
-    resting = Question.objects.filter(
+    # A due time beyond the longest backoff is ignored: the clock has been set back since.
+    backing_off = Question.objects.filter(
         operation=OuterRef("pk"), attempts=OuterRef("attempts"), due_at__gt=now, due_at__lte=now + MAX_BACKOFF
     )
-    return operations.filter(~still_running(now), ~Exists(resting)).order_by("id")
+    return operations.filter(~still_running(now), ~Exists(backing_off)).order_by("id")
 
 
 def postpone(operations: Sequence[Operation], now: datetime) -> None:

@@ -29,7 +29,7 @@ from replay.transport.target import HttpTarget
 MAX_ASK_SECONDS = 10
 # After this, a person's request starts no new round and leaves the rest to the workers.
 FOREGROUND_SECONDS = 5
-REST_AFTER_FAILURE = timedelta(minutes=1)
+WAIT_AFTER_FAILURE = timedelta(minutes=1)
 ACTOR = "asking the service"
 
 Batch = tuple[Target, list[Operation]]
@@ -50,7 +50,7 @@ def ask_due(*, now: datetime | None = None) -> bool:
     """One round for every target. True if another has work at once."""
     now = now or timezone.now()
     schedule.forget_settled()
-    targets = _askable().exclude(~Q(ask_failure=""), asked_at__range=(now - REST_AFTER_FAILURE, now))
+    targets = _askable().exclude(~Q(ask_failure=""), asked_at__range=(now - WAIT_AFTER_FAILURE, now))
     batches = _batches({target: schedule.in_doubt_at(target) for target in targets}, now)
     _ask_round(batches, now, Tally())
     return any(len(batch) == MAX_QUESTIONS and not target.ask_failure for target, batch in batches)

@@ -47,7 +47,7 @@ def changed_connection(old: KafkaConnection | None, changes: Mapping[str, Any]) 
 
 
 def _pem_field(label: Any, help_text: Any = "") -> forms.CharField:
-    widget = forms.Textarea({"rows": 3, "class": "er-mono"})
+    widget = forms.Textarea({"rows": 3, "class": "er-mono", "autocomplete": "off"})
     return forms.CharField(
         label=label, help_text=help_text, required=False, max_length=_PEM_LENGTH, widget=widget
     )

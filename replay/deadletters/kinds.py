@@ -10,8 +10,8 @@ from errors.ingest.reasons import template
 from errors.ingest.records import Record, holds_mask
 from errors.ingest.rows import log_row
 from errors.ingest.writing import LogRow, write_logs
-from replay.kafka.envelope import Envelope
 from replay.kafka.headers import DeadLetter, Header, parse_dead_letter
+from replay.kafka.redrive import Envelope
 
 BAD_HEADER = template(
     gettext_noop("A header's name is not UTF-8, so the headers of %(place)s cannot be read.")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from django.db import Error, connection, transaction
@@ -24,7 +24,7 @@ from errors.ingest.rules import Rules
 from errors.logs.models import Source
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
 from replay.deadletters.models import DeadLetterSource
-from replay.kafka.messages import read_headers
+from replay.kafka.headers import Header
 
 BATCH_RECORDS = 2500
 BATCH_BYTES = 8 * 1024**2
@@ -184,3 +184,14 @@ class Reader(threading.Thread):
 
     def _on_assign(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self._read_error = ""
+
+
+def read_headers(message: Message) -> tuple[Header, ...] | None:
+    """None if a header's name is not UTF-8.
+
+    Call it once per message: after a failure the client returns a corrupt list, which can crash the process.
+    """
+    try:
+        return tuple(cast("list[Header] | None", message.headers()) or ())
+    except (SystemError, UnicodeDecodeError):
+        return None

@@ -1,4 +1,4 @@
-"""What is kept of a target's answer, and what the answer says about itself."""
+"""Masks a target's answer for storing, and recognises one that the target has only repeated."""
 
 import logging
 import re

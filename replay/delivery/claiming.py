@@ -2,14 +2,13 @@
 
 import time
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db.models import Min
 
 from errors.base.access.actors import system_actor
 from errors.base.access.audit import audit
 from errors.base.core.prepared import run_prepared_sql
-from replay.delivery import pace
 from replay.fixes import NotApplicable
 from replay.jobs.brakes import pause
 from replay.jobs.changes import has_moved
@@ -25,9 +24,12 @@ from replay.transactions.endings import release_item
 from replay.transactions.rows import insert_rows, new_row, select_rows
 from replay.transactions.unit_of_work import UnitOfWork
 
+# Unused time is saved up for this long, so that a turn that comes a little late loses nothing.
+BURST = timedelta(milliseconds=50)
+
 # When a user's later operations fill the queue, they are set aside this many at a time.
 LOOK_AHEAD = 500
-# Patching large bodies is slow, and the books are locked meanwhile.
+# Patching large bodies is slow, and the application's replay lock is held meanwhile.
 PATCHING_SECONDS = 0.5
 
 _RUNNING = (
@@ -54,14 +56,14 @@ class Claimer:
         unit, target = self.unit, self.target
         unit.flush_items()
         [(sending,)] = run_prepared_sql(__package__, "count_sending", {"target_id": target.id})
-        free = min(target.concurrency - sending, pace.allowance(target, unit.now))
+        free = min(target.concurrency - sending, _rate_allowance(target, unit.now))
         where = {"application_id": unit.application_id, "now": unit.now, "target_id": target.id}
         for job in unit.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
             if job.state != JobState.RUNNING or len(self.claims) >= free or not self._may_go_on(job):
                 continue
             if not awaited_reports(job, self.rules.reports, unit.now, target_id=target.id):
                 self._claim_from(job, free - len(self.claims))
-        pace.spend(target, len(self.claims), unit.now)
+        _spend_rate(target, len(self.claims), unit.now)
         return self.claims
 
     def _may_go_on(self, job: Job) -> bool:
@@ -86,7 +88,7 @@ class Claimer:
         ready: list[tuple[Item, Operation, Request, Attempt]] = []
         for item, operation in pairs:
             if not item.reserved:
-                continue  # The review has let it go.
+                continue  # The review has released it.
             if ready and time.monotonic() > self.unit.opened + PATCHING_SECONDS and job.patch:
                 break
             own = requests.get(operation.id)
@@ -188,3 +190,24 @@ def _first_sends(operations: list[Operation]) -> dict[tuple[int, int], datetime]
         return {}
     sends = Attempt.objects.filter(operation_id__in=ids).values_list("operation_id", "revision")
     return {(each, revision): at for each, revision, at in sends.annotate(at=Min("started_at"))}
+
+
+def _rate_allowance(target: Target, now: datetime) -> int:
+    """How many sends the rate allows now. It is kept in the target's row, so it holds across workers."""
+    if target.rate_per_second is None:
+        return target.concurrency
+    # No send puts it further ahead than this, so the clock was set back.
+    latest = now + timedelta(seconds=1 / target.rate_per_second)
+    if target.next_send_at and target.next_send_at > latest:
+        target.next_send_at = latest
+    waited = (now - _free_from(target, now)).total_seconds()
+    return int(waited * target.rate_per_second) + 1 if waited >= 0 else 0
+
+
+def _spend_rate(target: Target, sends: int, now: datetime) -> None:
+    if target.rate_per_second is not None and sends:
+        target.next_send_at = _free_from(target, now) + timedelta(seconds=sends / target.rate_per_second)
+
+
+def _free_from(target: Target, now: datetime) -> datetime:
+    return max(target.next_send_at or now, now - BURST)

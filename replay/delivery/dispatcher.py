@@ -36,7 +36,7 @@ class Dispatcher:
     def __init__(self) -> None:
         self._returned: SimpleQueue[Returned] = SimpleQueue()
         self._loop = uvloop.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="courier", daemon=True)
+        self._thread = threading.Thread(target=self._loop.run_forever, name="dispatcher", daemon=True)
         self._thread.start()
         self._tasks: set[asyncio.Task[None]] = set()
         self._current: dict[int, tuple[Transport, frozenset[str], Connection]] = {}
@@ -49,7 +49,7 @@ class Dispatcher:
         self._loop.call_soon_threadsafe(self._start, route, turn)
 
     def collect(self, wait_seconds: float) -> list[Returned]:
-        """What has come back, waiting that long for the first."""
+        """The finished sends. Waits that long for the first."""
         try:
             returned = [self._returned.get(timeout=max(wait_seconds, 0))]
         except Empty:
@@ -89,7 +89,7 @@ class Dispatcher:
     async def _send(self, route: Route, connection: Connection, claim: Claim, start_by: float) -> None:
         target_id, timeout = route.target_id, route.transport.timeout_seconds
         try:
-            # One that starts in time has its whole timeout to connect, and no more even across a freeze.
+            # A send that starts in time gets its whole timeout to connect. A frozen process gets no more.
             on_time = time.monotonic() <= start_by
             result = await connection.send(
                 claim.message, start_by=start_by + timeout if on_time else start_by

@@ -19,8 +19,8 @@ from replay.models import Job, JobState
 from replay.models.secrets import Secrets
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.operations.rules import Rules
-from replay.targets.time_limits import SHIFT_SECONDS, longest_task_seconds
-from replay.worker_leases import SENDER, SeatHolder
+from replay.targets.time_limits import CLAIMING_SECONDS, max_task_seconds
+from replay.worker_leases import SENDER, LeaseHolder
 
 # Results of one batch come close together. Waiting this long for the next one saves a transaction.
 GATHER_SECONDS = 0.004
@@ -131,7 +131,7 @@ class Sender:
             state.next_turn = time.monotonic() + 10 * RETRY_SECONDS
             return
         state.unrecorded = []
-        state.next_turn = time.monotonic() + turn.rest_seconds
+        state.next_turn = time.monotonic() + turn.wait_seconds
         if turn.claims and turn.target:
             codes = state.rules.codes
             self._dispatcher.send(turn, frozenset(name for name, code in codes.items() if code.rolls_back))
@@ -140,24 +140,24 @@ class Sender:
 
 
 def run_sender(*, stopping: Callable[[], bool], hand_over: Callable[[], None]) -> None:
-    """Sends while there is work, then finishes what it began. `hand_over` is called once the seat is free."""
-    seat = SeatHolder(SENDER)
-    if not seat.hold():
+    """Sends while there is work, then finishes what it began. Calls `hand_over` once the lease is free."""
+    lease = LeaseHolder(SENDER)
+    if not lease.hold():
         return
-    began, seated = time.monotonic(), True
-    claim_until, give_up = began + SHIFT_SECONDS, began + longest_task_seconds(MAX_TIMEOUT_SECONDS)
+    began, has_lease = time.monotonic(), True
+    claim_until, give_up = began + CLAIMING_SECONDS, began + max_task_seconds(MAX_TIMEOUT_SECONDS)
     with Sender() as sender:
-        while (seated or sender.is_busy) and time.monotonic() < give_up:
+        while (has_lease or sender.is_busy) and time.monotonic() < give_up:
             try:
-                claim = seated and time.monotonic() < claim_until and not stopping() and seat.hold()
+                claim = has_lease and time.monotonic() < claim_until and not stopping() and lease.hold()
                 sender.step(claim=claim)
-                if seated and not (claim and sender.has_work):
-                    seat.leave()
-                    seated = False
+                if has_lease and not (claim and sender.has_work):
+                    lease.release()
+                    has_lease = False
                     hand_over()
             except OUTAGES as error:
                 # The results stay in hand, and are recorded when PostgreSQL is back.
                 logger.warning("The sender cannot reach PostgreSQL: %s", error)
                 db.connection.close()
-                seated = seated and sender.is_busy
+                has_lease = has_lease and sender.is_busy
                 time.sleep(RETRY_SECONDS)

@@ -2,8 +2,9 @@
 
 from replay.fixes.diffs import DiffLine, diff_lines
 from replay.fixes.fix import Fix, Loss, parse_fix
-from replay.fixes.refusals import InvalidFix, NotApplicable
 from replay.fixes.restoring import restore_masked
+from replay.fixes.steps import InvalidFix, mask_fix
+from replay.fixes.tree import NotApplicable
 
 __all__ = [
     "DiffLine",
@@ -12,6 +13,7 @@ __all__ = [
     "Loss",
     "NotApplicable",
     "diff_lines",
+    "mask_fix",
     "parse_fix",
     "restore_masked",
 ]

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from django.utils.translation import gettext
+
 from replay.fixes.equality import equal
 from replay.fixes.places import Place, find_places, give_name, member_place
-from replay.fixes.refusals import NotApplicable
 from replay.fixes.steps import Step, parse_steps
-from replay.fixes.tree import Budget, Document, Item, Node
+from replay.fixes.tree import Budget, Document, Item, Node, NotApplicable
 
 # What one fix may add to one payload. Each `copy` can double it.
 MAX_GROWTH_BYTES = 10 << 20
@@ -46,7 +47,8 @@ class Fix:
                 editor.run(step)
             except NotApplicable as reason:
                 raise NotApplicable(
-                    f"step {number} ({step.op} {_printable(step.pointer)}): {reason}"
+                    gettext("step %(number)s (%(op)s %(path)s): %(reason)s")
+                    % {"number": number, "op": step.op, "path": _printable(step.pointer), "reason": reason}
                 ) from None
         document.root = editor.root.item.node
         return document.written(editor.budget)
@@ -125,16 +127,16 @@ class _Editor:
 
     def _test(self, node: Node, step: Step) -> None:
         if node.raw != node.shown:
-            raise NotApplicable("a masked value cannot be tested")
+            raise NotApplicable(gettext("a masked value cannot be tested"))
         if not equal(node, Node(step.value, step.value), self.budget):
-            raise NotApplicable("the value is different")
+            raise NotApplicable(gettext("the value is different"))
 
     def _rename(self, place: Place, name: str) -> None:
         item = place.item
         if place.name is None:
-            raise NotApplicable("an item of a list has no name")
+            raise NotApplicable(gettext("an item of a list has no name"))
         if name != place.name and member_place(place.items, name).is_taken:
-            raise NotApplicable("a field with the new name exists")
+            raise NotApplicable(gettext("a field with the new name exists"))
         self._grow(len(name))
         give_name(item, name)
 
@@ -142,7 +144,7 @@ class _Editor:
         if not (node.is_array or node.is_masked):
             return node
         if not (items := node.open(self.budget)):
-            raise NotApplicable("the list is empty")
+            raise NotApplicable(gettext("the list is empty"))
         if len(items) > 1:
             self.losses.add(Loss.LIST_ITEMS)
         return items[0].node
@@ -162,7 +164,9 @@ class _Editor:
     def _grow(self, size: int) -> None:
         self.grown_bytes += size
         if self.grown_bytes > MAX_GROWTH_BYTES:
-            raise NotApplicable(f"the payload would grow by more than {MAX_GROWTH_BYTES >> 20} MB")
+            raise NotApplicable(
+                gettext("the payload would grow by more than %(size)s MB") % {"size": MAX_GROWTH_BYTES >> 20}
+            )
 
 
 def _holds_data(node: Node) -> bool:

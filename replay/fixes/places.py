@@ -4,9 +4,10 @@ import json
 import re
 from dataclasses import dataclass
 
-from replay.fixes.refusals import NotApplicable
+from django.utils.translation import gettext
+
 from replay.fixes.steps import Path
-from replay.fixes.tree import Budget, Item, Node
+from replay.fixes.tree import Budget, Item, Node, NotApplicable
 
 _is_index = re.compile(r"0|[1-9][0-9]{0,9}").fullmatch
 
@@ -27,7 +28,7 @@ class Place:
     @property
     def item(self) -> Item:
         if not self.is_taken:
-            raise NotApplicable("no such path")
+            raise NotApplicable(gettext("no such path"))
         return self.items[self.index]
 
     def put(self, node: Node) -> None:
@@ -78,7 +79,7 @@ def find_places(root: Place, path: Path, budget: Budget, *, wildcards: bool) -> 
             elif _is_index(segment) and int(segment) <= len(items):
                 places.append(Place(items, int(segment)))
             else:
-                raise NotApplicable("no such item in the list")
+                raise NotApplicable(gettext("no such item in the list"))
     return places
 
 
@@ -86,5 +87,5 @@ def member_place(items: list[Item], name: str) -> Place:
     found = [index for index, item in enumerate(items) if item.name == name]
     if len(found) > 1:
         # Parsers disagree about which of the two counts.
-        raise NotApplicable("the payload has this field twice")
+        raise NotApplicable(gettext("the payload has this field twice"))
     return Place(items, found[0] if found else len(items), name)

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote_to_bytes
 
+from django.utils.translation import gettext
+
 from errors.base import jsontext
 from errors.base.masking import MASK, Field, form_fields, multipart_fields
-from replay.fixes.refusals import NotApplicable
 from replay.fixes.restoring_json import restore_json
-from replay.fixes.tree import bare
+from replay.fixes.tree import NotApplicable, bare
 
 _lines = re.compile(rb"[^\r\n]++").finditer
 
@@ -49,7 +50,9 @@ def _restore_fields(
         list(fields_of(body)) for body in (edited, masked, original)
     )
     if len(masked_fields) != len(original_fields):
-        raise NotApplicable("the masks in this payload cannot be matched; type the real values instead")
+        raise NotApplicable(
+            gettext("the masks in this payload cannot be matched; type the real values instead")
+        )
     sources = defaultdict(list)
     for shown, real in zip(masked_fields, original_fields, strict=True):
         sources[shown.name].append((masked[shown.start : shown.end], original[real.start : real.end]))
@@ -63,13 +66,17 @@ def _restore_fields(
             continue
         candidates = sources[name]
         if seen[name] > len(candidates) or (len(candidates) > 1 and not same_names):
-            raise NotApplicable("a mask was added, moved or repeated; leave it where it was or replace it")
+            raise NotApplicable(
+                gettext("a mask was added, moved or repeated; leave it where it was or replace it")
+            )
         shown_value, real_value = candidates[seen[name] - 1]
         if unquote_to_bytes(value) != unquote_to_bytes(shown_value):
-            raise NotApplicable("a value that contains a mask was changed; leave it or replace all of it")
+            raise NotApplicable(
+                gettext("a value that contains a mask was changed; leave it or replace all of it")
+            )
         kept.append(edited[position:start])
         restored += [kept[-1], real_value]
         position = end
     if any(map(_has_mask, [*kept, edited[position:]])):
-        raise NotApplicable("a mask stands outside any value; replace it")
+        raise NotApplicable(gettext("a mask stands outside any value; replace it"))
     return b"".join([*restored, edited[position:]])

@@ -2,20 +2,21 @@
 
 from collections import Counter
 
+from django.utils.translation import gettext, gettext_lazy
+
 from errors.base import jsontext
 from errors.base.masking import MASK
 from replay.fixes.places import member_place
-from replay.fixes.refusals import NotApplicable
-from replay.fixes.tree import Budget, Document, Item, Node, bare, holds_mask
+from replay.fixes.tree import Budget, Document, Item, Node, NotApplicable, bare, holds_mask
 
-_MOVED = "a mask was added or moved; leave it where it was or replace it"
+_MOVED = gettext_lazy("a mask was added or moved; leave it where it was or replace it")
 
 
 def restore_json(edited: bytes, *, masked: bytes, original: bytes) -> bytes:
     try:
         jsontext.validate(bare(edited))
     except jsontext.MalformedJson as error:
-        raise NotApplicable(f"the edited payload is {error}") from None
+        raise NotApplicable(gettext("the edited payload is %(error)s") % {"error": error}) from None
     document, budget = Document(edited, edited), Budget()
     pending = [(document.root, Document(original, masked).root)]
     while pending:
@@ -29,7 +30,9 @@ def restore_json(edited: bytes, *, masked: bytes, original: bytes) -> bytes:
         elif node.is_array and source.is_array:
             pending += _match_items(node.open(budget), source.open(budget), budget)
         elif node.raw.startswith(b'"') and source.shown.startswith(b'"') and holds_mask(source.shown):
-            raise NotApplicable("a value that contains a mask was changed; leave it or replace all of it")
+            raise NotApplicable(
+                gettext("a value that contains a mask was changed; leave it or replace all of it")
+            )
         else:
             raise NotApplicable(_MOVED)
     return document.written(budget)[0]
@@ -76,7 +79,7 @@ def _match_items(items: list[Item], sources: list[Item], budget: Budget) -> list
         matches |= {index: index for index in unmatched}
     if len(set(matches.values())) < len(edited):
         raise NotApplicable(
-            "it is not clear which item of a list a mask belongs to; make fewer changes at once"
+            gettext("it is not clear which item of a list a mask belongs to; make fewer changes at once")
         )
     return [(items[index].node, sources[source].node) for index, source in matches.items()]
 

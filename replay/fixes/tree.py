@@ -2,15 +2,20 @@
 
 from dataclasses import dataclass
 
+from django.utils.translation import gettext
+
 from errors.base import jsontext
 from errors.base.masking import MASK
-from replay.fixes.refusals import NotApplicable
 
 _QUOTED_MASK = f'"{MASK}"'.encode()
 _BOM = b"\xef\xbb\xbf"
 # In bytes read or written; some seconds of work.
 _MAX_WORK = 100_000_000
 _WORK_PER_ITEM = 8
+
+
+class NotApplicable(ValueError):  # noqa: N818
+    """This payload cannot be fixed this way. The reason never quotes the payload's values."""
 
 
 class Budget:
@@ -22,7 +27,7 @@ class Budget:
     def spend(self, *, size: int = 0, items: int = 0) -> None:
         self._left -= size + items * _WORK_PER_ITEM
         if self._left < 0:
-            raise NotApplicable("the fix takes too much work on this payload")
+            raise NotApplicable(gettext("the fix takes too much work on this payload"))
 
 
 @dataclass(slots=True, eq=False)
@@ -63,7 +68,9 @@ class Node:
         """Refusals depend only on the masked spelling, so they tell nothing about a secret."""
         if self.items is None:
             if not (self.is_array or self.is_object):
-                raise NotApplicable("it leads into a masked value" if self.is_masked else "no such path")
+                raise NotApplicable(
+                    gettext("it leads into a masked value") if self.is_masked else gettext("no such path")
+                )
             budget.spend(size=len(self.raw))
             items, self.tail = _split(self.raw)
             if self.shown != self.raw:
@@ -105,7 +112,7 @@ class Document:
     def __init__(self, original: bytes, masked: bytes) -> None:
         raw, shown = bare(original), bare(masked)
         if not jsontext.is_json(shown) or (raw != shown and not jsontext.is_json(raw)):
-            raise NotApplicable("the payload is not JSON")
+            raise NotApplicable(gettext("the payload is not JSON"))
         self.root = Node(raw, shown)
         self._leading, _, self._trailing = original.partition(raw)
 
@@ -147,6 +154,6 @@ def _split(container: bytes) -> tuple[list[Item], bytes]:
 def _attach_shown(node: Node, items: list[Item]) -> None:
     shown_items, _ = _split(node.shown)
     if node.raw[:1] != node.shown[:1] or len(shown_items) != len(items):
-        raise NotApplicable("the masked copy does not match the payload")
+        raise NotApplicable(gettext("the masked copy does not match the payload"))
     for item, shown in zip(items, shown_items, strict=True):
         item.node.shown, item.shown_key, item.name = shown.node.raw, shown.key, shown.name

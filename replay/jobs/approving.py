@@ -8,7 +8,7 @@ from errors.base.access.audit import audit
 from errors.base.core.problems import Conflict, Forbidden
 from replay.jobs.changes import Contents, edits_in
 from replay.models import Job, JobState, Revision
-from replay.operations.authors import is_same_person
+from replay.operations.editing import is_same_person
 from replay.transactions.unit_of_work import replay_transaction
 
 

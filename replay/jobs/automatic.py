@@ -60,8 +60,8 @@ def _is_due(target: Target, job: Job | None, now: datetime) -> bool:
     if job is None:
         return target.automatic_ran_at is None or now - target.automatic_ran_at >= every
     # A probe can pass while real requests fail, so each pause lasts longer than the one before.
-    rest = min(PROBE_EVERY * 2 ** min(job.pauses - 1, 16), every)
-    return job.pause in SELF_HEALING and now - (job.moved_at or now) >= rest
+    wait = min(PROBE_EVERY * 2 ** min(job.pauses - 1, 16), every)
+    return job.pause in SELF_HEALING and now - (job.moved_at or now) >= wait
 
 
 def _run(target: Target, now: datetime) -> None:
@@ -100,7 +100,7 @@ def _eligible(target: Target, now: datetime) -> list[int]:
             for operation in page
             if target.takes(operation.environment)
             and not lacks_approval(operation, edits.get(operation.pk), target)
-            and _has_rested(operation, target, now)
+            and _is_backoff_over(operation, target, now)
             and not rules.why_not_automatic(operation, target, at=now)
         ]
         ids += [
@@ -109,8 +109,8 @@ def _eligible(target: Target, now: datetime) -> list[int]:
     return ids[:MAX_PER_JOB]
 
 
-def _has_rested(operation: Operation, target: Target, now: datetime) -> bool:
-    """After its first failed run it goes with the next one; after that, every second, fourth and so on."""
+def _is_backoff_over(operation: Operation, target: Target, now: datetime) -> bool:
+    """A failed operation is tried in the next run, then in every second run, every fourth and so on."""
     if operation.state != State.FAILED or operation.changed_at is None:
         return True
     skipped_runs = (1 << min(max(operation.automatic_runs - 1, 0), 10)) - 1

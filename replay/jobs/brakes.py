@@ -34,7 +34,7 @@ class Brakes:
         # A rejection shows that the target is up and reading requests.
         if result.outcome in (Outcome.DELIVERED, Outcome.REJECTED):
             target.failures_in_a_row = 0
-        elif not (result.status == 409 and item.reserved):  # That one only asks to wait for this request.
+        elif not (result.status == 409 and item.reserved):  # A 409 only asks to wait.
             target.failures_in_a_row += 1
         self._count_rejections(job, target, result)
         if result.outcome is Outcome.UNAUTHORIZED:

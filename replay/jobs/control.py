@@ -17,11 +17,11 @@ from replay.jobs.patches import patch_of
 from replay.jobs.previews import INLINE_SECONDS, PREVIEW_LIFE, preview_job
 from replay.jobs.reserving import keep_back, release_some, reserve_some, tend_job
 from replay.jobs.selections import Selection
-from replay.jobs.waking import wake_sender
 from replay.models import Item, ItemState, Job, JobState, Pause, Resend, Target
 from replay.models.jobs import TRIAL_SIZE
 from replay.operations.decisions import mark_not_applied, with_stored_answers
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
+from replay.worker_leases import wake_sender
 
 LATEST_START = timedelta(days=30)
 # A form's time has no seconds, and a program's clock may be a little behind.
@@ -75,7 +75,7 @@ def _check_startable(unit: UnitOfWork, job: Job, start_at: datetime | None) -> N
 
 
 def _accept(contents: Contents, version: str | None) -> None:
-    """From here on the job sends these bodies to these addresses."""
+    """Fixes the bodies and addresses that the job sends from now on."""
     contents.require_version(version)
     if contents.awaits_approval:
         raise Conflict(_("A second person must approve this job first."))
@@ -89,7 +89,7 @@ def pause_job(actor: Actor, job_id: int) -> Job:
     with _changing(actor, job_id) as (unit, job):
         _require_started(job)
         if job.state == JobState.PAUSED and job.automatic and job.pause != Pause.PERSON:
-            # Or a passing probe would resume it.
+            # Replaces the reason for its pause, or a passing health check would resume it.
             job.state = JobState.RUNNING
         if pause(unit, job, Pause.PERSON, f"({actor.name})"):
             audit(actor, "job.pause", job)
@@ -164,7 +164,7 @@ def preview_again(
 
 
 def send_again(actor: Actor, operation_ids: Collection[int], reason: str, *, new_key: bool = False) -> Job:
-    """A person's word that these operations in doubt were not applied. Each goes with the body that it had.
+    """Marks operations in doubt as not applied, and sends each again with the body that it had.
 
     The job stays a preview if a second person must approve it.
     """

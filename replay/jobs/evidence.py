@@ -1,4 +1,4 @@
-"""What a job's preview rests on: whose successes are known, and what needs a person's word."""
+"""The evidence behind a job's preview: whose successes are known, and what a person must decide."""
 
 import json
 from datetime import datetime
@@ -11,7 +11,7 @@ from errors.base.core.text import clean
 from errors.logs.headers import tenant_headers
 from errors.logs.models import ErrorLog
 from replay.models import Item, ItemState, Job, Operation
-from replay.models.operations import AT_REST, Withheld
+from replay.models.operations import DERIVED_STATES, Withheld
 from replay.operations.chains import chained_services
 from replay.operations.splitting import FAR_APART
 from replay.successes.reporting import Reports, Source
@@ -92,7 +92,7 @@ def splittable(job: Job) -> QuerySet[Operation]:
         operation__last_at__gt=F("operation__first_at") + FAR_APART
     )
     items = Item.objects.filter(far_apart | Q(reason="several_hosts"), job=job)
-    untouched = {"attempts": 0, "edited": False, "held": False, "state__in": AT_REST}
+    untouched = {"attempts": 0, "edited": False, "held": False, "state__in": DERIVED_STATES}
     return Operation.objects.filter(id__in=items.values("operation_id"), **untouched)
 
 

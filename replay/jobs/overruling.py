@@ -1,4 +1,4 @@
-"""A person's word where the evidence does not decide, or decides wrongly. Each is audited."""
+"""A person's decisions where the evidence is missing or wrong. Each is audited."""
 
 from collections.abc import Collection
 
@@ -12,13 +12,13 @@ from replay.jobs.control import preview_again
 from replay.jobs.evidence import splittable, without_entry_point
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
-from replay.jobs.waking import wake_sender
 from replay.models import Job, JobState, Operation, State
 from replay.operations.chains import mark_entry_point
 from replay.operations.decisions import decide
 from replay.operations.splitting import SPLITTING, split_apart
-from replay.transactions.endings import rest
+from replay.transactions.endings import reset_state
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
+from replay.worker_leases import wake_sender
 
 BATCH = 1000
 
@@ -31,17 +31,17 @@ def can_overrule(operation: Operation) -> bool:
 
 
 def send_anyway(actor: Actor, operation_ids: Collection[int], reason: str) -> Job:
-    """Previews them whatever is known so far. What the user does afterwards still counts."""
+    """Previews operations that the evidence keeps from being sent. A later success still closes them."""
 
     def overrule(unit: UnitOfWork, operations: list[Operation]) -> None:
         if not all(map(can_overrule, operations)):
             raise Conflict(_("Choose only operations that are recovered, superseded or left to a person."))
         for operation in operations:
-            if operation.resting == State.RECOVERED:
-                operation.resting, operation.delivered_at = State.OPEN, None
+            if operation.base_state == State.RECOVERED:
+                operation.base_state, operation.delivered_at = State.OPEN, None
             operation.withheld, operation.outer_id = "", None
             operation.overruled_at, operation.kept_back = unit.now, True
-            rest(unit, operation)
+            reset_state(unit, operation)
 
     overruled = decide(actor, "overrule", operation_ids, _OVERRULABLE, reason, overrule)
     return preview_job(actor, Selection(operation_ids=overruled))

@@ -14,24 +14,24 @@ from replay.jobs.requests import JobRequests, doubted_attempts
 from replay.jobs.selections import Selection
 from replay.models import Item, ItemState, Job, JobState, Operation
 from replay.operations.folding import catch_up
-from replay.operations.identity import lane_of
+from replay.operations.identity import ordering_key_of
 from replay.operations.requests import Request
 from replay.operations.review import review_these
 from replay.operations.rules import Rules, state_obstacle
 from replay.transactions.rows import rows_by_id, update_rows
 from replay.transactions.unit_of_work import replay_transaction
-from replay.worker_leases import PREPARER, SeatHolder
+from replay.worker_leases import PREPARER, LeaseHolder
 
 BATCH = 1000
 # How long one task prepares one job. Then the job that has waited longest is next.
 TURN_SECONDS = 30
-_CHECKED = ("state", "reason", "target_id", "lane", "log_id", "seen_attempts", "may_be_repeated")
+_CHECKED = ("state", "reason", "target_id", "ordering_key", "log_id", "seen_attempts", "may_be_repeated")
 
 
 def prepare(job: Job, *, go_on: Callable[[], bool]) -> None:
     """Brings `job` up to date until it is prepared, or `go_on` says no between two batches.
 
-    A request and a worker may both be at it. The one that is overtaken drops its batch and catches up.
+    A request and a worker may prepare one job at once. The slower one drops its batch and reloads.
     """
     if not (job.collected or job.collected_to or catch_up(go_on=go_on)):
         return
@@ -46,8 +46,8 @@ def prepare(job: Job, *, go_on: Callable[[], bool]) -> None:
 
 
 def prepare_waiting(*, stopping: Callable[[], bool]) -> None:
-    seat = SeatHolder(PREPARER)
-    if not seat.hold():
+    lease = LeaseHolder(PREPARER)
+    if not lease.hold():
         return
     # The one that has waited longest, so that a job that keeps failing holds up no other.
     waiting = Job.objects.filter(state=JobState.PREPARING).order_by("moved_at")
@@ -55,9 +55,9 @@ def prepare_waiting(*, stopping: Callable[[], bool]) -> None:
     try:
         if job := waiting.select_related("application").first():
             waiting.filter(pk=job.pk).update(moved_at=timezone.now())
-            prepare(job, go_on=lambda: time.monotonic() < turn_ends and seat.hold() and not stopping())
+            prepare(job, go_on=lambda: time.monotonic() < turn_ends and lease.hold() and not stopping())
     finally:
-        seat.leave()
+        lease.release()
 
 
 def _collect(job: Job, go_on: Callable[[], bool]) -> None:
@@ -128,7 +128,7 @@ def _check(
     except NotApplicable:
         item.reason = "cannot_patch"
         return
-    item.state, item.target_id, item.lane = ItemState.PENDING, target.pk, lane_of(operation)
+    item.state, item.target_id, item.ordering_key = ItemState.PENDING, target.pk, ordering_key_of(operation)
     item.seen_attempts, item.reason = operation.attempts, outgoing.note
     has_own_key = outgoing.is_fixed or outgoing.needs_new_key or outgoing.request.revision
     at_risk = has_own_key or rules.repeat_risk(operation, target, at=timezone.now())
@@ -143,7 +143,7 @@ def _summary(job: Job) -> dict:
     targets = sendable.values_list("target_id").annotate(total=Count("*")).order_by("target_id")
     return sendable.aggregate(
         to_send=Count("*"),
-        users=Count("lane", distinct=True),
+        users=Count("ordering_key", distinct=True),
         may_have_been_repeated=Count("id", filter=Q(may_be_repeated=True)),
     ) | {
         "skipped": dict(skipped),

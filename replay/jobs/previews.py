@@ -16,12 +16,12 @@ from replay.fixes import Fix
 from replay.jobs.patches import fix_of
 from replay.jobs.preparing import prepare
 from replay.jobs.selections import Selection
-from replay.jobs.waking import wake_preparer
 from replay.models import Job, JobState
 from replay.operations.decisions import stated_reason
 from replay.operations.editing import read_fix
 from replay.operations.folding import catch_up
 from replay.operations.revisions import last_edit_id
+from replay.worker_leases import wake_preparer
 
 PREVIEW_LIFE = timedelta(days=1)
 # What takes longer is left to a worker.

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+from django.utils.translation import gettext
+
 from errors.base.masking import Masker
 from errors.logs.models import LogRecovery
 from replay.fixes import Loss, NotApplicable
@@ -85,14 +87,14 @@ def doubted_attempts(operations: Sequence[Operation]) -> dict[int, Attempt]:
 
 def _require_room(operation: Operation) -> None:
     if not can_change(operation):
-        raise NotApplicable("it has been changed too many times")
+        raise NotApplicable(gettext("it has been changed too many times"))
 
 
 def _at_revision(operation: Operation, request: Request, number: int) -> Request:
     if number == request.revision:
         return request
     if (revision := Revision.objects.filter(operation=operation, number=number).first()) is None:
-        raise NotApplicable("the body that was sent before is no longer kept")
+        raise NotApplicable(gettext("the body that was sent before is no longer kept"))
     return replace(request, body=body_of(revision), revision=number)
 
 

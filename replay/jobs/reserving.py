@@ -47,7 +47,7 @@ def _obstacle(job: Job, item: Item, operation: Operation | None, edit: Revision 
 
 
 def release_some(unit: UnitOfWork, job: Job) -> None:
-    """What is in flight ends by itself."""
+    """Releases a batch of a cancelled job's pending items. Those in flight end with their results."""
     items = unit.track(Item.objects.filter(job=job, state=ItemState.PENDING).order_by("id")[:BATCH])
     if job.started_at:
         keep_back(unit, items)
@@ -59,7 +59,7 @@ def release_some(unit: UnitOfWork, job: Job) -> None:
 
 
 def keep_back(unit: UnitOfWork, items: Iterable[Item]) -> None:
-    """A cancellation outlasts automatic replay."""
+    """Keeps automatic replay from sending what a person has cancelled."""
     for operation in unit.load(Operation, [item.operation_id for item in items]).values():
         operation.kept_back = True
 

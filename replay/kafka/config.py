@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from typing import Any
 
+from django.utils.translation import gettext
+
 from replay.kafka.headers import TOPIC_NAME
 from replay.transport.exceptions import InvalidSettingError, RefusedError
 from replay.transport.target import check_timeout
@@ -36,19 +38,24 @@ class KafkaConnection:
         for setting in fields(self):
             value = getattr(self, setting.name)
             if not isinstance(value, str) or _UNUSABLE_TEXT.search(value):
-                raise InvalidSettingError(setting.name, f"{setting.name} must be plain text.")
+                raise InvalidSettingError(
+                    setting.name, gettext("%(name)s must be plain text.") % {"name": setting.name}
+                )
         if not all(_SERVER.fullmatch(server.strip()) for server in self.bootstrap_servers.split(",")):
-            raise InvalidSettingError("bootstrap_servers", "List brokers as host:port, separated by commas.")
+            raise InvalidSettingError(
+                "bootstrap_servers", gettext("List brokers as host:port, separated by commas.")
+            )
         _check_choice("security_protocol", self._protocol, SECURITY_PROTOCOLS)
         _check_choice("sasl_mechanism", self.sasl_mechanism.upper(), SASL_MECHANISMS)
         if not self._protocol.startswith("SASL") == bool(self.sasl_username) == bool(self.sasl_password):
             raise InvalidSettingError(
-                "sasl_username", "A SASL protocol, a user name and a password go together: set all or none."
+                "sasl_username",
+                gettext("A SASL protocol, a user name and a password go together: set all or none."),
             )
         if bool(self.ssl_certificate_pem) != bool(self.ssl_key_pem):
-            raise InvalidSettingError("ssl_key_pem", "A client certificate and its key go together.")
+            raise InvalidSettingError("ssl_key_pem", gettext("A client certificate and its key go together."))
         if self._has_certificates and not self._protocol.endswith("SSL"):
-            raise InvalidSettingError("security_protocol", "Certificates need SSL or SASL_SSL.")
+            raise InvalidSettingError("security_protocol", gettext("Certificates need SSL or SASL_SSL."))
 
     @property
     def _has_certificates(self) -> bool:
@@ -97,7 +104,8 @@ class KafkaTarget:
         check_timeout(self.timeout_seconds)
         if not all(TOPIC_NAME.fullmatch(glob.replace("*", "x")) for glob in self.allowed_topics):
             raise InvalidSettingError(
-                "allowed_topics", "A topic has only Latin letters, digits, '.', '_' and '-'; '*' matches any."
+                "allowed_topics",
+                gettext("A topic has only Latin letters, digits, '.', '_' and '-'; '*' matches any."),
             )
 
     def check_topic(self, topic: str) -> None:
@@ -119,4 +127,7 @@ class KafkaTarget:
 
 def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
-        raise InvalidSettingError(name, f"{name} must be one of {', '.join(choices)}.")
+        raise InvalidSettingError(
+            name,
+            gettext("%(name)s must be one of %(choices)s.") % {"name": name, "choices": ", ".join(choices)},
+        )

@@ -8,6 +8,7 @@ from typing import Self
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
+from django.utils.translation import gettext_noop
 
 from replay.kafka.client import Client
 from replay.kafka.config import KafkaTarget
@@ -101,7 +102,7 @@ async def probe(target: KafkaTarget) -> Health:
         error = failure.args[0]
     return Health(
         ok=error is None,
-        detail="A broker answered." if error is None else error.str(),
+        detail=gettext_noop("A broker answered.") if error is None else error.str(),
         kind="" if error is None else failed(error, sent=False).kind,
         duration_seconds=time.monotonic() - started,
     )

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from replay.kafka.envelope import Envelope
+import msgspec
+
 from replay.kafka.headers import CORRELATION_ID, HOPS, REPLAY_ID, Header, parse_dead_letter
 from replay.transport.exceptions import RefusedError
 
@@ -16,6 +17,27 @@ _STRIPPED = re.compile(
 )
 # The Kafka client cuts a header's name at a NUL, and crashes the process on a lone surrogate.
 _UNSENDABLE_NAME = re.compile(r"[\x00\ud800-\udfff]")
+
+
+class Envelope(msgspec.Struct, frozen=True, kw_only=True):
+    """`topic` is where the record first went. A null value (a tombstone) is stored as an empty payload."""
+
+    topic: str
+    key: bytes | None = None
+    null_value: bool = False
+    headers: tuple[Header, ...] = ()
+
+    @property
+    def salt(self) -> bytes:
+        """Dead letters that differ in this are never one operation."""
+        return msgspec.msgpack.encode((self.key, self.null_value))
+
+    def pack(self) -> bytes:
+        return msgspec.msgpack.encode(self)
+
+    @staticmethod
+    def unpack(packed: bytes) -> "Envelope":
+        return msgspec.msgpack.decode(packed, type=Envelope)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

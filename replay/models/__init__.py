@@ -1,14 +1,13 @@
-from replay.models.books import BooksAudit, OutcomeTotal, Seat
 from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, JobState, Pause, Resend
-from replay.models.operations import KeptRequest, Operation, State
-from replay.models.questions import Question
+from replay.models.operations import KeptRequest, Operation, Question, State
 from replay.models.revisions import Revision
 from replay.models.targets import Kind, Target
+from replay.models.upkeep import ConsistencyCheck, OutcomeTotal, WorkerLease
 
 __all__ = [
     "Attempt",
     "AttemptOutcome",
-    "BooksAudit",
+    "ConsistencyCheck",
     "Item",
     "ItemState",
     "Job",
@@ -21,7 +20,7 @@ __all__ = [
     "Question",
     "Resend",
     "Revision",
-    "Seat",
     "State",
     "Target",
+    "WorkerLease",
 ]

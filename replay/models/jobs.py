@@ -1,7 +1,7 @@
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext, pgettext_lazy
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
 from errors.base.vault.fields import SealedField
@@ -132,7 +132,7 @@ class Job(models.Model):
 
     @property
     def pause_reason(self) -> str:
-        return f"{self.get_pause_display()} {self.pause_detail}".strip()
+        return f"{self.get_pause_display()} {gettext(self.pause_detail)}".strip()
 
 
 class Item(models.Model):
@@ -143,8 +143,8 @@ class Item(models.Model):
     target_id = models.BigIntegerField(null=True)
     happened_at = models.DateTimeField()
     # A hash of application and user, or null for an operation that needs no order.
-    lane = models.BigIntegerField(null=True)
-    # Null while an earlier operation of its lane holds it back.
+    ordering_key = models.BigIntegerField(null=True, db_column="lane")
+    # Null while an earlier operation with the same ordering key holds it back.
     due_at = models.DateTimeField(null=True)
     # The latest attempt. While it is sending, this is the claim's token.
     attempt_id = models.BigIntegerField(null=True)
@@ -179,15 +179,15 @@ class Item(models.Model):
             models.Index(fields=["job"], condition=Q(state="pending", tries__gt=0), name="item_retrying"),
             models.Index(fields=["target_id"], condition=Q(state="sending"), name="item_sending"),
             models.Index(
-                fields=["lane", "happened_at", "operation"],
-                condition=Q(reserved=True, lane__isnull=False),
+                fields=["ordering_key", "happened_at", "operation"],
+                condition=Q(reserved=True, ordering_key__isnull=False),
                 name="item_by_lane",
             ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["operation", "job"], name="operation_once_per_job"),
-            # Every id is positive. Saying so keeps searches by lane off this index, which the planner takes
-            # for empty, and therefore free to scan, whenever it last looked between jobs.
+            # Every id is positive. The condition keeps searches by ordering key off this index: after an
+            # ANALYZE between jobs, the planner thinks that it is empty and so free to scan.
             models.UniqueConstraint(
                 fields=["operation"],
                 condition=Q(reserved=True, operation__gt=0),

@@ -32,8 +32,8 @@ class State(models.TextChoices):
 SETTLED = ("delivered", "dismissed", "not_replayable", "recovered", "superseded", "nothing_lost")
 UNSETTLED = (State.OPEN, State.PENDING, State.SENDING, State.IN_DOUBT, State.REJECTED, State.FAILED)
 SEVERAL_HOSTS = "*"
-# These follow from the operation's other columns; see `transactions.endings.resting_state`.
-AT_REST = ("open", "rejected", "failed", "not_replayable", "superseded", "nothing_lost")
+# These follow from the operation's other columns; see `transactions.endings.derived_state`.
+DERIVED_STATES = ("open", "rejected", "failed", "not_replayable", "superseded", "nothing_lost")
 # The work is known to be done.
 DONE = ("delivered", "recovered")
 
@@ -130,8 +130,8 @@ class Operation(models.Model):
     # A person named its service as the entry point of its chain.
     entry_point = models.BooleanField(default=False, db_default=False)
     state = models.TextField(choices=State)
-    # What it goes back to when a job lets it go or a dismissal is undone.
-    resting = models.TextField(choices=State, default=State.OPEN)
+    # The state that it returns to when a job releases it or a dismissal is undone.
+    base_state = models.TextField(choices=State, default=State.OPEN, db_column="resting")
     # A NoReplay value, "stray" or "expired"; or empty.
     no_replay = models.TextField()
     # A WorkState, or empty for plainly lost work.
@@ -212,3 +212,18 @@ class KeptRequest(models.Model):
 
     class Meta:
         db_table = "replay_kept_request"
+
+
+class Question(models.Model):
+    """When to ask the service again about an operation in doubt. One with no row is asked about at once."""
+
+    operation = models.OneToOneField(
+        Operation, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
+    )
+    # The operation's attempts when it was last asked about. A new send starts the backoff afresh.
+    attempts = models.IntegerField()
+    times_asked = models.IntegerField()
+    due_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "replay_question"

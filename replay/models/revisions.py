@@ -10,7 +10,7 @@ class Revision(models.Model):
     """A body other than the original, or the way back to it. Its number names its idempotency key.
 
     An operation's own body is its newest edit. A body that a job made belongs to that job's attempts.
-    Rows are added under the books' lock, so within an application their ids give their order.
+    Rows are added under the replay lock, so within an application their ids give their order.
     """
 
     operation = unchecked_key(Operation)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from django.conf import settings
+from django.utils.translation import gettext
 
 from errors.base.masking import Masker, Report
 from replay.fixes import Fix, Loss, NotApplicable, restore_masked
@@ -18,12 +19,12 @@ def patched(request: Request, fix: Fix, masker: Masker, losses: set[Loss] | None
                 return request.body
     exact, shown = fix.apply_masked(*request.body, losses)
     if _would_show_a_secret(request, exact, masker):
-        raise NotApplicable("it would leave a masked value under a name that is not masked")
+        raise NotApplicable(gettext("it would leave a masked value under a name that is not masked"))
     return _checked(request, exact, shown, masker)
 
 
 def _would_show_a_secret(request: Request, body: bytes, masker: Masker) -> bool:
-    """If the replay failed and the service logged it again, ingest would have only the new names to go by."""
+    """Whether ingest, which masks by name, would miss a secret if the service logged this body again."""
     secrets, exact = request.secrets(masker), request.exact
     logged = Report({}, exact.endpoint, exact.headers, body=body, content_type=exact.content_type)
     return bool(secrets) and masker.mask(logged).body != masker.mask(logged, secrets).body
@@ -41,5 +42,8 @@ def _checked(request: Request, exact: bytes, shown: bytes, masker: Masker) -> Bo
     if exact == request.body.exact:
         return request.body
     if len(exact) > settings.MAX_PAYLOAD_BYTES:
-        raise NotApplicable(f"the payload would be larger than {settings.MAX_PAYLOAD_BYTES >> 20} MB")
+        raise NotApplicable(
+            gettext("the payload would be larger than %(size)s MB")
+            % {"size": settings.MAX_PAYLOAD_BYTES >> 20}
+        )
     return Body(exact, masker.mask_body(shown, request.exact.content_type, request.secrets(masker)))

@@ -39,7 +39,7 @@ def apply_chains(unit: UnitOfWork, operations: Sequence[Operation]) -> None:
     chained = _chained_failures(unit, operations)
     unit.load(Operation, [each.outer_id for each in operations if each.outer_id])
     for operation in operations:
-        # A held one has no logs left to look at, and keeps what was found when it had.
+        # A held operation's logs have expired, so it keeps what was found before they did.
         if not operation.held or operation.outer_id or operation.entry_point:
             _apply(unit, operation, chained.get(operation.log_id, []))
 
@@ -85,12 +85,12 @@ def _apply(unit: UnitOfWork, operation: Operation, others: list[_Failure]) -> No
         withhold(unit, operation, Withheld.ENTRY_POINT)
     else:
         named = [each for each in others if each.caller == operation.service_name != operation.caller]
-        _lead(unit, operation, [each.operation for each in (*named, *unnamed) if each.operation])
+        _withhold_caller(unit, operation, [each.operation for each in (*named, *unnamed) if each.operation])
 
 
 def _follow_outer(unit: UnitOfWork, operation: Operation) -> None:
     outer = unit.load(Operation, [operation.outer_id or 0]).get(operation.outer_id or 0)
-    if outer and outer.resting in DONE and not operation.doubt:
+    if outer and outer.base_state in DONE and not operation.doubt:
         recover(unit, operation, at=outer.delivered_at or unit.now)
     elif operation.withheld == Withheld.DUPLICATE:
         return
@@ -100,9 +100,11 @@ def _follow_outer(unit: UnitOfWork, operation: Operation) -> None:
         withhold(unit, operation, Withheld.OUTER_STUCK)
 
 
-def _lead(unit: UnitOfWork, outer: Operation, calls: list[Operation]) -> None:
-    """A call that went by itself, or may have, would be made a second time."""
-    sent = any(each.doubt or each.resting == State.DELIVERED or each.state == State.SENDING for each in calls)
+def _withhold_caller(unit: UnitOfWork, outer: Operation, calls: list[Operation]) -> None:
+    """Withholds the caller if one of its calls may have been replayed: that call would be made twice."""
+    sent = any(
+        each.doubt or each.base_state == State.DELIVERED or each.state == State.SENDING for each in calls
+    )
     withhold(unit, outer, Withheld.CALL_SENT if sent else "")
     for call in calls:
         if _is_bound(call) and not call.entry_point:

@@ -12,7 +12,7 @@ from errors.base.core.text import clean
 from errors.logs.models import WorkState
 from replay.models import Item, ItemState, Operation, State
 from replay.operations.listing import filtered
-from replay.transactions.endings import deliver, release_item, rest
+from replay.transactions.endings import deliver, release_item, reset_state
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 
 MAX_AT_ONCE = 5000
@@ -79,7 +79,7 @@ def _dismiss(unit: UnitOfWork, operations: list[Operation]) -> None:
 def undismiss(actor: Actor, operation_ids: Collection[int], reason: str) -> list[int]:
     def change(unit: UnitOfWork, operations: list[Operation]) -> None:
         for operation in operations:
-            rest(unit, operation)
+            reset_state(unit, operation)
 
     return decide(actor, "undismiss", operation_ids, [State.DISMISSED], reason, change)
 
@@ -105,12 +105,12 @@ def mark_not_applied(
         for item in unit.track(Item.objects.filter(operation__in=operations, state=ItemState.IN_DOUBT)):
             unit.move(item, ItemState.FAILED, "not_applied")
         for operation in operations:
-            operation.doubt, operation.resting = False, State.FAILED
+            operation.doubt, operation.base_state = False, State.FAILED
             if operation.work_state == WorkState.MAYBE_APPLIED:
                 operation.work_state = ""
             operation.round += 1
             operation.kept_back |= keep_back
-            rest(unit, operation)
+            reset_state(unit, operation)
 
     return decide(actor, "not_applied", operation_ids, [State.IN_DOUBT], reason, change)
 

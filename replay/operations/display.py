@@ -16,7 +16,7 @@ from replay.operations.rules import Rules
 from replay.targets.transports import transport_of
 from replay.transport.curl import as_curl
 from replay.transport.exceptions import RefusedError
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest
 from replay.transport.target import HttpTarget
 
 MAX_SHOWN = 100_000

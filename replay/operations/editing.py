@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from errors.base.access.actors import Actor
+from errors.base.access.actors import COMMAND_LINE, Actor
 from errors.base.access.audit import audit
+from errors.base.access.models import Application, AuditEntry
 from errors.base.core.problems import Conflict, Forbidden, Invalid, Unusable
 from errors.base.core.text import clean
 from replay.fixes import Fix, InvalidFix, NotApplicable, parse_fix
 from replay.models import ItemState, Operation, State
-from replay.operations.authors import is_same_person
 from replay.operations.bodies import patched, retyped
 from replay.operations.decisions import stated_reason
 from replay.operations.display import body_diff
@@ -19,6 +19,8 @@ from replay.operations.revisions import Body, can_change, last_edits, new_revisi
 from replay.operations.rules import Rules
 from replay.transactions.endings import release_item
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
+
+_KEY = "key "
 
 MAX_AUDITED_LINES = 100
 MAX_AUDITED_LINE = 300
@@ -130,7 +132,7 @@ def approve_edit(actor: Actor, operation_id: int, *, revision: int | None = None
 def _save(
     actor: Actor, unit: UnitOfWork, operation: Operation, request: Request, body: Body | None, reason: str
 ) -> None:
-    """None goes back to the original. A started job has frozen the old body, so it lets the operation go."""
+    """None goes back to the original. A started job has frozen the old body, so it releases the operation."""
     reason = stated_reason(actor, reason) if reason.strip() else ""
     new_revision(unit, operation, body, edited_by=actor.name).save()
     operation.edited, operation.note = body is not None, reason
@@ -153,3 +155,18 @@ def _diff_lines(old: Body, new: Body) -> list[str]:
         for line in body_diff(old.shown, new.shown)
     ]
     return lines if len(lines) <= MAX_AUDITED_LINES else [*lines[:MAX_AUDITED_LINES], "…"]
+
+
+def person_behind(application: Application, name: str) -> str:
+    """A key counts as whoever made it, by the audit log. One made on the command line counts as itself."""
+    made = AuditEntry.objects.filter(application=application, action="key.create").order_by("-id")
+    while name.startswith(_KEY):
+        creation = made.filter(subject=application.masker().mask_text(name.removeprefix(_KEY))).first()
+        if creation is None or creation.actor in (COMMAND_LINE, "system"):
+            break
+        name, made = creation.actor, made.filter(id__lt=creation.pk)
+    return name
+
+
+def is_same_person(application: Application, one: str, other: str) -> bool:
+    return one == other or person_behind(application, one) == person_behind(application, other)

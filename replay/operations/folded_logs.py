@@ -8,18 +8,18 @@ from uuid import UUID
 from errors.ingest.work import OVERWRITES
 from errors.logs.models import FORBIDS_REPLAY, Source, WorkState
 from replay.models import Operation, State
-from replay.models.operations import AT_REST, DONE, SEVERAL_HOSTS, Withheld
+from replay.models.operations import DERIVED_STATES, DONE, SEVERAL_HOSTS, Withheld
 from replay.operations.identity import new_salt
-from replay.transactions.endings import resting_state
+from replay.transactions.endings import derived_state
 from replay.transport.wire import is_plain
 
-TWIN_WINDOW = timedelta(hours=24)
+FOLDING_WINDOW = timedelta(hours=24)
 # How a key begins that a calling service derived. It does not come with the user's own retry.
 DERIVED_KEY_PREFIX = "e44a7a00-"
 
-# No twin can lift these.
+# No other log of the operation can lift these.
 _FINAL = (*FORBIDS_REPLAY, "erased")
-# Of one operation's logs, the earliest here decides.
+# When an operation's logs differ, the value that comes first in this list wins.
 _WORK_STATES = (
     WorkState.MAYBE_APPLIED,
     "",
@@ -78,7 +78,7 @@ def new_operation(log: FoldedLog) -> Operation:
     )
     take_identity(operation, log)
     take_request(operation, log)
-    operation.state = resting_state(operation)
+    operation.state = derived_state(operation)
     return operation
 
 
@@ -104,12 +104,12 @@ def take_request(operation: Operation, log: FoldedLog) -> None:
 def operation_for(
     log: FoldedLog, same_request: Iterable[Operation], same_path: Sequence[Operation], *, by_host: bool
 ) -> Operation | None:
-    """Twins arrive in any order, so a log fits if the operation would still span no more than the window."""
+    """Logs arrive in any order, so a log fits if the operation would still span no more than the window."""
     answered = log.work_state == WorkState.ANSWERED
     fitting = [
         operation
         for operation in same_request
-        # A log of work that was done counts as a success, and never hides a failure as its twin.
+        # A log of work that was done counts as a success, and no failure is folded into it.
         if answered == (operation.work_state == WorkState.ANSWERED)
         and operation.withheld != Withheld.DUPLICATE
         and not (by_host and operation.host != log.host)
@@ -125,7 +125,7 @@ def operation_for(
 def _fits(log: FoldedLog, operation: Operation) -> bool:
     closed_at = operation.last_at if operation.withheld == Withheld.SUPERSEDED else operation.delivered_at
     span = max(operation.last_at, log.started_at) - min(operation.first_at, log.started_at)
-    return (closed_at is None or log.started_at <= closed_at) and span <= TWIN_WINDOW
+    return (closed_at is None or log.started_at <= closed_at) and span <= FOLDING_WINDOW
 
 
 def _is_parted(log: FoldedLog, operation: Operation, same_path: Sequence[Operation]) -> bool:
@@ -160,14 +160,14 @@ def fold_log(operation: Operation, log: FoldedLog) -> None:
         take_request(operation, log)
     if (operation.work_state if had_no_request else log.work_state) == WorkState.MAYBE_APPLIED:
         raise_doubt(operation)
-    if operation.state in AT_REST:
-        operation.state = resting_state(operation)
+    if operation.state in DERIVED_STATES:
+        operation.state = derived_state(operation)
 
 
 def raise_doubt(operation: Operation) -> None:
     """The service has done a part of the work. That matters only while the request could still be sent."""
     operation.work_state = WorkState.MAYBE_APPLIED
-    operation.doubt |= not operation.no_replay and operation.resting not in DONE
+    operation.doubt |= not operation.no_replay and operation.base_state not in DONE
 
 
 def _may_replace_body(operation: Operation, log: FoldedLog) -> bool:

@@ -12,18 +12,26 @@ from errors.ingest.work import OVERWRITES
 from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, NoReplay, WorkState
 from errors.logs.recovery import Recovery, save_recoveries, with_state
-from replay.models import Operation, State
+from replay.models import KeptRequest, Kind, Operation, State, Target
 from replay.models.operations import DONE
-from replay.operations.folded_logs import FoldedLog, fold_log, new_operation, operation_for, raise_doubt
+from replay.operations.folded_logs import (
+    FoldedLog,
+    fold_log,
+    new_operation,
+    operation_for,
+    raise_doubt,
+    take_request,
+)
 from replay.operations.identity import read_identity
 from replay.operations.later_news import apply_later_news
-from replay.operations.reopening import reopen
-from replay.operations.rules import Rules
+from replay.operations.rules import Rules, is_parked
 from replay.operations.upgrading import read_folded_logs, upgrade
 from replay.successes.storing import SuccessRow, user_key, write_successes
-from replay.transactions.endings import is_undecided, reconsider
+from replay.transactions.endings import begin_round, deliver, is_undecided, reconsider, reset_state
 from replay.transactions.rows import insert_rows, select_rows
 from replay.transactions.unit_of_work import UnitOfWork, recovery_of, replay_transaction
+
+_MAX_COUNTED = 30_000
 
 FEED = Feed("operations")
 # Sending waits while a batch is folded.
@@ -115,7 +123,7 @@ class _Folder:
         if operation is None:
             return self._start(log)
         if log.is_dead_letter and operation.delivered_at and log.timestamp > operation.delivered_at:
-            reopen(self.unit, operation, log)
+            _reopen(self.unit, operation, log)
         elif not log.replay_id:
             fold_log(operation, log)
             if log.work_state == WorkState.MAYBE_APPLIED and operation.doubt:
@@ -125,8 +133,8 @@ class _Folder:
     def _add_replay(self, operation: Operation, log: FoldedLog) -> None:
         """Our own replay caused the log: it adds to the history, and decides neither body nor policy."""
         if log.is_dead_letter:
-            reopen(self.unit, operation, log)
-        elif log.work_state == WorkState.MAYBE_APPLIED and operation.resting not in DONE:
+            _reopen(self.unit, operation, log)
+        elif log.work_state == WorkState.MAYBE_APPLIED and operation.base_state not in DONE:
             raise_doubt(operation)
             reconsider(self.unit, operation, log.work_state)
 
@@ -164,5 +172,23 @@ class _Folder:
     def _recovery(self, log: FoldedLog, operation: Operation, is_first: bool) -> Recovery:
         ids = (log.id, log.application_id, log.series_id, operation.pk)
         row = Recovery(*ids, log.received_at, log.timestamp, None, is_first, "")
-        state = recovery_of(operation.state, operation.resting)
+        state = recovery_of(operation.state, operation.base_state)
         return with_state(row, state, at=max(operation.changed_at or log.timestamp, log.timestamp))
+
+
+def _reopen(unit: UnitOfWork, operation: Operation, log: FoldedLog) -> None:
+    """For a delivery that came back as a dead letter, which proves the delivery if its report is late."""
+    may_have_left = operation.doubt or operation.state in (State.SENDING, State.DELIVERED)
+    if not may_have_left or operation.state == State.DISMISSED or operation.no_replay == "erased":
+        return
+    deliver(unit, operation, unit.reservations([operation]).get(operation.pk))
+    begin_round(operation)
+    # The new record carries any edit, its hop count, and the topic that it failed on this time.
+    take_request(operation, log)
+    KeptRequest.objects.filter(operation_id=operation.pk).delete()
+    operation.edited, operation.delivered_at = False, None
+    operation.reopened = min(operation.reopened + 1, _MAX_COUNTED)
+    targets = Target.objects.filter(application_id=unit.application_id, kind=Kind.KAFKA)
+    parked = is_parked(operation, targets.filter(service_name=operation.service_name).first())
+    operation.base_state = State.FAILED if parked else State.OPEN
+    reset_state(unit, operation)

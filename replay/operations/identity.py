@@ -43,7 +43,7 @@ def read_identity(text: str) -> tuple[int, int] | None:
     return (number ^ _scramble(salt)) & _ID_MASK, salt
 
 
-def lane_of(operation: Operation) -> int | None:
+def ordering_key_of(operation: Operation) -> int | None:
     if not operation.user_id:
         return None
     name = f"{operation.application_id} {operation.user_id}".encode()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from errors.logs.recovery import recoveries_of, save_recoveries, with_state
 from replay.models import Operation
-from replay.models.operations import AT_REST, DONE, State
+from replay.models.operations import DERIVED_STATES, DONE, State
 from replay.operations.folded_logs import FoldedLog, fold_log, new_operation
 from replay.transactions.rows import insert_rows
 from replay.transactions.unit_of_work import UnitOfWork, recovery_of
@@ -14,12 +14,12 @@ _DECIDED = ("kept_back", "entry_point", "note")
 
 
 def can_split(operation: Operation) -> bool:
-    changed = operation.attempts or operation.edited or operation.held or operation.resting in DONE
-    return operation.logs > 1 and not changed and operation.state in (*AT_REST, State.IN_DOUBT)
+    changed = operation.attempts or operation.edited or operation.held or operation.base_state in DONE
+    return operation.logs > 1 and not changed and operation.state in (*DERIVED_STATES, State.IN_DOUBT)
 
 
 def is_untouched(operation: Operation, logs: Sequence[FoldedLog]) -> bool:
-    """Whether its logs alone make it what it is."""
+    """Whether only its logs have shaped it: no send, edit or success has."""
     return can_split(operation) and len(logs) == operation.logs
 
 
@@ -38,7 +38,7 @@ def regroup(unit: UnitOfWork, operation: Operation, groups: Sequence[Sequence[Fo
     for row in old:
         owner = owners[row.log_id]
         moved = row._replace(operation_id=owner.pk, is_first=owner.pk not in counted)
-        new.append(with_state(moved, recovery_of(owner.state, owner.resting), at=unit.now))
+        new.append(with_state(moved, recovery_of(owner.state, owner.base_state), at=unit.now))
         counted.add(owner.pk)
     save_recoveries(new, replacing=old)
     return unit.track(parted)

@@ -11,12 +11,11 @@ from errors.base.core.sql import id_array, run_sql
 from errors.base.masking import Masker, Report
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
-from replay.kafka.envelope import Envelope
-from replay.kafka.redrive import SavedRecord
+from replay.kafka.redrive import Envelope, SavedRecord
 from replay.models import KeptRequest, Operation
 from replay.operations.identity import own_key, replay_id
 from replay.operations.revisions import Body, body_of, last_edits
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest
 
 CHUNK_BYTES = 16 * 1024 * 1024
 

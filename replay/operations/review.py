@@ -22,7 +22,7 @@ MAX_KEYS = 5000
 
 
 def review(unit: UnitOfWork, operations: Iterable[Operation], rules: Rules) -> None:
-    """May close or withhold an operation, and then lets its pending item go."""
+    """May close or withhold an operation, and then releases its pending item."""
     operations = list(operations)
     operations += upgrade(unit, operations)
     apply_later_news(unit, [each for each in operations if is_undecided(each)], rules)
@@ -56,7 +56,7 @@ def match_successes() -> bool:
     keys = [key for each in taken.values_list("keys", flat=True) for key in each]
     with replay_transaction(first.application_id) as unit:
         found = Operation.objects.filter(Q(request_key__in=keys) | Q(path_key__in=keys)).exclude(
-            resting__in=DONE
+            base_state__in=DONE
         )
         if operations := [each for each in unit.track(found) if is_undecided(each)]:
             apply_later_news(unit, operations, Rules(first.application))
@@ -69,7 +69,7 @@ def review_withheld() -> bool:
     waiting = Operation.objects.exclude(withheld="").filter(
         state__in=[State.OPEN, State.REJECTED, State.FAILED]
     )
-    outer_done = Exists(Operation.objects.filter(id=OuterRef("outer_id"), resting__in=DONE))
+    outer_done = Exists(Operation.objects.filter(id=OuterRef("outer_id"), base_state__in=DONE))
     in_doubt = Exists(Operation.objects.filter(path_key=OuterRef("path_key"), doubt=True))
     left_to_outer = Q(outer_done, withheld__in=[Withheld.OUTER, Withheld.OUTER_STUCK, Withheld.DUPLICATE])
     due = waiting.filter(left_to_outer | Q(~in_doubt, withheld=Withheld.LATER_IN_DOUBT))

@@ -30,7 +30,7 @@ def can_change(operation: Operation) -> bool:
 def new_revision(
     unit: UnitOfWork, operation: Operation, body: Body | None, *, edited_by: str = ""
 ) -> Revision:
-    """Unsaved. It takes the next number of `operation`, which comes from `books`."""
+    """An unsaved revision with the next number of `operation`, which `unit` must be tracking."""
     operation.revision += 1
     return Revision(
         operation_id=operation.pk,

@@ -12,11 +12,14 @@ from errors.registry.live import live_codes
 from replay.deadletters.models import DeadLetterSource
 from replay.models import Operation, State, Target
 from replay.models.operations import SEVERAL_HOSTS
-from replay.operations.reopening import is_parked
 from replay.operations.requests import Request, message_for
 from replay.successes.reporting import Reports
 from replay.targets.transports import check_message
 from replay.transport.exceptions import RefusedError
+
+
+def is_parked(operation: Operation, target: Target | None) -> bool:
+    return target is not None and operation.reopened >= target.max_attempts
 
 
 def honours_key(target: Target, operation: Operation, *, at: datetime) -> bool:
@@ -42,7 +45,7 @@ def state_obstacle(operation: Operation, *, force: bool) -> str:
 
 
 def _work_obstacle(operation: Operation, target: Target | None) -> str:
-    """Only lost work is sent. A key is no help with partial work, which was never stored under it."""
+    """Only lost work is sent. An idempotency key does not protect partial work: none was stored under it."""
     if operation.method in READS and not (target and target.replay_reads):
         return WorkState.READ.value
     if operation.work_state in (WorkState.ANSWERED, WorkState.NOT_FOUND):
@@ -142,7 +145,7 @@ class Rules:
             "imported": operation.imported,
             "kept_back": operation.kept_back,
             "invalid": operation.work_state == WorkState.INVALID,
-            "needs_edit": operation.resting == State.REJECTED,
+            "needs_edit": operation.base_state == State.REJECTED,
             "automatic_paused": target.automatic_paused,
         }
         if operation.dead_letter:

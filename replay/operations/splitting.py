@@ -50,9 +50,9 @@ def split_apart(actor: Actor, operation_ids: Sequence[int]) -> list[int]:
         with replay_transaction(actor.application.pk) as unit:
             ours = Operation.objects.filter(application=actor.application)
             operations = unit.track(ours.filter(id__in=operation_ids[start : start + BATCH]))
-            twins, parts = logs_by_operation(operations), {}
+            by_operation, parts = logs_by_operation(operations), {}
             for operation in operations:
-                logs = twins[operation.pk]
+                logs = by_operation[operation.pk]
                 groups = _actions(logs, by_host=rules.tells_hosts_apart(operation))
                 if len(groups) > 1 and is_untouched(operation, logs):
                     parts[str(operation.pk)] = [each.pk for each in regroup(unit, operation, groups)]

@@ -13,7 +13,7 @@ from errors.ingest.rules import Rules
 from errors.ingest.work import Work, stored_record, work_of
 from errors.logs.models import ErrorLog, LogRecovery, WorkState
 from errors.logs.originals import unseal_original
-from replay.kafka.envelope import Envelope
+from replay.kafka.redrive import Envelope
 from replay.models import KeptRequest, Operation
 from replay.models.operations import DONE, Withheld
 from replay.operations.folded_logs import FoldedLog, operation_for, raise_doubt, take_identity
@@ -26,13 +26,13 @@ BATCH = 500
 
 
 def read_folded_logs(logs: QuerySet[ErrorLog]) -> list[FoldedLog]:
-    twins = {row[0]: FoldedLog._make(row) for row in logs.values_list(*FoldedLog._fields)}
-    if old := [twin.id for twin in twins.values() if twin.request_key is None]:
-        owners = Application.objects.filter(id__in={twins[each].application_id for each in old})
+    by_id = {row[0]: FoldedLog._make(row) for row in logs.values_list(*FoldedLog._fields)}
+    if old := [log.id for log in by_id.values() if log.request_key is None]:
+        owners = Application.objects.filter(id__in={by_id[each].application_id for each in old})
         rules = {application.pk: Rules(application) for application in owners}
         for log in _in_chunks(logs.filter(id__in=old)):
-            twins[log.id] = twins[log.id]._replace(**_work(log, rules[log.application_id])._asdict())
-    return list(twins.values())
+            by_id[log.id] = by_id[log.id]._replace(**_work(log, rules[log.application_id])._asdict())
+    return list(by_id.values())
 
 
 def logs_by_operation(operations: Sequence[Operation]) -> dict[int, list[FoldedLog]]:
@@ -43,20 +43,20 @@ def logs_by_operation(operations: Sequence[Operation]) -> dict[int, list[FoldedL
     if rows:
         owners, received = {log_id: owner for log_id, owner, _ in rows}, [row[2] for row in rows]
         logs = ErrorLog.objects.filter(id__in=owners, received_at__range=(min(received), max(received)))
-        for twin in sorted(read_folded_logs(logs), key=lambda each: (each.started_at, each.id)):
-            found[owners[twin.id]].append(twin)
+        for log in sorted(read_folded_logs(logs), key=lambda each: (each.started_at, each.id)):
+            found[owners[log.id]].append(log)
     return found
 
 
 def upgrade(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Operation]:
     """Returns the operations that it split off: format 1 folded logs across environments and tenants."""
     old = [operation for operation in operations if operation.request_key is None]
-    twins, parted = logs_by_operation(old) if old else {}, []
+    by_operation, parted = logs_by_operation(old) if old else {}, []
     for operation in old:
-        logs = twins.get(operation.pk, [])
+        logs = by_operation.get(operation.pk, [])
         if operation.no_replay == "erased":
             operation.request_key = uuid4()
-        # A forbidden log keeps no original to tell it by, and must go on forbidding its twins.
+        # A forbidden log keeps no original to tell it by, and must go on forbidding its repeats.
         elif (
             not operation.no_replay
             and len({_identity(log) for log in logs}) > 1
@@ -67,7 +67,9 @@ def upgrade(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Operation
         else:
             _describe(unit, operation, logs)
     if old:
-        _link_duplicates(unit, [(each, twins[each.pk][0]) for each in old if twins.get(each.pk)])
+        _link_duplicates(
+            unit, [(each, by_operation[each.pk][0]) for each in old if by_operation.get(each.pk)]
+        )
     return parted
 
 
@@ -96,21 +98,21 @@ def _link_duplicates(unit: UnitOfWork, upgraded: list[tuple[Operation, FoldedLog
     for each in unit.track(Operation.objects.filter(request_key__in=keys, no_replay="")):
         same_request[each.request_key].append(each)
     for operation, log in upgraded:
-        # With one fingerprint, time or a person parted them.
+        # Those with the same fingerprint were kept apart on purpose, by time or by a person.
         others = [
             each for each in same_request[operation.request_key] if each.fingerprint != operation.fingerprint
         ]
-        twin = operation_for(log, others, [], by_host=False)
-        if twin is None or operation.no_replay or operation.withheld:
+        duplicate = operation_for(log, others, [], by_host=False)
+        if duplicate is None or operation.no_replay or operation.withheld:
             continue
-        second, first = sorted([operation, twin], key=_precedence)
+        second, first = sorted([operation, duplicate], key=_precedence)
         if is_undecided(second):
             second.outer_id = first.id
             withhold(unit, second, Withheld.DUPLICATE)
 
 
 def _precedence(operation: Operation) -> tuple[bool, bool, int, int]:
-    return operation.resting in DONE, operation.doubt, operation.attempts, -operation.id
+    return operation.base_state in DONE, operation.doubt, operation.attempts, -operation.id
 
 
 def _work(log: ErrorLog, rules: Rules) -> Work:

@@ -8,25 +8,21 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from errors.base.core.problems import Conflict, Invalid, Unusable
+from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.text import clean
-from errors.base.masking import MASK
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, Parent, page, render_form, render_page
 from errors.base.web.paging import newest_first
-from replay.fixes import NotApplicable, restore_masked
 from replay.jobs import control, export, overruling, reports, samples
 from replay.jobs.approving import approve_job, why_cannot_approve
 from replay.jobs.automatic import resumes_itself
 from replay.jobs.changes import Contents
-from replay.jobs.patches import patch_of
+from replay.jobs.patches import shown_patch, unmasked_patch
 from replay.jobs.previews import PREVIEW_LIFE, preview_job
 from replay.models import ItemState, Job, JobState
 from replay.operations.display import body_text
 from replay.operations.splitting import SPLITTING
 from replay.pages.job_forms import FixForm, StartForm, StepForms, posted_selection, steps_as_rows
-
-JSON = "application/json"
 
 
 def _job(request: PageRequest, job_id: int) -> Job:
@@ -61,7 +57,7 @@ def _render_job(request: PageRequest, job: Job, form: StartForm, status: int = 2
         "title": _crumb(job)[0],
         "status": status,
         "contents": contents,
-        "patch": body_text(_shown_patch(job)),
+        "patch": body_text(shown_patch(job)),
         "awaits_approval": awaits_approval,
         "cannot_approve": why_cannot_approve(request.actor, contents) if awaits_approval else "",
         "edits": samples.edits(job) if awaits_approval or job.state == JobState.PREVIEW else None,
@@ -127,14 +123,14 @@ def _act(request: PageRequest, job: Job, form: StartForm) -> HttpResponse:
 @page(Job.access.change)
 def job_fix(request: PageRequest, job_id: int) -> HttpResponse:
     job = _job(request, job_id)
-    shown = _shown_patch(job)
+    shown = shown_patch(job)
     rows = steps_as_rows(shown) if shown else []
     form = FixForm(posted(request), initial={"patch": shown.decode() if rows is None else ""})
     steps = StepForms(posted(request), initial=rows)
     if form.is_valid() and steps.is_valid():
         with problems_on(form):
             patch = form.patch_with([step for each in steps if (step := each.step())])
-            again = control.preview_again(request.actor, job, patch=_unmasked(patch, job) or b"[]")
+            again = control.preview_again(request.actor, job, patch=unmasked_patch(patch, job) or b"[]")
             messages.success(request, _("This is a new preview. Nothing has been changed or sent yet."))
             return redirect("replay-job", again.pk)
     return render_form(
@@ -147,22 +143,6 @@ def job_fix(request: PageRequest, job_id: int) -> HttpResponse:
         steps=steps,
         samples=samples.samples(job)[:1],
     )
-
-
-def _shown_patch(job: Job) -> bytes:
-    patch = patch_of(job)
-    return job.application.masker().mask_body(patch, JSON) if patch else b""
-
-
-def _unmasked(patch: bytes | None, job: Job) -> bytes | None:
-    """A mask that was left in the job's earlier fix keeps its value."""
-    earlier = patch_of(job)
-    if patch is None or earlier is None or MASK.encode() not in patch:
-        return patch
-    try:
-        return restore_masked(patch, masked=_shown_patch(job), original=earlier, content_type=JSON)
-    except NotApplicable as error:
-        raise Unusable(_("The edit cannot be applied: %(reason)s.") % {"reason": error}) from error
 
 
 @page(Job.access.view)

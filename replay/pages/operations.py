@@ -13,9 +13,8 @@ from replay.jobs import overruling
 from replay.jobs.control import send_again
 from replay.models import Operation
 from replay.operations import decisions
-from replay.operations.authors import is_same_person
 from replay.operations.display import body_diff, body_text, details_of
-from replay.operations.editing import is_editable
+from replay.operations.editing import is_editable, is_same_person
 from replay.operations.history import history_of
 from replay.operations.identity import replay_id
 from replay.operations.regrouping import can_split

@@ -1,4 +1,4 @@
-"""How far each service's reports are complete. A send must not overtake news of the user's own retry."""
+"""How far each service's reports are complete. A send waits until a user's own retry would be known."""
 
 from collections import defaultdict
 from datetime import datetime, timedelta
@@ -8,7 +8,7 @@ from errors.base.core.times import EPOCH
 from replay.successes.models import Reporter
 
 MAX_LAG = timedelta(seconds=30)
-# Counted only while its peers get through, so an outage of the portal gives no reporter up.
+# Counted only while other reporters get through, so that an outage of the portal writes none off.
 GIVEN_UP_AFTER = timedelta(seconds=60)
 
 # A service's name and its case-folded environment.

@@ -123,7 +123,7 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
     ]:
         raise Invalid(_("%(name)s is not a setting of this kind of target.") % {"name": misplaced[0]})
     if target.is_kafka and not has_kafka():
-        raise Invalid(NO_KAFKA)
+        raise Invalid(_(NO_KAFKA))
     saved_url = target.base_url
     for name in values.keys() & set(SETTINGS):
         setattr(target, name, values[name])

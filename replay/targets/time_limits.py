@@ -14,8 +14,8 @@ START_SECONDS = 2
 RECORD_SECONDS = 2
 MARGIN = 2
 # How long one task claims before it hands over, and how long it then waits for PostgreSQL to take results.
-SHIFT_SECONDS = 180
-PATIENCE_SECONDS = 240
+CLAIMING_SECONDS = 180
+OUTAGE_SECONDS = 240
 
 
 def worst_case_seconds(timeout_seconds: float) -> float:
@@ -27,8 +27,8 @@ def lease(timeout_seconds: float) -> timedelta:
     return timedelta(seconds=MARGIN * worst_case_seconds(timeout_seconds))
 
 
-def longest_task_seconds(timeout_seconds: float) -> float:
-    return SHIFT_SECONDS + worst_case_seconds(timeout_seconds) + PATIENCE_SECONDS
+def max_task_seconds(timeout_seconds: float) -> float:
+    return CLAIMING_SECONDS + worst_case_seconds(timeout_seconds) + OUTAGE_SECONDS
 
 
 def broken_links(timeout_seconds: float) -> list[str]:
@@ -37,8 +37,8 @@ def broken_links(timeout_seconds: float) -> list[str]:
     task = [
         ("the worst case of a send", worst),
         # So that no more than one sender is finishing while another one works.
-        ("a sender's shift", SHIFT_SECONDS),
-        ("the longest sender task", longest_task_seconds(timeout_seconds)),
+        ("a sender's time for claiming", CLAIMING_SECONDS),
+        ("the longest sender task", max_task_seconds(timeout_seconds)),
         ("Celery's soft time limit", settings.CELERY_TASK_SOFT_TIME_LIMIT),
         ("Celery's hard time limit", settings.CELERY_TASK_TIME_LIMIT),
         ("the broker's visibility timeout", settings.CELERY_BROKER_TRANSPORT_OPTIONS["visibility_timeout"]),

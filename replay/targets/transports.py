@@ -5,6 +5,8 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
+from django.utils.translation import gettext_noop
+
 from replay.kafka.config import KafkaConnection, KafkaTarget
 from replay.kafka.redrive import SavedRecord, redrive_headers
 from replay.models import Target
@@ -14,11 +16,10 @@ from replay.transport.credentials import parse_auth
 from replay.transport.failure_rules import parse_failure_rule
 from replay.transport.http import HttpSender
 from replay.transport.outcomes import Health, Result
-from replay.transport.preparing import sendable_headers
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest, sendable_headers
 from replay.transport.target import HttpTarget
 
-NO_KAFKA = "Kafka needs an extra: pip install 'errata-portal[kafka]'."
+NO_KAFKA = gettext_noop("Kafka needs an extra: pip install 'errata-portal[kafka]'.")
 
 Transport = HttpTarget | KafkaTarget
 

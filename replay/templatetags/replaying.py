@@ -1,17 +1,22 @@
 """`{% load replaying %}`: states, reasons and durations in the replay pages."""
 
+from typing import Any
+
 from django import template
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from errors.base.web.templatetags.errata import badge
 from replay.jobs.changes import address_of
+from replay.jobs.evidence import SAMPLE, evidence_of
+from replay.jobs.overruling import can_overrule
 from replay.models import Attempt, Item, ItemState, Job, Operation, State, Target
 from replay.operations.display import body_text
-from replay.reasons import explain, failure_reason
+from replay.reasons import explain, explain_health, failure_reason
 
 register = template.Library()
 register.filter(explain)
+register.filter(explain_health)
 register.filter(body_text)
 
 _TONES = {
@@ -80,3 +85,14 @@ def span(seconds: float | None) -> str:
     if seconds < 90 * 60:
         return _("%(count)s min") % {"count": round(seconds / 60)}
     return _("%(count)s h") % {"count": round(seconds / 3600)}
+
+
+@register.inclusion_tag("replay/job_evidence.html", takes_context=True)
+def job_evidence(context: template.Context, job: Job) -> dict[str, Any]:
+    sampled = job.summary.get("to_send", 0) > SAMPLE
+    return {"job": job, "evidence": evidence_of(job), "sample": sampled and SAMPLE, "can": context["can"]}
+
+
+@register.inclusion_tag("replay/operation_evidence.html", takes_context=True)
+def operation_evidence(context: template.Context, operation: Operation) -> dict[str, Any]:
+    return {"operation": operation, "can_overrule": context["can"].get("replay") and can_overrule(operation)}

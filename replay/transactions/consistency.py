@@ -1,4 +1,4 @@
-"""Checks that the books agree with themselves. Alerts and the dashboard read the findings from `overview`."""
+"""Checks that operations, jobs and attempts agree. Alerts and the dashboard show what it finds."""
 
 import logging
 from datetime import datetime, timedelta
@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
 from errors.base.core.sql import run_sql
-from replay.models import BooksAudit
+from replay.models import ConsistencyCheck
 
 LOOK_BACK = timedelta(days=1)
 # The sweep gets this long to notice an expired lease.
@@ -40,9 +40,9 @@ class Finding(NamedTuple):
 def check_consistency(application: Application, *, now: datetime | None = None) -> list[Finding]:
     now = now or timezone.now()
     window = {"application_id": application.pk, "since": now - LOOK_BACK, "overdue_before": now - GRACE}
-    findings = [Finding(*row) for row in run_sql(__package__, "audit", window)]
+    findings = [Finding(*row) for row in run_sql(__package__, "check_consistency", window)]
     for finding in findings:
-        logger.error("The replay books of %s are wrong. %s", application.slug, finding)
+        logger.error("The replay records of %s are inconsistent. %s", application.slug, finding)
     found = {"checked_at": now, "findings": [finding._asdict() for finding in findings]}
-    BooksAudit.objects.update_or_create(application=application, defaults=found)
+    ConsistencyCheck.objects.update_or_create(application=application, defaults=found)
     return findings

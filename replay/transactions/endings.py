@@ -1,4 +1,4 @@
-"""How an operation leaves a job, and the state that it comes to rest in."""
+"""How an operation leaves a job, and the state that it is then in."""
 
 from datetime import datetime
 
@@ -8,28 +8,29 @@ from replay.models.operations import DONE, Withheld
 from replay.transactions.unit_of_work import UnitOfWork
 
 
-def resting_state(operation: Operation) -> State:
+def derived_state(operation: Operation) -> State:
+    """Its state when no job holds it and nobody has dismissed it."""
     if operation.doubt:
         return State.IN_DOUBT
-    if operation.resting in DONE:
-        return State(operation.resting)
+    if operation.base_state in DONE:
+        return State(operation.base_state)
     if operation.no_replay:
         return State.NOT_REPLAYABLE
     if operation.work_state in NOTHING_LOST:
         return State.NOTHING_LOST
-    return State.SUPERSEDED if operation.withheld == Withheld.SUPERSEDED else State(operation.resting)
+    return State.SUPERSEDED if operation.withheld == Withheld.SUPERSEDED else State(operation.base_state)
 
 
 def is_undecided(operation: Operation) -> bool:
     """Whether news about its work can still change what becomes of it."""
-    settled = operation.resting in DONE or operation.work_state == WorkState.ANSWERED
+    settled = operation.base_state in DONE or operation.work_state == WorkState.ANSWERED
     return not settled and operation.state != State.SENDING and operation.no_replay != NoReplay.ERASED
 
 
-def rest(unit: UnitOfWork, operation: Operation) -> None:
+def reset_state(unit: UnitOfWork, operation: Operation) -> None:
     # A job's fix or new key lasts only while that job sends it, or it is in doubt.
     operation.rekeyed &= operation.doubt
-    operation.state, operation.changed_at = resting_state(operation), unit.now
+    operation.state, operation.changed_at = derived_state(operation), unit.now
 
 
 def release_item(
@@ -38,21 +39,21 @@ def release_item(
     """Ends a reserved item without a delivery. After an unknown outcome, every such ending is in doubt."""
     if operation.doubt:
         state = ItemState.IN_DOUBT
-    elif state in (ItemState.REJECTED, ItemState.FAILED) and operation.resting not in DONE:
-        operation.resting = State(state.value)
+    elif state in (ItemState.REJECTED, ItemState.FAILED) and operation.base_state not in DONE:
+        operation.base_state = State(state.value)
     unit.move(item, state, reason)
-    rest(unit, operation)
+    reset_state(unit, operation)
 
 
 def reconsider(unit: UnitOfWork, operation: Operation, reason: str = "") -> None:
-    """After a change to what decides its state. With a reason, a job that waits to send it lets it go."""
+    """After a change to what decides its state. With a reason, a job that waits to send it releases it."""
     if operation.state == State.PENDING:
         if reason:
             release_item(
                 unit, unit.reservations([operation])[operation.id], operation, ItemState.SKIPPED, reason
             )
-    elif operation.state not in (State.SENDING, State.DISMISSED, resting_state(operation)):
-        rest(unit, operation)
+    elif operation.state not in (State.SENDING, State.DISMISSED, derived_state(operation)):
+        reset_state(unit, operation)
 
 
 def withhold(unit: UnitOfWork, operation: Operation, reason: str) -> None:
@@ -67,16 +68,16 @@ def recover(unit: UnitOfWork, operation: Operation, *, at: datetime) -> None:
     if operation.doubt and operation.attempts:
         for item in unit.track(Item.objects.filter(operation=operation, state=ItemState.IN_DOUBT)):
             unit.move(item, ItemState.SKIPPED, "recovered")
-    operation.doubt, operation.resting, operation.delivered_at = False, State.RECOVERED, at
+    operation.doubt, operation.base_state, operation.delivered_at = False, State.RECOVERED, at
     operation.withheld = ""
     reconsider(unit, operation, "recovered")
 
 
 def deliver(unit: UnitOfWork, operation: Operation, item: Item | None) -> None:
     """`item` is the one that earned the delivery. It may have ended in doubt before."""
-    operation.doubt, operation.resting, operation.delivered_at = False, State.DELIVERED, unit.now
+    operation.doubt, operation.base_state, operation.delivered_at = False, State.DELIVERED, unit.now
     operation.withheld = ""
-    rest(unit, operation)
+    reset_state(unit, operation)
     if item is not None:
         unit.move(item, ItemState.DELIVERED, "")
 

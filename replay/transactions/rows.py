@@ -18,8 +18,9 @@ Row = TypeVar("Row", bound=Model)
 
 
 @cache
-def _columns(model: type[Model]) -> tuple[str, ...]:
-    return tuple(field.attname for field in model._meta.concrete_fields)
+def _columns(model: type[Model]) -> dict[str, str]:
+    """Each field's column, by its attribute's name."""
+    return {field.attname: field.db_column or field.attname for field in model._meta.concrete_fields}
 
 
 @cache
@@ -35,7 +36,8 @@ def _quoted(columns: tuple[str, ...]) -> str:
 def select_rows(model: type[Row], where: str, parameters: Mapping[str, Any]) -> list[Row]:
     """`where` is SQL written in the code, never built from data."""
     columns = _columns(model)
-    found = run_prepared(f"SELECT {_quoted(columns)} FROM {model._meta.db_table} WHERE {where}", parameters)
+    listed = _quoted(tuple(columns.values()))
+    found = run_prepared(f"SELECT {listed} FROM {model._meta.db_table} WHERE {where}", parameters)
     return [_row(model, dict(zip(columns, values, strict=True))) for values in found]
 
 
@@ -57,14 +59,15 @@ def rows_by_id(model: type[Row], ids: Collection[int]) -> list[Row]:
     return select_rows(model, "id = ANY (%(ids)s::bigint[])", {"ids": id_array(ids)}) if ids else []
 
 
-def update_rows(rows: Sequence[Model], columns: Collection[str]) -> None:
+def update_rows(rows: Sequence[Model], fields: Collection[str]) -> None:
     """Not for binary columns."""
     table = rows[0]._meta.db_table
-    changes = ", ".join(f'"{column}" = new."{column}"' for column in sorted(columns))
+    columns = _columns(type(rows[0]))
+    changes = ", ".join(f'"{columns[name]}" = new."{columns[name]}"' for name in sorted(fields))
     run_prepared(
         f"UPDATE {table} SET {changes} FROM json_populate_recordset(NULL::{table}, %(rows)s) AS new "
         f"WHERE {table}.id = new.id AND {table}.id = ANY (%(ids)s::bigint[])",
-        {"rows": _values(rows, ["id", *columns]), "ids": id_array([vars(row)["id"] for row in rows])},
+        {"rows": _values(rows, ["id", *fields]), "ids": id_array([vars(row)["id"] for row in rows])},
     )
 
 
@@ -73,9 +76,10 @@ def insert_rows(rows: Sequence[Model]) -> None:
     if not rows:
         return
     table = rows[0]._meta.db_table
-    columns = tuple(column for column in _columns(type(rows[0])) if column != "id")
+    columns = {name: column for name, column in _columns(type(rows[0])).items() if name != "id"}
+    listed = _quoted(tuple(columns.values()))
     ids = run_prepared(
-        f"INSERT INTO {table} ({_quoted(columns)}) SELECT {_quoted(columns)} "
+        f"INSERT INTO {table} ({listed}) SELECT {listed} "
         f"FROM json_populate_recordset(NULL::{table}, %(rows)s) RETURNING id",
         {"rows": _values(rows, columns)},
     )
@@ -83,5 +87,6 @@ def insert_rows(rows: Sequence[Model]) -> None:
         row.pk, row._state.adding = row_id, False
 
 
-def _values(rows: Sequence[Model], columns: Collection[str]) -> str:
-    return as_json([{column: values[column] for column in columns} for values in map(vars, rows)])
+def _values(rows: Sequence[Model], fields: Collection[str]) -> str:
+    columns = _columns(type(rows[0]))
+    return as_json([{columns[name]: values[name] for name in fields} for values in map(vars, rows)])

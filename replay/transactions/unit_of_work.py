@@ -38,10 +38,10 @@ _RECOVERY = {
 
 
 @cache
-def recovery_of(state: str, resting: str) -> RecoveryState:
+def recovery_of(state: str, base_state: str) -> RecoveryState:
     """An operation that is being forced again stays recovered meanwhile."""
     waiting = state in (State.PENDING, State.SENDING)
-    return _RECOVERY.get(cast(State, resting if waiting else state), RecoveryState.UNRECOVERED)
+    return _RECOVERY.get(cast(State, base_state if waiting else state), RecoveryState.UNRECOVERED)
 
 
 class UnitOfWork:
@@ -83,13 +83,13 @@ class UnitOfWork:
     def flush_items(self) -> None:
         """Lets the next query see the changes to items so far."""
         ended = [
-            {"lane": item.lane, "job_id": item.job_id, "target_id": item.target_id}
+            {"ordering_key": item.ordering_key, "job_id": item.job_id, "target_id": item.target_id}
             for item, before in self._rows[Item].values()
-            if before["reserved"] and not item.reserved and item.lane is not None
+            if before["reserved"] and not item.reserved and item.ordering_key is not None
         ]
         self._save(Item)
         if ended:
-            run_prepared_sql(__package__, "wake_lanes", {"ended": as_json(ended), "now": self.now})
+            run_prepared_sql(__package__, "wake_next_items", {"ended": as_json(ended), "now": self.now})
 
     def flush(self) -> None:
         """The same for operations too."""
@@ -97,8 +97,8 @@ class UnitOfWork:
         recoveries = {
             before["id"]: state
             for operation, before in self._rows[Operation].values()
-            if (state := recovery_of(operation.state, operation.resting))
-            != recovery_of(before["state"], before["resting"])
+            if (state := recovery_of(operation.state, operation.base_state))
+            != recovery_of(before["state"], before["base_state"])
         }
         self._save(Operation)
         if recoveries:
@@ -134,14 +134,14 @@ class UnitOfWork:
 
     def _save(self, model: type[Model]) -> None:
         changed: list[Model] = []
-        columns: set[str] = set()
+        fields: set[str] = set()
         for row, before in self._rows[model].values():
             if (now := vars(row)) != before:
-                columns.update(compress(before, map(ne, map(now.__getitem__, before), before.values())))
+                fields.update(compress(before, map(ne, map(now.__getitem__, before), before.values())))
                 changed.append(row)
                 before.update(now)
-        if columns:
-            update_rows(changed, columns)
+        if fields:
+            update_rows(changed, fields)
 
 
 @contextmanager

@@ -13,8 +13,7 @@ from yarl import URL
 from replay.transport.destination import clean_endpoint
 from replay.transport.http import HttpSender
 from replay.transport.outcomes import Result
-from replay.transport.preparing import replay_headers, signed
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest, replay_headers, signed
 from replay.transport.target import HttpTarget
 
 MAX_QUESTIONS = 100

@@ -3,8 +3,7 @@
 import base64
 import shlex
 
-from replay.transport.preparing import chosen_headers, replay_headers
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest, chosen_headers, replay_headers
 from replay.transport.target import HttpTarget
 from replay.transport.wire import wire_bytes
 
@@ -25,7 +24,7 @@ def as_curl(target: HttpTarget, request: SavedRequest) -> str:
     feed = ""
     if request.body:
         if "Content-Type" not in headers:
-            lines.append("-H Content-Type:")  # Or curl would call the body a form.
+            lines.append("-H Content-Type:")  # Without this, curl would send a form's content type.
         if (text := _pasteable(request.body)) is not None:
             lines.append(f"--data-raw {shlex.quote(text)}")
         else:

@@ -9,7 +9,7 @@ from typing import cast
 
 import httptools
 
-from replay.transport.failures import refuses_certificate
+from replay.transport.outcomes import refuses_certificate
 
 # How much of a body is kept, and how much is read to see whether it reports a failure.
 MAX_ANSWER_BYTES = 16_384
@@ -44,7 +44,7 @@ class Connection(asyncio.Protocol):
     def __init__(self) -> None:
         self._answered: asyncio.Future[Answer] | None = None
         self._parser: httptools.HttpResponseParser | None = httptools.HttpResponseParser(self)
-        # As browsers are. Nothing is forwarded, and refusing a sloppy 200 would put it in doubt.
+        # Lenient, as browsers are. Nothing is forwarded, and refusing a sloppy 200 would put it in doubt.
         self._parser.set_dangerous_leniencies(
             lenient_headers=True, lenient_optional_cr_before_lf=True, lenient_spaces_after_chunk_size=True
         )
@@ -70,7 +70,7 @@ class Connection(asyncio.Protocol):
         self._finish(failure)
 
     def _take_last_look(self, seconds: float) -> None:
-        """In two steps, so that a thawed worker first reads an answer that came while it was frozen."""
+        """Times out in two steps, so that a worker that was frozen first reads an answer that has arrived."""
         self._timer = asyncio.get_running_loop().call_later(seconds, self.close, "timeout")
 
     def _finish(self, failure: str) -> None:

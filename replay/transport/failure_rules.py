@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from django.utils.translation import gettext
+
 from replay.transport.exceptions import InvalidSettingError
 
 _COMPARISON = re.compile(r"(/.*?)\s*(!?=)\s*(.+)")
@@ -60,5 +62,8 @@ def parse_failure_rule(text: str) -> FailureRule:
         pass
     raise InvalidSettingError(
         "failure_rules",
-        'Write a rule as /ok = false, /status != "done" or contains <Fault>. Text to compare goes in quotes.',
+        gettext(
+            'Write a rule as /ok = false, /status != "done" or contains <Fault>. Text to '
+            "compare goes in quotes."
+        ),
     )

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from django.utils.translation import gettext
+
 from errors.base.masking import MASK, drop_credentials
 from errors.logs.headers import SEED_HEADER, tenant_headers
 from replay.transport.exceptions import InvalidSettingError, RefusedError
@@ -35,12 +37,15 @@ _HOST = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 def check_extra_header(name: str) -> None:
     """Raises InvalidSettingError."""
     if not HEADER_NAME.fullmatch(name):
-        raise InvalidSettingError("extra_headers", "Give only a header's name, such as X-Signature.")
+        raise InvalidSettingError("extra_headers", gettext("Give only a header's name, such as X-Signature."))
     if _is_forbidden(name.lower()):
         raise InvalidSettingError(
             "extra_headers",
-            f"{name} is never copied: it is a credential, a proxy's header, an override of the method or "
-            "path, or one that the portal sets.",
+            gettext(
+                "%(name)s is never copied: it is a credential, a proxy's header, an override of "
+                "the method or path, or one that the portal sets."
+            )
+            % {"name": name},
         )
 
 

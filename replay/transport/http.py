@@ -11,10 +11,8 @@ from replay.transport.answers import body_of, failure_in, read_error_code
 from replay.transport.connections import Connections
 from replay.transport.exceptions import RefusedError
 from replay.transport.exchange import MAX_ANSWER_BYTES, Answer
-from replay.transport.failures import failure_kind
-from replay.transport.outcomes import Outcome, Result, classify
-from replay.transport.preparing import Prepared, prepare
-from replay.transport.request import SavedRequest
+from replay.transport.outcomes import Outcome, Result, classify, failure_kind
+from replay.transport.preparing import Prepared, SavedRequest, prepare
 from replay.transport.target import HttpTarget
 from replay.transport.wire import has_control, header_value, wire_bytes
 

@@ -1,8 +1,14 @@
 """What a send proves about whether the work was applied."""
 
+import errno
+import re
+import socket
+import ssl
 from collections.abc import Container
 from dataclasses import dataclass, field
 from enum import StrEnum
+
+_CERTIFICATE_ALERT = re.compile(r"ALERT_(\w*CERTIFICATE|UNKNOWN_CA)")
 
 
 class Outcome(StrEnum):
@@ -63,3 +69,22 @@ def classify(
     if 500 <= status < 600 and error_code and error_code in rolls_back:
         return Outcome.RETRY
     return Outcome.UNKNOWN
+
+
+def refuses_certificate(error: BaseException | None) -> bool:
+    """In TLS 1.3 this alert comes after the request was written. The server has read none of it."""
+    return isinstance(error, ssl.SSLError) and bool(
+        _CERTIFICATE_ALERT.search(getattr(error, "reason", "") or "")
+    )
+
+
+def failure_kind(error: OSError) -> str:
+    if refuses_certificate(error):
+        return "client_certificate"
+    if isinstance(error, TimeoutError):
+        return "connect_timeout"
+    if isinstance(error, socket.gaierror):
+        return "dns"
+    if isinstance(error, ssl.SSLError):
+        return "tls"
+    return "refused" if error.errno == errno.ECONNREFUSED else "unreachable"

@@ -1,5 +1,6 @@
 """Turns a saved request into exactly what goes on the wire."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from yarl import URL
@@ -9,10 +10,27 @@ from errors.base.jsontext import is_json
 from errors.logs.headers import SEED_HEADER, tenant_headers
 from replay.transport.exceptions import RefusedError
 from replay.transport.headers import check_unmasked, original_headers
-from replay.transport.request import SavedRequest
 from replay.transport.signing import header_signature, webhook_id
 from replay.transport.target import HttpTarget
 from replay.transport.wire import header_value, is_plain, user_value
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SavedRequest:
+    """One attempt at a logged request. Anything but `replay_id` and `attempt` may be hostile."""
+
+    method: str
+    endpoint: str = field(repr=False)
+    body: bytes = field(repr=False)
+    replay_id: str
+    idempotency_key: str
+    attempt: int = 1
+    user_id: str = ""
+    correlation_id: str = ""
+    content_type: str = ""
+    content_encoding: str = ""
+    # All that were logged; `headers.original_headers` chooses from them.
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

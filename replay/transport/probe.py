@@ -3,27 +3,30 @@
 import time
 from contextlib import closing
 
+from django.utils.translation import gettext_noop
 from yarl import URL
 
 from replay.transport.connections import Connections
 from replay.transport.destination import clean_endpoint
-from replay.transport.failures import failure_kind
 from replay.transport.http import HttpSender
-from replay.transport.outcomes import Health
+from replay.transport.outcomes import Health, failure_kind
 from replay.transport.preparing import Prepared
 from replay.transport.target import HttpTarget
 
+# Stored in English, and translated when shown.
 _DETAILS = {
-    "bad_answer": "The answer was not HTTP.",
-    "client_certificate": "The server wants a client certificate, or does not accept this one.",
-    "connect_timeout": "No connection was made in time.",
-    "connection_lost": "The connection closed before an answer came.",
-    "dns": "The host name was not found.",
-    "refused": "The connection was refused: nothing listens on that port.",
-    "timeout": "The health path did not answer in time.",
-    "tls": "The TLS handshake failed: the certificate is not trusted, or the port does not speak HTTPS.",
+    "bad_answer": gettext_noop("The answer was not HTTP."),
+    "client_certificate": gettext_noop("The server wants a client certificate, or does not accept this one."),
+    "connect_timeout": gettext_noop("No connection was made in time."),
+    "connection_lost": gettext_noop("The connection closed before an answer came."),
+    "dns": gettext_noop("The host name was not found."),
+    "refused": gettext_noop("The connection was refused: nothing listens on that port."),
+    "timeout": gettext_noop("The health path did not answer in time."),
+    "tls": gettext_noop(
+        "The TLS handshake failed: the certificate is not trusted, or the port does not speak HTTPS."
+    ),
 }
-_UNREACHABLE = "The host could not be reached."
+_UNREACHABLE = gettext_noop("The host could not be reached.")
 
 
 async def probe(target: HttpTarget) -> Health:
@@ -57,5 +60,5 @@ async def _connect(target: HttpTarget) -> Health:
         detail = _DETAILS.get(kind, _UNREACHABLE)
     else:
         connection.close()
-        kind, detail = "", "Connected. Set a health path to check the service itself."
+        kind, detail = "", gettext_noop("Connected. Set a health path to check the service itself.")
     return Health(ok=not kind, detail=detail, kind=kind, duration_seconds=time.monotonic() - started)

@@ -4,6 +4,7 @@ import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from django.utils.translation import gettext
 from yarl import URL
 
 from replay.transport.credentials import Credentials
@@ -47,11 +48,15 @@ class HttpTarget:
         object.__setattr__(self, "base_url", clean_base_url(self.base_url))
         object.__setattr__(self, "allowed_methods", tuple(name.upper() for name in self.allowed_methods))
         if not set(self.allowed_methods) <= set(KNOWN_METHODS):
-            raise InvalidSettingError("allowed_methods", f"Choose from {', '.join(KNOWN_METHODS)}.")
+            raise InvalidSettingError(
+                "allowed_methods", gettext("Choose from %(choices)s.") % {"choices": ", ".join(KNOWN_METHODS)}
+            )
         check_globs("allowed_paths", self.allowed_paths)
         check_timeout(self.timeout_seconds)
         if not self.signing_secrets:
-            raise InvalidSettingError("signing_secrets", "Every request is signed, so a secret is needed.")
+            raise InvalidSettingError(
+                "signing_secrets", gettext("Every request is signed, so a secret is needed.")
+            )
         for secret in self.signing_secrets:
             secret_key(secret)
         _check_path("health_path", self.health_path, example="/healthz")
@@ -60,9 +65,13 @@ class HttpTarget:
             check_extra_header(name)
         object.__setattr__(self, "extra_headers", tuple(map(str.lower, self.extra_headers)))
         if self.serves_hosts and "host" in map(str.lower, self.credentials.headers):
-            raise InvalidSettingError("serves_hosts", "The original Host is sent, so auth cannot fix one.")
+            raise InvalidSettingError(
+                "serves_hosts", gettext("The original Host is sent, so auth cannot fix one.")
+            )
         if (self.ca_certificates or self.credentials.tls) and self.tls is None:
-            raise InvalidSettingError("base_url", "Certificates need a base URL that starts with https://.")
+            raise InvalidSettingError(
+                "base_url", gettext("Certificates need a base URL that starts with https://.")
+            )
 
     @property
     def host(self) -> str:
@@ -86,16 +95,20 @@ class HttpTarget:
 
 def check_globs(setting: str, globs: Iterable[str]) -> None:
     if not all(glob.startswith(("/", "*")) for glob in globs):
-        raise InvalidSettingError(setting, "Each path starts with '/', as in /orders/*.")
+        raise InvalidSettingError(setting, gettext("Each path starts with '/', as in /orders/*."))
 
 
 def _check_path(setting: str, path: str, *, example: str) -> None:
     try:
         clean_endpoint(path or "/")
     except RefusedError:
-        raise InvalidSettingError(setting, f"Give a plain path, such as {example}.") from None
+        raise InvalidSettingError(
+            setting, gettext("Give a plain path, such as %(example)s.") % {"example": example}
+        ) from None
 
 
 def check_timeout(seconds: float) -> None:
     if not 0 < seconds < float("inf"):
-        raise InvalidSettingError("timeout_seconds", "The timeout is a number of seconds above zero.")
+        raise InvalidSettingError(
+            "timeout_seconds", gettext("The timeout is a number of seconds above zero.")
+        )

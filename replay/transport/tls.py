@@ -10,6 +10,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
+from django.utils.translation import gettext
 
 from replay.transport.exceptions import InvalidSettingError
 
@@ -26,13 +27,17 @@ class ClientCertificate:
 def tls_context(ca_certificates: str, client: ClientCertificate | None) -> ssl.SSLContext:
     """Trusts only `ca_certificates`, or without them the system's. Raises InvalidSettingError."""
     if "PRIVATE KEY" in ca_certificates:
-        raise InvalidSettingError("ca_certificates", "Leave the private key out: this setting is not secret.")
+        raise InvalidSettingError(
+            "ca_certificates", gettext("Leave the private key out: this setting is not secret.")
+        )
     try:
         context = ssl.create_default_context(
             cadata=_certificates(ca_certificates) if ca_certificates else None
         )
     except (ValueError, x509.InvalidVersion, ssl.SSLError):
-        raise InvalidSettingError("ca_certificates", "Give one or more certificates in PEM form.") from None
+        raise InvalidSettingError(
+            "ca_certificates", gettext("Give one or more certificates in PEM form.")
+        ) from None
     if ca_certificates:
         # So that an intermediate CA is enough, as it is by default from Python 3.13.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
@@ -61,5 +66,8 @@ def _load_client(context: ssl.SSLContext, client: ClientCertificate) -> None:
             context.load_cert_chain(file.name, password=password)
     except (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion, ssl.SSLError):
         raise InvalidSettingError(
-            "auth", "A client certificate needs its own private key, both in PEM form, without a passphrase."
+            "auth",
+            gettext(
+                "A client certificate needs its own private key, both in PEM form, without a passphrase."
+            ),
         ) from None

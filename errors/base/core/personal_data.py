@@ -176,7 +176,9 @@ HARMLESS = {
 def blank_values(model: type[models.Model], *, random: Callable[[], Any] = uuid4) -> dict[str, Any]:
     """What one of the user's own rows is overwritten with."""
     listed = PERSONAL[model._meta.db_table]
-    blanks = {name: None if model._meta.get_field(name).null else "" for name in listed.blanked.split()}
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    blanked = [by_column[column] for column in listed.blanked.split()]
+    blanks = {field.attname: None if field.null else "" for field in blanked}
     return blanks | {name: random() for name in listed.randomised.split()}
 
 

@@ -1,4 +1,5 @@
 -- The next items of one job at one target, and whether an earlier one of the same user holds each back.
+-- The column `lane` is Item.ordering_key.
 SELECT id, EXISTS (
     SELECT FROM replay_item AS earlier
     WHERE earlier.reserved AND earlier.lane = item.lane

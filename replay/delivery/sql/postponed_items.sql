@@ -1,5 +1,5 @@
--- Leases and backoffs that began in the future, with their lengths. One that a whole new wait would not end
--- before it "began" is left alone: it is late by less than its length, and so none is begun anew twice.
+-- Leases and backoffs that began in the future, with their lengths. They are restarted from now.
+-- One that began less than its own length ahead is left alone, so that none is restarted twice.
 SELECT job.application_id, item.id, timing.ends - timing.began
 FROM replay_job AS job, LATERAL (
     SELECT id, attempt_id, lease_until AS ends FROM replay_item WHERE job_id = job.id AND state = 'sending'

@@ -1,5 +1,6 @@
 -- For each operation: the first unclaimed success of the same request, the last success that overwrote its
 -- path, and the user's later changes to that path which replay has sent. A null `host` matches any.
+-- The column `resting` is Operation.base_state.
 SELECT asked.id, equal.id, equal.started_at, overwrite.started_at, later.delivered, later.uncertain
 FROM json_to_recordset(%(asked)s) AS asked (
     id bigint, request_key uuid, path_key uuid, host text, tried_since timestamptz, made_at timestamptz,

@@ -13,7 +13,7 @@ from errors.console.groups import actions
 from errors.console.groups.tasks import follow_groups
 from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog
-from replay.models import BooksAudit, Job, JobState, Pause
+from replay.models import ConsistencyCheck, Job, JobState, Pause
 from tests.support.logs import add_log, add_logs, record
 from tests.support.phones import add_phone_log
 
@@ -94,7 +94,7 @@ def test_stalled_work_and_inconsistent_replay_records_are_announced(application,
     Heartbeat.objects.create(role=Heartbeat.SCHEDULER, seen_at=now)
     assert alarms() == []
     Schedule.objects.create(name="anything", due_at=now - HOUR)
-    BooksAudit.objects.create(
+    ConsistencyCheck.objects.create(
         application=application, checked_at=now, findings=[{"check": "overdue", "total": 1, "examples": [7]}]
     )
     assert alarms() == ["The workers are not taking work", "Replay records are inconsistent"]

@@ -7,7 +7,7 @@ from errors.ingest.batches import ingest
 from errors.logs.models import ErrorLog, NoReplay
 from errors.logs.originals import original_of
 from replay.deadletters.kinds import DEAD_LETTER, Consumed, pack
-from replay.kafka.envelope import Envelope
+from replay.kafka.redrive import Envelope
 
 OURS = (("X-Original-Topic", b"voice-activity"), ("X-Exception-Message", b"timed out"))
 _offsets = count()
@@ -100,7 +100,7 @@ def test_a_record_read_again_is_stored_once_but_a_new_one_at_its_offset_is_not_l
         (*[{"headers": (*OURS, ("x-original-offset", b"7"))}] * 2, 1),
     ],
 )
-def test_identical_records_are_twins_only_when_something_ties_them(stored, first, second, operations):
+def test_identical_records_are_folded_only_when_something_ties_them(stored, first, second, operations):
     assert len({log.fingerprint for log in stored(letter(**first), letter(**second))}) == operations
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.utils import timezone
 
 from errors.base.access.models import AuditEntry
-from replay.deadletters.conditions import unread_sources
+from replay.conditions import unread_sources
 from replay.deadletters.models import DeadLetterSource
 
 PATH = "/api/v1/dead-letter-sources"

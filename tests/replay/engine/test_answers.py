@@ -11,7 +11,8 @@ from errors.base.masking import Masker
 from errors.privacy.erasing import erase_user
 from replay.delivery.recording import MAX_FREE_CONFLICTS, Sent
 from replay.delivery.sender import Sender
-from replay.delivery.turns import expire_leases, take_turn
+from replay.delivery.sweeping import expire_leases
+from replay.delivery.turns import take_turn
 from replay.jobs.control import resume_job
 from replay.models import Attempt, Item, Pause
 from replay.operations.rules import Rules

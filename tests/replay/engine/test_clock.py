@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from replay.delivery.clock import follow_clock
 from replay.delivery.recording import Sent
+from replay.delivery.sweeping import follow_clock
 from replay.delivery.turns import take_turn
 from replay.models import Item, Target
 from replay.operations.rules import Rules

@@ -10,9 +10,9 @@ import pytest
 from django.db import connection
 
 from replay.jobs.control import start_job
-from replay.jobs.waking import wake_sender
 from replay.models import Attempt, Item, Job, Operation
 from replay.transactions.consistency import check_consistency
+from replay.worker_leases import wake_sender
 from tests.support.replaying import add_failures, add_target, preview
 from tests.support.target import LedgerTarget, Reply
 from tests.support.waiting import eventually

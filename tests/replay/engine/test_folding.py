@@ -38,7 +38,7 @@ def test_a_phones_retries_are_sent_once_even_if_one_is_selected(actor, applicati
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
-def test_the_newest_twin_gives_the_body_in_whatever_order_they_arrive(application, order):
+def test_the_newest_log_gives_the_body_in_whatever_order_they_arrive(application, order):
     logs = {}
     for n in order:
         logs[n] = add_log(application, idempotency_key="k", raw_payload={"n": n}, timestamp=ago(days=9 - n))
@@ -51,12 +51,12 @@ def test_the_same_payload_a_day_later_or_after_delivery_is_a_new_operation(actor
     add_target(actor, service.url)
     old, first = (add_log(application, raw_payload={}, timestamp=ago(hours=h)) for h in (26, 1))
     replay(actor, [first])
-    late_twin = add_log(application, raw_payload={}, timestamp=ago(minutes=59))
+    late_repeat = add_log(application, raw_payload={}, timestamp=ago(minutes=59))
     afterwards = add_log(application, raw_payload={})
 
-    assert operation_of(late_twin) == operation_of(first)
+    assert operation_of(late_repeat) == operation_of(first)
     assert len({operation_of(log) for log in (old, first, afterwards)}) == 3
-    assert LogRecovery.objects.get(log_id=late_twin.pk).state == "recovered"
+    assert LogRecovery.objects.get(log_id=late_repeat.pk).state == "recovered"
 
 
 @pytest.mark.parametrize("hours", [(2, 25, 27, 40, 50), (50, 40, 27, 25, 2), (27, 5, 49)])
@@ -69,7 +69,7 @@ def test_an_operation_without_a_key_spans_a_day_at_most_however_its_logs_arrive(
     assert max(spans) <= timedelta(hours=24)
 
 
-def test_the_strictest_twin_wins_and_a_twin_may_supply_the_body(application):
+def test_the_strictest_log_wins_and_another_may_supply_the_body(application):
     operation_of(add_log(application, idempotency_key="a", raw_payload=None))
     assert operation_of(add_log(application, idempotency_key="a", timestamp=ago(hours=1))).state == "open"
     assert operation_of(add_log(application, idempotency_key="a", http_status=403)).state == "not_replayable"

@@ -1,16 +1,17 @@
 """The pages of jobs and operations say only what is so."""
 
 import json
+import re
 
 import pytest
 
 from errors.base.masking import MASK
-from replay.jobs.control import cancel_job
+from replay.jobs.control import cancel_job, start_job
 from replay.jobs.patches import patch_of
 from replay.models import Job, Operation
 from replay.operations.editing import Edit, edit_operation
 from tests.support.logs import add_log
-from tests.support.replaying import add_failures, add_target, operation_of, preview, replay
+from tests.support.replaying import add_failures, add_target, operation_of, preview, replay, send_all
 from tests.support.target import Reply
 
 DECIDE = "/admin/replay/operations/decide/"
@@ -71,6 +72,39 @@ def test_the_fix_form_opens_with_the_earlier_fix_and_gives_it_back(
     again = Job.objects.get(state="preview")
     assert again != job
     assert json.loads(patch_of(again), parse_float=str) == json.loads(patch, parse_float=str)
+
+
+@pytest.mark.parametrize(
+    ("op", "path", "value"),
+    [
+        ("set", "/password", "typed-secret"),
+        ("replace", "/users/0/пароль", 7654321),
+        ("add", "/auth", {"refreshToken": "typed-secret"}),
+        ("set", "/users/*/api_key", ["typed-secret"]),
+    ],
+)
+def test_a_secret_typed_in_a_fix_is_sent_and_never_shown(
+    signed_in, api, actor, application, service, op, path, value
+):
+    add_target(actor, service.url)
+    steps = [{"op": op, "path": path, "value": value}, {"op": "set", "path": "/n", "value": "plain-value"}]
+    log = add_log(application, raw_payload={"users": [{"пароль": "old"}]})
+    job = preview(actor, [log], patch=json.dumps(steps).encode())
+    operator, engineer = signed_in("operator"), api("engineer")
+    form = operator.get(f"{address(job)}fix/")
+    shown = [operator.get(address(job)), form, engineer.get(f"/api/v1/replay-jobs/{job.pk}")]
+
+    typed = {"patch": form.context["form"]["patch"].value().replace("plain-value", "plain-value-2")}
+    operator.post(f"{address(job)}fix/", typed | {"form-TOTAL_FORMS": 0, "form-INITIAL_FORMS": 0})
+    again = start_job(actor, Job.objects.get(state="preview").pk)
+    send_all()
+
+    shown += [operator.get(address(again)), engineer.get(f"/api/v1/operations/{operation_of(log).pk}")]
+    secret = re.compile("typed-secret|7654321")
+    assert [("plain-value" in each.text, secret.findall(each.text)) for each in shown] == [(True, [])] * 5
+    [sent] = [each.body.decode() for each in service.requests]
+    assert secret.search(sent)
+    assert "plain-value-2" in sent
 
 
 def test_the_editor_asks_for_a_reason_and_notices_a_newer_log(signed_in, application):

@@ -192,7 +192,7 @@ def test_partial_work_starts_in_doubt_even_at_a_target_that_deduplicates(actor, 
     assert counts(replay(actor, logs)) == {"delivered": 1}
 
 
-def test_a_twin_with_partial_work_takes_the_operation_out_of_its_job(actor, application, service):
+def test_a_repeat_with_partial_work_takes_the_operation_out_of_its_job(actor, application, service):
     add_target(actor, service.url, idempotent=True)
     job = start(actor, [add_log(application, idempotency_key="k")])
 

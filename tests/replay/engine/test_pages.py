@@ -43,7 +43,10 @@ def test_an_operator_fixes_payloads_and_replays_them_in_a_browser(browse, actor,
 def test_the_target_form_saves_its_defaults_and_keeps_credentials_out_of_sight(signed_in, service):
     admin, add = signed_in(), "/admin/replay/targets/add/"
     typed = {"service_name": "food", "base_url": service.url, "headers": "X-Key: very-secret-value"}
-    assert b"whsec_" in admin.post(add, form_values(admin.get(add).context["adminform"].form) | typed).content
+    assert (
+        b"whsec_"
+        in admin.post(add, form_values(admin.get(add).context["adminform"].form) | typed, follow=True).content
+    )
     address = f"/admin/replay/targets/{Target.objects.get().pk}/"
     shown = admin.get(address)
 

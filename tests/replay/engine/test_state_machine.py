@@ -20,7 +20,8 @@ from hypothesis.stateful import (
 from errors.base.core.problems import Conflict
 from errors.logs.models import LogRecovery
 from replay.delivery.recording import Sent
-from replay.delivery.turns import expire_leases, take_turn
+from replay.delivery.sweeping import expire_leases
+from replay.delivery.turns import take_turn
 from replay.jobs.control import cancel_job, resume_job, start_job
 from replay.models import Item, Job, Operation
 from replay.operations import decisions
@@ -116,7 +117,7 @@ class Replay(RuleBasedStateMachine):
             assert applied <= 1
             assert applied or operation.state != "delivered"
             assert not applied or operation.doubt or operation.state in ("delivered", "sending")
-            assert recoveries[operation.pk] == recovery_of(operation.state, operation.resting)
+            assert recoveries[operation.pk] == recovery_of(operation.state, operation.base_state)
         assert Item.objects.filter(state="sending").count() <= self.target.concurrency
         assert check_consistency(self.actor.application, now=timezone.now()) == []
 

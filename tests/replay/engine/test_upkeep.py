@@ -66,7 +66,7 @@ def test_erasure_reaches_held_requests_answers_notes_and_waiting_jobs(actor, app
     assert "usr_gone" not in str([*Operation.objects.values(), *Attempt.objects.values(), Selection.of(job)])
 
 
-def test_the_audit_notices_each_way_in_which_the_books_can_be_wrong(actor, application, service):
+def test_the_consistency_check_notices_each_kind_of_wrong_record(actor, application, service):
     add_target(actor, service.url)
     replay(actor, add_failures(application, 3))
     missing, twice, _ = Attempt.objects.all()
@@ -101,7 +101,7 @@ def test_the_lease_follows_the_worst_case_and_the_chain_is_checked(settings, mon
     assert "soft time limit" in error.msg
 
 
-def test_a_dead_workers_claims_and_seat_are_free_within_twice_the_timeout_and_twenty_seconds():
+def test_a_dead_workers_claims_and_lease_are_free_within_twice_the_timeout_and_twenty_seconds():
     # The sweep itself may have died with the worker.
     noticing = MIN_CLAIM + timedelta(seconds=1)
     for timeout in (0.05, 15, 120):

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import astuple
 
-from replay.kafka.envelope import Envelope
 from replay.kafka.headers import parse_dead_letter
-from replay.kafka.redrive import SavedRecord, redrive_headers
+from replay.kafka.redrive import Envelope, SavedRecord, redrive_headers
 
 
 def spring(origin, exception):

@@ -1,4 +1,4 @@
-from replay.kafka.messages import read_headers
+from replay.deadletters.reader import read_headers
 from tests.support.kafka import MockCluster
 
 

@@ -8,9 +8,8 @@ import pytest
 from confluent_kafka import KafkaError
 
 from replay.kafka.config import KafkaConnection, KafkaTarget
-from replay.kafka.envelope import Envelope
 from replay.kafka.producer import KafkaSender, probe
-from replay.kafka.redrive import SavedRecord
+from replay.kafka.redrive import Envelope, SavedRecord
 from tests.support.kafka import MockCluster, kafka_cluster
 
 

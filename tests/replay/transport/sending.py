@@ -3,7 +3,7 @@ import math
 
 from errors.base.core.webhooks import generate_secret
 from replay.transport.http import HttpSender
-from replay.transport.request import SavedRequest
+from replay.transport.preparing import SavedRequest
 from replay.transport.target import HttpTarget
 
 SECRET = generate_secret()

@@ -17,7 +17,7 @@ from errors.base.scheduling.scheduler import RESEND_SECONDS, Scheduler
 from errors.base.scheduling.tasks import JOBS, PeriodicJob, run_periodic
 from errors.ingest.sources.models import Inbox, Upload
 from errors.privacy.models import Erasure
-from replay.jobs.waking import wake_sender
+from replay.worker_leases import wake_sender
 from tests.support.waiting import eventually
 
 autodiscover_modules("tasks")

@@ -15,12 +15,12 @@ class OutcomeTotal(models.Model):
         db_table = "replay_outcome_total"
 
 
-class BooksAudit(models.Model):
-    """The last audit of one application's books."""
+class ConsistencyCheck(models.Model):
+    """What `transactions.consistency` last found in one application."""
 
     application = models.OneToOneField(Application, models.CASCADE, primary_key=True, related_name="+")
     checked_at = models.DateTimeField()
-    # A list of `overview.Finding`s.
+    # A list of its `Finding`s.
     findings = models.JSONField()
 
     class Meta:
@@ -37,8 +37,8 @@ class DatabaseOrigin(models.Model):
         db_table = "replay_database_origin"
 
 
-class Seat(models.Model):
-    """Which worker process does one kind of long work; see `seats`."""
+class WorkerLease(models.Model):
+    """Which worker process does one kind of long work; see `worker_leases`."""
 
     name = models.TextField(primary_key=True)
     holder = models.UUIDField()

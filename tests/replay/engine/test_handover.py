@@ -1,4 +1,4 @@
-"""A job that outlasts the sender's shift."""
+"""A job that outlasts one sender task."""
 
 from replay.delivery import sender
 from replay.models import Attempt
@@ -9,11 +9,11 @@ from tests.support.target import Reply
 COUNT = 20
 
 
-def test_a_job_that_spans_several_shifts_delivers_each_operation_once(
+def test_a_job_that_spans_several_sender_tasks_delivers_each_operation_once(
     actor, application, service, monkeypatch
 ):
-    # An answer takes longer than a shift, so every shift that sends ends with requests in flight.
-    monkeypatch.setattr(sender, "SHIFT_SECONDS", 0.1)
+    # An answer takes longer than a task claims for, so each that sends ends with requests in flight.
+    monkeypatch.setattr(sender, "CLAIMING_SECONDS", 0.1)
     service.script = lambda received: Reply(delay=0.15)
     add_target(actor, service.url, concurrency=4)
     job = start(actor, add_failures(application, COUNT), trial=0)

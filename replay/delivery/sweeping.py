@@ -1,15 +1,25 @@
-"""Keeps replay going after the database's clock was set back."""
+"""Repairs what a dead worker left behind, and what a clock that was set back would delay."""
+
+from datetime import datetime
 
 from django.db.models import F
 from django.db.models.functions import Now
 
 from errors.base.core.sql import run_sql
+from replay.delivery.recording import expire
 from replay.models import Item, ItemState, Job, JobState, Target
 from replay.transactions.unit_of_work import replay_transaction
 
 
+def expire_leases(*, now: datetime | None = None) -> None:
+    overdue = Item.objects.filter(state=ItemState.SENDING, lease_until__lt=now or Now())
+    for application_id in set(overdue.values_list("job__application_id", flat=True)):
+        with replay_transaction(application_id, now=now) as unit:
+            expire(unit, list(overdue.filter(job__application_id=application_id)))
+
+
 def follow_clock() -> None:
-    """A record of something that happened in the future shows the step, so nothing need watch the clock."""
+    """Brings back to now the times that lie in the future because the database's clock was set back."""
     for column in ("automatic_ran_at", "checked_at"):
         Target.objects.filter(**{f"{column}__gt": Now()}).update(**{column: Now()})
     live = Job.objects.filter(state__in=[JobState.RUNNING, JobState.PAUSED])
