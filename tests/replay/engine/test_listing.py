@@ -1,5 +1,6 @@
 import pytest
 
+from errors.base.core.problems import Invalid
 from replay.operations import listing
 from replay.operations.folding import catch_up
 from tests.support.replaying import add_failures
@@ -22,3 +23,14 @@ def test_a_filter_finds_the_same_operations_whether_its_logs_are_few_or_many(app
     assert users(service_name="receipts") == ["b_0"]
     assert users(error_code="ERR-702", service_name="receipts") == users(error_code="ERR-111") == []
     assert users(error_code="ERR-702", state="delivered") == []
+
+
+def test_a_doubtful_filter_never_selects_everything(application, signed_in):
+    add_failures(application, 2)
+    catch_up()
+
+    assert not listing.filtered(application, {"service_name": " "}).exists()
+    for wrong in ({"state": ""}, {"state": "lost"}, {"job_id": "1\n"}, {"user_id": "a"}):
+        with pytest.raises(Invalid):
+            listing.filtered(application, wrong)
+    assert signed_in().get("/admin/replay/operations/?user_id=a").status_code == 400

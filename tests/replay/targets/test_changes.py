@@ -1,4 +1,6 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from replay.models import Target
 from replay.models.secrets import Secrets
@@ -109,3 +111,34 @@ def test_a_logs_headers_reach_the_service_unmasked(actor, application, service):
 
     received = service.requests[0].headers
     assert [received.get(name) for name in headers] == ["7", '"v1"', "Rk7mP2vX9qLw", None]
+
+
+def test_the_targets_buttons_rotate_retire_check_and_delete(signed_in, actor, service):
+    admin, target = signed_in(), add_target(actor, service.url)
+    address, [old] = f"/admin/replay/targets/{target.pk}/", Secrets.unsealed(target.secrets).signing
+    assert "retire-secret/" not in admin.get(address).text
+
+    shown = admin.post(f"{address}rotate-secret/", follow=True)
+    assert "retire-secret/" in admin.get(address).text
+    admin.post(f"{address}retire-secret/")
+
+    [new] = Secrets.unsealed(Target.objects.get().secrets).signing
+    assert new != old
+    assert new in shown.text
+    assert "Reachable" in admin.post(f"{address}check/", follow=True).text
+    admin.post(f"{address}delete/")
+    assert not Target.objects.exists()
+
+
+def test_the_lists_of_targets_and_sources_take_the_same_queries_however_many_rows(signed_in, api, actor):
+    admin, key, numbers = signed_in(), api(), []
+    for names in ("a", "bcd"):
+        for name in names:
+            add_target(actor, OLD, name)
+            source = {"service_name": name, "topics": ["dlq"], "bootstrap_servers": "127.0.0.1:9"}
+            assert key.post("/api/v1/dead-letter-sources", source).status_code == 201
+        with CaptureQueriesContext(connection) as queries:
+            for address in ("/admin/replay/targets/", "/admin/sources/kafka/"):
+                assert f">{name}</a>" in admin.get(address).text
+        numbers.append(len(queries))
+    assert numbers[0] == numbers[1]
