@@ -52,7 +52,7 @@ class JobAdmin(ApplicationAdmin):
     @admin.display(description=_("Job"))
     def job(self, job: Any) -> str:
         address, name = reverse("replay-job", args=[job.pk]), _("Job %(id)s") % {"id": job.pk}
-        link = format_html('<a class="er-nowrap" href="{}">{}</a>', address, name)
+        link = format_html('<a class="er-link er-nowrap" href="{}">{}</a>', address, name)
         return with_note(link, ", ".join(job.target_labels))
 
     @admin.display(description=_("State"))
