@@ -1,6 +1,7 @@
 import threading
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 
 import pytest
 from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, Request, Response, UploadFile
@@ -346,3 +347,16 @@ def test_unsigned_replay_headers_are_ignored_and_a_wrong_signature_is_refused(se
     assert "replay_id" not in log
     assert "x-replay-id" not in log["request_context"]["headers"]
     assert "user_id" not in log["request_context"]
+
+
+def test_a_failure_after_the_answer_leaves_the_connection_open_for_the_next_request(serve, portal, caplog):
+    address = serve().base_url
+    with closing(HTTPConnection(address.host, address.port)) as connection:
+        connection.request("POST", "/api/v1/later", b"")
+        connection.getresponse().read()
+        portal.wait_for_logs()
+        until(lambda: "failed after its answer" in caplog.text)
+
+        connection.request("POST", "/api/v1/partly/200", b"")
+
+        assert connection.getresponse().status == 200

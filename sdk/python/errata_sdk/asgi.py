@@ -9,7 +9,7 @@ from typing import Any
 
 from errata_sdk.asgi_body import BodyTap, Message, Receive
 from errata_sdk.context import Context, current
-from errata_sdk.core import SAVE_SECONDS, Errata, unreported_outcome
+from errata_sdk.core import SAVE_SECONDS, Errata, logger, unreported_outcome
 from errata_sdk.digests import is_slow_to_digest
 from errata_sdk.headers import APPLIED_HEADER
 from errata_sdk.report import Request, is_refusal, is_reported, is_success, quote_path, request_target
@@ -65,6 +65,7 @@ class _Exchange:
         self._success_route: str | None = None
         self._body = BodyTap(receive, errata.max_body_bytes)
         self._status: int | None = None
+        self._is_answered = False
         self._held: list[Message] = []
         self._held_bytes = 0
 
@@ -84,7 +85,11 @@ class _Exchange:
                 return
             if not is_reported(self._status):
                 await self._report(self._errata.fail_after_answering, error, self._status)
-            raise
+            if not self._is_answered:
+                raise
+            # The server would close a connection that the caller may already have reused, and that
+            # next request would be in doubt.
+            logger.error("%s failed after its answer", self._request().route_or_path, exc_info=error)
         finally:
             current.reset(token)
             self._work.end()
@@ -100,10 +105,8 @@ class _Exchange:
             self._held_bytes += len(message.get("body", b""))
             if self._held_bytes > _MAX_HELD_BYTES:
                 await self._release()
-        elif message["type"] == "http.response.start":
-            await self._forward(message)
         else:
-            await self._send(message)
+            await self._forward(message)
 
     async def _release(self) -> None:
         held, self._held = self._held, []
@@ -122,6 +125,7 @@ class _Exchange:
                 self._outcome = unreported_outcome(self._context, status)
             message = self._with_own_headers(message)
         await self._send(message)
+        self._is_answered = message["type"] == "http.response.body" and not message.get("more_body")
 
     async def _report_success(self) -> None:
         request = self._request(await self._body.whole(_UNREAD_BODY_SECONDS))
