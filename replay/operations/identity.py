@@ -9,7 +9,6 @@ import re
 import secrets
 from uuid import UUID
 
-from errors.base.core.uuids import spell_uuid4
 from replay.models import Operation
 
 MAX_REVISIONS = 0xFFF
@@ -52,7 +51,7 @@ def ordering_key_of(operation: Operation) -> int | None:
 
 def _spell(operation: Operation, revision: int) -> str:
     hidden_id = operation.id ^ _scramble(operation.salt)
-    return spell_uuid4(operation.salt << 80 | revision << 64 | hidden_id)
+    return str(UUID(int=operation.salt << 80 | revision << 64 | hidden_id, version=4))
 
 
 def _scramble(salt: int) -> int:
