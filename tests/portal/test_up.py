@@ -14,6 +14,8 @@ from tests.support.logs import record
 from tests.support.processes import free_port, is_ready
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 PARTS = ("web", "worker", "scheduler", "redis", "postgres")
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.portal.released.upgraded import FACTS, upgraded
 
+pytestmark = pytest.mark.slow
+
 LOGS, JOBS = FACTS["logs"], FACTS["jobs"]
 FIXED = '{"items": "ГРЕЧКА",  "price": 1.10}'.encode()
 # Their rows say what the running processes are doing, and come and go.

@@ -16,6 +16,8 @@ from tests.examples.fridge import ADD, EMPTY, Fridge
 from tests.sdk.node import build_client
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 PHONE = Path(examples.fridge.__file__).with_name("phone.mjs")
 WAITING = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 

@@ -11,6 +11,8 @@ from errors.logs.originals import original_of
 from replay.models import Job, JobState
 from tests.support.logs import add_log
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = {"DATABASE_URL": ""}
 BREAK_THE_LAST_STEP = """
     CREATE FUNCTION crash() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN

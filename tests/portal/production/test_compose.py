@@ -17,6 +17,8 @@ from portal.stack.process import Process
 from tests.support.processes import ERRATA, free_port
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 SECRETS = {
     "POSTGRES_PASSWORD": "5ecre7",

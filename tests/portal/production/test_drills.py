@@ -1,6 +1,10 @@
+import pytest
+
 from drills.kills import kills
 from drills.limits import limits
 from drills.schema import schema
+
+pytestmark = pytest.mark.slow
 
 
 def broken(checks):

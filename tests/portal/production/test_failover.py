@@ -14,6 +14,8 @@ from portal.stack.postgres import PrivatePostgres
 from tests.support.processes import ERRATA
 from tests.support.target import LedgerTarget
 
+pytestmark = pytest.mark.slow
+
 START_A_JOB = """
 from errors.base.access.actors import system_actor
 from errors.base.access.models import Application

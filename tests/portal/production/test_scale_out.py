@@ -9,6 +9,8 @@ from tests.support.logs import record
 from tests.support.target import LedgerTarget, Reply
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 ORDERS = 120
 
 

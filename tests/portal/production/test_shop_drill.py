@@ -6,6 +6,8 @@ import pytest
 from drills.shop.drill import one_shop
 from drills.shop.ledger import Account, Contents, Ledger, Purchase
 
+pytestmark = pytest.mark.slow
+
 NORTH, SOUTH = Account("production", "north", "anna"), Account("production", "south", "anna")
 TEA, RICE, SOAP = (Purchase(NORTH, ("orders", "charges"), item) for item in ("tea", "rice", "soap"))
 

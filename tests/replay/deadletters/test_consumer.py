@@ -12,6 +12,8 @@ from tests.support.kafka import MockCluster, kafka_cluster
 from tests.support.refusals import REFUSED, refusing_some_logs
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 HEADERS = [("X-Original-Topic", b"voice-activity"), ("X-Exception-Message", b"timed out")]
 
 

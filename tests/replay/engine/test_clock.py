@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from replay.delivery.recording import Sent
@@ -16,6 +17,8 @@ from tests.support.logs import record
 from tests.support.replaying import add_failures, add_target, start
 from tests.support.target import Reply
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.slow
 
 STEP = timedelta(hours=3)
 

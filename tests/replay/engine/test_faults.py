@@ -17,6 +17,8 @@ from tests.support.replaying import add_failures, add_target, preview
 from tests.support.target import LedgerTarget, Reply
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 COUNT, CONCURRENCY, HOLD_FROM = 40, 4, 14
 
 
