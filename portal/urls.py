@@ -1,7 +1,7 @@
 """Every address, and the sidebar's entries for pages that are not a model's."""
 
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 from django.utils.translation import gettext_lazy as _
 from django.views.generic import RedirectView
 from django.views.i18n import set_language
@@ -73,7 +73,7 @@ PAGES = [
     *replay.pages,
 ]
 
-urlpatterns = [
+urlpatterns: list[URLPattern | URLResolver] = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("healthz", health.Alive.as_view()),
     path("readyz", health.Ready.as_view()),

@@ -79,7 +79,8 @@ def ingest_path(
 ) -> URLPattern:
     """For a package's `api` list. `summary`, `record` and `example` only describe it in the schema."""
     described = ingest_schema(summary, record, example)(type(view.__name__, (view,), {"kind": kind}))
-    return path(route, described.as_view({"post": "create"}, **attributes), name=route)
+    pattern: URLPattern = path(route, described.as_view({"post": "create"}, **attributes), name=route)
+    return pattern
 
 
 def store_request(request: Request, queue: IngestQueue, read: Read) -> tuple[Summary, Any]:

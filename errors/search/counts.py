@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db.models import F, Min, Q, QuerySet, Sum
@@ -35,8 +36,9 @@ class LogCounts(Counts):
         counts.tallies["replay_state"] = self.tallies["replay_state"]
         rows = LogSeries.objects.filter(id__any=list(by_series))
         for series in rows.values("id", "error_code", "service_name", "environment", endpoint=F("route")):
-            logs = by_series[series.pop("id")]
-            counts.tally(series, logs)
+            values: dict[str, Any] = dict(series)
+            logs = by_series[values.pop("id")]
+            counts.tally(values, logs)
         for code, logs in counts.tallies["error_code"].items():
             digits = {"domain": taxonomy.domain(code), "layer": taxonomy.layer(code)}
             counts.tally({name: str(digit) for name, digit in digits.items() if digit is not None}, logs)

@@ -49,7 +49,8 @@ class SourceAdmin(ApplicationAdmin):
         targets = Target.objects.filter(
             application=request.actor.application, kind=Kind.KAFKA, service_name=OuterRef("service_name")
         )
-        return super().get_queryset(request).annotate(has_target=Exists(targets))
+        sources: QuerySet = super().get_queryset(request).annotate(has_target=Exists(targets))
+        return sources
 
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         return super().changelist_view(request, {"parent": sources_parent()})

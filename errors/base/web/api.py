@@ -1,6 +1,6 @@
 """The base of every endpoint: a key with the right role, one application's rows, and strict input."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -141,9 +141,9 @@ class PublicApiView(APIView):
 class ApplicationViewSet(PublicApiView, GenericViewSet):
     """The model of `queryset` says who may use it, unless the class or an `@action` gives `access`."""
 
-    authentication_classes = [KeyAuthentication]
-    permission_classes = [RolePermission]
-    pagination_class = KeysetPagination
+    authentication_classes: Sequence[Any] = [KeyAuthentication]
+    permission_classes: Sequence[Any] = [RolePermission]
+    pagination_class: type[BasePagination] | None = KeysetPagination
     filter_backends = [StrictFilterBackend]
     lookup_value_converter = "int"
     application_field = "application"
@@ -174,24 +174,3 @@ class ApplicationViewSet(PublicApiView, GenericViewSet):
 class Router(SimpleRouter):
     def __init__(self) -> None:
         super().__init__(trailing_slash=False, use_regex_path=False)
-
-
-class ApiView(PublicApiView):
-    authentication_classes = [KeyAuthentication]
-    permission_classes = [RolePermission]
-    needs: Permission
-    changes_need: Permission | None = None
-
-    @property
-    def actor(self) -> Actor:
-        return cast(Actor, self.request.auth)
-
-    def permission_for(self, method: str | None) -> Permission:
-        return self.needs if method in SAFE_METHODS else self.changes_need or self.needs
-
-    def listing(self, results: Any, next_cursor: object | None, **members: Any) -> Response:
-        return page_response(self.request, results, next_cursor, **members)
-
-    def newest_first(self, rows: QuerySet, schema: type[Serializer], query: Mapping[str, Any]) -> Response:
-        found = rows_before(rows, query.get("cursor"), query["limit"])
-        return self.listing(schema(found.items, many=True).data, found.next_cursor)

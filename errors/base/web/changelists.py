@@ -48,7 +48,7 @@ class KeysetChangeList(ChangeList):
     def headings(self) -> list[Cell]:
         labels = (label_for_field(name, self.model, self.model_admin) for name in self._columns())
         return [
-            Cell(capfirst(label), self._css(name))
+            Cell(capfirst(str(label)), self._css(name))
             for name, label in zip(self._columns(), labels, strict=True)
         ]
 

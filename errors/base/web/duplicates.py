@@ -33,7 +33,7 @@ class DuplicatePosts(MiddlewareMixin):
         actor = viewer(request)
         if actor is None:
             return None
-        files = [(field, file.name, file.size) for field, file in request.FILES.items()]
+        files = [(field, file.name, file.size) for field, sent in request.FILES.lists() for file in sent]
         name = ascii((request.user.pk, request.get_full_path(), list(request.POST.lists()), files))
         deadline = time.monotonic() + MAX_WAIT_SECONDS
         while not stash.add(actor.application, name, RUNNING):

@@ -171,7 +171,7 @@ def fast_routes(patterns: Iterable[URLPattern | URLResolver], prefix: str = "/")
         if isinstance(each, URLResolver):
             yield from fast_routes(each.url_patterns, path)
         elif issubclass(view_class := getattr(each.callback, "cls", object), FastView):
-            view = view_class(**getattr(each.callback, "initkwargs", {}))
+            view: Any = view_class(**getattr(each.callback, "initkwargs", {}))
             yield FastRoute(view.fast_methods + ("OPTIONS",) * bool(view.preflight), path, each.name, view)
 
 

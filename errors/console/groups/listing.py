@@ -71,7 +71,8 @@ class GroupFilter(FilterSet):
 
     def sorted_by(self, groups: QuerySet, name: str, sort: str) -> QuerySet:
         users = Coalesce("triage__users", 0, output_field=models.BigIntegerField())
-        return groups.annotate(sort_key=users if sort == Sort.USERS else F(sort))
+        keyed: QuerySet = groups.annotate(sort_key=users if sort == Sort.USERS else F(sort))
+        return keyed
 
     def search(self, groups: QuerySet, name: str, text: str) -> QuerySet:
         if ids := ids_shortened_to(text):

@@ -48,7 +48,7 @@ class AlertAdmin(ApplicationAdmin):
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         firing = super().get_queryset(request).filter(closed_at=None)
         enabled = Channel.objects.filter(application=request.actor.application, enabled=True)
-        failures = channels.with_failure(enabled).values_list("name", "failure")
+        failures = [(each.name, each.failure) for each in channels.with_failure(enabled)]
         context = {
             "firing": firing.order_by("id")[: self.list_per_page],
             "firing_count": firing.count(),
