@@ -33,7 +33,7 @@ OWN_FIELDS: dict[str, tuple[str, ...]] = {
 SECRETS = ("token", "url", "signing_secret")
 
 
-def with_failure(channels: QuerySet[Channel]) -> QuerySet[Channel]:
+def with_failure(channels: QuerySet[Channel]) -> QuerySet[Any]:
     """Adds `failure`: why its latest attempt failed, "" if it worked, or None before the first."""
     tried = Delivery.objects.filter(channel=OuterRef("pk")).exclude(state=DeliveryState.PENDING, failure="")
     return channels.annotate(failure=Subquery(tried.order_by("-id").values("failure")[:1]))
