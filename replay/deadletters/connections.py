@@ -43,7 +43,7 @@ def changed_connection(old: KafkaConnection | None, changes: Mapping[str, Any]) 
     try:
         return KafkaConnection(**values)
     except InvalidSettingError as error:
-        raise Invalid(f"{error.field}: {error}") from error
+        raise Invalid(f"{error.field}: {error.translated(gettext)}") from error
 
 
 def _pem_field(label: Any, help_text: Any = "") -> forms.CharField:

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field, fields
 from fnmatch import fnmatchcase
 from typing import Any
 
-from django.utils.translation import gettext
-
 from replay.kafka.headers import TOPIC_NAME
-from replay.transport.exceptions import InvalidSettingError, RefusedError
+from replay.transport.exceptions import InvalidSettingError, RefusedError, gettext_noop
 from replay.transport.target import check_timeout
 
 SECURITY_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
@@ -39,23 +37,25 @@ class KafkaConnection:
             value = getattr(self, setting.name)
             if not isinstance(value, str) or _UNUSABLE_TEXT.search(value):
                 raise InvalidSettingError(
-                    setting.name, gettext("%(name)s must be plain text.") % {"name": setting.name}
+                    setting.name, gettext_noop("%(name)s must be plain text."), {"name": setting.name}
                 )
         if not all(_SERVER.fullmatch(server.strip()) for server in self.bootstrap_servers.split(",")):
             raise InvalidSettingError(
-                "bootstrap_servers", gettext("List brokers as host:port, separated by commas.")
+                "bootstrap_servers", gettext_noop("List brokers as host:port, separated by commas.")
             )
         _check_choice("security_protocol", self._protocol, SECURITY_PROTOCOLS)
         _check_choice("sasl_mechanism", self.sasl_mechanism.upper(), SASL_MECHANISMS)
         if not self._protocol.startswith("SASL") == bool(self.sasl_username) == bool(self.sasl_password):
             raise InvalidSettingError(
                 "sasl_username",
-                gettext("A SASL protocol, a user name and a password go together: set all or none."),
+                gettext_noop("A SASL protocol, a user name and a password go together: set all or none."),
             )
         if bool(self.ssl_certificate_pem) != bool(self.ssl_key_pem):
-            raise InvalidSettingError("ssl_key_pem", gettext("A client certificate and its key go together."))
+            raise InvalidSettingError(
+                "ssl_key_pem", gettext_noop("A client certificate and its key go together.")
+            )
         if self._has_certificates and not self._protocol.endswith("SSL"):
-            raise InvalidSettingError("security_protocol", gettext("Certificates need SSL or SASL_SSL."))
+            raise InvalidSettingError("security_protocol", gettext_noop("Certificates need SSL or SASL_SSL."))
 
     @property
     def _has_certificates(self) -> bool:
@@ -105,7 +105,7 @@ class KafkaTarget:
         if not all(TOPIC_NAME.fullmatch(glob.replace("*", "x")) for glob in self.allowed_topics):
             raise InvalidSettingError(
                 "allowed_topics",
-                gettext("A topic has only Latin letters, digits, '.', '_' and '-'; '*' matches any."),
+                gettext_noop("A topic has only Latin letters, digits, '.', '_' and '-'; '*' matches any."),
             )
 
     def check_topic(self, topic: str) -> None:
@@ -129,5 +129,6 @@ def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InvalidSettingError(
             name,
-            gettext("%(name)s must be one of %(choices)s.") % {"name": name, "choices": ", ".join(choices)},
+            gettext_noop("%(name)s must be one of %(choices)s."),
+            {"name": name, "choices": ", ".join(choices)},
         )

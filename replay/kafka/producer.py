@@ -8,13 +8,12 @@ from typing import Self
 
 import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
-from django.utils.translation import gettext_noop
 
 from replay.kafka.client import Client
 from replay.kafka.config import KafkaTarget
 from replay.kafka.failures import failed
 from replay.kafka.redrive import SavedRecord, redrive_headers
-from replay.transport.exceptions import RefusedError
+from replay.transport.exceptions import RefusedError, gettext_noop
 from replay.transport.outcomes import Health, Outcome, Result
 
 _FRESH_SECONDS = 1.0

@@ -142,7 +142,7 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
         check_globs("anonymous_paths", target.anonymous_paths)
         transport = transport_of(target)
     except InvalidSettingError as error:
-        raise Invalid(f"{error.field}: {error}") from error
+        raise Invalid(f"{error.field}: {error.translated(_)}") from error
     except ValidationError as error:
         name, messages = next(iter(error.message_dict.items()))
         raise Invalid(f"{name}: {messages[0]}") from error

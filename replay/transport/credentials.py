@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from django.utils.translation import gettext
 from joserfc import jwk, jwt
 from joserfc.errors import JoseError
 
-from replay.transport.exceptions import InvalidSettingError
+from replay.transport.exceptions import InvalidSettingError, gettext_noop
 from replay.transport.tls import ClientCertificate
 from replay.transport.wire import HEADER_NAME, is_plain
 
@@ -82,7 +81,7 @@ def parse_auth(auth: object) -> Credentials:
         return Credentials(headers=headers, tls=tls)
     if "authorization" in map(str.lower, headers):
         raise _invalid(
-            gettext("The JWT goes in the Authorization header, so auth.headers cannot also set it.")
+            gettext_noop("The JWT goes in the Authorization header, so auth.headers cannot also set it.")
         )
     settings = _object(parts["jwt"], "auth.jwt", members=("key", "algorithm", "claims"))
     return Credentials(headers=headers, jwt=_minter(settings), tls=tls)
@@ -92,23 +91,24 @@ def _client_certificate(value: object) -> ClientCertificate:
     match _object(value, "auth.tls", members=("certificate", "key")):
         case {"certificate": str(certificate), "key": str(key)} if certificate and key:
             return ClientCertificate(certificate, key)
-    raise _invalid(gettext("A client certificate and its key go together."))
+    raise _invalid(gettext_noop("A client certificate and its key go together."))
 
 
 def _fixed_headers(headers: dict[str, Any]) -> dict[str, str]:
     for name, value in headers.items():
         if not HEADER_NAME.fullmatch(name):
             raise _invalid(
-                gettext("A header name in auth.headers has a space, a colon or another forbidden sign.")
+                gettext_noop("A header name in auth.headers has a space, a colon or another forbidden sign.")
             )
         if _RESERVED_HEADER.fullmatch(name):
-            raise _invalid(gettext("The portal sets the %(name)s header itself.") % {"name": name})
+            raise _invalid(gettext_noop("The portal sets the %(name)s header itself."), {"name": name})
         if not isinstance(value, str) or not is_plain(value.strip()):
             raise _invalid(
-                gettext("The value of the %(name)s header must be one line of ASCII text.") % {"name": name}
+                gettext_noop("The value of the %(name)s header must be one line of ASCII text."),
+                {"name": name},
             )
     if len({name.lower() for name in headers}) < len(headers):
-        raise _invalid(gettext("auth.headers names the same header twice."))
+        raise _invalid(gettext_noop("auth.headers names the same header twice."))
     return {name: value.strip() for name, value in headers.items()}
 
 
@@ -117,26 +117,27 @@ def _minter(settings: dict[str, Any]) -> JwtMinter:
     claims = _object(settings.get("claims"), "auth.jwt.claims")
     if algorithm not in JWT_ALGORITHMS:
         raise _invalid(
-            gettext("auth.jwt.algorithm must be one of %(choices)s.") % {"choices": ", ".join(JWT_ALGORITHMS)}
+            gettext_noop("auth.jwt.algorithm must be one of %(choices)s."),
+            {"choices": ", ".join(JWT_ALGORITHMS)},
         )
     if not isinstance(key, str) or not key:
-        raise _invalid(gettext("auth.jwt.key must be the shared secret, or a private key in PEM form."))
+        raise _invalid(gettext_noop("auth.jwt.key must be the shared secret, or a private key in PEM form."))
     if claims.keys() & {"iat", "exp", "jti"} or claims.get("sub", USER_PLACEHOLDER) != USER_PLACEHOLDER:
-        raise _invalid(gettext("The portal sets the sub, iat, exp and jti claims itself."))
+        raise _invalid(gettext_noop("The portal sets the sub, iat, exp and jti claims itself."))
     if not isinstance(claims.get("iss", ""), str):
-        raise _invalid(gettext("The iss claim must be text."))
+        raise _invalid(gettext_noop("The iss claim must be text."))
     try:
         # Parsed once, because loading an RSA key takes far longer than signing with it.
         minter = JwtMinter(key=_signing_key(key, algorithm), algorithm=algorithm, claims=claims)
         minter.mint("trial", now=0)
     except (JoseError, UnsupportedAlgorithm, AttributeError, TypeError, ValueError):
         raise _invalid(
-            gettext(
+            gettext_noop(
                 "auth.jwt.key cannot sign with %(algorithm)s. HS algorithms take a shared "
                 "secret; the others take a matching private key in PEM form, without a "
                 "passphrase."
-            )
-            % {"algorithm": algorithm}
+            ),
+            {"algorithm": algorithm},
         ) from None
     return minter
 
@@ -152,14 +153,14 @@ def _object(value: object, name: str, members: tuple[str, ...] = ()) -> dict[str
     if value is None:
         return {}
     if not isinstance(value, dict):
-        raise _invalid(gettext("%(name)s must be a JSON object.") % {"name": name})
+        raise _invalid(gettext_noop("%(name)s must be a JSON object."), {"name": name})
     if members and not value.keys() <= set(members):
         raise _invalid(
-            gettext("%(name)s takes only these members: %(choices)s.")
-            % {"name": name, "choices": ", ".join(members)}
+            gettext_noop("%(name)s takes only these members: %(choices)s."),
+            {"name": name, "choices": ", ".join(members)},
         )
     return value
 
 
-def _invalid(message: str) -> InvalidSettingError:
-    return InvalidSettingError("auth", message)
+def _invalid(message: str, values: dict[str, str] | None = None) -> InvalidSettingError:
+    return InvalidSettingError("auth", message, values)

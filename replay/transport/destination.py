@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from urllib.parse import quote, unquote
 
-from django.utils.translation import gettext
 from yarl import URL
 
-from replay.transport.exceptions import InvalidSettingError, RefusedError
+from replay.transport.exceptions import InvalidSettingError, RefusedError, gettext_noop
 
 MAX_ENDPOINT_LENGTH = 16_384
 MAX_ENCODING_DEPTH = 4
@@ -28,19 +27,19 @@ def clean_base_url(text: str) -> str:
     text = text.strip()
     origin = _ORIGIN.match(text)
     if origin is None:
-        raise InvalidSettingError("base_url", gettext("The base URL starts with http:// or https://."))
+        raise InvalidSettingError("base_url", gettext_noop("The base URL starts with http:// or https://."))
     if "@" in origin.group():
         raise InvalidSettingError(
-            "base_url", gettext("Put credentials in the target's auth, not in the base URL.")
+            "base_url", gettext_noop("Put credentials in the target's auth, not in the base URL.")
         )
     if "?" in text or "#" in text:
-        raise InvalidSettingError("base_url", gettext("The base URL cannot have a query or a fragment."))
+        raise InvalidSettingError("base_url", gettext_noop("The base URL cannot have a query or a fragment."))
     try:
         path = clean_endpoint(text)
     except RefusedError:
         raise InvalidSettingError(
             "base_url",
-            gettext("The base URL needs a plain path: no '..', '//', backslash or control character."),
+            gettext_noop("The base URL needs a plain path: no '..', '//', backslash or control character."),
         ) from None
     try:
         url = URL(origin.group())
@@ -49,7 +48,7 @@ def clean_base_url(text: str) -> str:
     except ValueError:
         valid = False
     if not valid:
-        raise InvalidSettingError("base_url", gettext("The base URL needs a valid host name and port."))
+        raise InvalidSettingError("base_url", gettext_noop("The base URL needs a valid host name and port."))
     return str(url) + path.rstrip("/")
 
 

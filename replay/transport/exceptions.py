@@ -1,9 +1,20 @@
+from collections.abc import Callable
+
+
+def gettext_noop(message: str) -> str:
+    """Marks a message for the catalogue without importing Django."""
+    return message
+
+
 class InvalidSettingError(ValueError):
     """A target's setting cannot work. The message names the cause and never quotes a secret."""
 
-    def __init__(self, field: str, message: str) -> None:
-        super().__init__(message)
-        self.field = field
+    def __init__(self, field: str, message: str, values: dict[str, str] | None = None) -> None:
+        super().__init__(message % values if values else message)
+        self.field, self._message, self._values = field, message, values
+
+    def translated(self, gettext: Callable[[str], str]) -> str:
+        return gettext(self._message) % self._values if self._values else gettext(self._message)
 
 
 REFUSALS = {

@@ -5,9 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from django.utils.translation import gettext
-
-from replay.transport.exceptions import InvalidSettingError
+from replay.transport.exceptions import InvalidSettingError, gettext_noop
 
 _COMPARISON = re.compile(r"(/.*?)\s*(!?=)\s*(.+)")
 _CONTAINS = "contains "
@@ -62,7 +60,7 @@ def parse_failure_rule(text: str) -> FailureRule:
         pass
     raise InvalidSettingError(
         "failure_rules",
-        gettext(
+        gettext_noop(
             'Write a rule as /ok = false, /status != "done" or contains <Fault>. Text to '
             "compare goes in quotes."
         ),

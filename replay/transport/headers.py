@@ -4,11 +4,9 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from django.utils.translation import gettext
-
 from errors.base.masking import MASK, drop_credentials
 from errors.logs.headers import SEED_HEADER, tenant_headers
-from replay.transport.exceptions import InvalidSettingError, RefusedError
+from replay.transport.exceptions import InvalidSettingError, RefusedError, gettext_noop
 from replay.transport.wire import HEADER_NAME, has_control
 
 _MEANINGFUL = re.compile(
@@ -37,15 +35,17 @@ _HOST = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?")
 def check_extra_header(name: str) -> None:
     """Raises InvalidSettingError."""
     if not HEADER_NAME.fullmatch(name):
-        raise InvalidSettingError("extra_headers", gettext("Give only a header's name, such as X-Signature."))
+        raise InvalidSettingError(
+            "extra_headers", gettext_noop("Give only a header's name, such as X-Signature.")
+        )
     if _is_forbidden(name.lower()):
         raise InvalidSettingError(
             "extra_headers",
-            gettext(
+            gettext_noop(
                 "%(name)s is never copied: it is a credential, a proxy's header, an override of "
                 "the method or path, or one that the portal sets."
-            )
-            % {"name": name},
+            ),
+            {"name": name},
         )
 
 

@@ -3,11 +3,11 @@
 import time
 from contextlib import closing
 
-from django.utils.translation import gettext_noop
 from yarl import URL
 
 from replay.transport.connections import Connections
 from replay.transport.destination import clean_endpoint
+from replay.transport.exceptions import gettext_noop
 from replay.transport.http import HttpSender
 from replay.transport.outcomes import Health, failure_kind
 from replay.transport.preparing import Prepared

@@ -4,12 +4,11 @@ import ssl
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext
 from yarl import URL
 
 from replay.transport.credentials import Credentials
 from replay.transport.destination import check_allowed, clean_base_url, clean_endpoint
-from replay.transport.exceptions import InvalidSettingError, RefusedError
+from replay.transport.exceptions import InvalidSettingError, RefusedError, gettext_noop
 from replay.transport.failure_rules import FailureRule
 from replay.transport.headers import check_extra_header
 from replay.transport.signing import secret_key
@@ -49,13 +48,15 @@ class HttpTarget:
         object.__setattr__(self, "allowed_methods", tuple(name.upper() for name in self.allowed_methods))
         if not set(self.allowed_methods) <= set(KNOWN_METHODS):
             raise InvalidSettingError(
-                "allowed_methods", gettext("Choose from %(choices)s.") % {"choices": ", ".join(KNOWN_METHODS)}
+                "allowed_methods",
+                gettext_noop("Choose from %(choices)s."),
+                {"choices": ", ".join(KNOWN_METHODS)},
             )
         check_globs("allowed_paths", self.allowed_paths)
         check_timeout(self.timeout_seconds)
         if not self.signing_secrets:
             raise InvalidSettingError(
-                "signing_secrets", gettext("Every request is signed, so a secret is needed.")
+                "signing_secrets", gettext_noop("Every request is signed, so a secret is needed.")
             )
         for secret in self.signing_secrets:
             secret_key(secret)
@@ -66,11 +67,11 @@ class HttpTarget:
         object.__setattr__(self, "extra_headers", tuple(map(str.lower, self.extra_headers)))
         if self.serves_hosts and "host" in map(str.lower, self.credentials.headers):
             raise InvalidSettingError(
-                "serves_hosts", gettext("The original Host is sent, so auth cannot fix one.")
+                "serves_hosts", gettext_noop("The original Host is sent, so auth cannot fix one.")
             )
         if (self.ca_certificates or self.credentials.tls) and self.tls is None:
             raise InvalidSettingError(
-                "base_url", gettext("Certificates need a base URL that starts with https://.")
+                "base_url", gettext_noop("Certificates need a base URL that starts with https://.")
             )
 
     @property
@@ -95,7 +96,7 @@ class HttpTarget:
 
 def check_globs(setting: str, globs: Iterable[str]) -> None:
     if not all(glob.startswith(("/", "*")) for glob in globs):
-        raise InvalidSettingError(setting, gettext("Each path starts with '/', as in /orders/*."))
+        raise InvalidSettingError(setting, gettext_noop("Each path starts with '/', as in /orders/*."))
 
 
 def _check_path(setting: str, path: str, *, example: str) -> None:
@@ -103,12 +104,12 @@ def _check_path(setting: str, path: str, *, example: str) -> None:
         clean_endpoint(path or "/")
     except RefusedError:
         raise InvalidSettingError(
-            setting, gettext("Give a plain path, such as %(example)s.") % {"example": example}
+            setting, gettext_noop("Give a plain path, such as %(example)s."), {"example": example}
         ) from None
 
 
 def check_timeout(seconds: float) -> None:
     if not 0 < seconds < float("inf"):
         raise InvalidSettingError(
-            "timeout_seconds", gettext("The timeout is a number of seconds above zero.")
+            "timeout_seconds", gettext_noop("The timeout is a number of seconds above zero.")
         )

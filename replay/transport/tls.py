@@ -10,9 +10,8 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
-from django.utils.translation import gettext
 
-from replay.transport.exceptions import InvalidSettingError
+from replay.transport.exceptions import InvalidSettingError, gettext_noop
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +27,7 @@ def tls_context(ca_certificates: str, client: ClientCertificate | None) -> ssl.S
     """Trusts only `ca_certificates`, or without them the system's. Raises InvalidSettingError."""
     if "PRIVATE KEY" in ca_certificates:
         raise InvalidSettingError(
-            "ca_certificates", gettext("Leave the private key out: this setting is not secret.")
+            "ca_certificates", gettext_noop("Leave the private key out: this setting is not secret.")
         )
     try:
         context = ssl.create_default_context(
@@ -36,7 +35,7 @@ def tls_context(ca_certificates: str, client: ClientCertificate | None) -> ssl.S
         )
     except (ValueError, x509.InvalidVersion, ssl.SSLError):
         raise InvalidSettingError(
-            "ca_certificates", gettext("Give one or more certificates in PEM form.")
+            "ca_certificates", gettext_noop("Give one or more certificates in PEM form.")
         ) from None
     if ca_certificates:
         # So that an intermediate CA is enough, as it is by default from Python 3.13.
@@ -67,7 +66,7 @@ def _load_client(context: ssl.SSLContext, client: ClientCertificate) -> None:
     except (ValueError, TypeError, UnsupportedAlgorithm, x509.InvalidVersion, ssl.SSLError):
         raise InvalidSettingError(
             "auth",
-            gettext(
+            gettext_noop(
                 "A client certificate needs its own private key, both in PEM form, without a passphrase."
             ),
         ) from None
