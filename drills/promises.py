@@ -97,4 +97,4 @@ def _deliveries(scene: Scene) -> Iterator[Check]:
         f"{len(delivered)} delivered, {len(in_doubt)} in doubt, {len(wrong)} unaccounted for; "
         f"{scene.operator.resumed_trials} trials resumed"
     )
-    yield Check("The books match the ledgers", not wrong, observed)
+    yield Check("Errata's records match the ledgers", not wrong, observed)

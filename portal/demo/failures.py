@@ -77,7 +77,7 @@ FRIDGE_FAILURES = [
         "/fridge/add-by-text",
         400,
         "asyncpg.exceptions.DataError",
-        "invalid input for query argument $2: expected str, got list",
+        "invalid input for query argument $2 (expected str, got list)",
         product_as_list,
         "AddProduct",
         incidents=((4, 5, 45),),

@@ -53,7 +53,7 @@ def test_a_job_that_pauses_itself_is_told_with_its_reason(actor, target, slack, 
 
 
 def test_held_requests_and_wrong_books_are_told(actor, target, slack, work, opens):
-    held, unit = slack("/held", kinds=["held"]), slack("/books", kinds=["books"])
+    held, inconsistent = slack("/held", kinds=["held"]), slack("/books", kinds=["books"])
     sent, owed = add_failures(actor.application, 2)
     replay(actor, [sent])
     Attempt.objects.all().delete()
@@ -63,5 +63,5 @@ def test_held_requests_and_wrong_books_are_told(actor, target, slack, work, open
     work()
 
     assert "neither recovered nor dismissed: 1." in held.heard()[0]
-    assert "Problems found by the last consistency check: 1." in unit.heard()[0]
-    assert all(map(opens, held.heard() + unit.heard()))
+    assert "Problems found by the last consistency check: 1." in inconsistent.heard()[0]
+    assert all(map(opens, held.heard() + inconsistent.heard()))
