@@ -31,6 +31,9 @@ from tests.support.walker import (
 )
 from tests.support.world import OURS, PRIVATE, work
 
+# Each test makes thousands of requests.
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+
 SIGNING_IN = {"django_session", "access_ratewindow"}
 # Its rows name no application. Each is a hash under its own application's key.
 KEYED_BY_APPLICATION = {"ingest_erased_id"}

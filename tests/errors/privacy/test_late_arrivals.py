@@ -21,7 +21,7 @@ from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.ingest.sources.tasks import import_uploads
 from errors.logs.models import ErrorLog, LogGroup
 from errors.mobile.sentry import PUBLIC_EVENT
-from errors.privacy import erasing, retention, steps
+from errors.privacy import erasing, expiry, steps
 from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from errors.reporting.metrics.models import AttemptSeries
@@ -196,9 +196,9 @@ def test_the_hashes_expire_with_retention(actor):
     add_log(actor.application, user_id=USER)
     erase_user(actor, USER)
 
-    retention.expire(THEN)
+    expiry.expire_erased_ids(THEN)
     assert ErasedId.objects.count() == 2
-    retention.expire(timezone.now())
+    expiry.expire_erased_ids(timezone.now())
 
     assert not ErasedId.objects.exists()
     assert preview_erasure(actor, USER).erased_at is None
