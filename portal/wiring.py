@@ -43,10 +43,11 @@ from replay import panels, timeline
 from replay import retention as replay_retention
 from replay.deadletters import roads as dead_letter_roads
 from replay.deadletters.kinds import DEAD_LETTER
+from replay.delivery.task_results import TASK_RESULT
 from replay.operations import folding
 from replay.successes.kinds import SUCCESS
 
-KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER)
+KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER, TASK_RESULT)
 KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
 cards.SOURCE_CARDS.add(*cards.CARDS, *dead_letter_roads.ROADS)
 

@@ -13,7 +13,8 @@ from replay.overview import overview
 
 def replay(application: Application) -> Iterator[Metric]:
     now = overview(application)
-    endings = {outcome: 0 for outcome in AttemptOutcome.values if outcome != AttemptOutcome.SENDING}
+    unended = (AttemptOutcome.SENDING, AttemptOutcome.QUEUED)
+    endings = {outcome: 0 for outcome in AttemptOutcome.values if outcome not in unended}
     yield counter(
         application, "errata_replay_attempts", "Sends, by outcome.", endings | now.outcomes, "outcome"
     )

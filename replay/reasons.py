@@ -49,6 +49,11 @@ REASONS = {
     "path_not_allowed": _("The target does not allow this path."),
     "too_long": _("The logged endpoint is too long."),
     "topic_not_allowed": _("The target does not allow this topic."),
+    "bad_task": _("It is not a Celery message with an id and a body of [args, kwargs, callbacks]."),
+    "callback_not_allowed": _("It would start another task that the target does not allow."),
+    "no_queue": _("The log does not name the task's queue."),
+    "not_json": _("Only JSON messages are replayed. Errata never reads or sends a pickle."),
+    "task_not_allowed": _("The target does not allow this task."),
     "masked_header": _("A header that must go with it was logged as a mask."),
     "no_host": _("The target serves several hosts, and the log does not name one."),
     "other_tenant": _("The target's fixed headers name another tenant than the log does."),
@@ -61,6 +66,13 @@ REASONS = {
     "stored_answer": _(
         "The target repeats an answer that it stored under this key, so only a new key can succeed."
     ),
+    # A task's broker and worker.
+    "broker_denied": _("The broker refuses the user, the password or the virtual host."),
+    "broker_refused": _("The broker did not take the message. It may be full or read-only."),
+    "unknown_queue": _("The broker has no such queue."),
+    "task_failed": _("The task failed again."),
+    "task_in_doubt": _("The task was cut short, or failed after it had done a part of the work."),
+    "no_result": _("No result came by the deadline. The task may still be queued or running."),
     # Failures without an answer.
     "client_certificate": _("The server wants a client certificate, or does not accept this one."),
     "lost": _("The worker stopped before it recorded a result."),

@@ -11,6 +11,7 @@ from errors.base.scheduling.tasks import periodic
 from replay.asking.settling import ask_due
 from replay.delivery.sender import run_sender, running_jobs
 from replay.delivery.sweeping import expire_leases, follow_clock
+from replay.delivery.task_results import record_waiting_task_results
 from replay.jobs.automatic import run_automatic
 from replay.jobs.preparing import prepare_waiting
 from replay.jobs.reserving import tend_jobs
@@ -60,6 +61,7 @@ def sweep() -> None:
     """Finds what a dead worker or a lost message left behind."""
     notice_restore()
     follow_clock()
+    record_waiting_task_results()
     expire_leases()
     _find_sender()
     if Job.objects.filter(state=JobState.PREPARING).exists() and not is_taken(PREPARER):

@@ -1,10 +1,13 @@
 from django.urls import path
 
 from errors.base.web.api import Router
+from errors.ingest.views import ingest_path
 from replay.api.jobs import JobViewSet
 from replay.api.operations import OperationViewSet
 from replay.api.targets import TargetViewSet
+from replay.api.task_results import ReportedTaskResultSerializer
 from replay.deadletters.api import SourceViewSet
+from replay.delivery.task_results import TASK_RESULT
 from replay.pages import editor, jobs, operations
 
 router = Router()
@@ -13,7 +16,15 @@ router.register("replay-jobs", JobViewSet)
 router.register("operations", OperationViewSet)
 router.register("dead-letter-sources", SourceViewSet)
 
-api = router.urls
+api = [
+    *router.urls,
+    ingest_path(
+        "task-results",
+        TASK_RESULT,
+        summary="Report what became of replayed tasks",
+        record=ReportedTaskResultSerializer,
+    ),
+]
 
 pages = [
     path("replay/jobs/preview/", jobs.preview, name="replay-preview"),

@@ -13,6 +13,7 @@ from errors.base.jsontext import MalformedJson, members, text, texts, too_deep, 
 from errors.base.masking import MASK
 from errors.ingest.intake import Refused
 from errors.ingest.reasons import template
+from errors.ingest.task_messages import TASK, split_task
 
 TOO_DEEP = template(gettext_noop("The record is nested deeper than %(levels)s levels."))
 NOT_JSON = template(gettext_noop("The record is not valid JSON: %(reason)s"))
@@ -62,7 +63,7 @@ class Record(msgspec.Struct, kw_only=True):
     body: bytes | None = None
     # The body may not be what was sent, so it is shown but never replayed.
     body_altered: bool = False
-    # Kept encrypted for replay: a dead letter's key and headers.
+    # Kept encrypted for replay: a dead letter's key and headers, or a task's queue and headers.
     envelope: bytes = b""
     # Logs that differ in this are never one operation: a dead letter's key.
     operation_salt: bytes = b""
@@ -146,12 +147,16 @@ def record_from(top: dict[str, bytes]) -> Record:
     body = _body(top.pop("raw_payload", b"null"), top.pop("raw_payload_base64", b"null"), fields)
     if context:
         top["request_context"] = json_object(context)
+    envelope = b""
+    if "task" in top and fields.get("method", "").upper() == TASK:
+        envelope, top["task"] = split_task(top["task"])
     return Record(
         fields=fields,
         http_status=int(status[1]) if status else None,
         headers=headers,
         extra=json_object(top),
         body=body,
+        envelope=envelope,
         claims=claims_in(top, context),
         # An export says `"replayable": false` of a request that is not exact, or was already sent.
         body_altered=holds_mask(body, fields.get("endpoint", ""))

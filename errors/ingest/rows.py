@@ -14,6 +14,7 @@ from errors.ingest.intake import Arrival, Refused
 from errors.ingest.reasons import template
 from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import Rules
+from errors.ingest.task_messages import TASK
 from errors.ingest.work import work_of
 from errors.ingest.writing import LogRow
 from errors.logs import originals
@@ -46,6 +47,8 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     rules = arrival.rules
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields
+    if record.envelope and exact["method"].upper() == TASK:
+        credentials |= rules.masker.secrets(Report(body=record.envelope, content_type="application/json"))
     masked = _masked(record, exact, headers, credentials, rules)
     listed = rules.application.tenant_headers
     shown_headers = {

@@ -64,6 +64,7 @@ class ReportedLogSerializer(serializers.Serializer):
     caller = optional_text("The service that made the request.")
     stage = optional_text("`validation` when the framework refused the request before its handler ran.")
     request_context = ReportedContextSerializer(required=False)
+    task = serializers.DictField(required=False, help_text="With the method `TASK`: its queue and headers.")
     raw_payload = serializers.JSONField(
         required=False, help_text="An object or array is the body as its bytes stand; a string is its text."
     )

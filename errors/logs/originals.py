@@ -23,7 +23,7 @@ class Original(msgspec.Struct, frozen=True, kw_only=True):
     idempotency_key: str
     headers: dict[str, str]
     body: bytes
-    # A dead letter's key and headers.
+    # A dead letter's key and headers, or a task's queue and headers.
     envelope: bytes = b""
 
 

@@ -33,7 +33,7 @@ def route_of(endpoint: str, *, prefix: str, reported: str = "") -> str:
 @lru_cache(maxsize=4096)
 def _without_ids(path: str) -> str:
     if "/" not in path:
-        return path  # A Kafka topic.
+        return path  # A Kafka topic or a task's name.
     return "/".join(["{id}" if _ID.search(segment) else segment for segment in path.split("/")])
 
 

@@ -9,9 +9,10 @@ from django.utils.translation import gettext_lazy as _
 from errors.base.core.problems import Invalid
 from replay.deadletters.connections import SECURITY_FIELDS, ConnectionForm, visible_settings
 from replay.kafka.config import KafkaConnection
+from replay.models import Kind
 from replay.models.secrets import Secrets
 from replay.models.targets import default_methods
-from replay.targets.changes import COMMON, HTTP_ONLY, KAFKA_ONLY, PACE
+from replay.targets.changes import PACE, SETTINGS_OF
 from replay.transport.credentials import JWT_ALGORITHMS
 from replay.transport.target import KNOWN_METHODS
 
@@ -37,7 +38,7 @@ def _folded(heading: Any, names: tuple[str, ...]) -> Fieldset:
 class TargetForm(forms.ModelForm):
     """`targets.changes` checks and saves its `values`."""
 
-    settings: tuple[str, ...]
+    kind: Kind
 
     class Meta:
         # Short names, which people separate with commas.
@@ -54,11 +55,16 @@ class TargetForm(forms.ModelForm):
         self.fields["service_name"].disabled = self.instance.pk is not None
 
     def values(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in ("service_name", *self.settings)}
+        names = ("service_name", *SETTINGS_OF[self.kind])
+        return {"kind": self.kind.value} | {name: self.cleaned_data[name] for name in names}
+
+    @staticmethod
+    def fieldsets(*, is_new: bool) -> list[Fieldset]:
+        raise NotImplementedError
 
 
 class HttpTargetForm(TargetForm):
-    settings = (*HTTP_ONLY, *COMMON)
+    kind = Kind.HTTP
 
     allowed_methods = forms.MultipleChoiceField(
         label=_("Allowed methods"),
@@ -139,7 +145,7 @@ def _claims(text: str) -> Any:
 
 
 class KafkaTargetForm(TargetForm, ConnectionForm):
-    settings = (*KAFKA_ONLY, *COMMON)
+    kind = Kind.KAFKA
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -163,8 +169,49 @@ class KafkaTargetForm(TargetForm, ConnectionForm):
 
     def values(self) -> dict[str, Any]:
         connection = {name: self.cleaned_data[name] for name in ConnectionForm.base_fields}
-        return (
-            super().values()
-            | {"kind": "kafka"}
-            | ({"connection": connection} if connection["bootstrap_servers"] else {})
-        )
+        return super().values() | ({"connection": connection} if connection["bootstrap_servers"] else {})
+
+
+class CeleryTargetForm(TargetForm):
+    kind = Kind.CELERY
+
+    broker_url = forms.CharField(
+        label=_("Broker URL"),
+        max_length=2000,
+        widget=forms.TextInput({"class": "er-mono", "autocomplete": "off", "spellcheck": "false"}),
+        help_text=_("The service's own Redis or RabbitMQ, as in its Celery settings."),
+    )
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        fields = self.fields
+        fields["allowed_tasks"].required = True
+        fields["idempotent"].label = _("Every allowed task has the exactly-once guard")
+        fields["idempotent"].help_text = _("Automatic replay needs this, or a code that is listed below.")
+        fields["automatic"].help_text = _("For codes whose policy is automatic.")
+        fields["rate_per_second"].label = _("Tasks per second")
+        fields["concurrency"].label = _("Tasks queued or running at once")
+        if self.instance.pk:
+            fields["broker_url"].required = False
+            fields["broker_url"].widget.attrs["placeholder"] = self.instance.broker_address
+            fields["broker_url"].help_text = _("Leave it empty to keep the saved one and its password.")
+
+    @staticmethod
+    def fieldsets(*, is_new: bool) -> list[Fieldset]:
+        first = ("service_name", "broker_url", "allowed_tasks", "environments", "idempotent", "needs_approval")
+        return [
+            (None, {"fields": [first]}),
+            _folded(_("Answers and doubt"), ("result_timeout_seconds", "idempotency_window_hours")),
+            _folded(_("Pace"), PACE),
+            _folded(_("Security"), ("ca_certificates",)),
+            _folded(_("Automatic replay"), _AUTOMATIC),
+        ]
+
+    def values(self) -> dict[str, Any]:
+        url = self.cleaned_data["broker_url"]
+        return super().values() | ({"broker_url": url} if url else {})
+
+
+FORMS: dict[str, type[TargetForm]] = {
+    form.kind: form for form in (HttpTargetForm, KafkaTargetForm, CeleryTargetForm)
+}

@@ -14,7 +14,7 @@ from errors.base.web.modeladmin import ApplicationAdmin
 from errors.base.web.pages import PageRequest, render_secret
 from errors.base.web.templatetags.errata import number
 from errors.logs.models import LogGroup
-from replay.admin.target_forms import Fieldset, HttpTargetForm, KafkaTargetForm
+from replay.admin.target_forms import FORMS, Fieldset, TargetForm
 from replay.models import Kind, Target
 from replay.models.secrets import Secrets
 from replay.pausing import resume_automatic
@@ -129,7 +129,7 @@ class TargetAdmin(ApplicationAdmin):
             case "retire_secret":
                 return _is_rotating(row)
             case "rotate_secret":
-                return not row.is_kafka
+                return row.kind == Kind.HTTP
         return True
 
     @action(description=_("Check connection"), url_path="check")
@@ -159,9 +159,9 @@ class TargetAdmin(ApplicationAdmin):
         return render_secret(request, title=_("Signing secret"), secret=secret, parent=parent)
 
 
-def _form_class(request: PageRequest, target: Target | None) -> type[HttpTargetForm | KafkaTargetForm]:
-    kind = target.kind if target else request.GET.get("kind")
-    return KafkaTargetForm if kind == Kind.KAFKA else HttpTargetForm
+def _form_class(request: PageRequest, target: Target | None) -> type[TargetForm]:
+    kind = target.kind if target else request.GET.get("kind", "")
+    return FORMS.get(kind, FORMS[Kind.HTTP])
 
 
 def _is_rotating(target: Target) -> bool:

@@ -106,6 +106,14 @@ class OperationRequestSerializer(serializers.Serializer):
     body_base64 = serializers.CharField(allow_null=True, help_text="For any other body.")
 
 
+class OperationTaskSerializer(serializers.Serializer):
+    id = serializers.CharField()
+    queue = serializers.CharField()
+    notes = serializers.ListField(
+        child=serializers.CharField(), help_text="What a replay does to its chain, chord and callbacks."
+    )
+
+
 class OperationSerializer(serializers.Serializer):
     """Serializes `Details`."""
 
@@ -114,6 +122,7 @@ class OperationSerializer(serializers.Serializer):
     cannot_be_sent = serializers.SerializerMethodField(help_text="Why, or empty.")
     why_not_automatic = serializers.SerializerMethodField()
     request = serializers.SerializerMethodField()
+    task = OperationTaskSerializer(allow_null=True)
     curl = serializers.CharField(allow_null=True, help_text="Masked, and without the target's credentials.")
     edit = serializers.SerializerMethodField(help_text="Null unless it is edited.")
     history = serializers.SerializerMethodField(help_text="Newest first.")

@@ -18,7 +18,7 @@ from replay.targets.health import check_target
 
 _STATUS = (
     *("bootstrap_servers", "automatic_paused", "checked_at", "healthy", "health_detail"),
-    *("asked_at", "ask_failure"),
+    *("broker_address", "asked_at", "ask_failure"),
 )
 
 
@@ -35,6 +35,12 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
         required=False,
         help_text="For Kafka. By default, that of the service's dead-letter source.",
     )
+    broker_url = serializers.CharField(
+        write_only=True,
+        required=False,
+        max_length=2000,
+        help_text="For Celery: the service's own Redis or RabbitMQ.",
+    )
     auth_kinds = serializers.SerializerMethodField()
 
     class Meta:
@@ -47,6 +53,7 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
             "auth",
             "auth_kinds",
             "connection",
+            "broker_url",
             *_STATUS,
         ]
         read_only_fields = _STATUS
@@ -82,7 +89,7 @@ class TargetViewSet(ListModelMixin, RetrieveModelMixin, ApplicationViewSet):
 
     @extend_schema(summary="Create a target", responses={201: CreatedReplayTargetSerializer})
     def create(self, request: Request) -> Response:
-        """`service_name` and `base_url` are enough."""
+        """`service_name` and `base_url` are enough. For tasks: `kind`, `broker_url` and `allowed_tasks`."""
         target, secret = changes.create_target(self.actor, self.body(ReplayTargetSerializer))
         return Response({**ReplayTargetSerializer(target).data, "signing_secret": secret or None}, status=201)
 

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Lower, Trim
 
 from replay.models import Attempt, AttemptOutcome, Operation, Question, State, Target
-from replay.models.operations import SEVERAL_HOSTS
+from replay.models.operations import SEVERAL_HOSTS, taken_by
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.targets.time_limits import lease
 
@@ -25,11 +25,11 @@ _UNKNOWN = Q(outcome__in=[AttemptOutcome.SENDING, AttemptOutcome.LOST, AttemptOu
 def in_doubt_at(target: Target) -> QuerySet[Operation]:
     """Without those delivered before and then forced: the service would answer for the first delivery."""
     rows = Operation.objects.alias(where=Lower(Trim("environment"))).filter(
+        taken_by(target.kind),
         application_id=target.application_id,
         state=State.IN_DOUBT,
         service_name=target.service_name,
         where__in=target.taken_environments,
-        dead_letter=False,
         no_replay="",
         delivered_at=None,
     )

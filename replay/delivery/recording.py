@@ -55,28 +55,35 @@ def record(unit: UnitOfWork, target: Target | None, sends: Sequence[Sent]) -> No
         attempt, result = sent.attempt, sent.result
         if attempt.id not in new:
             continue
-        unit.outcomes[result.outcome.value] += 1
         item, operation = items.get(attempt.item_id), operations[attempt.operation_id]
+        if result.outcome is Outcome.QUEUED:
+            if item is not None and target is not None and not is_late(attempt):
+                item.lease_until = unit.now + timedelta(seconds=target.result_timeout_seconds)
+            continue
+        unit.outcomes[result.outcome.value] += 1
         if item is not None and not is_late(attempt):
             _apply(unit, target, item, operation, sent)
             brakes.observe(item, result)
         elif result.outcome is Outcome.DELIVERED:
             _settle_late(unit, item, operation, attempt)
-        elif result.partly_applied and item is not None and item.state == ItemState.PENDING:
+        elif _is_partial(result) and item is not None and item.state == ItemState.PENDING:
             operation.doubt = True
             release_item(unit, item, operation, ItemState.IN_DOUBT, "partly_applied")
 
 
 def expire(unit: UnitOfWork, items: Sequence[Item]) -> None:
-    """Their worker may have sent them, so each outcome is unknown. That says nothing about the target."""
+    """Each outcome is unknown. A dead sender says nothing about the target; a task with no result does."""
     attempts = unit.load(Attempt, [item.attempt_id for item in items if item.attempt_id])
     targets = unit.load(Target, [item.target_id for item in items if item.target_id])
     for item, operation in unit.with_operations(items):
         attempt = attempts[item.attempt_id or 0]
-        attempt.outcome = attempt.kind = AttemptOutcome.LOST
+        was_queued, target = attempt.outcome == AttemptOutcome.QUEUED, targets.get(item.target_id or 0)
+        attempt.outcome, attempt.kind = AttemptOutcome.LOST, "no_result" if was_queued else "lost"
         unit.outcomes[AttemptOutcome.LOST.value] += 1
-        lost = Result(outcome=Outcome.UNKNOWN, kind="lost")
-        _apply(unit, targets.get(item.target_id or 0), item, operation, Sent(attempt, lost))
+        lost = Result(outcome=Outcome.UNKNOWN, kind=attempt.kind)
+        _apply(unit, target, item, operation, Sent(attempt, lost))
+        if was_queued:
+            Brakes(unit, target).observe(item, lost)
 
 
 def _row(sent: Sent, operation: Operation) -> dict[str, object]:
@@ -111,7 +118,7 @@ def _apply(unit: UnitOfWork, target: Target | None, item: Item, operation: Opera
     due_at = unit.now + _backoff(item.tries, result)
     if result.outcome is Outcome.REJECTED:
         release_item(unit, item, operation, ItemState.REJECTED, reason)
-    elif target is None or _is_exhausted(target, item):
+    elif target is None or result.outcome is Outcome.FAILED or _is_exhausted(target, item):
         release_item(unit, item, operation, ItemState.FAILED, reason)
     elif operation.doubt and not (sent.attempt.deduplicated and honours_key(target, operation, at=due_at)):
         release_item(unit, item, operation, ItemState.IN_DOUBT, reason)
@@ -127,8 +134,14 @@ def _why_not_again(sent: Sent) -> str:
     result = sent.result
     if result.partly_applied:
         return "partly_applied"
+    if result.kind in ("task_in_doubt", "no_result"):
+        return result.kind
     would_go_again = result.outcome in (Outcome.RETRY, Outcome.UNKNOWN)
     return "stored_answer" if would_go_again and (result.stored or _repeats_an_answer(sent)) else ""
+
+
+def _is_partial(result: Result) -> bool:
+    return result.partly_applied or result.kind == "task_in_doubt"
 
 
 def _repeats_an_answer(sent: Sent) -> bool:

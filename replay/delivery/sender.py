@@ -15,7 +15,7 @@ from replay.delivery.answers import AnswerMasker, is_stamped
 from replay.delivery.dispatcher import Dispatcher, Returned
 from replay.delivery.recording import Sent
 from replay.delivery.turns import IDLE_SECONDS, take_turn
-from replay.models import Job, JobState
+from replay.models import Job, JobState, Kind
 from replay.models.secrets import Secrets
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.operations.rules import Rules
@@ -26,6 +26,8 @@ from replay.worker_leases import SENDER, LeaseHolder
 GATHER_SECONDS = 0.004
 MAX_GATHER_SECONDS = 0.03
 RETRY_SECONDS = 0.5
+# A task's result comes through the database. For a while after a send, look for it this often.
+EAGER_SECONDS, POLL_SECONDS = 1, 0.02
 OUTAGES = (db.OperationalError, db.InterfaceError, db.InternalError)
 
 logger = logging.getLogger(__name__)
@@ -44,6 +46,7 @@ class _TargetState:
     in_flight: int = 0
     unrecorded: list[Sent] = field(default_factory=list)
     next_turn: float = 0
+    eager_until: float = 0
     wanted: bool = True
 
 
@@ -131,11 +134,13 @@ class Sender:
             state.next_turn = time.monotonic() + 10 * RETRY_SECONDS
             return
         state.unrecorded = []
-        state.next_turn = time.monotonic() + turn.wait_seconds
+        now = time.monotonic()
+        state.next_turn = now + min(turn.wait_seconds, POLL_SECONDS if now < state.eager_until else IDLE_SECONDS)
         if turn.claims and turn.target:
             codes = state.rules.codes
             self._dispatcher.send(turn, frozenset(name for name, code in codes.items() if code.rolls_back))
             state.in_flight += len(turn.claims)
+            state.eager_until = now + EAGER_SECONDS if turn.target.kind == Kind.CELERY else 0
             state.secrets = Secrets.unsealed(turn.target.secrets).values()
 
 

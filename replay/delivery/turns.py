@@ -7,7 +7,8 @@ from datetime import datetime
 
 from replay.delivery.claiming import Claim, Claimer
 from replay.delivery.recording import Sent, record
-from replay.models import Target
+from replay.delivery.task_results import record_task_results
+from replay.models import Kind, Target
 from replay.operations.rules import Rules
 from replay.pausing import pause_if_restored
 from replay.targets.time_limits import START_SECONDS
@@ -37,6 +38,8 @@ def take_turn(
         target = unit.load(Target, [target_id]).get(target_id)
         if sends:
             record(unit, target, sends)
+        if target is not None and target.kind == Kind.CELERY:
+            record_task_results(unit)
         if target is None or not claim:
             return Turn(target)
         if pause_if_restored(unit) or time.monotonic() > start_by - START_SECONDS / 2:

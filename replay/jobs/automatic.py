@@ -10,6 +10,7 @@ from replay.jobs.control import resume_job, start_job
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import Job, JobState, Kind, Operation, Pause, State, Target
+from replay.models.operations import taken_by
 from replay.operations.requests import each_request
 from replay.operations.revisions import lacks_approval, last_edits
 from replay.operations.rules import Rules
@@ -79,10 +80,10 @@ def _run(target: Target, now: datetime) -> None:
 def _eligible(target: Target, now: datetime) -> list[int]:
     rules = Rules(target.application)
     rows = Operation.objects.filter(
+        taken_by(target.kind),
         application=target.application,
         state__in=[State.OPEN, State.FAILED],
         service_name=target.service_name,
-        dead_letter=target.is_kafka,
         imported=False,
         kept_back=False,
     ).order_by("id")

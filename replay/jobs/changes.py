@@ -73,7 +73,7 @@ class Contents:
 def address_of(target: Target) -> str:
     """With the original's headers that go only because the target asks for them."""
     added = sorted({*map(str.lower, target.extra_headers), *(["host"] if target.serves_hosts else [])})
-    return " + ".join([target.base_url or target.bootstrap_servers, *added])
+    return " + ".join([target.address, *added])
 
 
 def has_moved(job: Job, target: Target) -> bool:

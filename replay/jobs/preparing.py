@@ -12,7 +12,7 @@ from replay.jobs.changes import Contents
 from replay.jobs.evidence import summarise_evidence
 from replay.jobs.requests import JobRequests, doubted_attempts
 from replay.jobs.selections import Selection
-from replay.models import Item, ItemState, Job, JobState, Operation
+from replay.models import Item, ItemState, Job, JobState, Kind, Operation
 from replay.operations.folding import catch_up
 from replay.operations.identity import ordering_key_of
 from replay.operations.requests import Request
@@ -128,11 +128,16 @@ def _check(
     except NotApplicable:
         item.reason = "cannot_patch"
         return
+    # A task's body names the other tasks that it starts, so a fix can change where it may go.
+    if outgoing.is_fixed and operation.is_task:
+        item.reason = rules.obstacle(operation, target, outgoing.request)
+        if item.reason:
+            return
     item.state, item.target_id, item.ordering_key = ItemState.PENDING, target.pk, ordering_key_of(operation)
     item.seen_attempts, item.reason = operation.attempts, outgoing.note
     has_own_key = outgoing.is_fixed or outgoing.needs_new_key or outgoing.request.revision
     at_risk = has_own_key or rules.repeat_risk(operation, target, at=timezone.now())
-    item.may_be_repeated = bool(at_risk) and not operation.dead_letter
+    item.may_be_repeated = bool(at_risk) and operation.kind == Kind.HTTP
 
 
 def _summary(job: Job) -> dict:

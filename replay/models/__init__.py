@@ -2,6 +2,7 @@ from replay.models.jobs import Attempt, AttemptOutcome, Item, ItemState, Job, Jo
 from replay.models.operations import KeptRequest, Operation, Question, State
 from replay.models.revisions import Revision
 from replay.models.targets import Kind, Target
+from replay.models.task_results import TaskResult
 from replay.models.upkeep import ConsistencyCheck, OutcomeTotal, WorkerLease
 
 __all__ = [
@@ -22,5 +23,6 @@ __all__ = [
     "Revision",
     "State",
     "Target",
+    "TaskResult",
     "WorkerLease",
 ]

@@ -204,7 +204,10 @@ class Item(models.Model):
 
 class AttemptOutcome(models.TextChoices):
     SENDING = "sending", pgettext_lazy("attempt", "Sending")
+    # The broker has the task, and its worker has yet to report.
+    QUEUED = "queued", pgettext_lazy("attempt", "Waiting for the result")
     DELIVERED = "delivered", pgettext_lazy("attempt", "Delivered")
+    FAILED = "failed", pgettext_lazy("attempt", "Failed again")
     RETRY = "retry", pgettext_lazy("attempt", "Not applied")
     UNAUTHORIZED = "unauthorized", pgettext_lazy("attempt", "Unauthorized")
     REJECTED = "rejected", pgettext_lazy("attempt", "Rejected")

@@ -10,8 +10,10 @@ from django.utils.translation import pgettext_lazy
 from errors.base.access.models import Application
 from errors.base.access.roles import Access, Permission
 from errors.base.vault.fields import SealedField
+from errors.ingest.task_messages import TASK
 from errors.ingest.work import OVERWRITES
 from errors.logs.models import unchecked_key
+from replay.models.targets import Kind
 
 
 class State(models.TextChoices):
@@ -67,6 +69,17 @@ class Withheld(models.TextChoices):
         "entry_point_unknown",
         _("Another service failed under the same correlation id. Say which one is the entry point."),
     )
+
+
+def kind_of(*, dead_letter: bool, method: str) -> Kind:
+    """The kind of target that takes it."""
+    return Kind.KAFKA if dead_letter else Kind.CELERY if method == TASK else Kind.HTTP
+
+
+def taken_by(kind: str) -> Q:
+    """The operations whose `kind` this is."""
+    is_task = Q(method=TASK)
+    return Q(dead_letter=kind == Kind.KAFKA) & (is_task if kind == Kind.CELERY else ~is_task)
 
 
 class Operation(models.Model):
@@ -187,6 +200,14 @@ class Operation(models.Model):
     def made_at(self) -> datetime:
         """Its place among the user's actions. Repeating a keyless overwrite asks for that value anew."""
         return self.last_at if self.method in OVERWRITES and not self.has_key else self.first_at
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(dead_letter=self.dead_letter, method=self.method)
+
+    @property
+    def is_task(self) -> bool:
+        return self.kind == Kind.CELERY
 
     @property
     def is_reserved(self) -> bool:

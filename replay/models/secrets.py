@@ -15,6 +15,7 @@ class Secrets(msgspec.Struct, frozen=True):
     auth: dict[str, Any] | None = None
     # The arguments of a KafkaConnection.
     connection: dict[str, str] = {}
+    broker_url: str = ""
 
     @staticmethod
     def unsealed(sealed: bytes | memoryview) -> "Secrets":

@@ -19,6 +19,7 @@ PRODUCTION = frozenset({"", "production", "prod", "live"})
 class Kind(models.TextChoices):
     HTTP = "http", _("HTTP")
     KAFKA = "kafka", _("Kafka")
+    CELERY = "celery", _("Celery")
 
 
 def between(least: float, most: float) -> list[MinValueValidator | MaxValueValidator]:
@@ -34,7 +35,7 @@ def default_methods() -> list[str]:
 
 
 class Target(models.Model):
-    """Where one service's requests, or its dead letters, are sent again."""
+    """Where one service's requests, dead letters or tasks are sent again."""
 
     access = ADMINS_ONLY
 
@@ -147,6 +148,23 @@ class Target(models.Model):
         help_text=_("The one that the topic's producers use. The default is Java's."),
     )
 
+    # The broker's URL, which is among the secrets, without its user and password.
+    broker_address = models.TextField(blank=True, default="", db_default="")
+    allowed_tasks = ArrayField(
+        models.CharField(max_length=500),
+        verbose_name=_("allowed tasks"),
+        size=200,
+        default=list,
+        blank=True,
+        help_text=_("A task is sent only if it and all its callbacks are listed. An asterisk matches anything."),
+    )
+    result_timeout_seconds = models.FloatField(
+        _("seconds to wait for a task's result"),
+        default=900,
+        validators=between(1, 7 * 86_400),
+        help_text=_("For its time in the queue, its run and its own retries. After that it is in doubt."),
+    )
+
     timeout_seconds = models.FloatField(
         _("timeout, seconds"), default=15, validators=between(0.05, MAX_TIMEOUT_SECONDS)
     )
@@ -181,7 +199,7 @@ class Target(models.Model):
         help_text=_("These are replayed automatically even though the user may have repeated the action."),
     )
 
-    # JSON: signing secrets, `auth` and the Kafka connection.
+    # JSON: signing secrets, `auth`, the Kafka connection and the broker's URL.
     secrets = SealedField()
 
     # The rest is written by the portal.
@@ -219,6 +237,10 @@ class Target(models.Model):
     @property
     def is_kafka(self) -> bool:
         return self.kind == Kind.KAFKA
+
+    @property
+    def address(self) -> str:
+        return self.base_url or self.bootstrap_servers or self.broker_address
 
     @property
     def taken_environments(self) -> frozenset[str]:

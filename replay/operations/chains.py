@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import id_array
+from errors.ingest.task_messages import TASK
 from errors.ingest.work import MAX_DURATION
 from replay.models import Operation, State
 from replay.models.operations import DONE, Withheld
@@ -30,6 +31,7 @@ _ON_ITS_WAY = (State.OPEN, State.PENDING, State.SENDING, State.REJECTED, State.F
 class _Failure(NamedTuple):
     service_name: str
     caller: str
+    is_task: bool
     # None until its log is folded.
     operation: Operation | None
 
@@ -46,7 +48,7 @@ def apply_chains(unit: UnitOfWork, operations: Sequence[Operation]) -> None:
 
 def chained_services(operations: Sequence[Operation]) -> set[str]:
     """Of these operations, and of the failures around them that name no caller."""
-    around = {service_name for _, service_name, caller, _ in _chained_rows(operations) if not caller}
+    around = {name for _, name, caller, method, _ in _chained_rows(operations) if not caller and method != TASK}
     return around | {operation.service_name for operation in operations}
 
 
@@ -70,7 +72,9 @@ def _is_bound(operation: Operation) -> bool:
 
 def _apply(unit: UnitOfWork, operation: Operation, others: list[_Failure]) -> None:
     others = [each for each in others if each.operation is not operation]
-    unnamed = [] if operation.caller else [each for each in others if not each.caller]
+    # Nothing waits for a task, so it is never an unnamed call or caller: it is work of its own.
+    is_placed = operation.caller or operation.is_task
+    unnamed = [] if is_placed else [each for each in others if not (each.caller or each.is_task)]
     if operation.caller:
         outers = [each for each in others if each.service_name == operation.caller]
     else:
@@ -116,8 +120,8 @@ def _chained_failures(unit: UnitOfWork, operations: Sequence[Operation]) -> dict
     """By the id of the log that gives each operation's request, nearest in time first."""
     rows, found = _chained_rows(operations), defaultdict(list)
     others = unit.load(Operation, {operation_id for *_, operation_id in rows if operation_id})
-    for log_id, service_name, caller, operation_id in rows:
-        found[log_id].append(_Failure(service_name, caller, others.get(operation_id)))
+    for log_id, service_name, caller, method, operation_id in rows:
+        found[log_id].append(_Failure(service_name, caller, method == TASK, others.get(operation_id)))
     return found
 
 

@@ -13,6 +13,7 @@ from replay.models.operations import DONE
 from replay.operations.requests import Request, message_for, requests_of
 from replay.operations.revisions import lacks_approval, last_edits
 from replay.operations.rules import Rules
+from replay.operations.task_facts import TaskFacts, task_facts
 from replay.targets.transports import transport_of
 from replay.transport.curl import as_curl
 from replay.transport.exceptions import RefusedError
@@ -51,6 +52,7 @@ class Details:
     edit: Revision | None
     # Newest first.
     attempts: list[Attempt]
+    task: TaskFacts | None
 
     @property
     def is_sendable(self) -> bool:
@@ -104,6 +106,7 @@ def details_of(application: Application, operation: Operation) -> Details:
         job=Job.objects.filter(id__in=holders).first() if operation.is_reserved else None,
         edit=edit,
         attempts=list(Attempt.objects.filter(operation=operation).order_by("-id")[:MAX_ATTEMPTS]),
+        task=task_facts(request, rules.masker) if request and operation.is_task else None,
     )
 
 

@@ -13,7 +13,7 @@ from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, NoReplay, WorkState
 from errors.logs.recovery import Recovery, save_recoveries, with_state
 from replay.models import KeptRequest, Kind, Operation, State, Target
-from replay.models.operations import DONE
+from replay.models.operations import DONE, kind_of
 from replay.operations.folded_logs import (
     FoldedLog,
     fold_log,
@@ -111,7 +111,8 @@ class _Folder:
             if text in self.quoted and (sent := self.by_identity.get(self.quoted[text])):
                 self._add_replay(sent, log)
                 return sent
-        target = self.rules.target_for(log.service_name, log.environment, kafka=log.is_dead_letter)
+        kind = kind_of(dead_letter=log.is_dead_letter, method=log.method)
+        target = self.rules.target_for(log.service_name, log.environment, kind)
         if log.work_state == WorkState.READ and target and target.replay_reads:
             log = log._replace(work_state="")
         operation = operation_for(

@@ -11,6 +11,7 @@ from errors.base.core.sql import id_array, run_sql
 from errors.base.masking import Masker, Report
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
+from replay.celery.messages import SavedTask
 from replay.kafka.redrive import Envelope, SavedRecord
 from replay.models import KeptRequest, Operation
 from replay.operations.identity import own_key, replay_id
@@ -19,7 +20,7 @@ from replay.transport.preparing import SavedRequest
 
 CHUNK_BYTES = 16 * 1024 * 1024
 
-Message = SavedRequest | SavedRecord
+Message = SavedRequest | SavedRecord | SavedTask
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,19 @@ def message_for(operation: Operation, request: Request, *, masked: bool = False)
             envelope=Envelope.unpack(request.exact.envelope),
             body=body,
             replay_id=replay_id(operation),
+            correlation_id=source.correlation_id,
+        )
+    if operation.is_task:
+        return SavedTask(
+            name=source.endpoint,
+            envelope=request.exact.envelope,
+            body=body,
+            content_type=source.content_type,
+            is_changed=request.body.exact != request.exact.body,
+            replay_id=replay_id(operation),
+            attempt=max(operation.attempts, 1),
+            idempotency_key=key_for(operation, source, request.revision),
+            user_id=source.user_id,
             correlation_id=source.correlation_id,
         )
     encodings = (value for name, value in source.headers.items() if name.lower() == "content-encoding")

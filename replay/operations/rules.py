@@ -65,10 +65,10 @@ class Rules:
         self._never = RouteList(application.never_replay_routes, prefix=application.path_prefix)
 
     @cached_property
-    def _targets(self) -> dict[tuple[str, bool], list[Target]]:
+    def _targets(self) -> dict[tuple[str, str], list[Target]]:
         found = defaultdict(list)
         for target in Target.objects.filter(application=self.application):
-            found[target.service_name, target.is_kafka].append(target)
+            found[target.service_name, target.kind].append(target)
         return found
 
     @cached_property
@@ -81,11 +81,11 @@ class Rules:
         return set(sources.values_list("service_name", flat=True))
 
     def target_of(self, operation: Operation) -> Target | None:
-        return self.target_for(operation.service_name, operation.environment, kafka=operation.dead_letter)
+        return self.target_for(operation.service_name, operation.environment, operation.kind)
 
-    def target_for(self, service_name: str, environment: str, *, kafka: bool) -> Target | None:
+    def target_for(self, service_name: str, environment: str, kind: str) -> Target | None:
         return next(
-            (each for each in self._targets.get((service_name, kafka), ()) if each.takes(environment)), None
+            (each for each in self._targets.get((service_name, kind), ()) if each.takes(environment)), None
         )
 
     def tells_hosts_apart(self, operation: Operation) -> bool:
@@ -114,10 +114,10 @@ class Rules:
             return "route"
         if reason := _work_obstacle(operation, target):
             return reason
-        served = (operation.service_name, operation.dead_letter)
+        served = (operation.service_name, operation.kind)
         if (
             target is None
-            or (target.service_name, target.is_kafka) != served
+            or (target.service_name, target.kind) != served
             or not target.takes(operation.environment)
         ):
             return "no_environment" if self._targets.get(served) else "no_target"

@@ -13,38 +13,46 @@ from errors.base.access.audit import audit
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.webhooks import generate_secret
 from errors.registry.codes import canonical_code
+from replay.celery.config import CeleryTarget
 from replay.deadletters.connections import changed_connection
 from replay.deadletters.models import DeadLetterSource
 from replay.kafka.config import KafkaConnection, KafkaTarget
-from replay.models import Job, JobState, Target
+from replay.models import Job, JobState, Kind, Target
 from replay.models.secrets import Secrets
 from replay.targets.time_limits import broken_links
-from replay.targets.transports import NO_KAFKA, has_kafka, transport_of
+from replay.targets.transports import NO_KAFKA, Transport, has_kafka, transport_of
 from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.credentials import parse_auth
 from replay.transport.exceptions import InvalidSettingError
 from replay.transport.target import check_globs
 
 PACE = ("timeout_seconds", "rate_per_second", "concurrency", "max_attempts")
-HTTP_ONLY = (
-    # A dead letter has no environment.
-    *("environments", "base_url", "health_path", "applied_path", "ca_certificates"),
-    *("allowed_paths", "allowed_methods", "anonymous_paths", "replay_reads", "extra_headers", "serves_hosts"),
-    *("idempotent", "idempotency_window_hours", "failure_rules"),
+COMMON = (*PACE, "automatic_every_minutes", "needs_approval")
+# A dead letter has no environment and no key, and its source says whether it goes back automatically.
+_NOT_KAFKA = (
+    *("environments", "ca_certificates", "idempotent", "idempotency_window_hours"),
     *("automatic", "automatic_max_age_hours", "waived_codes"),
 )
-KAFKA_ONLY = ("allowed_topics", "partitioner")
-COMMON = (*PACE, "automatic_every_minutes", "needs_approval")
-SETTINGS = (*HTTP_ONLY, *KAFKA_ONLY, *COMMON)
+SETTINGS_OF: dict[str, tuple[str, ...]] = {
+    Kind.HTTP: (
+        *("base_url", "health_path", "applied_path", "allowed_paths", "allowed_methods", "anonymous_paths"),
+        *("replay_reads", "extra_headers", "serves_hosts", "failure_rules", *_NOT_KAFKA, *COMMON),
+    ),
+    Kind.KAFKA: ("allowed_topics", "partitioner", *COMMON),
+    Kind.CELERY: ("allowed_tasks", "result_timeout_seconds", *_NOT_KAFKA, *COMMON),
+}
+SETTINGS = tuple(dict.fromkeys(name for names in SETTINGS_OF.values() for name in names))
+# Given with the settings, and never shown.
+_SECRET_OF: dict[str, str] = {Kind.HTTP: "auth", Kind.KAFKA: "connection", Kind.CELERY: "broker_url"}
 
 
 def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]:
-    """Takes `service_name`, `kind`, SETTINGS, `auth` and `connection`. Returns the signing secret too."""
+    """Takes `service_name`, `kind`, its settings and its secret. Returns the signing secret too."""
     actor.require(Target.access.change)
     target = Target(application=actor.application, service_name=values["service_name"])
     target.kind = values.get("kind", target.kind)
     with replay_transaction(actor.application.pk):
-        secrets = Secrets(signing=() if target.is_kafka else (generate_secret(),))
+        secrets = Secrets(signing=(generate_secret(),) if target.kind == Kind.HTTP else ())
         if target.is_kafka and not values.get("connection"):
             values = {**values, "connection": _source_connection(target)}
         _apply(target, secrets, values)
@@ -96,8 +104,8 @@ def _set_signing(actor: Actor, target_id: int, action: str, *, new: tuple[str, .
     actor.require(Target.access.change)
     with replay_transaction(actor.application.pk):
         target = actor.get(Target.objects.all(), pk=target_id)
-        if target.is_kafka:
-            raise Conflict(_("Kafka records are not signed."))
+        if target.kind != Kind.HTTP:
+            raise Conflict(_("Only HTTP requests are signed."))
         secrets = Secrets.unsealed(target.secrets)
         # A second rotation keeps the oldest secret, which is the one that the service is known to have.
         kept = secrets.signing[-1] if new else secrets.signing[0]
@@ -116,8 +124,9 @@ def _source_connection(target: Target) -> dict[str, str]:
 
 
 def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
-    foreign = (*HTTP_ONLY, "auth") if target.is_kafka else (*KAFKA_ONLY, "connection")
-    # What a client has read may be sent back, and that holds the other kind's settings at their defaults.
+    own = (*SETTINGS_OF[target.kind], _SECRET_OF[target.kind])
+    foreign = [name for name in (*SETTINGS, *_SECRET_OF.values()) if name not in own]
+    # What a client has read may be sent back, and that holds the other kinds' settings at their defaults.
     if misplaced := [
         name for name in foreign if name in values and values[name] != getattr(target, name, None)
     ]:
@@ -133,6 +142,7 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
     if "connection" in values:
         old = KafkaConnection(**secrets.connection) if secrets.connection else None
         secrets = replace(secrets, connection=asdict(changed_connection(old, values["connection"])))
+    secrets = replace(secrets, broker_url=values.get("broker_url", secrets.broker_url))
     try:
         if "auth" in values:
             parse_auth(values["auth"])
@@ -148,16 +158,24 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
         raise Invalid(f"{name}: {messages[0]}") from error
     if broken := broken_links(target.timeout_seconds):
         raise Invalid(f"timeout_seconds: {broken[0]}")
+    _take_address(target, transport)
+    # Otherwise a server of one's own would be a way to read them.
+    if target.base_url != saved_url and secrets.auth_kinds and "auth" not in values:
+        raise Invalid(_("The base URL changed, so enter the credentials (auth) again, or remove them."))
+    target.save()
+
+
+def _take_address(target: Target, transport: Transport) -> None:
     if isinstance(transport, KafkaTarget):
         if not target.allowed_topics:
             raise Invalid(_("List the topics that records may go back to."))
         target.bootstrap_servers = transport.connection.bootstrap_servers
+    elif isinstance(transport, CeleryTarget):
+        if not target.allowed_tasks:
+            raise Invalid("allowed_tasks: " + _("List the tasks that may be sent again, such as shop.*."))
+        target.broker_address = transport.address
     else:
-        # Otherwise a server of one's own would be a way to read them.
-        if transport.base_url != saved_url and secrets.auth_kinds and "auth" not in values:
-            raise Invalid(_("The base URL changed, so enter the credentials (auth) again, or remove them."))
         target.base_url, target.allowed_methods = transport.base_url, list(transport.allowed_methods)
-    target.save()
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -180,5 +198,6 @@ def _check_overlap(target: Target) -> None:
 
 
 def _audited(target: Target, values: Mapping[str, Any]) -> dict[str, Any]:
-    replaced = [name for name in ("auth", "connection") if name in values]
-    return {name: getattr(target, name) for name in (*SETTINGS, "bootstrap_servers")} | {"replaced": replaced}
+    replaced = [name for name in _SECRET_OF.values() if name in values]
+    shown = (*SETTINGS, "bootstrap_servers", "broker_address")
+    return {name: getattr(target, name) for name in shown} | {"replaced": replaced}

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 from django.utils.translation import gettext_noop
 
+from replay.celery import broker
+from replay.celery.config import CeleryTarget
+from replay.celery.messages import SavedTask, publication_of
 from replay.kafka.config import KafkaConnection, KafkaTarget
 from replay.kafka.redrive import SavedRecord, redrive_headers
-from replay.models import Target
+from replay.models import Kind, Target
 from replay.models.secrets import Secrets
 from replay.transport import probe as http_probe
 from replay.transport.credentials import parse_auth
@@ -21,7 +24,7 @@ from replay.transport.target import HttpTarget
 
 NO_KAFKA = gettext_noop("Kafka needs an extra: pip install 'errata-portal[kafka]'.")
 
-Transport = HttpTarget | KafkaTarget
+Transport = HttpTarget | KafkaTarget | CeleryTarget
 
 
 class Connection(Protocol):
@@ -31,12 +34,13 @@ class Connection(Protocol):
 
 
 class _Settings(NamedTuple):
-    is_kafka: bool
+    kind: str
     secrets: Any
     base_url: str
     allowed_paths: tuple[str, ...]
     allowed_methods: tuple[str, ...]
     allowed_topics: tuple[str, ...]
+    allowed_tasks: tuple[str, ...]
     health_path: str
     applied_path: str
     idempotent: bool
@@ -62,7 +66,14 @@ def transport_of(target: Target) -> Transport:
 @lru_cache(maxsize=256)
 def _build(settings: _Settings, tenant_headers: tuple[str, ...]) -> Transport:
     secrets = Secrets.unsealed(settings.secrets)
-    if settings.is_kafka:
+    if settings.kind == Kind.CELERY:
+        return CeleryTarget(
+            broker_url=secrets.broker_url,
+            allowed_tasks=settings.allowed_tasks,
+            ca_certificates=settings.ca_certificates,
+            timeout_seconds=settings.timeout_seconds,
+        )
+    if settings.kind == Kind.KAFKA:
         return KafkaTarget(
             connection=KafkaConnection(**secrets.connection),
             allowed_topics=settings.allowed_topics,
@@ -87,7 +98,7 @@ def _build(settings: _Settings, tenant_headers: tuple[str, ...]) -> Transport:
     )
 
 
-def check_message(target: Target, message: SavedRequest | SavedRecord) -> None:
+def check_message(target: Target, message: SavedRequest | SavedRecord | SavedTask) -> None:
     """Raises RefusedError for what the transport would refuse to send."""
     match transport_of(target), message:
         case HttpTarget() as transport, SavedRequest() as request:
@@ -96,12 +107,16 @@ def check_message(target: Target, message: SavedRequest | SavedRecord) -> None:
         case KafkaTarget() as transport, SavedRecord() as record:
             transport.check_topic(record.envelope.topic)
             redrive_headers(record)
+        case CeleryTarget() as transport, SavedTask() as task:
+            publication_of(transport, task)
 
 
 def connect(transport: Transport, *, rolls_back: Container[str]) -> Connection:
     """Call it in the event loop that will send."""
     if isinstance(transport, HttpTarget):
         return HttpSender(transport, rolls_back=rolls_back)
+    if isinstance(transport, CeleryTarget):
+        return broker.CelerySender(transport)
     from replay.kafka.producer import KafkaSender
 
     return KafkaSender(transport)
@@ -110,6 +125,8 @@ def connect(transport: Transport, *, rolls_back: Container[str]) -> Connection:
 async def probe(transport: Transport) -> Health:
     if isinstance(transport, HttpTarget):
         return await http_probe.probe(transport)
+    if isinstance(transport, CeleryTarget):
+        return await broker.probe(transport)
     if not has_kafka():
         return Health(ok=False, detail=NO_KAFKA)
     from replay.kafka import producer

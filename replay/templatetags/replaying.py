@@ -21,7 +21,7 @@ register.filter(body_text)
 
 _TONES = {
     "good": ("delivered", "recovered"),
-    "info": ("sending", "pending", "running", "preparing"),
+    "info": ("sending", "queued", "pending", "running", "preparing"),
     "warn": ("paused", "retry"),
     "doubt": ("in_doubt", "unknown", "lost"),
     "bad": ("rejected", "failed", "unauthorized"),

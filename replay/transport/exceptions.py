@@ -33,6 +33,11 @@ REFUSALS = {
     "tenant_not_sent": "Its tenant is in a proxy's header, and those are never sent.",
     "too_long": "The logged endpoint is too long.",
     "topic_not_allowed": "The target does not allow this topic.",
+    "bad_task": "It is not a Celery message with an id and a body of [args, kwargs, callbacks].",
+    "callback_not_allowed": "It would start another task that the target does not allow.",
+    "no_queue": "The log does not name the task's queue.",
+    "not_json": "Only JSON messages are replayed. Errata never reads or sends a pickle.",
+    "task_not_allowed": "The target does not allow this task.",
 }
 
 

@@ -17,6 +17,8 @@ class Outcome(StrEnum):
     UNAUTHORIZED = "unauthorized"
     REJECTED = "rejected"
     UNKNOWN = "unknown"  # May have been applied.
+    QUEUED = "queued"  # A broker has the task. Its result follows.
+    FAILED = "failed"  # The task failed, after its own retries, with nothing seen applied.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -21,7 +21,7 @@ ROOT = {"anyone": "/ healthz readyz", "scraper": "metrics", "sender": "api/*/env
 API = {
     "anyone": "schema docs auth/error-directory",
     "mapper": "error-mappings",
-    "service": "operation-counts successes",
+    "service": "operation-counts successes task-results",
     "phone": "client-logs",
     "engineer/service": "error-logs",
     "viewer/editor": """auth/error-directory/draft error-codes error-codes/* error-codes/*/register

@@ -122,6 +122,8 @@ def test_the_fast_routes_follow_the_table_and_write_only_to_the_keys_application
         "api/v1/error-logs": record(),
         "api/v1/client-logs": phone_record(screen="Home"),
         "api/v1/operation-counts": count,
+        "api/v1/task-results": b'{"replay_id": "0b9e6c1e-3f0c-4a52-9d1e-4b7a9c350e8d", "attempt": 1, '
+        b'"outcome": "failed"}',
         "api/v1/successes": b'{"service_name": "food", "reporter": "a", "lag_seconds": 0}',
         "api/*/envelope": b'{}\n{"type": "event"}\n{"message": "Oops"}\n',
     }

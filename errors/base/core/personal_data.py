@@ -143,7 +143,8 @@ HARMLESS = {
     "registry_release": "version content summary note restored_from published_by",
     "replay_target": "kind service_name base_url allowed_paths allowed_methods health_path bootstrap_servers "
     "allowed_topics partitioner waived_codes secrets automatic_paused health_detail anonymous_paths "
-    "applied_path ask_failure ca_certificates environments extra_headers failure_rules",
+    "applied_path ask_failure ca_certificates environments extra_headers failure_rules "
+    "broker_address allowed_tasks",
     "sources_inbox": "role",
     # An alert names codes, services and classes, and never a message or a route.
     "alerts_alert": "kind key team link facts",
@@ -163,6 +164,7 @@ HARMLESS = {
     "replay_database_origin": "origin",
     "replay_outcome_total": "outcome",
     "replay_reporter": "reporter_key service_name environment",
+    "replay_task_result": "outcome error_code exception_class",
     "replay_unmatched_successes": "keys",
     "replay_seat": "name holder",
     "scheduling_heartbeat": "role",

@@ -1,6 +1,7 @@
 -- Other failures under the correlation id of each operation's request, at about the same time.
 -- OFFSET 0 keeps the planner on the indexes, however stale its statistics are.
-SELECT own.id, other.service_name, other.caller, (SELECT operation_id FROM log_recovery WHERE log_id = other.id)
+SELECT own.id, other.service_name, other.caller, other.method,
+    (SELECT operation_id FROM log_recovery WHERE log_id = other.id)
 FROM (
     SELECT id, application_id, service_name, environment, correlation_id, caller, timestamp, started_at
     FROM fact_error_logs
@@ -8,7 +9,8 @@ FROM (
     OFFSET 0
 ) AS own, LATERAL (
     SELECT * FROM (
-        SELECT id, application_id, service_name, environment, caller, timestamp, started_at FROM fact_error_logs
+        SELECT id, application_id, service_name, environment, caller, method, timestamp, started_at
+        FROM fact_error_logs
         WHERE correlation_id = own.correlation_id AND received_at >= %(others_since)s
         OFFSET 0
     ) AS same

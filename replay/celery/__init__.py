@@ -1,0 +1,1 @@
+"""Sends failed Celery tasks back to their service's own broker."""
