@@ -14,7 +14,7 @@ from errors.ingest.intake import Arrival, Refused
 from errors.ingest.reasons import template
 from errors.ingest.records import TEXT_FIELDS, Record
 from errors.ingest.rules import Rules
-from errors.ingest.task_messages import TASK
+from errors.ingest.task_messages import TASK, secret_arguments, without_values
 from errors.ingest.work import work_of
 from errors.ingest.writing import LogRow
 from errors.logs import originals
@@ -47,9 +47,11 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     rules = arrival.rules
     headers, credentials = drop_credentials(record.headers)
     exact = _BLANK | record.fields
-    if record.envelope and exact["method"].upper() == TASK:
-        credentials |= rules.masker.secrets(Report(body=record.envelope, content_type="application/json"))
-    masked = _masked(record, exact, headers, credentials, rules)
+    is_task = record.envelope and exact["method"].upper() == TASK
+    arguments = secret_arguments(record.envelope, rules.masker) if is_task else set()
+    masked = _masked(record, exact, headers, credentials | arguments, rules)
+    if arguments and masked.body:
+        masked.body = without_values(masked.body, arguments)
     listed = rules.application.tenant_headers
     shown_headers = {
         name: value if is_harmless(name, listed) else MASK for name, value in masked.headers.items()

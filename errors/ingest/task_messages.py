@@ -4,7 +4,8 @@ import json
 
 from django.utils.translation import gettext_noop
 
-from errors.base.masking import drop_credentials
+from errors.base.jsontext import MalformedJson, text, tokens
+from errors.base.masking import MASK, Masker, Report, drop_credentials
 from errors.ingest.intake import Refused
 
 # The method of a task's log. Its endpoint is the task's name.
@@ -27,3 +28,20 @@ def split_task(raw: bytes) -> tuple[bytes, bytes]:
     }
     shown = {name: value for name, value in task.items() if name not in _NOT_SHOWN}
     return json.dumps(task).encode(), json.dumps(shown, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def secret_arguments(envelope: bytes, masker: Masker) -> set[str]:
+    return masker.secrets(Report(body=envelope, content_type="application/json"))
+
+
+def without_values(body: bytes, secrets: set[str]) -> bytes:
+    """Masks whole JSON values. A number or a very short text is too common for the masker to take for an echo."""
+    kept, position = [], 0
+    try:
+        for kind, start, end in tokens(body):
+            if kind == "scalar" and text(body[start:end]) in secrets:
+                kept.append(body[position:start])
+                position = end
+    except MalformedJson:
+        return body
+    return f'"{MASK}"'.encode().join([*kept, body[position:]])

@@ -19,6 +19,7 @@ from errors.ingest.fingerprints import without_boundary
 from errors.ingest.intake import Refused
 from errors.ingest.records import Record, claims_in, object_members
 from errors.ingest.rules import DIGEST_BYTES, Rules
+from errors.ingest.task_messages import TASK
 from errors.logs.headers import CALLER_HEADER, header, tenant_headers
 from errors.logs.models import ErrorLog, WorkState
 from errors.logs.originals import TEXT_FIELDS, original_of
@@ -57,6 +58,8 @@ class RequestDigests(NamedTuple):
         """Equal for tries of one request; and equal for one user's requests to one path."""
         get = self.fields.get
         user, key, correlation_id = get("user_id", ""), get("idempotency_key", ""), get("correlation_id", "")
+        if key and get("method", "").upper() == TASK:
+            user = ""  # A task may name its user as it runs, which the report of a killed one lacks.
         tenant = tenant_headers(self.headers, rules.application.tenant_headers)
         # A name such as X-Shop-Token is a credential, which changes from try to try.
         tenant = tenant and drop_credentials(tenant)[0]

@@ -198,7 +198,14 @@ class CeleryTargetForm(TargetForm):
 
     @staticmethod
     def fieldsets(*, is_new: bool) -> list[Fieldset]:
-        first = ("service_name", "broker_url", "allowed_tasks", "environments", "idempotent", "needs_approval")
+        first = (
+            "service_name",
+            "broker_url",
+            "allowed_tasks",
+            "environments",
+            "idempotent",
+            "needs_approval",
+        )
         return [
             (None, {"fields": [first]}),
             _folded(_("Answers and doubt"), ("result_timeout_seconds", "idempotency_window_hours")),

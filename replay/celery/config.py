@@ -39,11 +39,14 @@ class CeleryTarget:
         if not _is_broker_url(self.broker_url):
             raise InvalidSettingError(
                 "broker_url",
-                gettext_noop("Give one broker's URL, such as redis://host:6379/0 or amqp://user:password@host/."),
+                gettext_noop(
+                    "Give one broker's URL, such as redis://host:6379/0 or amqp://user:password@host/."
+                ),
             )
         if not self._options.keys() <= _OPTIONS[self._url.scheme]:
             raise InvalidSettingError(
-                "broker_url", gettext_noop("Remove the options after '?'. Only Redis has one: global_keyprefix.")
+                "broker_url",
+                gettext_noop("Remove the options after '?'. Only Redis has one: global_keyprefix."),
             )
         if self.ca_certificates and not self._uses_tls:
             raise InvalidSettingError(

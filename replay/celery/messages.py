@@ -12,7 +12,9 @@ from replay.transport.exceptions import RefusedError
 JSON = "application/json"
 
 # What the first delivery added, and what RabbitMQ would route by. The body was reported uncompressed.
-_STRIPPED = re.compile(r"x-(first-|last-)?death.*|x-delivery-count|B?CC|redelivered|compression|errata-applied")
+_STRIPPED = re.compile(
+    r"x-(first-|last-)?death.*|x-delivery-count|B?CC|redelivered|compression|errata-applied"
+)
 _QUEUE = re.compile(r"[^\x00-\x1f\ud800-\udfff]{1,255}")
 _CHANGED = "(changed in Errata)"
 

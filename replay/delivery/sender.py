@@ -135,7 +135,9 @@ class Sender:
             return
         state.unrecorded = []
         now = time.monotonic()
-        state.next_turn = now + min(turn.wait_seconds, POLL_SECONDS if now < state.eager_until else IDLE_SECONDS)
+        state.next_turn = now + min(
+            turn.wait_seconds, POLL_SECONDS if now < state.eager_until else IDLE_SECONDS
+        )
         if turn.claims and turn.target:
             codes = state.rules.codes
             self._dispatcher.send(turn, frozenset(name for name, code in codes.items() if code.rolls_back))

@@ -35,7 +35,9 @@ def read_task_result(raw: bytes, arrival: Arrival) -> _Row:
     get = {name: text(value) for name, value in record_members(raw).items()}.get
     identity, attempt = read_identity(get("replay_id", "")), _whole(get("attempt", ""))
     if not (identity and attempt):
-        raise Refused(gettext_noop("A task's result needs the `replay_id` and `attempt` that it was sent with."))
+        raise Refused(
+            gettext_noop("A task's result needs the `replay_id` and `attempt` that it was sent with.")
+        )
     if get("outcome") not in TaskResult.Outcome.values:
         raise Refused(gettext_noop("`outcome` must be `succeeded`, `failed` or `in_doubt`."))
     code, exception_class = (

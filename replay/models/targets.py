@@ -156,7 +156,9 @@ class Target(models.Model):
         size=200,
         default=list,
         blank=True,
-        help_text=_("A task is sent only if it and all its callbacks are listed. An asterisk matches anything."),
+        help_text=_(
+            "A task is sent only if it and all its callbacks are listed. An asterisk matches anything."
+        ),
     )
     result_timeout_seconds = models.FloatField(
         _("seconds to wait for a task's result"),

@@ -48,7 +48,9 @@ def apply_chains(unit: UnitOfWork, operations: Sequence[Operation]) -> None:
 
 def chained_services(operations: Sequence[Operation]) -> set[str]:
     """Of these operations, and of the failures around them that name no caller."""
-    around = {name for _, name, caller, method, _ in _chained_rows(operations) if not caller and method != TASK}
+    around = {
+        name for _, name, caller, method, _ in _chained_rows(operations) if not caller and method != TASK
+    }
     return around | {operation.service_name for operation in operations}
 
 

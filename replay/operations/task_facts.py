@@ -29,7 +29,8 @@ def task_facts(request: Request, masker: Masker) -> TaskFacts | None:
     except RefusedError:
         return None
     task_id, queue = (
-        clean(masker.mask_text(each), MAX_NAME_LENGTH) for each in (envelope["headers"]["id"], envelope["queue"])
+        clean(masker.mask_text(each), MAX_NAME_LENGTH)
+        for each in (envelope["headers"]["id"], envelope["queue"])
     )
     return TaskFacts(task_id, queue, _notes(canvas, in_group=bool(envelope["headers"].get("group"))))
 
