@@ -35,7 +35,7 @@ def secret_arguments(envelope: bytes, masker: Masker) -> set[str]:
 
 
 def without_values(body: bytes, secrets: set[str]) -> bytes:
-    """Masks whole JSON values. A number or a very short text is too common for the masker to take for an echo."""
+    """Masks whole JSON values. The masker takes no number or very short text for an echo."""
     kept, position = [], 0
     try:
         for kind, start, end in tokens(body):

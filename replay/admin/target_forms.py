@@ -187,7 +187,9 @@ class CeleryTargetForm(TargetForm):
         fields = self.fields
         fields["allowed_tasks"].required = True
         fields["idempotent"].label = _("Every allowed task has the exactly-once guard")
-        fields["idempotent"].help_text = _("Automatic replay needs this, or a code that is listed below.")
+        fields["idempotent"].help_text = _(
+            "Errata then asks the workers about tasks in doubt, and may replay automatically."
+        )
         fields["automatic"].help_text = _("For codes whose policy is automatic.")
         fields["rate_per_second"].label = _("Tasks per second")
         fields["concurrency"].label = _("Tasks queued or running at once")

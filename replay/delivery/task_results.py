@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext_noop
 
 from errors.base.core.text import clean
@@ -21,6 +22,7 @@ from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
 from replay.transport.outcomes import Outcome, Result
 
 BATCH = 1000
+MAX_QUESTION_LENGTH = 40
 MAX_INTEGER = 2**31 - 1
 
 
@@ -34,12 +36,15 @@ class _Row(NamedTuple):
 def read_task_result(raw: bytes, arrival: Arrival) -> _Row:
     get = {name: text(value) for name, value in record_members(raw).items()}.get
     identity, attempt = read_identity(get("replay_id", "")), _whole(get("attempt", ""))
-    if not (identity and attempt):
+    is_answer = get("outcome") in TaskResult.ANSWERS
+    if not (identity and (attempt or is_answer)):
         raise Refused(
             gettext_noop("A task's result needs the `replay_id` and `attempt` that it was sent with.")
         )
     if get("outcome") not in TaskResult.Outcome.values:
-        raise Refused(gettext_noop("`outcome` must be `succeeded`, `failed` or `in_doubt`."))
+        raise Refused(
+            gettext_noop("`outcome` must be `succeeded`, `failed`, `in_doubt`, `applied` or `not_applied`.")
+        )
     code, exception_class = (
         clean(arrival.rules.masker.mask_text(get(name, "")), MAX_NAME_LENGTH)
         for name in ("error_code", "exception_class")
@@ -51,6 +56,7 @@ def read_task_result(raw: bytes, arrival: Arrival) -> _Row:
             "salt": identity[1],
             "attempt": attempt,
             "outcome": get("outcome"),
+            "question": clean(get("question", ""), MAX_QUESTION_LENGTH),
             "duration_ms": _whole(get("duration_ms", "")),
             "error_code": canonical_code(code),
             "exception_class": exception_class,
@@ -77,7 +83,7 @@ TASK_RESULT = Kind("task result", read_task_result, write_task_results)
 
 def record_task_results(unit: UnitOfWork) -> None:
     """A batch of the application's. One that names no attempt at a task is dropped."""
-    waiting = list(TaskResult.objects.filter(application=unit.application_id).order_by("id")[:BATCH])
+    waiting = list(_results().filter(application=unit.application_id).order_by("id")[:BATCH])
     if not waiting:
         return
     operations = unit.load(Operation, {each.operation_id for each in waiting})
@@ -103,9 +109,13 @@ def record_task_results(unit: UnitOfWork) -> None:
 
 def record_waiting_task_results() -> None:
     """The sender takes those of running jobs sooner."""
-    for application_id in set(TaskResult.objects.values_list("application_id", flat=True)):
+    for application_id in set(_results().values_list("application_id", flat=True)):
         with replay_transaction(application_id) as unit:
             record_task_results(unit)
+
+
+def _results() -> QuerySet[TaskResult]:
+    return TaskResult.objects.exclude(outcome__in=TaskResult.ANSWERS)
 
 
 def _sent(attempt: Attempt, reported: TaskResult) -> Sent:

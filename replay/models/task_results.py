@@ -5,12 +5,16 @@ from errors.logs.models import unchecked_key
 
 
 class TaskResult(models.Model):
-    """What a worker reported of a replayed task, until it is recorded on the attempt."""
+    """A replayed task's result, or a worker's answer to "was this applied?", until it is recorded."""
 
     class Outcome(models.TextChoices):
         SUCCEEDED = "succeeded"
         FAILED = "failed"
         IN_DOUBT = "in_doubt"
+        APPLIED = "applied"
+        NOT_APPLIED = "not_applied"
+
+    ANSWERS = (Outcome.APPLIED, Outcome.NOT_APPLIED)
 
     application = unchecked_key(Application)
     # As its replay id claims them.
@@ -19,6 +23,8 @@ class TaskResult(models.Model):
     attempt = models.IntegerField()
     duration_ms = models.IntegerField()
     outcome = models.TextField(choices=Outcome)
+    # An answer gives back the one that it was asked under.
+    question = models.TextField()
     error_code = models.TextField()
     exception_class = models.TextField()
 

@@ -77,6 +77,11 @@ def evidence(attempt: Attempt) -> str:
 
 
 @register.filter
+def partial_work(operation: Operation) -> str:
+    return explain("task_in_doubt" if operation.is_task else operation.work_state)
+
+
+@register.filter
 def span(seconds: float | None) -> str:
     if seconds is None:
         return "—"

@@ -164,7 +164,7 @@ HARMLESS = {
     "replay_database_origin": "origin",
     "replay_outcome_total": "outcome",
     "replay_reporter": "reporter_key service_name environment",
-    "replay_task_result": "outcome error_code exception_class",
+    "replay_task_result": "outcome question error_code exception_class",
     "replay_unmatched_successes": "keys",
     "replay_seat": "name holder",
     "scheduling_heartbeat": "role",
