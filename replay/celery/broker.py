@@ -41,13 +41,12 @@ class _Link:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="broker")
 
     async def connect(self) -> None:
-        await self._run(self._connection.ensure_connection, max_retries=0, reraise_as_library_errors=False)
+        await self._run(self._connect)
 
     async def find_queue(self, queue: str) -> None:
         """A round trip, so that a connection that has died puts no task in doubt. It creates nothing."""
-        await self._run(
-            lambda: self._connection.default_channel.queue_declare(queue, passive=self._target.is_amqp)
-        )
+        channel: Any = self._connection.default_channel
+        await self._run(channel.queue_declare, queue, passive=self._target.is_amqp)
 
     async def publish(self, publication: Publication) -> None:
         """Straight to the queue. Its exchange might copy it to other queues, where it has not failed."""
@@ -66,6 +65,12 @@ class _Link:
     def close(self) -> None:
         self._thread.submit(self._release)
         self._thread.shutdown(wait=False)
+
+    def _connect(self) -> object:
+        """Opening the channel blocks too, so it must not be left to the event loop."""
+        return self._connection.ensure_connection(
+            max_retries=0, reraise_as_library_errors=False
+        ).default_channel
 
     def _release(self) -> None:
         with suppress(*_FAILURES):

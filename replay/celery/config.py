@@ -74,6 +74,7 @@ class CeleryTarget:
         """For `kombu.Connection`, which by itself checks no certificate and never times out."""
         url, seconds = self._url, self.timeout_seconds
         cadata = self.ca_certificates or None
+        tls: dict[str, Any]
         if self.is_amqp:
             tls = {"context": {"cadata": cadata, "check_hostname": True}, "server_hostname": url.hostname}
             options = {"confirm_publish": True, "read_timeout": seconds, "write_timeout": seconds}
