@@ -18,6 +18,7 @@ from django.utils import timezone
 from errors.base.access.models import Application
 from errors.base.core.text import clean
 from errors.ingest.batches import Batch
+from errors.ingest.crashes import guarded
 from errors.ingest.intake import Arrival
 from errors.ingest.isolating import store_usable
 from errors.ingest.rules import Rules
@@ -102,7 +103,8 @@ class Reader(threading.Thread):
 
     def _next_batch(self, consumer: Consumer, rules: Rules) -> tuple[Batch, list[TopicPartition]]:
         records, offsets = self._take(consumer)
-        return Batch(records, DEAD_LETTER, Arrival(rules, Source.KAFKA, timezone.now())), offsets
+        with guarded(DEAD_LETTER, records, rules) as kind:
+            return Batch(records, kind, Arrival(rules, Source.KAFKA, timezone.now())), offsets
 
     def _take(self, consumer: Consumer) -> tuple[list[bytes], list[TopicPartition]]:
         records: list[bytes] = []

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 from errors.ingest.batches import Batch
+from errors.ingest.crashes import guarded
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.records import Record, record_from, record_members
 from errors.ingest.rows import log_row
@@ -79,9 +80,11 @@ def file_batches(rules: Rules, file: io.RawIOBase, *, skip: int = 0) -> Iterator
         if plain.peek(2).startswith(b"\x1f\x8b"):
             plain = io.BufferedReader(cast(io.RawIOBase, gzip.GzipFile(fileobj=plain)), _HEAD_BYTES)
         kind, records = _records(plain, plain.peek(_HEAD_BYTES))
-        numbered = _numbering(kind, first=skip)
+        numbers = count(skip)
         for group in _groups(islice(records, skip, None)):
-            yield Batch(group, numbered, Arrival(rules, Source.FILE, timezone.now()))
+            with guarded(kind, group, rules) as safe:
+                batch = Batch(group, _numbering(safe, numbers), Arrival(rules, Source.FILE, timezone.now()))
+            yield batch
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise Invalid(_("The gzip file is damaged or cut short.")) from error
 
@@ -92,9 +95,8 @@ def _records(file: IO[bytes], head: bytes) -> tuple[Kind, Iterator[bytes]]:
     return (FILE_RECORD, unlisted(json_records(file))) if _is_json(head) else (FILE_ROW, csv_records(file))
 
 
-def _numbering(kind: Kind, *, first: int) -> Kind:
+def _numbering(kind: Kind, numbers: Iterator[int]) -> Kind:
     """Knows a record with no id or time by its content and place, so a second import finds it stored."""
-    numbers = count(first)
 
     def read(raw: bytes, arrival: Arrival) -> LogRow | None:
         number = next(numbers)

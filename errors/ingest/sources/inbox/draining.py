@@ -8,6 +8,7 @@ from psycopg.errors import LockNotAvailable
 
 from errors.base.core.sql import load_sql
 from errors.ingest.batches import Batch
+from errors.ingest.crashes import guarded
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.isolating import store_usable
 from errors.ingest.rows import log_row
@@ -46,7 +47,9 @@ def drain(inbox: Inbox) -> int:
         cursor.execute("SET LOCAL lock_timeout TO DEFAULT")
     if records:
         arrival = Arrival(Rules(inbox.application), Source.SQL, timezone.now())
-        store_usable([Batch(records, INBOX_ROW, arrival)])
+        with guarded(INBOX_ROW, records, arrival.rules) as kind:
+            batch = Batch(records, kind, arrival)
+        store_usable([batch])
         Inbox.objects.filter(pk=inbox.pk).update(last_row_at=Now())
     return len(records)
 
