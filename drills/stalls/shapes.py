@@ -16,6 +16,7 @@ MAX_HEAD = MB
 MARGIN = 2048
 SECRET = "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd"
 LOGS = "/api/v1/error-logs"
+_NUMBERS = count(100_000_000)
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Shape:
 
 
 def _repeated(unit: str, size: float, separator: str = "") -> str:
-    """`#` in the unit counts up, so that no two are alike."""
+    """`#` in the unit counts up, from call to call too, so that no cache flatters a small request."""
 
     def units() -> Iterator[str]:
         left = size - MARGIN
-        for number in count(1_000_000):
+        for number in _NUMBERS:
             text = unit.replace("#", str(number))
             left -= len(text.encode()) + len(separator)
             if left < 0:

@@ -13,6 +13,8 @@ _LETTER = rb"[\w\x80-\xff]"
 _long_words = re.compile(rb"%s{%d,}+" % (_LETTER, DISTINCTIVE))
 _cuts = re.compile(rb" ?(?:%s) ?" % CUT).finditer
 _is_letter = re.compile(_LETTER).match
+_next_gap = re.compile(rb"[^\w\x80-\xff]").search
+_SLICE = 64 * 1024
 # Beside a cut, this much of a secret's start or end gives it away.
 _MIN_AT_CUT = 4
 _MIN_PHRASE = 12
@@ -68,7 +70,8 @@ class Pieces:
         searched, edges = self._searched, self._edges
         return {
             word
-            for word in set(_long_words.findall(text)) - self._long
+            for words in _words_by_slice(text)
+            for word in words - self._long
             if (word in searched or (edges and (word[:_EDGE] in edges or word[-_EDGE:] in edges)))
             and word not in self._identity
             and is_opaque(word)
@@ -115,6 +118,16 @@ class Pieces:
         while bounds[1] < end < len(text) and text[end] & 0xC0 == 0x80:
             end -= 1
         return start, end
+
+
+def _words_by_slice(text: bytes) -> Iterator[set[bytes]]:
+    """One set of all the words would outgrow the processor's cache, and take several times their memory."""
+    start = 0
+    while start < len(text):
+        gap = _next_gap(text, start + _SLICE)
+        end = gap.start() if gap else len(text)
+        yield set(_long_words.findall(text, start, end))
+        start = end
 
 
 def _is_telling(piece: bytes) -> bool:

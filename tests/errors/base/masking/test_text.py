@@ -155,6 +155,12 @@ def test_a_piece_of_a_secret_is_masked(secret, template, piece, escape):
     assert masked == escape(template.replace("§", MASK))
 
 
+@pytest.mark.parametrize("offset", range(-12, 2))
+def test_a_piece_is_found_wherever_it_stands_in_a_long_text(offset):
+    before = " " * (2**16 + offset)
+    assert Masker().mask_text(f"{before}P2vX9qLw4T ok", {"Rk7mP2vX9qLw4Tz8Yb"}) == f"{before}{MASK} ok"
+
+
 @pytest.mark.parametrize(
     "text", ["Wrong password", "Checking password...", "Password for order 123", "...word"]
 )
