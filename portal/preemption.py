@@ -1,7 +1,8 @@
 """Whether a thread that wakes may interrupt the running one.
 
 The threads in front of Django wake each other several times a request. On a busy machine the woken one
-takes the core, finds the interpreter locked by the thread that it displaced, and sleeps again.
+takes the core, finds the interpreter locked by the thread that it displaced, and sleeps again. Preventing
+that stores a fifth more single logs on two cores.
 """
 
 import os

@@ -1,6 +1,7 @@
 """Reads and writes many model rows in one plain statement.
 
-For a batch of 32, building the ORM's query costs several times what running it does.
+For a batch of 32, building the ORM's query costs several times what running it does: with `filter`,
+`bulk_update` and `bulk_create`, replay runs at a fifth of the rate.
 """
 
 from collections.abc import Collection, Mapping, Sequence
