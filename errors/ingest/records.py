@@ -43,7 +43,7 @@ FROM_HEADERS = {
     "x-correlation-id": "correlation_id",
     "x-replay-id": "replay_id",
 }
-_CLAIMS = frozenset({"applied", "caller", "stage"})
+_CLAIMS = frozenset({"applied", "caller", "level", "stage"})
 _STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
 _NO = (b"false", b'"false"')
 # Ours and Sentry's, as they stand or percent-encoded.

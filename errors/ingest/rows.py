@@ -22,6 +22,7 @@ from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, group_and_series_ids, title_of
 from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
+from errors.logs.noise import is_noise
 from errors.logs.routes import route_of, without_user
 from errors.registry.codes import canonical_code
 
@@ -82,6 +83,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         shown["screen"],
         status,
         bool(shown["replay_id"]),
+        is_noise(record.claims.get("level", ""), status, shown["error_code"], shown["exception_class"]),
     )
 
     no_replay = _why_not_replayable(record, series, rules)
@@ -119,6 +121,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             *_text_columns(shown),
             *work_of(record, rules, failed_at=timestamp),
             user_segment,
+            series.is_noise,
         ]
     )
 

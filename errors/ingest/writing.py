@@ -75,6 +75,8 @@ class LogRow(NamedTuple):
     host: str
     # No column of ErrorLog: which segment of the route had the log's own user id.
     user_segment: int | None
+    # Its Series'.
+    is_noise: bool
 
 
 COLUMNS = LogRow._fields[LogRow._fields.index("application_id") : LogRow._fields.index("user_segment")]

@@ -44,6 +44,7 @@ class Series(NamedTuple):
     screen: str
     http_status: int | None
     from_replay: bool = False
+    is_noise: bool = False
 
 
 def title_of(message: str, user_id: str = "") -> str:

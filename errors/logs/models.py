@@ -4,7 +4,7 @@ from operator import add
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Func, IntegerField, QuerySet
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Now
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
@@ -53,8 +53,12 @@ class LogSeries(models.Model):
     http_status = models.SmallIntegerField(null=True)
     # Caused by our own replays, which services do not count as attempts.
     from_replay = models.BooleanField(db_default=False)
+    # See `noise`.
+    is_noise = models.BooleanField(db_default=False)
     # Every log ever stored. Nothing lowers it.
     logs = models.BigIntegerField()
+    first_seen = models.DateTimeField(db_default=Now())
+    last_seen = models.DateTimeField(db_default=Now())
 
     class Meta:
         db_table = "log_series"

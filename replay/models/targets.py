@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from errors.base.access.models import Application
 from errors.base.access.roles import ADMINS_ONLY
 from errors.base.vault.fields import SealedField
+from errors.logs.environments import PRODUCTION_SPELLINGS
 from replay.kafka.config import PARTITIONERS
 from replay.models.secrets import has_credentials
 from replay.transport.destination import is_listed
@@ -13,7 +14,6 @@ from replay.transport.target import DEFAULT_METHODS, DEFAULT_PATHS
 
 MAX_TIMEOUT_SECONDS = 120
 # What a target that names no environment takes.
-PRODUCTION = frozenset({"", "production", "prod", "live"})
 
 
 class Kind(models.TextChoices):
@@ -247,7 +247,7 @@ class Target(models.Model):
     @property
     def taken_environments(self) -> frozenset[str]:
         """In lower case."""
-        return frozenset(map(str.lower, self.environments)) or PRODUCTION
+        return frozenset(map(str.lower, self.environments)) or PRODUCTION_SPELLINGS
 
     @property
     def has_credentials(self) -> bool:

@@ -69,7 +69,7 @@ PERSONAL = {
         Place.GROUPS, scrubbed="route screen", harmless="service_name error_code environment release"
     ),
     "group_user": Personal(Place.AFFECTED_USERS, deleted="user_id"),
-    "group_event": Personal(Place.NOTES, scrubbed="text", harmless="kind actor"),
+    "group_event": Personal(Place.NOTES, scrubbed="text", harmless="kind actor environment"),
     "mobile_log": Personal(
         Place.MOBILE_LOGS,
         blanked="correlation_id event_id bad_timestamp system_message extra",
@@ -152,7 +152,7 @@ HARMLESS = {
     # States, totals and bookkeeping.
     "django_content_type": "app_label model",
     "django_migrations": "app name",
-    "group_triage": "status",
+    "group_triage": "status environments",
     "feed_reader": "feed",
     "log_feed": "feed log_ids",
     "log_recovery": "state",

@@ -8,8 +8,9 @@ from django.db.models import QuerySet
 
 from errors.base.core.sql import as_json, run_sql
 from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
+from errors.logs.environments import environment_of, leading
 from errors.logs.feeds import Feed
-from errors.logs.models import ErrorLog, Source
+from errors.logs.models import ErrorLog, LogSeries, Source
 
 TRIAGE_FEED = Feed("triage", expires=True)
 
@@ -23,6 +24,8 @@ class NewLog(NamedTuple):
     source: str
     release: str
     user_id: str
+    series_id: int
+    environment: str
 
     @property
     def at(self) -> datetime:
@@ -37,11 +40,15 @@ def follow_logs(logs: QuerySet[ErrorLog]) -> None:
         by_group[log.group_id].append(log)
     rows = locked_rows({log.group_id: log.application_id for log in seen})
     new_users = _count_users(seen)
+    noise = LogSeries.objects.filter(pk__in={log.series_id for log in seen}, is_noise=True)
+    noisy_series = set(noise.values_list("pk", flat=True))
     events = []
     for triage in rows:
         triage.users += new_users[triage.pk]
-        events += _appear(triage, by_group[triage.pk]) + _regress(triage, by_group[triage.pk])
-    save_rows(rows, "status", "appeared_at", "regressed_at", "resolved_at", "users", "late_logs")
+        events += _follow(triage, by_group[triage.pk], noisy_series)
+    save_rows(
+        rows, "status", "appeared_at", "environments", "regressed_at", "resolved_at", "users", "late_logs"
+    )
     GroupEvent.objects.bulk_create(events)
 
 
@@ -53,11 +60,28 @@ def _count_users(logs: list[NewLog]) -> Counter[int]:
     return Counter(dict(run_sql(__package__, "count_users", {"logs": as_json(users)})))
 
 
-def _appear(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
-    if triage.appeared_at:
-        return []
-    triage.appeared_at = min(log.at if log.source == Source.FILE else log.received_at for log in logs)
-    return [_event(EventKind.NEW, logs)]
+def _follow(triage: Triage, logs: list[NewLog], noisy_series: set[int]) -> list[GroupEvent]:
+    """Once a group has failed in production, only production reopens it. Noise never does."""
+    failures: dict[str, list[NewLog]] = defaultdict(list)
+    for log in logs:
+        if log.series_id not in noisy_series:
+            failures[environment_of(log.environment)].append(log)
+    if not failures and triage.appeared_at is None:
+        triage.appeared_at = _appeared_at(logs)
+        return [_event(EventKind.NEW, logs, "")]
+    reached = sorted(failures.keys() - set(triage.environments))
+    deciding = leading([*triage.environments, *reached])
+    decisive = [log for name in deciding for log in failures.get(name, ())]
+    if decisive and deciding.isdisjoint(triage.environments):
+        triage.appeared_at = _appeared_at(decisive)
+    triage.environments = [*triage.environments, *reached]
+    regressions = _regress(triage, decisive)
+    told = {event.environment for event in regressions}
+    return [_event(EventKind.NEW, failures[name], name) for name in reached if name not in told] + regressions
+
+
+def _appeared_at(logs: list[NewLog]) -> datetime:
+    return min(log.at if log.source == Source.FILE else log.received_at for log in logs)
 
 
 def _regress(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
@@ -68,13 +92,13 @@ def _regress(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
     if not after_the_fix:
         triage.late_logs += sum(log.received_at > triage.resolved_at for log in logs)
         return []
-    event = _event(EventKind.REGRESSED, after_the_fix)
+    event = _event(EventKind.REGRESSED, after_the_fix, environment_of(after_the_fix[0].environment))
     triage.status, triage.regressed_at, triage.resolved_at = Status.REGRESSED, event.at, None
     triage.late_logs = 0
     return [event]
 
 
-def _event(kind: EventKind, logs: list[NewLog]) -> GroupEvent:
+def _event(kind: EventKind, logs: list[NewLog], environment: str) -> GroupEvent:
     first = min(logs, key=lambda log: log.at)
     return GroupEvent(
         application_id=first.application_id,
@@ -82,5 +106,6 @@ def _event(kind: EventKind, logs: list[NewLog]) -> GroupEvent:
         kind=kind,
         at=first.at,
         imported=all(log.source == Source.FILE for log in logs),
+        environment=environment,
         text=first.release,
     )

@@ -114,7 +114,7 @@ def state_counts(application: Application) -> dict[str, int]:
 def _conditions(now: datetime) -> dict[str, Q]:
     muted, resolved = Q(muted_until__gt=now), Q(status=Status.RESOLVED)
     return {
-        State.NEW: Q(status=Status.OPEN, appeared_at__gt=now - NEW_FOR) & ~muted,
+        State.NEW: Q(status=Status.OPEN, appeared_at__gt=now - NEW_FOR) & ~Q(environments=[]) & ~muted,
         State.REGRESSED: Q(status=Status.REGRESSED) & ~muted,
         State.MUTED: muted & ~resolved,
         State.RESOLVED: resolved,

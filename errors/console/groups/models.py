@@ -2,6 +2,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -32,7 +33,10 @@ class Triage(models.Model):
     application = unchecked_key(Application)
     status = models.TextField(choices=Status, default=Status.OPEN)
     # When its first log was received or, for imported history, happened. Empty until the feed has seen it.
+    # It is new again when it stops being only noise, and when it first reaches production.
     appeared_at = models.DateTimeField(null=True)
+    # Where it has failed, noise aside. A first failure anywhere else is a NEW event.
+    environments = ArrayField(models.TextField(), default=list, db_default=[])
     regressed_at = models.DateTimeField(null=True)
     # Set only while it is resolved.
     resolved_at = models.DateTimeField(null=True)
@@ -67,8 +71,9 @@ class Triage(models.Model):
 
     @property
     def is_new(self) -> bool:
-        now = timezone.now()
-        return self.status == Status.OPEN and (self.appeared_at or now) > now - NEW_FOR
+        if self.appeared_at and (not self.environments or self.appeared_at <= timezone.now() - NEW_FOR):
+            return False
+        return self.status == Status.OPEN
 
 
 def locked_rows(applications: Mapping[int, int]) -> list[Triage]:
@@ -116,6 +121,8 @@ class GroupEvent(models.Model):
     recorded_at = models.DateTimeField(default=timezone.now)
     # Caused by imported history alone, so it must raise no alert.
     imported = models.BooleanField(default=False)
+    # Of NEW and REGRESSED. Empty for a group that appeared as noise, which raises no alert.
+    environment = models.TextField(default="", db_default="")
     # Of RESOLVED: the first log or the regression that it ended. Reopening by hand clears it.
     opened_at = models.DateTimeField(null=True)
     # Of MUTED.

@@ -42,7 +42,7 @@ class GroupSerializer(GroupBriefSerializer):
 class GroupEventSerializer(serializers.ModelSerializer):
     class Meta:
         model = GroupEvent
-        fields = ["id", "kind", "at", "recorded_at", "imported", "actor", "text", "until"]
+        fields = ["id", "kind", "at", "recorded_at", "imported", "environment", "actor", "text", "until"]
 
 
 class GroupSplitsSerializer(serializers.Serializer):

@@ -16,9 +16,10 @@ WITH missing AS (
     INSERT INTO fact_error_logs (id, {columns}) SELECT id, {columns} FROM new RETURNING 1
 ), counted AS (
     SELECT DISTINCT ON (series_id) series_id, group_id, application_id, service_name, error_code, exception_class,
-        route, environment, release, screen, series_status, replay_id <> '' AS from_replay,
+        route, environment, release, screen, series_status, replay_id <> '' AS from_replay, is_noise,
         max(title COLLATE "C") OVER in_group AS title, max(user_segment) OVER in_group AS user_segment,
         count(*) OVER in_series AS logs, count(*) OVER in_group AS group_logs,
+        min(timestamp) OVER in_series AS series_first_seen, max(timestamp) OVER in_series AS series_last_seen,
         min(timestamp) OVER in_group AS first_seen, max(timestamp) OVER in_group AS last_seen
     FROM new
     WINDOW in_series AS (PARTITION BY group_id, series_id), in_group AS (PARTITION BY group_id)
@@ -40,12 +41,15 @@ WITH missing AS (
 ), series AS (
     INSERT INTO log_series AS known (
         id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        http_status, from_replay, logs
+        http_status, from_replay, is_noise, logs, first_seen, last_seen
     )
     SELECT series_id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        series_status, from_replay, logs
+        series_status, from_replay, is_noise, logs, series_first_seen, series_last_seen
     FROM counted
-    ON CONFLICT (id) DO UPDATE SET logs = known.logs + excluded.logs
+    ON CONFLICT (id) DO UPDATE SET
+        logs = known.logs + excluded.logs,
+        first_seen = least(known.first_seen, excluded.first_seen),
+        last_seen = greatest(known.last_seen, excluded.last_seen)
 ), rollups AS (
     INSERT INTO log_rollup AS known (application_id, span_seconds, bucket, series_id, logs)
     SELECT application_id, span, date_bin(span * interval '1 second', timestamp, 'epoch'), series_id, count(*)

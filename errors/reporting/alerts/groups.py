@@ -50,7 +50,7 @@ def follow_group_events() -> bool:
     if events:
         muted = muted_groups()
         for event in events:
-            if not event.imported and event.group_id not in muted:
+            if event.environment and not event.imported and event.group_id not in muted:
                 by_kind[event.application_id, _KINDS[event.kind]].append(event.group)
         cursor.last_id = events[-1].pk
         cursor.save()

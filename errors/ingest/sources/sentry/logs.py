@@ -47,6 +47,7 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
         extra=json_object({name: event.members[name] for name in _KEPT if name in event.members}),
         body=event.body,
         body_altered=True,
+        claims={"level": event.text("level")},
     )
     return log_row(record, arrival)
 

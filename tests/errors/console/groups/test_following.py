@@ -139,3 +139,45 @@ def test_erasure_takes_one_user_out_of_the_counts_and_the_notes(application, oth
 
     assert AffectedUser.objects.get().application == other_application
     assert GroupEvent.objects.get(kind="note").text == "[erased] and usr_12 called"
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"environment": "staging"}, Status.RESOLVED),
+        ({"environment": "pre-prod"}, Status.RESOLVED),
+        ({"level": "WARNING"}, Status.RESOLVED),
+        ({"environment": "Prod"}, Status.REGRESSED),
+        ({"environment": "production-eu"}, Status.REGRESSED),
+        ({"level": 40}, Status.REGRESSED),
+    ],
+)
+def test_only_an_error_in_production_reopens_productions_group(application, resolved, fields, status):
+    add_log(application, **fields)
+    follow_groups()
+
+    resolved.refresh_from_db()
+    assert (resolved.status, resolved.late_logs) == (status, 0)
+
+
+def test_a_group_that_production_never_had_is_reopened_where_it_fails(application, actor):
+    log = add_log(application, environment="staging")
+    follow_groups()
+    actions.resolve(actor, [log.group_id])
+    add_log(application, environment="Staging")
+    follow_groups()
+
+    assert history() == ["new", "resolved", "regressed"]
+
+
+def test_a_group_is_new_once_in_each_environment_and_not_while_it_is_noise(application):
+    newness = []
+    for fields in ({"level": "info"}, {"environment": "staging"}, {}, {"environment": "prod"}):
+        add_log(application, **fields)
+        follow_groups()
+        newness.append(Triage.objects.get().is_new)
+        Triage.objects.update(appeared_at=timezone.now() - 2 * DAY)
+
+    assert newness == [False, True, True, False]
+    events = GroupEvent.objects.order_by("id").values_list("kind", "environment")
+    assert list(events) == [("new", ""), ("new", "staging"), ("new", "production")]

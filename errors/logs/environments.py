@@ -1,0 +1,102 @@
+"""Which environment a log belongs to, and which ones a page or a request asks about."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from django.db.models import Q
+
+from errors.base.access.models import Application
+from errors.base.core.text import clean
+from errors.logs.models import LogSeries
+
+PRODUCTION = "production"
+# In lower case. A log that names no environment is production's.
+PRODUCTION_SPELLINGS = frozenset({"", PRODUCTION, "prod", "live"})
+EVERY = "*"
+MAX_LENGTH = 512
+ENVIRONMENT_HELP = "In any letter case. `production` includes `prod`, `live` and none. `*` is every one."
+
+_LIVE_WORDS = frozenset({PRODUCTION, "prod", "prd", "live"})
+_TRIAL_WORDS = frozenset({"pre", "non", "test", "stage", "staging", "dev", "qa"})
+_QUOTED = re.compile(r'["”»\\]')
+
+
+def environment_of(spelling: str) -> str:
+    """The one name for all of an environment's spellings."""
+    name = spelling.strip().lower()
+    return PRODUCTION if name in PRODUCTION_SPELLINGS else name
+
+
+def is_live(environment: str) -> bool:
+    """Whether real users are there: production, or a part of it such as `prod-eu`."""
+    words = set(re.split("[^a-z]+", environment_of(environment)))
+    return bool(words & _LIVE_WORDS) and not words & _TRIAL_WORDS
+
+
+def leading(environments: Iterable[str]) -> set[str]:
+    """The live ones, or all of them if none is live."""
+    names = set(environments)
+    return set(filter(is_live, names)) or names
+
+
+def logged_spellings(application: Application) -> set[str]:
+    series = LogSeries.objects.filter(application=application)
+    return set(series.values_list("environment", flat=True).distinct())
+
+
+@dataclass(frozen=True)
+class EnvironmentFilter:
+    # An environment's name, or EVERY.
+    chosen: str = EVERY
+    # Every spelling that the application has used.
+    known: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, asked: str | None, known: Iterable[str]) -> Self:
+        """With nothing asked for: production, where there is one."""
+        spellings = frozenset(known)
+        if asked and asked.strip():
+            return cls(environment_of(clean(asked, MAX_LENGTH)), spellings)
+        return cls(PRODUCTION if PRODUCTION in map(environment_of, spellings) else EVERY, spellings)
+
+    @classmethod
+    def for_page(cls, application: Application, parameters: Mapping[str, Any]) -> Self:
+        return cls.of(parameters.get("environment"), logged_spellings(application))
+
+    @classmethod
+    def for_api(cls, application: Application, parameters: Mapping[str, Any]) -> Self:
+        asked = parameters.get("environment")
+        return cls.of(asked, logged_spellings(application)) if asked else cls()
+
+    @property
+    def names(self) -> list[str]:
+        """What can be chosen, production first."""
+        names = {*map(environment_of, self.known), self.chosen} - {EVERY}
+        return sorted(names, key=lambda name: (name != PRODUCTION, name))
+
+    @property
+    def hidden(self) -> list[str]:
+        """The spellings that it leaves out."""
+        return sorted(spelling for spelling in self.known if not self.takes(spelling))
+
+    def takes(self, spelling: str) -> bool:
+        return self.chosen in (EVERY, environment_of(spelling))
+
+    def test(self, column: str) -> Q:
+        """For a column of the known spellings. Empty when it leaves nothing out, which saves a join."""
+        return Q((f"{column}__in", sorted(filter(self.takes, self.known)))) if self.hidden else Q()
+
+    def log_parameters(self) -> dict[str, str]:
+        """The same choice for the list of logs, whose `environment` is one exact spelling."""
+        if not self.hidden:
+            return {}
+        taken = sorted(filter(self.takes, self.known)) or [self.chosen]
+        if len(taken) == 1 and taken[0]:
+            return {"environment": taken[0]}
+        if self.chosen != PRODUCTION:
+            # Without quotes, the search ignores letter case.
+            return {"q": f"env:{'*'.join(self.chosen.split())}"}
+        quoted = (_QUOTED.sub(r"\\\g<0>", spelling) for spelling in self.hidden)
+        return {"q": " ".join(f'-env:"{spelling}"' for spelling in quoted)}
