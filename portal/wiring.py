@@ -26,6 +26,7 @@ from errors.mobile.sentry import PUBLIC_EVENT
 from errors.mobile.writing import MOBILE_FEED
 from errors.privacy.erasers import HIGHER_ERASERS
 from errors.privacy.expiry import EXPIRERS, HOLDERS, expire_erased_ids
+from errors.reporting.alerts.events import PRIVATE_MEMBERS
 from errors.reporting.alerts.kinds import CONDITIONS
 from errors.reporting.alerts.outbox import expire_deliveries
 from errors.reporting.alerts.raising import expire_alerts
@@ -46,6 +47,7 @@ from replay.deadletters.kinds import DEAD_LETTER
 from replay.delivery.task_results import TASK_RESULT
 from replay.operations import folding
 from replay.successes.kinds import SUCCESS
+from replay.transactions.events import user_members
 
 KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER, TASK_RESULT)
 KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
@@ -61,6 +63,7 @@ MORE_EVENTS.add(timeline.events)
 
 COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, replay_collectors.replay)
 CONDITIONS.add(*replay_conditions.CONDITIONS)
+PRIVATE_MEMBERS.add(user_members)
 WATCHES.add(watch_workers)
 
 HOLDERS.add(log_retention.hold_set_aside, replay_retention.hold)

@@ -1,16 +1,20 @@
 """What replay raises alerts about."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta
 
+from django.db.models import Count, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext_noop
 
 from errors.base.access.models import Application
 from errors.base.web.scope import public_link
-from errors.reporting.alerts.kinds import AlertKind, Condition, Finding
+from errors.logs.environments import environment_of
+from errors.reporting.alerts.kinds import AlertKind, Condition, Finding, key_in
 from replay.deadletters.models import DeadLetterSource, SourceState
-from replay.models import Pause
+from replay.models import Operation, Pause, State
+from replay.models.operations import UNSETTLED
 from replay.overview import overview
 
 # The broker's own words may name a user, so they stay on the page.
@@ -31,21 +35,22 @@ def paused_jobs(application: Application) -> Iterator[Finding]:
 
 
 def in_doubt(application: Application) -> Iterator[Finding]:
-    if count := overview(application).in_doubt:
-        yield Finding(
-            public_link(application, "admin:replay_operationindoubt_changelist"),
-            {"count": count},
-            level=count,
-        )
+    link = public_link(application, "admin:replay_operationindoubt_changelist")
+    return _counted(Operation.objects.filter(application=application, state=State.IN_DOUBT), link)
 
 
 def held(application: Application) -> Iterator[Finding]:
-    if count := overview(application).held:
-        yield Finding(
-            f"{public_link(application, 'admin:replay_operation_changelist')}?state=held",
-            {"count": count},
-            level=count,
-        )
+    link = f"{public_link(application, 'admin:replay_operation_changelist')}?state=held"
+    return _counted(Operation.objects.filter(application=application, held=True, state__in=UNSETTLED), link)
+
+
+def _counted(operations: QuerySet[Operation], link: str) -> Iterator[Finding]:
+    """One for each environment."""
+    counts: Counter[str] = Counter()
+    for spelling, count in operations.values_list("environment").annotate(Count("id")):
+        counts[environment_of(spelling)] += count
+    for name, count in counts.items():
+        yield Finding(link, {"count": count}, key=key_in(name), level=count, environment=name)
 
 
 def inconsistencies(application: Application) -> Iterator[Finding]:

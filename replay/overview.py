@@ -7,6 +7,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from errors.base.access.models import Application
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.models import RecoveryRollup, RecoveryState
 from errors.logs.rollups import covering
 from replay.models import ConsistencyCheck, Item, ItemState, Job, JobState, Operation, OutcomeTotal, State
@@ -32,12 +33,15 @@ class Overview:
     findings: list[Finding]
 
 
-def overview(application: Application) -> Overview:
+def overview(application: Application, environment: EnvironmentFilter = ALL) -> Overview:
+    """The environment narrows the counts of operations."""
     live = Job.objects.filter(application=application, state__in=[JobState.RUNNING, JobState.PAUSED])
     jobs = list(live.defer("selection", "patch").order_by("id"))
     running = [job for job in jobs if job.state == JobState.RUNNING]
-    operations = Operation.objects.filter(application=application)
-    rollups = RecoveryRollup.objects.filter(covering(), application=application)
+    operations = Operation.objects.filter(environment.test("environment"), application=application)
+    rollups = RecoveryRollup.objects.filter(
+        covering(), environment.test("series__environment"), application=application
+    )
     checked = ConsistencyCheck.objects.filter(application=application).first()
     return Overview(
         running_jobs=running,

@@ -1,9 +1,9 @@
 """Which environment a log belongs to, and which ones a page or a request asks about."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 from django.db.models import Q
 
@@ -18,8 +18,10 @@ EVERY = "*"
 MAX_LENGTH = 512
 ENVIRONMENT_HELP = "In any letter case. `production` includes `prod`, `live` and none. `*` is every one."
 
-_LIVE_WORDS = frozenset({PRODUCTION, "prod", "prd", "live"})
-_TRIAL_WORDS = frozenset({"pre", "non", "test", "stage", "staging", "dev", "qa"})
+_TRIAL_WORD = re.compile(
+    r"(?<![a-z])(stag(e|ing)|stg|dev(el(op(ment)?)?)?|test(s|ing)?|qa|uat|ci|integration|debug|local(host)?"
+    r"|p?review|pr|sandbox|demo|(pre|non).?prod(uction)?)(?![a-z])"
+)
 _QUOTED = re.compile(r'["”»\\]')
 
 
@@ -30,9 +32,8 @@ def environment_of(spelling: str) -> str:
 
 
 def is_live(environment: str) -> bool:
-    """Whether real users are there: production, or a part of it such as `prod-eu`."""
-    words = set(re.split("[^a-z]+", environment_of(environment)))
-    return bool(words & _LIVE_WORDS) and not words & _TRIAL_WORDS
+    """Whether real users may be there. An unfamiliar name, such as `eu-1`, must not silence an alert."""
+    return not _TRIAL_WORD.search(environment.lower())
 
 
 def leading(environments: Iterable[str]) -> set[str]:
@@ -61,15 +62,6 @@ class EnvironmentFilter:
             return cls(environment_of(clean(asked, MAX_LENGTH)), spellings)
         return cls(PRODUCTION if PRODUCTION in map(environment_of, spellings) else EVERY, spellings)
 
-    @classmethod
-    def for_page(cls, application: Application, parameters: Mapping[str, Any]) -> Self:
-        return cls.of(parameters.get("environment"), logged_spellings(application))
-
-    @classmethod
-    def for_api(cls, application: Application, parameters: Mapping[str, Any]) -> Self:
-        asked = parameters.get("environment")
-        return cls.of(asked, logged_spellings(application)) if asked else cls()
-
     @property
     def names(self) -> list[str]:
         """What can be chosen, production first."""
@@ -86,7 +78,11 @@ class EnvironmentFilter:
 
     def test(self, column: str) -> Q:
         """For a column of the known spellings. Empty when it leaves nothing out, which saves a join."""
-        return Q((f"{column}__in", sorted(filter(self.takes, self.known)))) if self.hidden else Q()
+        if not self.hidden:
+            return Q()
+        if self.chosen == PRODUCTION:
+            return ~Q((f"{column}__in", self.hidden))
+        return Q((f"{column}__in", sorted(filter(self.takes, self.known))))
 
     def log_parameters(self) -> dict[str, str]:
         """The same choice for the list of logs, whose `environment` is one exact spelling."""
@@ -100,3 +96,10 @@ class EnvironmentFilter:
             return {"q": f"env:{'*'.join(self.chosen.split())}"}
         quoted = (_QUOTED.sub(r"\\\g<0>", spelling) for spelling in self.hidden)
         return {"q": " ".join(f'-env:"{spelling}"' for spelling in quoted)}
+
+
+ALL = EnvironmentFilter()
+
+
+def logged_environment(application: Application, asked: str | None) -> EnvironmentFilter:
+    return EnvironmentFilter.of(asked, logged_spellings(application))

@@ -1,10 +1,11 @@
 """How the mobile logs of a window split by cause, time and each facet."""
 
-from django.db.models import F, Sum, Window
+from django.db.models import F, QuerySet, Sum, Window
 from django.db.models.functions import RowNumber
 
 from errors.base.access.models import Application
 from errors.logs.counts import MAX_SHARES, Counts
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.rollups import Bars, covering
 from errors.mobile.filters import MobileLogFilter
 from errors.mobile.models import FACETS, FacetRollup
@@ -15,12 +16,23 @@ SAMPLE = 2000
 _ROLLED_UP = {"since", "until", "cause"}
 
 
-def count_by_cause(application: Application, bars: Bars) -> Counts:
+def count_by_cause(application: Application, bars: Bars, environment: EnvironmentFilter = ALL) -> Counts:
     counts = Counts(bars)
-    # Every log counts once in any one facet, and this one has the fewest values.
-    counts.plot_rollups(FacetRollup.objects.filter(application=application, facet="platform"), by="cause")
+    counts.plot_rollups(_by_environment(application).filter(environment.test("value")), by="cause")
     counts.tallies["cause"].update({cause: sum(values) for cause, values in counts.over_time.items()})
     return counts
+
+
+def phone_environments(application: Application) -> set[str]:
+    """As spelled."""
+    return set(
+        _by_environment(application).filter(covering(), logs__gt=0).values_list("value", flat=True).distinct()
+    )
+
+
+def _by_environment(application: Application) -> QuerySet[FacetRollup]:
+    """Every log counts once in any one facet, and this one has the fewest values."""
+    return FacetRollup.objects.filter(application=application, facet="environment")
 
 
 def count_logs(application: Application, filters: MobileLogFilter, bars: Bars) -> Counts:

@@ -31,6 +31,7 @@ FACETS = {
     "connection_type": _("Network"),
     "screen": _("Screen"),
     "platform": _("Platform"),
+    "environment": _("Environment"),
 }
 
 

@@ -18,7 +18,7 @@ from errors.mobile.filters import MobileLogFilter, find_log
 from errors.mobile.models import FACETS, TONES, Cause, MobileLog
 from errors.mobile.rollups import OTHER
 
-_CHIPS = {*FACETS, "correlation_id", "environment"}
+_CHIPS = {*FACETS, "correlation_id"}
 
 
 @page(MobileLog.access.view)

@@ -6,6 +6,8 @@ from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 
+CATCH_ALL = "ERR-999"
+
 _SPELLINGS = re.compile(r"(?:ERR[-_ ]?)?([0-9]{3})", re.IGNORECASE)
 _SCHEME = re.compile(r"ERR-([0-9])([0-9])[0-9]")
 _REGISTRABLE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,63}")
@@ -30,6 +32,6 @@ def valid_code(text: str) -> str:
 
 
 def digits_of(code: str) -> tuple[int, int] | tuple[None, None]:
-    """The domain and the layer that the code's number stands for."""
-    scheme = _SCHEME.fullmatch(code)
+    """The domain and the layer that the code's number stands for. The catch-all's stands for none."""
+    scheme = _SCHEME.fullmatch(code) if code != CATCH_ALL else None
     return (int(scheme[1]), int(scheme[2])) if scheme else (None, None)

@@ -14,7 +14,7 @@ from errors.base.access.models import Application
 from errors.base.core.problems import Conflict, NotFound, TooLarge
 from errors.logs.routes import without_prefix
 from errors.registry.caching import names_etag
-from errors.registry.codes import valid_code
+from errors.registry.codes import CATCH_ALL, valid_code
 from errors.registry.content import MAX_CODES, Area, Content, PublishedCode, etag_of
 from errors.registry.diffs import audited, diff
 from errors.registry.live import live_codes
@@ -23,7 +23,6 @@ from errors.registry.usage import usual_status
 from errors.registry.validation import ErrorCodeSerializer, RegistrySettingsSerializer
 
 # Phones show this code's text for any code that they do not know.
-CATCH_ALL = "ERR-999"
 
 
 class Stale(Conflict):

@@ -7,12 +7,14 @@ from errors.base.web.api import ApplicationViewSet
 from errors.base.web.periods import PERIODS, Window
 from errors.console.groups.serializers import GroupBriefSerializer
 from errors.logs.counts import MAX_LATE_COUNTED
+from errors.logs.environments import ENVIRONMENT_HELP, EVERY
 from errors.registry.usage import INBOX_SIZE
 from portal.dashboard.figures import DASHBOARD, DEFAULT_PERIOD, figures_of
 
 
 class DashboardQuery(serializers.Serializer):
     period = serializers.ChoiceField(list(PERIODS), default=DEFAULT_PERIOD)
+    environment = serializers.CharField(default=EVERY, help_text=ENVIRONMENT_HELP)
 
 
 class DashboardDomainSerializer(serializers.Serializer):
@@ -64,6 +66,8 @@ class BusyGroupSerializer(serializers.Serializer):
 
 
 class DashboardSerializer(serializers.Serializer):
+    environment = serializers.CharField(source="environment.chosen")
+    environments = serializers.ListField(source="environment.names", child=serializers.CharField())
     health = DashboardHealthSerializer()
     traffic = DashboardTrafficSerializer()
     group_counts = serializers.DictField(child=serializers.IntegerField(), help_text="By state.")
@@ -85,5 +89,6 @@ class DashboardViewSet(ApplicationViewSet):
     )
     def retrieve(self, request: Request) -> Response:
         """Holds no messages or user ids."""
-        window = Window.parse(self.query(DashboardQuery), DEFAULT_PERIOD)
-        return Response(DashboardSerializer(figures_of(self.actor, window)).data)
+        query = self.query(DashboardQuery)
+        figures = figures_of(self.actor, Window.parse(query, DEFAULT_PERIOD), query["environment"])
+        return Response(DashboardSerializer(figures).data)

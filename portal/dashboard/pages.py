@@ -24,7 +24,8 @@ JOBS_SHOWN = 6
 @page(DASHBOARD.view)
 def dashboard(request: PageRequest) -> HttpResponse:
     window = Window.parse({"period": request.GET.get("period")}, DEFAULT_PERIOD)
-    figures = figures_of(request.actor, window)
+    figures = figures_of(request.actor, window, request.GET.get("environment"))
+    environment = figures.environment
     jobs = [*figures.replay.paused_jobs, *figures.replay.running_jobs]
     chart = _chart(figures.traffic)
     return render_page(
@@ -32,6 +33,10 @@ def dashboard(request: PageRequest) -> HttpResponse:
         "dashboard/dashboard.html",
         title=_("Dashboard"),
         figures=figures,
+        environment=environment,
+        # What keeps a link to the logs, and to the groups, in the same environment.
+        of_logs=_more_parameters(environment.log_parameters()),
+        of_groups=_more_parameters({"environment": environment.chosen} if len(environment.names) > 1 else {}),
         traffic=figures.traffic,
         replay=figures.replay,
         chart=chart,
@@ -46,6 +51,10 @@ def dashboard(request: PageRequest) -> HttpResponse:
         curl=_first_log_command(),
         now=timezone.now(),
     )
+
+
+def _more_parameters(parameters: dict[str, str]) -> str:
+    return f"&{urlencode(parameters)}" if parameters else ""
 
 
 def _chart(traffic: Traffic) -> Chart:

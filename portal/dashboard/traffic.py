@@ -10,6 +10,7 @@ from django.utils import timezone
 from errors.base.access.models import Application
 from errors.console.logs.reading import late_arrivals
 from errors.logs.counts import Counts, LateArrivals
+from errors.logs.environments import EnvironmentFilter
 from errors.logs.models import Rollup
 from errors.logs.rollups import Bars, covering
 from errors.registry.taxonomy import Taxonomy
@@ -44,10 +45,10 @@ class Traffic:
         return round(100 * (self.logs / self.logs_before - 1)) if self.logs_before else None
 
 
-def traffic_of(application: Application, bars: Bars) -> Traffic:
+def traffic_of(application: Application, bars: Bars, environment: EnvironmentFilter) -> Traffic:
     now = timezone.now()
     taxonomy = Taxonomy.of(application)
-    rollups = Rollup.objects.filter(application=application)
+    rollups = Rollup.objects.filter(environment.test("series__environment"), application=application)
     counts = Counts(bars)
     counts.plot_rollups(rollups, by="series__error_code")
     by_domain = counts.over_time_by(taxonomy.domain)
@@ -58,6 +59,7 @@ def traffic_of(application: Application, bars: Bars) -> Traffic:
 
     edge = bars.since.replace(second=0, microsecond=0)
     before = rollups.filter(covering(edge - (now - bars.since), edge)).aggregate(total=Sum("logs"))["total"]
+    listed = {"since": edge.isoformat()} | environment.log_parameters()
     return Traffic(
         since=edge,
         start=bars.start,
@@ -65,5 +67,5 @@ def traffic_of(application: Application, bars: Bars) -> Traffic:
         domains=domains,
         logs=sum(each.logs for each in domains),
         logs_before=int(before or 0),
-        late=late_arrivals(Selection(application, LogFilter.parse({"since": edge.isoformat()}))),
+        late=late_arrivals(Selection(application, LogFilter.parse(listed))),
     )

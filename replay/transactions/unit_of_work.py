@@ -22,6 +22,7 @@ from errors.base.core.sql import as_json
 from errors.logs.models import RecoveryState
 from errors.logs.recovery import set_recovery_states
 from replay.models import Item, ItemState, Job, JobState, Operation, State
+from replay.transactions.events import announce_finished, announce_recovered
 from replay.transactions.rows import Row, rows_by_id, update_rows
 
 MAX_IDLE_SECONDS = 15
@@ -103,12 +104,15 @@ class UnitOfWork:
         self._save(Operation)
         if recoveries:
             set_recovery_states(recoveries, at=self.now)
+            done = [key for key, state in recoveries.items() if state == RecoveryState.RECOVERED]
+            announce_recovered(self.application_id, [self._rows[Operation][key][0] for key in done])
 
     def close(self) -> None:
         for job, _ in self._rows[Job].values():
             if job.state in (JobState.RUNNING, JobState.PAUSED) and not job.remaining:
                 job.state, job.finished_at, job.reserving = JobState.FINISHED, self.now, False
                 job.pause = job.pause_detail = ""
+                announce_finished(job)
         self.flush()
         for model in self._rows.keys() - {Item, Operation}:
             self._save(model)

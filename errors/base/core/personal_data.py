@@ -68,7 +68,7 @@ PERSONAL = {
     "log_series": Personal(
         Place.GROUPS, scrubbed="route screen", harmless="service_name error_code environment release"
     ),
-    "group_user": Personal(Place.AFFECTED_USERS, deleted="user_id"),
+    "group_user": Personal(Place.AFFECTED_USERS, deleted="user_id", harmless="environments"),
     "group_event": Personal(Place.NOTES, scrubbed="text", harmless="kind actor environment"),
     "mobile_log": Personal(
         Place.MOBILE_LOGS,
@@ -79,7 +79,7 @@ PERSONAL = {
     ),
     "mobile_rollup": Personal(Place.MOBILE_LOGS, rebuilt="value", harmless="facet cause"),
     "mobile_facet_value": Personal(Place.MOBILE_LOGS, deleted="value", harmless="facet"),
-    "attempt_series": Personal(Place.ATTEMPT_ROUTES, scrubbed="route", harmless="service_name"),
+    "attempt_series": Personal(Place.ATTEMPT_ROUTES, scrubbed="route", harmless="service_name environment"),
     "ingest_user_route": Personal(Place.ATTEMPT_ROUTES, deleted="route", harmless="service_name"),
     "exported_series": Personal(Place.METRIC_LABELS, deleted="endpoint", harmless="family name"),
     "saved_view": Personal(Place.SAVED_VIEWS, scrubbed="name", deleted="parameters", harmless="saved_by"),
@@ -135,8 +135,9 @@ HARMLESS = {
     # Settings.
     "access_application": "slug name languages hosts path_prefix never_replay_routes masked_keys "
     "masked_patterns hash_key tenant_headers",
-    "alerts_channel": "name medium language teams kinds chat_id api_url recipients secrets",
-    "alerts_threshold": "direction team",
+    "alerts_channel": "name medium language teams environments kinds events chat_id api_url "
+    "recipients secrets",
+    "alerts_threshold": "direction unit environment team",
     "dead_letter_source": "service_name topics origin_topic group_id sealed_connection last_error",
     "insights_metric": "slug name description kind codes http_statuses routes services currency",
     "registry_draft": "content imported_version",
@@ -147,7 +148,8 @@ HARMLESS = {
     "broker_address allowed_tasks",
     "sources_inbox": "role",
     # An alert names codes, services and classes, and never a message or a route.
-    "alerts_alert": "kind key team link facts",
+    # An event gets its user's id and correlation ids only as it is sent.
+    "alerts_alert": "kind key team link facts priority environment",
     "alerts_delivery": "message_id lane subject text items state failure",
     # States, totals and bookkeeping.
     "django_content_type": "app_label model",

@@ -26,6 +26,7 @@ class Chart:
     series: Sequence[Series]
     # Follows each figure, such as "%".
     unit: str = ""
+    is_money: bool = False
 
     def layout(self) -> dict[str, Any]:
         tones = [series.tone or f"c{index % 8}" for index, series in enumerate(self.series)]
@@ -54,6 +55,7 @@ class Chart:
             "bars": bars,
             "top": top,
             "unit": self.unit,
+            "is_money": self.is_money,
             "axis_in_days": self.step * label_every >= timedelta(days=1),
             "legend": list(zip((series.label for series in self.series), tones, strict=True)),
         }

@@ -1,5 +1,6 @@
 """Helpers for pages with a form."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -49,6 +50,13 @@ class LinesField(SimpleArrayField):
         if isinstance(value, str):
             value = [line for line in value.splitlines() if line.strip()]
         return super().to_python(value)
+
+
+class ListField(LinesField):
+    """For items that hold no comma, which may then part them too."""
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(re.sub("[,;]", "\n", value) if isinstance(value, str) else value)
 
 
 def chosen_ids(request: HttpRequest) -> list[int] | None:

@@ -12,7 +12,7 @@ from errors.base.web.api import ApplicationViewSet, KeysetPagination, SortedPagi
 from errors.console.groups import actions
 from errors.console.groups import serializers as schemas
 from errors.console.groups.details import group_details
-from errors.console.groups.listing import GroupFilter, find_group, summarise_page
+from errors.console.groups.listing import GroupFilter, asked_environment, find_group, summarise_page
 from errors.console.groups.models import Status, Triage
 from errors.console.groups.summaries import summarise
 from errors.logs.models import LogGroup
@@ -29,7 +29,10 @@ class GroupViewSet(ApplicationViewSet):
     @extend_schema(summary="List groups")
     def list(self, request: Request) -> Response:
         page = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
-        summaries = summarise_page(self.actor.application, page or [])
+        application = self.actor.application
+        summaries = summarise_page(
+            application, page or [], asked_environment(application, request.query_params)
+        )
         return self.get_paginated_response(self.get_serializer(summaries, many=True).data)
 
     @extend_schema(

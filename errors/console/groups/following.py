@@ -55,7 +55,15 @@ def follow_logs(logs: QuerySet[ErrorLog]) -> None:
 def _count_users(logs: list[NewLog]) -> Counter[int]:
     """Records the users that these logs affect, and counts each group's new ones."""
     users = [
-        (log.application_id, log.group_id, log.user_id, log.received_at.date()) for log in logs if log.user_id
+        (
+            log.application_id,
+            log.group_id,
+            log.user_id,
+            log.received_at.date(),
+            environment_of(log.environment),
+        )
+        for log in logs
+        if log.user_id
     ]
     return Counter(dict(run_sql(__package__, "count_users", {"logs": as_json(users)})))
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from django.db import models
-from django.db.models import Count, F, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -14,8 +14,10 @@ from django_filters import CharFilter, ChoiceFilter, FilterSet
 
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
+from errors.console.groups.environments import failing_in, own_figure
 from errors.console.groups.models import NEW_FOR, Status, Triage
 from errors.console.groups.summaries import GroupSummary, ids_shortened_to, summarise
+from errors.logs.environments import ALL, ENVIRONMENT_HELP, EnvironmentFilter, logged_environment
 from errors.logs.models import LogGroup
 
 _SEARCHED = ("title", "exception_class", "error_code", "route", "service_name")
@@ -54,11 +56,23 @@ class GroupFilter(FilterSet):
         help_text="A short id, or words of the title, exception, code, route or service.",
     )
     assignee = CharFilter("triage__assignee__username", max_length=150, help_text="A username.")
+    # Applied in __init__, since the other filters depend on it.
+    environment = CharFilter(method=lambda groups, name, asked: groups, help_text=ENVIRONMENT_HELP)
 
-    def __init__(self, data: Mapping[str, Any], queryset: QuerySet[LogGroup], *, request: Any) -> None:
+    def __init__(
+        self,
+        data: Mapping[str, Any],
+        queryset: QuerySet[LogGroup],
+        *,
+        request: Any,
+        environment: EnvironmentFilter | None = None,
+    ) -> None:
+        """A page gives the `environment` that it has chosen."""
         given = {name: value for name, value in data.items() if value}
         defaults = {"state": State.OPEN, "sort": Sort.LAST_SEEN}
-        super().__init__(defaults | given, queryset.only("id"), request=request)
+        self.chosen_environment = environment or asked_environment(request.actor.application, given)
+        groups = queryset.filter(failing_in(request.actor.application, self.chosen_environment))
+        super().__init__(defaults | given, groups.only("id"), request=request)
 
     def in_state(self, groups: QuerySet, name: str, state: str) -> QuerySet:
         application = self.request.actor.application
@@ -71,7 +85,9 @@ class GroupFilter(FilterSet):
 
     def sorted_by(self, groups: QuerySet, name: str, sort: str) -> QuerySet:
         users = Coalesce("triage__users", 0, output_field=models.BigIntegerField())
-        keyed: QuerySet = groups.annotate(sort_key=users if sort == Sort.USERS else F(sort))
+        application, environment = self.request.actor.application, self.chosen_environment
+        key = users if sort == Sort.USERS else own_figure(application, environment, sort)
+        keyed: QuerySet = groups.annotate(sort_key=key)
         return keyed
 
     def search(self, groups: QuerySet, name: str, text: str) -> QuerySet:
@@ -84,10 +100,18 @@ class GroupFilter(FilterSet):
         return groups
 
 
-def summarise_page(application: Application, page: Iterable[LogGroup]) -> list[GroupSummary]:
+def asked_environment(application: Application, parameters: Mapping[str, Any]) -> EnvironmentFilter:
+    """Every one, unless the parameters name one."""
+    asked = parameters.get("environment")
+    return logged_environment(application, asked) if asked else ALL
+
+
+def summarise_page(
+    application: Application, page: Iterable[LogGroup], environment: EnvironmentFilter
+) -> list[GroupSummary]:
     ids = [group.pk for group in page]
     whole = LogGroup.objects.select_related("triage__assignee").in_bulk(ids)
-    return summarise(application, [whole[pk] for pk in ids if pk in whole])
+    return summarise(application, [whole[pk] for pk in ids if pk in whole], environment)
 
 
 def find_group(actor: Actor, group_id: int) -> LogGroup:
@@ -101,12 +125,15 @@ def rows_in(application: Application, *states: str) -> QuerySet[Triage]:
     return Triage.objects.filter(Q(*map(conditions.get, states), _connector=Q.OR), application=application)
 
 
-def state_counts(application: Application) -> dict[str, int]:
+def state_counts(application: Application, environment: EnvironmentFilter = ALL) -> dict[str, int]:
     conditions = _conditions(timezone.now())
-    counts: dict[str, int] = rows_in(application, *conditions).aggregate(
-        **{str(state): Count("pk", filter=condition) for state, condition in conditions.items()}
+    here = failing_in(application, environment)
+    counts: dict[str, int] = (
+        rows_in(application, *conditions)
+        .filter(here)
+        .aggregate(**{str(state): Count("pk", filter=condition) for state, condition in conditions.items()})
     )
-    counts["all"] = LogGroup.objects.filter(application=application).count()
+    counts["all"] = LogGroup.objects.filter(here, application=application).count()
     counts["open"] = counts["all"] - counts["muted"] - counts["resolved"]
     return counts
 

@@ -141,6 +141,7 @@ class AffectedUser(models.Model):
     application = unchecked_key(Application)
     user_id = models.TextField()
     logs = models.BigIntegerField()
+    environments = ArrayField(models.TextField(), default=list, db_default=[])
     # The day on which their last log was received.
     received_on = models.DateField(db_index=True)
 

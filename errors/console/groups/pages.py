@@ -25,6 +25,7 @@ from errors.console.groups.forms import MUTES, ChangeForm
 from errors.console.groups.listing import GroupFilter, Sort, State, find_group, state_counts, summarise_page
 from errors.console.groups.models import GroupEvent, Triage
 from errors.logs.counts import bars_of
+from errors.logs.environments import logged_environment
 from errors.logs.models import LogGroup
 from errors.logs.rollups import HOUR, Bars, floor_to
 from errors.registry.taxonomy import Taxonomy
@@ -36,11 +37,13 @@ RELEASES_CHARTED = 6
 def group_list(request: PageRequest) -> HttpResponse:
     application = request.actor.application
     refuse_unknown(request.GET, [*GroupFilter.base_filters, "cursor"])
-    filters = GroupFilter(request.GET, LogGroup.objects.filter(application=application), request=request)
+    environment = logged_environment(application, request.GET.get("environment"))
+    groups = LogGroup.objects.filter(application=application)
+    filters = GroupFilter(request.GET, groups, request=request, environment=environment)
     rows = newest_first(request, apply_filters(filters))
     query = filters.form.cleaned_data
     filtered = bool(query["q"] or query["assignee"])
-    counts = {} if filtered else state_counts(application)
+    counts = {} if filtered else state_counts(application, environment)
     return render_page(
         request,
         "triage/groups.html",
@@ -48,7 +51,8 @@ def group_list(request: PageRequest) -> HttpResponse:
         query=query,
         filtered=filtered,
         rows=rows,
-        summaries=summarise_page(application, rows),
+        summaries=summarise_page(application, rows, environment),
+        environment=environment,
         tabs=[(state, label, counts.get(state)) for state, label in State.choices],
         sorts=Sort.choices,
         **_choices(request.actor),

@@ -8,7 +8,9 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from errors.base.access.models import Application
+from errors.console.groups.environments import narrow_figures
 from errors.console.groups.models import Triage
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.grouping import ID_BITS
 from errors.logs.models import LogGroup, RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import DAY, HOUR, Bars, ceiling_to, covering
@@ -49,14 +51,18 @@ class GroupSummary:
     unrecovered: int
 
 
-def summarise(application: Application, groups: Iterable[LogGroup]) -> list[GroupSummary]:
+def summarise(
+    application: Application, groups: Iterable[LogGroup], environment: EnvironmentFilter = ALL
+) -> list[GroupSummary]:
     """Select `triage` with the groups."""
     groups = list(groups)
+    narrow_figures(application, environment, groups)
+    here = environment.test("series__environment")
     theirs = {"application": application, "series__group_id__in": [group.pk for group in groups]}
     end = ceiling_to(timezone.now(), HOUR)
     hours = Bars(end - DAY, end, HOUR)
-    hourly = hours.sums(Rollup.objects.filter(**theirs), by="series__group_id")
-    waiting = RecoveryRollup.objects.filter(covering(), state=RecoveryState.UNRECOVERED, **theirs)
+    hourly = hours.sums(Rollup.objects.filter(here, **theirs), by="series__group_id")
+    waiting = RecoveryRollup.objects.filter(covering(), here, state=RecoveryState.UNRECOVERED, **theirs)
     unrecovered = dict(waiting.values_list("series__group_id").annotate(Sum("operations")))
     return [
         GroupSummary(

@@ -15,11 +15,12 @@ from django.utils.translation import gettext_lazy as _
 from unfold.decorators import action
 
 from errors.base.core.problems import NotFound
-from errors.base.web.forms import posted
+from errors.base.web.forms import ListField, posted
 from errors.base.web.menu import Section
 from errors.base.web.modeladmin import ApplicationAdmin
 from errors.base.web.pages import PageRequest, render_secret
 from errors.base.web.templatetags.errata import badge, moment, number
+from errors.logs.environments import EVERY
 from errors.reporting.alerts import channels, outbox, rules
 from errors.reporting.alerts.failures import NO_MAIL_SERVER, explain
 from errors.reporting.alerts.forms import AlertSettingsForm, ChannelForm
@@ -31,6 +32,9 @@ from errors.reporting.alerts.models import (
     Medium,
     Threshold,
 )
+from errors.reporting.alerts.routing import Hearing
+from errors.reporting.alerts.wording import with_unit
+from errors.reporting.metrics.readings import units_of
 
 
 @admin.register(Alert)
@@ -48,12 +52,14 @@ class AlertAdmin(ApplicationAdmin):
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         firing = super().get_queryset(request).filter(closed_at=None)
         enabled = Channel.objects.filter(application=request.actor.application, enabled=True)
-        failures = [(each.name, each.failure) for each in channels.with_failure(enabled)]
+        listening = list(channels.with_failure(enabled))
+        hearing = Hearing(request.actor.application.pk)
         context = {
             "firing": firing.order_by("id")[: self.list_per_page],
             "firing_count": firing.count(),
-            "has_channels": bool(failures),
-            "failing": [(name, failure) for name, failure in failures if failure],
+            "has_channels": any(each.kinds for each in listening),
+            "unheard": [name for name in sorted(hearing.known) if not hearing.channels(listening, name)],
+            "failing": [(each.name, each.failure) for each in listening if each.failure],
         }
         return super().changelist_view(request, context)
 
@@ -66,9 +72,9 @@ class ChannelAdmin(ApplicationAdmin):
     empty_text = _("Add one, and alerts start at once with sensible rules. Past alerts are not sent to it.")
     delete_question = _("Delete this channel and its messages?")
     form = ChannelForm
-    list_display = ["channel", "team_badges", "language"]
+    list_display = ["channel", "team_badges", "environment_badges", "language"]
     list_display_links = None
-    list_classes = {"team_badges": "er-wide-only", "language": "er-wide-only"}
+    list_classes = dict.fromkeys(list_display[1:], "er-wide-only")
     actions_row = ["test", "delete"]
     change_list_template = "alerts/channels.html"
 
@@ -81,6 +87,12 @@ class ChannelAdmin(ApplicationAdmin):
         teams = format_html_join(" ", "{}", ([badge(team, "info")] for team in channel.teams))
         return teams or format_html('<span class="er-subtle">{}</span>', _("Catch-all"))
 
+    @admin.display(description=_("Environments"))
+    def environment_badges(self, channel: Channel) -> str:
+        names = [_("All environments")] if EVERY in channel.environments else channel.environments
+        badges = format_html_join(" ", "{}", ([badge(name)] for name in names))
+        return badges or format_html('<span class="er-subtle">{}</span>', _("Production"))
+
     def get_queryset(self, request: PageRequest) -> QuerySet:
         return channels.with_failure(super().get_queryset(request))
 
@@ -89,7 +101,16 @@ class ChannelAdmin(ApplicationAdmin):
 
     def get_fields(self, request: PageRequest, obj: Channel | None = None) -> list[str]:
         own = channels.OWN_FIELDS[obj.medium if obj else _new_medium(request)]
-        return ["name", *own, "language", "teams", "kinds", "enabled"]
+        events = [name for name in own if name == "events"]
+        address = [name for name in own if name not in events]
+        return ["name", *address, "language", "teams", "environments", "kinds", *events, "enabled"]
+
+    def formfield_for_dbfield(
+        self, db_field: Field, request: PageRequest, **options: Any
+    ) -> forms.Field | None:
+        if db_field.name in ("environments", "recipients"):
+            options["form_class"] = ListField
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def get_changeform_initial_data(self, request: PageRequest) -> dict[str, Any]:
         channel = channels.new_channel(request.actor.application, _new_medium(request))
@@ -164,11 +185,15 @@ class ThresholdAdmin(ApplicationAdmin):
 
     @admin.display(description=_("Alerts when"))
     def condition(self, threshold: Threshold) -> str:
-        return _("%(direction)s %(value)s over %(minutes)s min") % {
+        text = _("%(direction)s %(value)s over %(minutes)s min") % {
             "direction": threshold.get_direction_display(),
-            "value": f"{threshold.value:.15g}",
+            "value": with_unit(threshold.value, threshold.unit, threshold.metric.currency),
             "minutes": number(threshold.window_minutes),
         }
+        badges = [badge(threshold.environment)] if threshold.environment else []
+        if threshold.unit not in units_of(threshold.metric):
+            badges.append(badge(_("The metric no longer has this unit"), "bad"))
+        return format_html_join(" ", "{}", ([part] for part in (text, *badges)))
 
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         form = AlertSettingsForm(posted(request), instance=AlertSettings.of(request.actor.application))

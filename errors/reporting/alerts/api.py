@@ -1,6 +1,7 @@
 """Alerts, channels, rules and the outbox through the API."""
 
-from django_filters import ChoiceFilter, FilterSet
+from django.db.models import QuerySet
+from django_filters import CharFilter, ChoiceFilter, FilterSet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.mixins import DestroyModelMixin, ListModelMixin, RetrieveModelMixin
@@ -9,6 +10,7 @@ from rest_framework.response import Response
 
 from errors.base.web.api import ApplicationViewSet
 from errors.base.web.filters import StrictBooleanFilter
+from errors.logs.environments import ENVIRONMENT_HELP, EVERY, environment_of
 from errors.reporting.alerts import channels, outbox, rules
 from errors.reporting.alerts.kinds import AlertKind
 from errors.reporting.alerts.models import Alert, AlertSettings, Channel, Delivery, DeliveryState, Threshold
@@ -24,7 +26,11 @@ from errors.reporting.alerts.serializers import (
 
 class AlertFilter(FilterSet):
     kind = ChoiceFilter(choices=AlertKind.choices)
+    environment = CharFilter(method="in_environment", help_text=ENVIRONMENT_HELP)
     firing = StrictBooleanFilter("closed_at", "isnull")
+
+    def in_environment(self, alerts: QuerySet, name: str, asked: str) -> QuerySet:
+        return alerts if asked == EVERY else alerts.filter(environment=environment_of(asked))
 
 
 class DeliveryFilter(FilterSet):

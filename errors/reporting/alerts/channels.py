@@ -18,16 +18,17 @@ from errors.base.access.models import Application
 from errors.base.core.problems import Invalid
 from errors.base.core.webhooks import decode_secret, generate_secret
 from errors.base.vault.keyring import seal
+from errors.logs.environments import environment_of
 from errors.reporting.alerts.failures import SWITCHED_OFF
 from errors.reporting.alerts.media import secrets_of
 from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Medium, Notice
 from errors.reporting.alerts.routing import catch_up
 
-COMMON_FIELDS = ("name", "language", "teams", "kinds", "enabled")
+COMMON_FIELDS = ("name", "language", "teams", "environments", "kinds", "enabled")
 OWN_FIELDS: dict[str, tuple[str, ...]] = {
     Medium.TELEGRAM: ("token", "chat_id", "api_url"),
     Medium.SLACK: ("url",),
-    Medium.WEBHOOK: ("url", "signing_secret"),
+    Medium.WEBHOOK: ("url", "signing_secret", "events"),
     Medium.EMAIL: ("recipients",),
 }
 SECRETS = ("token", "url", "signing_secret")
@@ -93,6 +94,7 @@ def _save(channel: Channel, changes: Mapping[str, Any]) -> None:
             setattr(channel, name, value)
         elif value:
             secrets[name] = value
+    channel.environments = list(dict.fromkeys(map(environment_of, channel.environments)))
     _check(channel, secrets)
     channel.secrets = seal(json.dumps(secrets).encode())
     channel.save()

@@ -6,16 +6,18 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
-from errors.reporting.alerts.kinds import HIGH_VOLUME, AlertKind
-from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Notice, Priority
-from errors.reporting.alerts.wording import headline, sentence
+from errors.reporting.alerts.impact import impact_of
+from errors.reporting.alerts.kinds import AlertKind, Priority
+from errors.reporting.alerts.models import Alert, Channel, Delivery, DeliveryState, Notice
+from errors.reporting.alerts.routing import SAME_BURST
+from errors.reporting.alerts.wording import context_lines, headline, sentence
 
 MAX_LISTED = 10
 # In UTF-16 units. Telegram takes 4,096 and Slack advises 4,000; the rest is for the totals.
@@ -23,6 +25,8 @@ LIST_LENGTH = 2600
 # The pause after a message. Each message of the last hour doubles it, from the first value to the second.
 PAUSES = {
     Priority.URGENT: (timedelta(seconds=10), timedelta(minutes=2)),
+    Priority.RECURRING: (timedelta(seconds=10), timedelta(minutes=2)),
+    Priority.LOST_WORK: (timedelta(minutes=1), timedelta(minutes=4)),
     Priority.BULK: (timedelta(minutes=1), timedelta(minutes=15)),
 }
 
@@ -39,15 +43,32 @@ def _compose_for(channel_id: int) -> None:
     if channel is None:
         return
     now = timezone.now()
-    bulk = Q(alert__kind__in=HIGH_VOLUME)
-    for priority, belongs in ((Priority.URGENT, ~bulk), (Priority.BULK, bulk)):
-        if not _may_send(channel, priority, now):
+    for priority in PAUSES:
+        waiting = Notice.objects.filter(alert__priority=priority, channel=channel, waiting=True)
+        if not (waiting.exists() and _may_send(channel, priority, now)):
             continue
-        waiting = Notice.objects.filter(belongs, channel=channel, waiting=True)
-        if notices := list(waiting.select_related("alert").order_by("id")):
+        notices = list(waiting.select_related("alert").order_by("id"))
+        if notices and not _burst_goes_on(channel, notices, now):
             with translation.override(channel.language):
-                _message(channel, priority, notices, now).save()
-            Notice.objects.filter(pk__in=[notice.pk for notice in notices]).update(waiting=False)
+                delivery = _message(channel, priority, notices, now)
+            delivery.save()
+            composed = Notice.objects.filter(pk__in=[notice.pk for notice in notices])
+            composed.update(waiting=False, delivery=delivery)
+
+
+def _burst_goes_on(channel: Channel, notices: Sequence[Notice], now: datetime) -> bool:
+    """The ends of spikes wait a while for those that began with them, so that a burst has one "over"."""
+    oldest = notices[0].alert
+    if not all(notice.recovered and notice.alert.kind == AlertKind.SPIKE for notice in notices):
+        return False
+    alongside = Alert.objects.filter(
+        application_id=channel.application_id,
+        kind=AlertKind.SPIKE,
+        closed_at=None,
+        opened_at__range=(oldest.opened_at - SAME_BURST, oldest.opened_at + SAME_BURST),
+        notices__channel=channel,
+    )
+    return abs(now - (oldest.closed_at or now)) < SAME_BURST and alongside.exists()
 
 
 def _may_send(channel: Channel, priority: Priority, now: datetime) -> bool:
@@ -96,13 +117,19 @@ def _message(channel: Channel, priority: Priority, notices: Sequence[Notice], no
 
 
 def _item(notice: Notice) -> dict[str, Any]:
-    alert = notice.alert
+    alert, impact = notice.alert, None
+    if alert.group_id and alert.began_at:
+        impact = impact_of((alert.group_id, alert.environment), alert.began_at)
     return {
         "id": alert.pk,
         "kind": alert.kind,
         "state": "recovered" if notice.recovered else "firing",
         "team": alert.team,
         "opened_at": format_time(alert.opened_at),
-        "text": sentence(alert, recovered=notice.recovered),
+        "environment": alert.environment or None,
+        "group_id": alert.group_id,
+        "users": impact and impact.users,
+        "operations": impact and impact.operations,
+        "text": "\n".join([sentence(alert, recovered=notice.recovered), *context_lines(alert, impact)]),
         "link": alert.link,
     }

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from errors.base.access.actors import Actor
 from errors.registry.live import live_content
 from errors.reporting.alerts.channels import SECRETS
-from errors.reporting.alerts.kinds import AlertKind
+from errors.reporting.alerts.kinds import AlertKind, EventType
 from errors.reporting.alerts.models import AlertSettings, Channel
 from errors.reporting.alerts.rules import SETTINGS
 
@@ -27,6 +27,13 @@ class ChannelForm(forms.ModelForm):
     kinds = forms.MultipleChoiceField(
         label=_("What to send"),
         choices=AlertKind.choices,
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+    events = forms.MultipleChoiceField(
+        label=_("Events to send"),
+        help_text=_("Each is a request of its own, for a service to act on."),
+        choices=EventType.choices,
         widget=forms.CheckboxSelectMultiple,
         required=False,
     )

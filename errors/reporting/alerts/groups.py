@@ -1,6 +1,8 @@
 """Alerts for new groups and regressions."""
 
 from collections import defaultdict
+from dataclasses import replace
+from datetime import datetime
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,9 +12,11 @@ from errors.base.core.sql import try_lock_until_commit
 from errors.base.core.text import clean
 from errors.base.web.scope import public_link
 from errors.console.groups.models import EventKind, GroupEvent, Triage
+from errors.console.groups.summaries import short_id
 from errors.logs.models import LogGroup
 from errors.registry.taxonomy import Taxonomy
-from errors.reporting.alerts.kinds import EVENTS, AlertKind, Finding
+from errors.reporting.alerts.impact import losing_work
+from errors.reporting.alerts.kinds import EVENTS, AlertKind, Finding, Priority, key_in
 from errors.reporting.alerts.models import Alert, EventCursor
 from errors.reporting.alerts.raising import raise_events
 
@@ -20,14 +24,28 @@ BATCH = 2000
 _KINDS = {EventKind.NEW.value: AlertKind.NEW_GROUP, EventKind.REGRESSED.value: AlertKind.REGRESSION}
 
 
-def about_group(application: Application, group: LogGroup, taxonomy: Taxonomy, **facts: float) -> Finding:
+def about_group(
+    application: Application,
+    group: LogGroup,
+    taxonomy: Taxonomy,
+    environment: str,
+    began_at: datetime,
+    **facts: float,
+) -> Finding:
     """A finding that names the group. Its title and route may hold personal data, so both are left out."""
     names = (group.error_code, group.service_name, group.exception_class)
     return Finding(
         link=public_link(application, "group", group.pk),
-        facts={"group": " · ".join(clean(name, 50) for name in names if name) or str(group.pk), **facts},
-        key=str(group.pk),
+        facts={
+            "group": " · ".join(clean(name, 100) for name in names if name) or short_id(group.pk),
+            **facts,
+        },
+        key=key_in(environment, group.pk),
         team=taxonomy.team(group.error_code),
+        priority=Priority.RECURRING,
+        environment=environment,
+        group_id=group.pk,
+        began_at=began_at,
     )
 
 
@@ -43,7 +61,7 @@ def follow_group_events() -> bool:
     cursor, _ = EventCursor.objects.get_or_create(pk=1)
     unseen = GroupEvent.objects.filter(kind__in=_KINDS, pk__gt=cursor.last_id)
     events = list(unseen.select_related("group").order_by("pk")[:BATCH])
-    by_kind: dict[tuple[int, str], list[LogGroup]] = defaultdict(list)
+    by_kind: dict[tuple[int, str], list[GroupEvent]] = defaultdict(list)
     due = Alert.objects.filter(kind__in=EVENTS, announce_at__lte=timezone.now())
     for key in due.values_list("application_id", "kind").distinct():
         by_kind[key] = []
@@ -51,13 +69,33 @@ def follow_group_events() -> bool:
         muted = muted_groups()
         for event in events:
             if event.environment and not event.imported and event.group_id not in muted:
-                by_kind[event.application_id, _KINDS[event.kind]].append(event.group)
+                by_kind[event.application_id, _KINDS[event.kind]].append(event)
         cursor.last_id = events[-1].pk
         cursor.save()
-    for (application_id, kind), groups in by_kind.items():
+    for (application_id, kind), alike in by_kind.items():
         application = Application.objects.get(pk=application_id)
-        taxonomy = Taxonomy.of(application)
-        raise_events(
-            application, AlertKind(kind), [about_group(application, each, taxonomy) for each in groups]
-        )
+        raise_events(application, AlertKind(kind), _findings(application, kind, alike))
     return len(events) == BATCH
+
+
+def awaiting_alerts() -> set[int]:
+    """The groups with an event that `follow_group_events` has yet to see."""
+    last_id = EventCursor.objects.values_list("last_id", flat=True).first() or 0
+    return set(GroupEvent.objects.filter(kind__in=_KINDS, pk__gt=last_id).values_list("group_id", flat=True))
+
+
+def _findings(application: Application, kind: str, events: list[GroupEvent]) -> list[Finding]:
+    taxonomy = Taxonomy.of(application)
+    findings = {
+        (each.group_id, each.environment): about_group(
+            application, each.group, taxonomy, each.environment, each.at
+        )
+        for each in events
+    }
+    if kind != AlertKind.NEW_GROUP or not events:
+        return list(findings.values())
+    lost = losing_work(findings, min(event.at for event in events))
+    return [
+        replace(finding, priority=Priority.LOST_WORK if scope in lost else Priority.BULK)
+        for scope, finding in findings.items()
+    ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
 from errors.base.core.extensions import ExtensionPoint
+from errors.logs.environments import PRODUCTION
 
 
 class AlertKind(models.TextChoices):
@@ -31,8 +32,28 @@ class AlertKind(models.TextChoices):
 
 # These happen once, so they have no recovery.
 EVENTS = (AlertKind.NEW_GROUP, AlertKind.REGRESSION)
-# These can come by the hundred. They are rate-limited separately, so that they never delay the others.
-HIGH_VOLUME = (*EVENTS, AlertKind.SPIKE)
+
+
+class Priority(models.TextChoices):
+    """Each has its own rate limit in a channel, so what comes by the hundred never delays the others."""
+
+    URGENT = "urgent"
+    # Regressions and spikes.
+    RECURRING = "recurring"
+    # New groups that lose work, and the other new groups.
+    LOST_WORK = "lost_work"
+    BULK = "stormy"
+    TEST = "test"
+    # A signed event, which has no rate limit.
+    EVENT = "event"
+
+
+class EventType(models.TextChoices):
+    """What a signed webhook can be told besides alerts."""
+
+    OPERATION_RECOVERED = "operation.recovered", _("An operation is recovered (with its user's id)")
+    JOB_FINISHED = "job.finished", _("A replay job has finished")
+    GROUP_RESOLVED = "group.resolved", _("A group is resolved")
 
 
 @dataclass(frozen=True)
@@ -46,6 +67,17 @@ class Finding:
     team: str = ""
     # An open alert is sent again when this rises.
     level: int = 0
+    priority: str = Priority.URGENT
+    # Empty when it belongs to none. Every channel may then hear it.
+    environment: str = ""
+    # A message counts the users and operations of this group, from this time on.
+    group_id: int | None = None
+    began_at: datetime | None = None
+
+
+def key_in(environment: str, subject: object = "") -> str:
+    """A finding's key, for a subject that may be wrong in several environments at once."""
+    return str(subject) if environment == PRODUCTION else f"{subject} in {environment}"
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.core.webhooks import signature_headers
 from errors.base.vault.keyring import unseal
+from errors.reporting.alerts.events import type_and_data
 from errors.reporting.alerts.failures import GONE, NO_MAIL_SERVER
 from errors.reporting.alerts.models import Channel, Delivery, Medium
 
@@ -76,8 +77,9 @@ def _slack(delivery: Delivery, secrets: Mapping[str, str]) -> None:
 
 
 def _webhook(delivery: Delivery, secrets: Mapping[str, str]) -> None:
-    data: dict[str, Any] = {"application": delivery.application.slug, "text": delivery.text, **delivery.items}
-    event = {"type": "errata.alerts", "timestamp": format_time(delivery.created_at), "data": data}
+    event_type, members = type_and_data(delivery)
+    data: dict[str, Any] = {"application": delivery.application.slug, **members}
+    event = {"type": event_type, "timestamp": format_time(delivery.created_at), "data": data}
     body = json.dumps(event, ensure_ascii=False).encode()
     headers = signature_headers(
         [secrets["signing_secret"]], f"msg_{delivery.message_id.hex}", body, now=int(time.time())

@@ -11,8 +11,9 @@ from django.utils.translation import pgettext_lazy
 from errors.base.access.models import Application
 from errors.base.access.roles import ADMINS_ONLY, Access, Permission
 from errors.base.vault.fields import SealedField
-from errors.reporting.alerts.kinds import EVENTS, AlertKind
+from errors.reporting.alerts.kinds import EVENTS, AlertKind, EventType, Priority
 from errors.reporting.metrics.models import Metric
+from errors.reporting.metrics.readings import Unit
 
 
 def between(least: float, most: float) -> list[MinValueValidator | MaxValueValidator]:
@@ -44,6 +45,15 @@ class Channel(models.Model):
         blank=True,
         help_text=_("Owning teams, one to a line. With none, it gets all that no team's channel takes."),
     )
+    environments = ArrayField(
+        models.CharField(max_length=100),
+        verbose_name=_("environments"),
+        size=100,
+        default=list,
+        blank=True,
+        help_text=_("With none, it hears production but not staging, test and the like. * is every one."),
+    )
+    events = ArrayField(models.CharField(max_length=30, choices=EventType), size=50, default=list, blank=True)
     kinds = ArrayField(models.CharField(max_length=20, choices=AlertKind), size=50, default=every_kind)
     chat_id = models.CharField(
         _("chat"), max_length=100, blank=True, help_text=_("A number such as -1001234567890, or @channel.")
@@ -117,13 +127,22 @@ class Threshold(models.Model):
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     metric = models.ForeignKey(Metric, models.CASCADE, related_name="+", verbose_name=_("metric"))
     direction = models.CharField(_("alert when it is"), max_length=10, choices=Direction, default="above")
-    value = models.FloatField(
-        _("threshold"),
-        validators=between(0, 1e15),
-        help_text=_("In the metric's own unit: per cent for a rate, seconds for a delay, money for a cost."),
+    value = models.FloatField(_("threshold"), validators=between(0, 1e15))
+    unit = models.CharField(
+        _("unit"),
+        max_length=20,
+        choices=Unit,
+        blank=True,
+        help_text=_("By default, the one that the metric shows now. The threshold keeps it."),
     )
     window_minutes = models.IntegerField(
         _("over the last, minutes"), default=60, validators=between(5, 43_200)
+    )
+    environment = models.CharField(
+        _("environment"),
+        max_length=100,
+        blank=True,
+        help_text=_("If empty, production where there is one. * is all of them together."),
     )
     team = models.CharField(
         _("team"), max_length=100, blank=True, help_text=_("If empty, the catch-all channels are told.")
@@ -148,6 +167,11 @@ class Alert(models.Model):
     link = models.TextField()
     facts = models.JSONField()
     level = models.BigIntegerField()
+    # See Finding.
+    priority = models.CharField(max_length=10, choices=Priority, default=Priority.URGENT)
+    environment = models.TextField(default="")
+    group_id = models.BigIntegerField(null=True, db_index=True)
+    began_at = models.DateTimeField(null=True)
     opened_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
     # When the check stopped finding it.
@@ -182,17 +206,10 @@ class Notice(models.Model):
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="notices")
     recovered = models.BooleanField(default=False)
     waiting = models.BooleanField(default=True)
+    delivery = models.ForeignKey("Delivery", models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         indexes = [models.Index(fields=["channel"], condition=Q(waiting=True), name="notice_waiting")]
-
-
-class Priority(models.TextChoices):
-    """Each has its own rate limit in a channel."""
-
-    URGENT = "urgent"
-    BULK = "stormy"
-    TEST = "test"
 
 
 class DeliveryState(models.TextChoices):
@@ -211,7 +228,7 @@ class Delivery(models.Model):
     priority = models.CharField(max_length=10, choices=Priority, db_column="lane")
     subject = models.TextField()
     text = models.TextField()
-    # The alerts as data, for a signed webhook.
+    # The alerts as data, for a signed webhook; or an event's `type` and `data`.
     items = models.JSONField()
     state = models.CharField(max_length=10, choices=DeliveryState, default=DeliveryState.PENDING)
     created_at = models.DateTimeField()
@@ -224,7 +241,12 @@ class Delivery(models.Model):
     access = ADMINS_ONLY
 
     class Meta:
-        indexes = [models.Index(fields=["due_at"], condition=Q(state="pending"), name="delivery_due")]
+        indexes = [
+            models.Index(fields=["priority", "due_at"], condition=Q(state="pending"), name="delivery_due"),
+            models.Index(
+                fields=["channel", "attempts", "id"], condition=Q(state="pending"), name="delivery_in_order"
+            ),
+        ]
 
 
 class EventCursor(models.Model):

@@ -4,7 +4,7 @@ import time
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -16,8 +16,9 @@ from errors.base.core.problems import Conflict
 from errors.base.web.scope import public_link
 from errors.reporting.alerts import media
 from errors.reporting.alerts.channels import change_channel
-from errors.reporting.alerts.digests import compose_waiting
-from errors.reporting.alerts.models import Channel, Delivery, DeliveryState, Priority
+from errors.reporting.alerts.digests import PAUSES, compose_waiting
+from errors.reporting.alerts.kinds import Priority
+from errors.reporting.alerts.models import Channel, Delivery, DeliveryState
 
 # A mail server gets its timeout at each of several steps.
 LEASE = timedelta(seconds=12 * DEADLINE_SECONDS)
@@ -32,11 +33,26 @@ def send_waiting() -> bool:
     """Composes and sends the messages that are due. Returns whether more may be."""
     compose_waiting()
     deadline = time.monotonic() + RUN_SECONDS
-    while delivery := _claim():
+    while delivery := _claim(priority__in=[*PAUSES, Priority.TEST]):
         _attempt(delivery)
         if time.monotonic() > deadline:
             return True
     return False
+
+
+def send_events() -> bool:
+    """Gives each channel a turn, which ends at its first failure. Returns whether more may be due."""
+    pending = Delivery.objects.filter(state=DeliveryState.PENDING, priority=Priority.EVENT)
+    more = False
+    for channel_id in Channel.objects.filter(Exists(pending.filter(channel=OuterRef("pk")))).values_list(
+        "pk", flat=True
+    ):
+        deadline = time.monotonic() + RUN_SECONDS
+        while (delivery := _claim(priority=Priority.EVENT, channel_id=channel_id)) and _attempt(delivery):
+            if time.monotonic() > deadline:
+                more = True
+                break
+    return more
 
 
 def send_test(actor: Actor, channel_id: int) -> Delivery:
@@ -82,11 +98,11 @@ def expire_deliveries(before: datetime) -> bool:
 
 
 @transaction.atomic
-def _claim() -> Delivery | None:
+def _claim(**among: object) -> Delivery | None:
     now = timezone.now()
     # Times this far ahead mean that the clock was set back. Such a message is sent now.
     from_the_future = Q(created_at__gt=now + LEASE, attempts=0) | Q(due_at__gt=now + MAX_WAIT)
-    due = Delivery.objects.filter(Q(due_at__lte=now) | from_the_future, state=DeliveryState.PENDING)
+    due = Delivery.objects.filter(Q(due_at__lte=now) | from_the_future, state=DeliveryState.PENDING, **among)
     locked = due.select_for_update(of=["self"], skip_locked=True).select_related("channel", "application")
     # First tries go before retries, so a dead channel holds the others up for one deadline at most.
     delivery = locked.order_by("attempts", "id").first()
@@ -97,12 +113,15 @@ def _claim() -> Delivery | None:
     return delivery
 
 
-def _attempt(delivery: Delivery) -> None:
+def _attempt(delivery: Delivery) -> bool:
+    """Returns whether it was delivered."""
     row = Delivery.objects.filter(pk=delivery.pk)
     try:
         media.send(delivery)
     except media.NotSentError as error:
-        final = error.final or delivery.priority == Priority.TEST or delivery.attempts >= MAX_ATTEMPTS
+        # An event must outlast a receiver's wrong secret or missing route.
+        refused = error.gone if delivery.priority == Priority.EVENT else error.final
+        final = refused or delivery.priority == Priority.TEST or delivery.attempts >= MAX_ATTEMPTS
         backoff = min(FIRST_RETRY * 2 ** min(delivery.attempts - 1, 10), MAX_RETRY)
         # Zero rows: the lease moved on, so a newer claim decides.
         row.filter(attempts=delivery.attempts, state=DeliveryState.PENDING).update(
@@ -112,5 +131,6 @@ def _attempt(delivery: Delivery) -> None:
         )
         if error.gone:
             change_channel(system_actor(delivery.application), delivery.channel_id, {"enabled": False})
-    else:
-        row.update(state=DeliveryState.SENT, sent_at=timezone.now(), failure="")
+        return False
+    row.update(state=DeliveryState.SENT, sent_at=timezone.now(), failure="")
+    return True

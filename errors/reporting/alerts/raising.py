@@ -51,7 +51,7 @@ def track(application: Application, condition: Condition) -> None:
     cool_down = timedelta(minutes=AlertSettings.of(application).cool_down_minutes)
     for alert in alerts:
         _update(alert, findings.pop(alert.key, None), cool_down, now)
-    changing = ["facts", "link", "level", "announce_at", "clear_since", "closed_at"]
+    changing = ["facts", "link", "level", "environment", "announce_at", "clear_since", "closed_at"]
     Alert.objects.bulk_update(alerts, changing, batch_size=200)
     if condition.min_duration:
         # Alerts that ended before they were sent are left out of the history too.
@@ -86,6 +86,7 @@ def _update(alert: Alert, finding: Finding | None, cool_down: timedelta, now: da
         return
     if finding.level > alert.level and alert.announced_at:
         alert.announce_at = alert.announced_at + cool_down
+    alert.environment = finding.environment
     alert.facts, alert.link, alert.level, alert.clear_since = finding.facts, finding.link, finding.level, None
 
 

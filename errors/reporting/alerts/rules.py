@@ -4,14 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.db import transaction
+from django.utils.translation import gettext
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
+from errors.base.core.problems import Invalid
+from errors.logs.environments import environment_of
 from errors.reporting.alerts.models import AlertSettings, Threshold
 from errors.reporting.metrics.models import Metric
+from errors.reporting.metrics.readings import units_of
 
 SETTINGS = ["cool_down_minutes", "spike_factor", "spike_least_logs", "database_limit_gb"]
-THRESHOLD_FIELDS = ["metric", "direction", "value", "window_minutes", "team"]
+THRESHOLD_FIELDS = ["metric", "direction", "value", "unit", "window_minutes", "environment", "team"]
 
 
 @transaction.atomic
@@ -32,6 +36,13 @@ def add_threshold(actor: Actor, *, metric: str, **values: Any) -> Threshold:
     actor.require(Threshold.access.change)
     found = actor.get(Metric.objects.all(), slug=metric)
     values.setdefault("direction", "below" if found.higher_is_better else "above")
+    units = units_of(found)
+    values["unit"] = values.get("unit") or units[0]
+    if values["unit"] not in units:
+        known = ", ".join(str(unit.label) for unit in units)
+        raise Invalid("unit: " + gettext("This metric can be read in: %(known)s.") % {"known": known})
+    if values.get("environment"):
+        values["environment"] = environment_of(values["environment"])
     threshold = Threshold.objects.create(application=actor.application, metric=found, **values)
     audit(actor, "alert_threshold.add", threshold, after=snapshot(threshold))
     return threshold

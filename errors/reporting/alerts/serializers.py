@@ -13,7 +13,17 @@ class AlertSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Alert
-        fields = ["id", "kind", "details", "team", "link", "opened_at", "announced_at", "closed_at"]
+        fields = [
+            "id",
+            "kind",
+            "details",
+            "environment",
+            "team",
+            "link",
+            "opened_at",
+            "announced_at",
+            "closed_at",
+        ]
 
     def get_details(self, alert: Alert) -> str:
         return details(alert)
@@ -31,7 +41,17 @@ class AlertChannelSerializer(serializers.ModelSerializer):
 
     class Meta:
         model = Channel
-        fields = ["id", "medium", *COMMON_FIELDS, "chat_id", "api_url", "recipients", *SECRETS, "failure"]
+        fields = [
+            "id",
+            "medium",
+            *COMMON_FIELDS,
+            "chat_id",
+            "api_url",
+            "recipients",
+            "events",
+            *SECRETS,
+            "failure",
+        ]
         extra_kwargs = {"kinds": {"allow_empty": True}}
 
 

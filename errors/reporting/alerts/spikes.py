@@ -1,21 +1,24 @@
 """Finds what fails much more often than it usually does."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Min, QuerySet, Sum
 from django.utils import timezone
 
 from errors.base.access.models import Application
 from errors.base.web.scope import public_link
-from errors.logs.clocks import MAX_CLOCK_LEAD
-from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup, Source
+from errors.console.groups.models import Status, Triage
+from errors.logs.environments import environment_of
+from errors.logs.models import LogSeries, Rollup, Source
 from errors.logs.rollups import MINUTE, covering, floor_to
 from errors.mobile.models import Cause, FacetRollup
 from errors.mobile.rollups import SERVER_LOG_WAIT
 from errors.registry.taxonomy import Taxonomy
-from errors.reporting.alerts.groups import about_group, muted_groups
-from errors.reporting.alerts.kinds import AlertKind, Finding
+from errors.reporting.alerts.groups import about_group, awaiting_alerts, muted_groups
+from errors.reporting.alerts.impact import Scope, alerting_series, logs_since
+from errors.reporting.alerts.kinds import AlertKind, Finding, key_in
 from errors.reporting.alerts.models import Alert, AlertSettings
 
 WINDOW = timedelta(minutes=10)
@@ -23,24 +26,38 @@ BASELINE = timedelta(hours=24)
 
 
 def group_spikes(application: Application) -> Iterator[Finding]:
-    """Groups far above their usual rate. Skips those too new for a baseline: they alert as new groups."""
+    """Groups far above their usual rate in one environment. A group newer than the window has none."""
     rules = AlertSettings.of(application)
     now = timezone.now()
     start = floor_to(now - WINDOW, MINUTE)
-    rollups = Rollup.objects.filter(application=application, series__from_replay=False)
-    recent = _by_group(rollups.filter(covering(start, now)), at_least=rules.spike_least_logs)
-    busy = LogGroup.objects.filter(pk__in=recent.keys() - muted_groups(), first_seen__lte=start - WINDOW)
-    if not (groups := list(busy.defer("title"))):
+    rollups = Rollup.objects.filter(
+        application=application, series__from_replay=False, series__is_noise=False
+    )
+    recent = _by_scope(rollups.filter(covering(start, now)))
+    if not (busy := [scope for scope, logs in recent.items() if logs >= rules.spike_least_logs]):
         return
-    earlier = _by_group(rollups.filter(covering(start - BASELINE, start), series__group__in=groups))
+    ids = {group_id for group_id, _ in busy} - muted_groups()
+    unresolved = Triage.objects.filter(pk__in=ids).exclude(status=Status.RESOLVED)
+    rows = unresolved.select_related("group").defer("group__title").in_bulk()
+    # A new group or a regression is told first, so that its spike can join that message.
+    untold = awaiting_alerts()
+    earlier = _by_scope(rollups.filter(covering(start - BASELINE, start), series__group__in=ids))
     frozen = _open_baselines(application, AlertKind.SPIKE)
     taxonomy = Taxonomy.of(application)
-    for group in groups:
-        windows = min(start - group.first_seen, BASELINE) / WINDOW
-        usual = frozen.get(str(group.pk), earlier.get(group.pk, 0) / windows)
+    for scope in busy:
+        group_id, environment = scope
+        if group_id not in rows or environment not in rows[group_id].environments:
+            continue
+        usual = frozen.get(key_in(environment, group_id))
+        is_open = usual is not None
+        if usual is None:
+            usual = _usual(scope, earlier[scope], start)
         least = max(rules.spike_least_logs, round(rules.spike_factor * usual))
-        if recent[group.pk] >= least and (str(group.pk) in frozen or _has_live_logs(group, start, least)):
-            yield about_group(application, group, taxonomy, logs=recent[group.pk], usual=round(usual, 1))
+        if recent[scope] >= least and (
+            is_open or (group_id not in untold and _has_live_logs(scope, start, least))
+        ):
+            facts = {"logs": recent[scope], "usual": round(usual, 1)}
+            yield about_group(application, rows[group_id].group, taxonomy, environment, start, **facts)
 
 
 def mobile_spikes(application: Application) -> Iterator[Finding]:
@@ -48,20 +65,42 @@ def mobile_spikes(application: Application) -> Iterator[Finding]:
     rules = AlertSettings.of(application)
     end = timezone.now() - SERVER_LOG_WAIT
     start = floor_to(end - WINDOW, MINUTE)
-    rollups = FacetRollup.objects.filter(application=application, facet="platform", cause=Cause.APP)
-    logs, earlier = (
-        int(rollups.filter(covering(*period)).aggregate(logs=Sum("logs"))["logs"] or 0)
+    rollups = FacetRollup.objects.filter(application=application, facet="environment", cause=Cause.APP)
+    recent, earlier = (
+        _by_environment(rollups.filter(covering(*period)))
         for period in ((start, end), (start - BASELINE, start))
     )
-    usual = _open_baselines(application, AlertKind.MOBILE_SPIKE).get("", earlier / (BASELINE / WINDOW))
-    if logs >= max(rules.spike_least_logs, rules.spike_factor * usual):
-        link = f"{public_link(application, 'mobile-logs')}?cause={Cause.APP}"
-        yield Finding(link, {"logs": logs, "usual": round(usual, 1)})
+    frozen = _open_baselines(application, AlertKind.MOBILE_SPIKE)
+    link = f"{public_link(application, 'mobile-logs')}?cause={Cause.APP}"
+    for environment, logs in recent.items():
+        key = key_in(environment)
+        usual = frozen.get(key, earlier[environment] / (BASELINE / WINDOW))
+        if logs >= max(rules.spike_least_logs, rules.spike_factor * usual):
+            yield Finding(link, {"logs": logs, "usual": round(usual, 1)}, key=key, environment=environment)
 
 
-def _by_group(rollups: QuerySet[Rollup], *, at_least: int = 0) -> dict[int, int]:
-    sums = rollups.values_list("series__group_id").annotate(total=Sum("logs")).filter(total__gte=at_least)
-    return {group_id: int(total) for group_id, total in sums}
+def _by_scope(rollups: QuerySet[Rollup]) -> Counter[Scope]:
+    sums: Counter[Scope] = Counter()
+    for group_id, spelling, logs in rollups.values_list("series__group_id", "series__environment").annotate(
+        Sum("logs")
+    ):
+        sums[group_id, environment_of(spelling)] += int(logs)
+    return sums
+
+
+def _by_environment(rollups: QuerySet[FacetRollup]) -> Counter[str]:
+    sums: Counter[str] = Counter()
+    for spelling, logs in rollups.values_list("value").annotate(Sum("logs")):
+        sums[environment_of(spelling)] += int(logs)
+    return sums
+
+
+def _usual(scope: Scope, earlier_logs: int, start: datetime) -> float:
+    """Logs in one window, over as much of the baseline as the group has been failing for."""
+    if not earlier_logs:
+        return 0
+    first = LogSeries.objects.filter(pk__in=alerting_series([scope])).aggregate(at=Min("first_seen"))["at"]
+    return earlier_logs / (min(max(start - (first or start), MINUTE), BASELINE) / WINDOW)
 
 
 def _open_baselines(application: Application, kind: AlertKind) -> dict[str, float]:
@@ -70,13 +109,7 @@ def _open_baselines(application: Application, kind: AlertKind) -> dict[str, floa
     return dict(alerts.values_list("key", "facts__usual"))
 
 
-def _has_live_logs(group: LogGroup, since: datetime, least: int) -> bool:
+def _has_live_logs(scope: Scope, since: datetime, least: int) -> bool:
     """Whether enough of the logs came live. The roll-ups also count imported ones, which must not alert."""
-    logs = ErrorLog.objects.filter(
-        series__in=list(
-            LogSeries.objects.filter(group=group, from_replay=False).values_list("pk", flat=True)
-        ),
-        timestamp__gte=since,
-        received_at__gte=since - MAX_CLOCK_LEAD,
-    )
+    logs = logs_since(alerting_series([scope]), since)
     return logs.exclude(source=Source.FILE).values("pk")[:least].count() == least

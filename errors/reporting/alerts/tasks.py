@@ -8,7 +8,7 @@ from errors.base.scheduling.tasks import periodic
 from errors.reporting.alerts.groups import follow_group_events
 from errors.reporting.alerts.kinds import CONDITIONS, AlertKind, Condition
 from errors.reporting.alerts.machine import failing_upkeep, filling_disk, stalled_workers
-from errors.reporting.alerts.outbox import send_waiting
+from errors.reporting.alerts.outbox import send_events, send_waiting
 from errors.reporting.alerts.raising import check_conditions
 from errors.reporting.alerts.spikes import group_spikes, mobile_spikes
 from errors.reporting.alerts.thresholds import passed_thresholds
@@ -38,6 +38,12 @@ def check_alert_conditions() -> None:
 @periodic(seconds=3, queue=Queue.ALERTS)
 def send_alerts() -> bool:
     return send_waiting()
+
+
+@periodic(seconds=3, queue=Queue.ALERTS)
+def send_signed_events() -> bool:
+    """Apart from the alerts, which must not wait behind a job's thousands of events."""
+    return send_events()
 
 
 def watch_workers() -> None:

@@ -7,12 +7,15 @@ from django.utils.translation import gettext_lazy as _
 
 from errors.base.core.text import clean
 from errors.base.web.templatetags.errata import number
+from errors.console.groups.summaries import short_id
+from errors.reporting.alerts.impact import Impact
 from errors.reporting.alerts.kinds import AlertKind
 from errors.reporting.alerts.models import Alert
 from errors.reporting.metrics.models import Metric
+from errors.reporting.metrics.readings import Unit
 from errors.reporting.metrics.wording import in_unit
 
-MAX_FACT_LENGTH = 160
+MAX_FACT_LENGTH = 240
 _SPACING = re.compile(r"[\s\x00-\x1f\x7f]+")
 
 _DETAILS = {
@@ -55,13 +58,32 @@ def sentence(alert: Alert, *, recovered: bool) -> str:
     return f"{title} ({subject})" if subject else title
 
 
+def context_lines(alert: Alert, impact: Impact | None) -> list[str]:
+    """What follows the sentence in a message: where it broke, and whom it hit."""
+    counts = []
+    if impact:
+        more = "+" if impact.is_capped else ""
+        counts = [
+            gettext("users: %(count)s") % {"count": number(impact.users) + more},
+            gettext("operations: %(count)s") % {"count": number(impact.operations) + more},
+        ]
+    scope = [short_id(alert.group_id) if alert.group_id else "", _shown(alert.environment), *counts]
+    lines = [_shown(alert.facts.get("frame", "")), " · ".join(filter(None, scope))]
+    return list(filter(None, lines))
+
+
+def with_unit(value: float, unit: str, currency: str) -> str:
+    shown = in_unit(value, unit, currency)
+    is_bare = unit in (Unit.FAILURES, Unit.OPERATIONS, Unit.PER_THOUSAND)
+    return f"{shown} ({Unit(unit).label})" if is_bare else shown
+
+
 def _facts(alert: Alert) -> dict[str, str]:
     facts = dict(alert.facts)
     if "metric" in facts:
         facts["metric"] = str(Metric(name=facts["metric"]))
-        facts |= {
-            name: in_unit(facts[name], facts["unit"], facts["currency"]) for name in ("value", "threshold")
-        }
+        facts["value"] = with_unit(facts["value"], facts["unit"], facts["currency"])
+        facts["threshold"] = in_unit(facts["threshold"], facts["unit"], facts["currency"])
     if "reason" in facts:
         facts["reason"] = gettext(facts["reason"])
     return {name: _shown(value) for name, value in facts.items()}

@@ -1,26 +1,29 @@
 """The metrics at a glance, one metric's report, and its settings."""
 
-from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
-from django.db.models import Model
+from django.db.models import Field, Model
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.core.problems import Invalid
+from errors.base.web.forms import ListField
 from errors.base.web.menu import Section
 from errors.base.web.modeladmin import ApplicationAdmin
 from errors.base.web.pages import PageRequest, render_page
+from errors.logs.environments import EnvironmentFilter
 from errors.reporting.metrics import editing, reports
+from errors.reporting.metrics.attempts import metric_environment
 from errors.reporting.metrics.display import Display
 from errors.reporting.metrics.models import AttemptSeries, Metric
 from errors.reporting.metrics.periods import Period
-from errors.reporting.metrics.wording import formula
+from errors.reporting.metrics.wording import formula, typed_cost
 
 
 class MetricForm(forms.ModelForm):
@@ -30,7 +33,7 @@ class MetricForm(forms.ModelForm):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         if cost := self.instance.cost_per_operation:
-            self.initial["cost_per_operation"] = Decimal(f"{cost.normalize():f}")
+            self.initial["cost_per_operation"] = typed_cost(cost)
 
     def clean_currency(self) -> str:
         return str(self.cleaned_data["currency"]).upper()
@@ -59,18 +62,19 @@ class MetricAdmin(ApplicationAdmin):
 
     def changelist_view(self, request: PageRequest, extra_context: dict[str, Any] | None = None) -> Any:
         """A card with its figure for every metric, in place of a table."""
-        period = Period.of(request.GET)
+        period, environment = _asked(request)
         return render_page(
             request,
             "insights/metrics.html",
             title=self.title,
             period=period,
-            cards=[Display(report) for report in reports.all_reports(request.actor, period)],
+            environment=environment,
+            cards=[Display(report) for report in reports.all_reports(request.actor, period, environment)],
             has_attempts=AttemptSeries.objects.filter(application=request.actor.application).exists(),
         )
 
     def report_view(self, request: PageRequest, slug: str) -> HttpResponse:
-        report = reports.report_on(request.actor, slug, Period.of(request.GET))
+        report = reports.report_on(request.actor, slug, *_asked(request))
         return render_page(
             request,
             "insights/metric.html",
@@ -78,15 +82,23 @@ class MetricAdmin(ApplicationAdmin):
             parent=(str(self.title), reverse(self.url_name("changelist"))),
             metric=report.metric,
             period=report.period,
+            environment=report.environment,
             shown=Display(report),
             formula=list(formula(report.selection)),
         )
 
     def export_view(self, request: PageRequest, slug: str) -> HttpResponse:
-        return reports.export(request.actor, slug, Period.of(request.GET))
+        return reports.export(request.actor, slug, *_asked(request))
 
     def get_fields(self, request: PageRequest, obj: Metric | None = None) -> list[str]:
         return editing.EDITABLE if obj else ["slug", *editing.EDITABLE]
+
+    def formfield_for_dbfield(
+        self, db_field: Field, request: PageRequest, **options: Any
+    ) -> forms.Field | None:
+        if isinstance(db_field, ArrayField):
+            options["form_class"] = ListField
+        return super().formfield_for_dbfield(db_field, request, **options)
 
     def render_change_form(self, request: PageRequest, context: dict[str, Any], **options: Any) -> Any:
         response = super().render_change_form(request, context, **options)
@@ -110,3 +122,8 @@ class MetricAdmin(ApplicationAdmin):
 
     def delete_model(self, request: PageRequest, obj: Any) -> None:
         editing.delete_metric(request.actor, obj.slug)
+
+
+def _asked(request: PageRequest) -> tuple[Period, EnvironmentFilter]:
+    environment = metric_environment(request.actor.application, request.GET.get("environment"))
+    return Period.of(request.GET), environment

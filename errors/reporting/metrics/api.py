@@ -11,7 +11,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.base.web.api import ApplicationViewSet
+from errors.logs.environments import EnvironmentFilter
 from errors.reporting.metrics import editing, reports
+from errors.reporting.metrics.attempts import metric_environment
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.periods import Period
 from errors.reporting.metrics.readings import DIMENSIONS, bar_starts
@@ -52,7 +54,7 @@ class MetricViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin, Appli
     )
     @action(detail=True)
     def report(self, request: Request, slug: str) -> Response:
-        report = reports.report_on(self.actor, slug, Period.of(self.query(PeriodQuery)))
+        report = reports.report_on(self.actor, slug, *self._asked())
         return Response(MetricReportSerializer(_document(report)).data)
 
     @extend_schema(
@@ -62,7 +64,11 @@ class MetricViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin, Appli
     )
     @action(detail=True)
     def export(self, request: Request, slug: str) -> HttpResponse:
-        return reports.export(self.actor, slug, Period.of(self.query(PeriodQuery)))
+        return reports.export(self.actor, slug, *self._asked())
+
+    def _asked(self) -> tuple[Period, EnvironmentFilter]:
+        query = self.query(PeriodQuery)
+        return Period.of(query), metric_environment(self.actor.application, query["environment"])
 
 
 def _document(report: reports.Report) -> dict[str, Any]:
@@ -71,6 +77,7 @@ def _document(report: reports.Report) -> dict[str, Any]:
     return vars(reading) | {
         "since": report.period.since,
         "until": report.period.until,
+        "environment": report.environment.chosen,
         "currency": report.metric.currency,
         "previous_value": report.previous_value,
         "formula": " ".join(formula(report.selection)),

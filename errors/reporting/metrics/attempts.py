@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from errors.base.access.models import Application
 from errors.base.core.batches import delete_some
+from errors.logs.environments import EnvironmentFilter, logged_spellings
 from errors.logs.retention import counts_kept_from
 from errors.logs.rollups import DAY, SPAN_SECONDS, floor_to
 from errors.logs.routes import MAX_LENGTH, route_of
-from errors.reporting.metrics.models import AttemptRollup
+from errors.reporting.metrics.models import AttemptRollup, AttemptSeries
 
 MAX_ATTEMPTS = 10**9
 
@@ -25,6 +26,7 @@ class Count(NamedTuple):
     application_id: int
     service_name: str
     route: str
+    environment: str
     # Since the epoch.
     minute: int
     attempts: int
@@ -37,10 +39,18 @@ def route_shape(route: str) -> str:
 
 
 @lru_cache(maxsize=16384)
-def series_id(application_id: int, service_name: str, route: str) -> int:
-    """The id of the AttemptSeries for a count, or a log, on this route."""
+def series_id(application_id: int, service_name: str, route: str, environment: str = "") -> int:
+    """The id of an AttemptSeries. Without the environment, it is also what joins a log to its attempts."""
     named = f"{application_id}\x00{service_name}\x00{route_shape(route)}"
+    named += f"\x00{environment}" if environment else ""
     return int.from_bytes(hashlib.sha256(named.encode()).digest()[:8], signed=True)
+
+
+def metric_environment(application: Application, asked: str | None) -> EnvironmentFilter:
+    """Knows the environments of attempts too, since production may have had no failure yet."""
+    stated = AttemptSeries.objects.filter(application=application).exclude(environment="")
+    known = logged_spellings(application).union(stated.values_list("environment", flat=True).distinct())
+    return EnvironmentFilter.of(asked, known)
 
 
 def expire_attempts(before: datetime) -> bool:

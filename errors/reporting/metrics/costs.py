@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from errors.logs.models import RecoveryRollup, RecoveryState, Rollup
 from errors.logs.rollups import Bars, covering
 from errors.reporting.metrics.models import Metric
-from errors.reporting.metrics.readings import Reading, Unit, summed
+from errors.reporting.metrics.readings import Reading, summed, units_of
 from errors.reporting.metrics.selection import Failure, Selection
 
 
@@ -49,7 +49,7 @@ def _cost(metric: Metric, bars: Bars, failures: dict[int, Failure], counts: _Cou
     still_lost, waiting = sum(by_bar), logs - assigned
 
     price = metric.cost_per_operation
-    unit = Unit.OPERATIONS if price is None else Unit.MONEY
+    unit = units_of(metric)[0]
 
     def priced(operations: int) -> float:
         return operations if price is None else float(operations * price)

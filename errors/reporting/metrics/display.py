@@ -49,6 +49,20 @@ class Display:
         return _("Nothing in this period")
 
     @property
+    def remarks(self) -> list[str]:
+        """What a card must add to the value, so that it hides nothing."""
+        figures = self.report.reading.figures
+        remarks = {
+            "per_1000_attempts": _("%(count)s per 1,000 attempts"),
+            "failures_without_attempts": _("Failures with no attempt reported: %(count)s"),
+        }
+        return [
+            remark % {"count": self._shown(figures[name])}
+            for name, remark in remarks.items()
+            if figures.get(name)
+        ]
+
+    @property
     def trend(self) -> dict[str, str] | None:
         change, unit = self.report.change, self.report.reading.unit
         if change is None:
@@ -93,7 +107,6 @@ class Display:
     def chart_title(self) -> str:
         return {
             Unit.PERCENT: _("Share of attempts that failed"),
-            Unit.PER_THOUSAND: _("Failures per 1,000 attempts"),
             Unit.FAILURES: str(FIGURES["failures"][0]),
             Unit.OPERATIONS: _("Operations lost"),
             Unit.MONEY: _("Cost of lost operations"),
@@ -110,7 +123,8 @@ class Display:
             peak = max(filter(None, heights), default=0)
             size, name = next((unit for unit in TIME_UNITS if peak >= 2 * unit[0]), TIME_UNITS[-1])
             heights, suffix = [height and height / size for height in heights], f" {name}"
-        return Chart(reading.bars.start, reading.bars.step, [Series(self.chart_title, heights)], suffix)
+        series = [Series(self.chart_title, heights)]
+        return Chart(reading.bars.start, reading.bars.step, series, suffix, reading.chart_unit == Unit.MONEY)
 
     @property
     def breakdowns(self) -> list[dict[str, Any]]:
@@ -139,7 +153,7 @@ class Display:
     def logs_query(self, **narrower: str) -> str:
         """The log list's filters that come nearest to the failures counted, and leave none of them out."""
         report = self.report
-        filters = {"until": format_time(report.period.until)}
+        filters = {"until": format_time(report.period.until)} | report.environment.log_parameters()
         # A delay that ended in the period may have begun long before it.
         if report.reading.unit != Unit.SECONDS:
             filters["since"] = format_time(report.period.since)

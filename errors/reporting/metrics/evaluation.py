@@ -5,10 +5,11 @@ from datetime import datetime
 
 from django.utils.translation import gettext as _
 
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
 from errors.reporting.metrics import costs, delays, rates
 from errors.reporting.metrics.models import Metric
-from errors.reporting.metrics.readings import Reading, Unit
+from errors.reporting.metrics.readings import Reading, Unit, units_of
 from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.standard import MetricKind
 
@@ -22,9 +23,11 @@ _READERS: dict[tuple[str, ...], Reader] = {
 }
 
 
-def evaluate(metric: Metric, since: datetime, until: datetime) -> Reading:
+def evaluate(
+    metric: Metric, since: datetime, until: datetime, environment: EnvironmentFilter = ALL
+) -> Reading:
     """Reads one metric. The period is widened to whole minutes."""
-    selection = Selection(metric, Candidates(metric.application_id, since, until))
+    selection = Selection(metric, Candidates(metric.application_id, since, until, environment))
     return read([selection], floor_to(since, MINUTE), ceiling_to(until, MINUTE), max_bars=1)[selection]
 
 
@@ -36,17 +39,17 @@ def read(
     More bars read more rows, and leave the value as it is.
     """
     bars = Bars.over(since, until, at_most=max_bars)
-    readings = {selection: _nothing(bars) for selection in selections if selection.is_empty}
+    readings = {selection: _nothing(selection.metric, bars) for selection in selections if selection.is_empty}
     for kinds, reader in _READERS.items():
         if alike := [each for each in selections if each.metric.kind in kinds and not each.is_empty]:
             readings |= dict(zip(alike, reader(alike, bars), strict=True))
     return readings
 
 
-def _nothing(bars: Bars) -> Reading:
+def _nothing(metric: Metric, bars: Bars) -> Reading:
     return Reading(
         value=None,
-        unit=Unit.FAILURES,
+        unit=units_of(metric)[0],
         bars=bars,
         chart=[None] * len(bars),
         chart_unit=Unit.FAILURES,

@@ -14,6 +14,7 @@ from errors.ingest.receipts import when_new
 from errors.ingest.records import record_members
 from errors.ingest.rows import ID_LENGTH
 from errors.logs.clocks import when_it_happened
+from errors.logs.environments import environment_of
 from errors.logs.rollups import SPAN_SECONDS
 from errors.logs.routes import route_of
 from errors.reporting.metrics.attempts import MAX_ATTEMPTS, Count, route_shape, series_id
@@ -24,9 +25,9 @@ BAD_ATTEMPTS = template(gettext_noop("`attempts` must be a whole number from 0 t
 
 def read_count(raw: bytes, arrival: Arrival) -> Count:
     members = record_members(raw)
-    service, endpoint, minute, attempts, event_id = (
+    service, endpoint, minute, attempts, event_id, spelling = (
         text(members.get(name, b"null"))
-        for name in ("service_name", "endpoint", "minute", "attempts", "event_id")
+        for name in ("service_name", "endpoint", "minute", "attempts", "event_id", "environment")
     )
     if not (service and endpoint and minute):
         raise Refused(gettext_noop("A count needs a `service_name`, an `endpoint` and a `minute`."))
@@ -41,15 +42,18 @@ def read_count(raw: bytes, arrival: Arrival) -> Count:
     rules = arrival.rules
     service = clean(rules.masker.mask_text(service), ID_LENGTH)
     route = route_of(clean(rules.masker.mask_text(endpoint)), prefix=rules.application.path_prefix)
+    environment = spelling and environment_of(clean(rules.masker.mask_text(spelling), ID_LENGTH))
     minute_number = int(moment.timestamp() // 60)
+    identity = (event_id, service, endpoint, str(minute_number), *filter(None, [environment]))
     return Count(
         # Without an id, equal counts may come from two processes, so both are added.
         # One id may stand for a whole flush, with many endpoints and minutes.
-        rules.digest("count", event_id, service, endpoint, str(minute_number)) if event_id else None,
-        series_id(rules.application_id, service, route),
+        rules.digest("count", *identity) if event_id else None,
+        series_id(rules.application_id, service, route, environment),
         rules.application_id,
         service,
         route_shape(route),
+        environment,
         minute_number,
         amount,
     )

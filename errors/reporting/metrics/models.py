@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 from django.contrib.postgres.fields import ArrayField
@@ -14,6 +15,7 @@ from errors.registry.codes import canonical_code
 from errors.reporting.metrics.standard import STANDARD_TEXTS, MetricKind
 
 CURRENCY = RegexValidator(r"^[A-Z]{3}\Z", _("Use a three-letter code such as RUB or USD."))
+_BETWEEN_CODES = re.compile(r"[,;]|(?<=\b[0-9]{3})\s+(?=(?:ERR[-_ ]?)?[0-9]{3}\b)", re.IGNORECASE)
 
 
 class Metric(models.Model):
@@ -37,7 +39,7 @@ class Metric(models.Model):
         size=200,
         default=list,
         blank=True,
-        help_text=_("One to a line, here and below."),
+        help_text=_("Separated by commas or lines, here and below."),
     )
     http_statuses = ArrayField(
         models.SmallIntegerField(validators=[MinValueValidator(100), MaxValueValidator(599)]),
@@ -105,7 +107,8 @@ class Metric(models.Model):
         return self.kind == MetricKind.SUCCESS
 
     def clean(self) -> None:
-        self.codes = list(dict.fromkeys(map(canonical_code, self.codes)))
+        typed = (part for entry in self.codes for part in _BETWEEN_CODES.split(entry))
+        self.codes = list(dict.fromkeys(filter(None, map(canonical_code, typed))))
         if self.cost_per_operation is not None and not self.currency:
             raise ValidationError({"currency": _("A cost needs a currency.")})
 
@@ -128,6 +131,8 @@ class AttemptSeries(models.Model):
     application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
     service_name = models.TextField()
     route = models.TextField()
+    # Empty when the service did not say, which counts as production.
+    environment = models.TextField(default="", db_default="")
     # Every attempt ever reported. Nothing lowers it.
     attempts = models.BigIntegerField()
 

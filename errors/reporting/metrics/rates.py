@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,27 +12,28 @@ from errors.base.core.sql import id_array, run_sql
 from errors.logs.rollups import Bars, covering
 from errors.reporting.metrics.attempts import series_id
 from errors.reporting.metrics.models import AttemptRollup
-from errors.reporting.metrics.readings import Reading, Unit, bar_starts
+from errors.reporting.metrics.readings import Reading, Unit, bar_starts, units_of
 from errors.reporting.metrics.selection import Failure, Selection
 from errors.reporting.metrics.standard import MetricKind
 
 
 class FailureCounts(NamedTuple):
     logs: int = 0
-    # Those on a route and in an hour that have attempts, and how many of them were recovered.
+    # Those on a route and in an hour that have attempts.
     matched: int = 0
     recovered: int = 0
 
 
 def rates(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
     application_id = selections[0].metric.application_id
-    series_ids = [selection.attempt_series() for selection in selections]
-    rows = AttemptRollup.objects.filter(application_id=application_id, series__in=set().union(*series_ids))
+    chosen = [selection.attempt_series() for selection in selections]
+    routes = {series: route for each in chosen for series, route in each.items()}
+    rows = AttemptRollup.objects.filter(application_id=application_id, series__in=routes)
     attempts = bars.sums(rows, "attempts", by="series")
     return [
-        _rate(selection, bars, {series: attempts[series] for series in ids if series in attempts}, *counted)
-        for selection, ids, counted in zip(
-            selections, series_ids, _failure_counts(selections, bars), strict=True
+        _rate(selection, bars, [(own[key], attempts[key]) for key in own if key in attempts], *counted)
+        for selection, own, counted in zip(
+            selections, chosen, _failure_counts(selections, bars, routes), strict=True
         )
     ]
 
@@ -39,101 +41,77 @@ def rates(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
 def _rate(
     selection: Selection,
     bars: Bars,
-    attempts_by_series: dict[int, list[int]],
+    reported: list[tuple[int, list[int]]],
     by_bar: list[FailureCounts],
     by_failure: dict[Failure, FailureCounts],
 ) -> Reading:
-    metric = selection.metric
-    attempts = Counter({series: sum(counts) for series, counts in attempts_by_series.items()})
-    if not attempts:
-        return _count_only(selection, bars, by_bar, by_failure)
+    """`reported` has a route's id and its attempts by bar.
 
-    failed: Counter[int] = Counter()
-    unrecovered: Counter[int] = Counter()
-    for failure, counted in by_failure.items():
-        attempt_series = series_id(metric.application_id, failure.service_name, failure.route)
-        failed[attempt_series] += counted.matched
-        unrecovered[attempt_series] += counted.matched - counted.recovered
-    # An attempt fails once at most, however many logs it leaves.
-    lost, still_lost = (failed & attempts).total(), (unrecovered & attempts).total()
-    unmatched = sum(counted.logs - counted.matched for counted in by_failure.values())
-    figures: dict[str, float | None] = {"attempts": attempts.total(), "failures": lost}
-    is_count = metric.kind == MetricKind.COUNT
-    if is_count:
-        figures["all_failures"] = sum(counted.logs for counted in by_failure.values())
-    else:
-        figures["recovered"] = lost - still_lost
-        figures["value_with_recovered"] = _share(metric.kind, still_lost, attempts.total())
-    figures["failures_without_attempts"] = unmatched
-    attempts_by_bar = map(sum, zip(*attempts_by_series.values(), strict=True))
-    unit = Unit.PER_THOUSAND if is_count else Unit.PERCENT
-    return Reading(
-        value=_share(metric.kind, lost, attempts.total()),
-        unit=unit,
-        bars=bars,
-        figures=figures,
-        chart=[
-            _share(metric.kind, bar.matched, total)
-            for bar, total in zip(by_bar, attempts_by_bar, strict=True)
-        ],
-        chart_unit=unit,
-        amounts={
-            failure: counted.logs if is_count else counted.matched for failure, counted in by_failure.items()
-        },
-        split_by="all_failures" if is_count else "failures",
-        notes=_caveats(unmatched=unmatched, excess=failed.total() - lost),
-    )
-
-
-def _share(kind: str, failures: int, attempts: int) -> float | None:
-    if not attempts:
-        return None
-    failures = min(failures, attempts)
-    if kind == MetricKind.SUCCESS:
-        return 100 * (attempts - failures) / attempts
-    return (1000 if kind == MetricKind.COUNT else 100) * failures / attempts
-
-
-def _count_only(
-    selection: Selection, bars: Bars, by_bar: list[FailureCounts], by_failure: dict[Failure, FailureCounts]
-) -> Reading:
-    logs = sum(bar.logs for bar in by_bar)
-    is_count = selection.metric.kind == MetricKind.COUNT
-    return Reading(
-        value=logs if is_count else None,
-        unit=Unit.FAILURES if is_count else Unit.PERCENT,
+    No failure is left out. One that no reported attempt accounts for is taken as one more attempt.
+    """
+    metric, logs = selection.metric, sum(bar.logs for bar in by_bar)
+    counted = Reading(
+        value=logs if metric.kind == MetricKind.COUNT else None,
+        unit=units_of(metric)[0],
         bars=bars,
         figures={"attempts": None, "failures": logs},
         chart=[bar.logs for bar in by_bar],
         chart_unit=Unit.FAILURES,
-        amounts={failure: counted.logs for failure, counted in by_failure.items()},
+        amounts={failure: counts.logs for failure, counts in by_failure.items()},
         split_by="failures",
         notes=[_("No service reported attempts on these routes in this period, so only the count is known.")],
     )
+    if not reported:
+        return counted
+
+    attempts: Counter[int] = Counter()
+    for route, counts_by_bar in reported:
+        attempts[route] += sum(counts_by_bar)
+    matched: Counter[int] = Counter()
+    for failure, counts in by_failure.items():
+        matched[series_id(metric.application_id, failure.service_name, failure.route)] += counts.matched
+    unreported = logs - (matched & attempts).total()
+    total = attempts.total() + unreported
+    figures: dict[str, float | None] = {
+        "attempts": attempts.total(),
+        "failures": logs,
+        "failures_without_attempts": unreported,
+    }
+    caveat = _(
+        "Failures with no attempt reported for their route and hour: %(count)s. "
+        "Each is taken as one more attempt, so the true rate may be better."
+    )
+    counted = replace(counted, notes=[caveat % {"count": unreported}] if unreported else [])
+    if metric.kind == MetricKind.COUNT:
+        return replace(counted, figures=figures | {"per_1000_attempts": 1000 * logs / total})
+
+    recovered = sum(bar.recovered for bar in by_bar)
+    figures |= {
+        "recovered": recovered,
+        "value_with_recovered": _percent(metric.kind, logs - recovered, total),
+    }
+    attempts_by_bar = map(sum, zip(*(counts for _route, counts in reported), strict=True))
+    chart = [
+        _percent(metric.kind, bar.logs, max(tried, bar.matched) + bar.logs - bar.matched) if tried else None
+        for bar, tried in zip(by_bar, attempts_by_bar, strict=True)
+    ]
+    value = _percent(metric.kind, logs, total)
+    return replace(counted, value=value, figures=figures, chart=chart, chart_unit=Unit.PERCENT)
 
 
-def _caveats(*, unmatched: int, excess: int) -> list[str]:
-    notes = []
-    if unmatched:
-        left_out = _(
-            "Failures left out, because no attempts were reported for their route and hour: %(count)s."
-        )
-        notes.append(left_out % {"count": unmatched})
-    if excess:
-        too_many = _("Failures left out, because their route has more of them than attempts: %(count)s.")
-        notes.append(too_many % {"count": excess})
-    return notes
+def _percent(kind: str, failures: int, attempts: int) -> float:
+    return 100 * (attempts - failures if kind == MetricKind.SUCCESS else failures) / attempts
 
 
 def _failure_counts(
-    selections: Sequence[Selection], bars: Bars
+    selections: Sequence[Selection], bars: Bars, routes: dict[int, int]
 ) -> list[tuple[list[FailureCounts], dict[Failure, FailureCounts]]]:
     """Counts each metric's failures by bar and by kind of failure, in one pass over the roll-ups."""
     application_id = selections[0].metric.application_id
     found = [selection.active_failures for selection in selections]
     every = {series: failure for failures in found for series, failure in failures.items()}
     numbers = {failure: number for number, failure in enumerate(set(every.values()))}
-    attempt_series = {each: series_id(application_id, each.service_name, each.route) for each in numbers}
+    route_of = {each: series_id(application_id, each.service_name, each.route) for each in numbers}
     window: Any = covering(bars.since, bars.until, step=bars.step)
     pieces = [piece for child in window.children if "bucket__lt" in (piece := dict(child.children))]
     parameters = {
@@ -144,7 +122,9 @@ def _failure_counts(
         "step": bars.step,
         "series": id_array(every),
         "failures": id_array(numbers[failure] for failure in every.values()),
-        "attempt_series": id_array(attempt_series[failure] for failure in every.values()),
+        "routes": id_array(route_of[failure] for failure in every.values()),
+        "attempt_series": id_array(routes),
+        "attempt_routes": id_array(routes.values()),
         "metrics": id_array(metric for metric, failures in enumerate(found) for _series in failures),
         "metric_series": id_array(series for failures in found for series in failures),
     }

@@ -6,20 +6,39 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import models
+from django.utils.translation import pgettext_lazy
 
 from errors.logs.rollups import Bars
+from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.selection import Failure
+from errors.reporting.metrics.standard import MetricKind
 
 DIMENSIONS = Failure._fields
 
 
 class Unit(models.TextChoices):
-    PERCENT = "percent"
-    PER_THOUSAND = "per_1000_attempts"
-    FAILURES = "failures"
-    OPERATIONS = "operations"
-    MONEY = "money"
-    SECONDS = "seconds"
+    PERCENT = "percent", pgettext_lazy("unit", "per cent")
+    PER_THOUSAND = "per_1000_attempts", pgettext_lazy("unit", "per 1,000 attempts")
+    FAILURES = "failures", pgettext_lazy("unit", "failures")
+    OPERATIONS = "operations", pgettext_lazy("unit", "operations")
+    MONEY = "money", pgettext_lazy("unit", "money")
+    SECONDS = "seconds", pgettext_lazy("unit", "seconds")
+
+
+# The figure that gives a reading in its second unit.
+_SECOND_FIGURES: dict[str, str] = {Unit.PER_THOUSAND: "per_1000_attempts", Unit.OPERATIONS: "operations_lost"}
+
+
+def units_of(metric: Metric) -> list[Unit]:
+    """What it can be read in. Its value is in the first. They follow its settings alone, never its data."""
+    match metric.kind:
+        case MetricKind.COUNT:
+            return [Unit.FAILURES, Unit.PER_THOUSAND]
+        case MetricKind.COST:
+            return [Unit.OPERATIONS] if metric.cost_per_operation is None else [Unit.MONEY, Unit.OPERATIONS]
+        case MetricKind.SUCCESS | MetricKind.RATE:
+            return [Unit.PERCENT]
+    return [Unit.SECONDS]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +57,9 @@ class Reading:
     amounts: Mapping[Failure, int] = field(default_factory=dict)
     split_by: str = ""
     notes: list[str] = field(default_factory=list)
+
+    def value_in(self, unit: str) -> float | None:
+        return self.value if unit == self.unit else self.figures.get(_SECOND_FIGURES.get(unit, ""))
 
     def breakdown(self, dimension: str) -> list[tuple[str, int]]:
         """Largest first."""

@@ -10,11 +10,12 @@ from typing import NamedTuple
 from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Q
 
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.models import LogSeries, Rollup
 from errors.logs.rollups import DAY, ceiling_to, covering, floor_to
 from errors.logs.routes import without_prefix
 from errors.registry.live import live_codes
-from errors.reporting.metrics.attempts import route_shape
+from errors.reporting.metrics.attempts import route_shape, series_id
 from errors.reporting.metrics.models import AttemptSeries, Metric
 from errors.reporting.metrics.standard import MetricKind
 
@@ -35,14 +36,24 @@ Candidate = tuple[Failure, int | None, list[int]]
 class Candidates:
     """The codes, series and groups that metrics select from between two times. Each is read once."""
 
-    def __init__(self, application_id: int, since: datetime, until: datetime) -> None:
+    def __init__(
+        self, application_id: int, since: datetime, until: datetime, environment: EnvironmentFilter = ALL
+    ) -> None:
+        self.environment = environment
         self._scope = Q(application_id=application_id)
         self._days = covering(floor_to(since, DAY), ceiling_to(until, DAY))
         self.codes = live_codes(application_id)
 
     @cached_property
     def attempts(self) -> list[tuple[int, str, str]]:
-        return list(AttemptSeries.objects.filter(self._scope).values_list("id", "service_name", "route"))
+        rows = AttemptSeries.objects.filter(self._scope)
+        return [
+            (key, service, route)
+            for key, service, route, spelling in rows.values_list(
+                "id", "service_name", "route", "environment"
+            )
+            if self.environment.takes(spelling)
+        ]
 
     @cached_property
     def active_series(self) -> list[Candidate]:
@@ -59,6 +70,7 @@ class Candidates:
     def _read(self, key: str, *narrower: Q) -> list[Candidate]:
         """Leaves out failures caused by replays, which are not users' attempts."""
         rows = LogSeries.objects.filter(self._scope, *narrower, from_replay=False)
+        rows = rows.filter(self.environment.test("environment"))
         kinds = rows.values_list(*Failure._fields, "http_status").annotate(keys=ArrayAgg(key))
         return [(Failure(*columns), status, keys) for *columns, status, keys in kinds]
 
@@ -90,8 +102,13 @@ class Selection:
                 found |= dict.fromkeys(keys, failure)
         return found
 
-    def attempt_series(self) -> list[int]:
-        return [key for key, service, route in self.candidates.attempts if self._covers(service, route)]
+    def attempt_series(self) -> dict[int, int]:
+        """Maps each one's id to its route's, which is the same in every environment."""
+        return {
+            key: series_id(self.metric.application_id, service, route)
+            for key, service, route in self.candidates.attempts
+            if self._covers(service, route)
+        }
 
     def _endpoints(self) -> list[str]:
         """A rate is over the endpoints of its codes. A code that names none can happen anywhere."""

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop
 class MetricKind(models.TextChoices):
     SUCCESS = "success_rate", _("Share of attempts that succeeded")
     RATE = "failure_rate", _("Share of attempts that failed")
-    COUNT = "count", _("Failures, per 1,000 attempts where known")
+    COUNT = "count", _("Number of failures")
     COST = "cost", _("Cost of lost operations")
     DELAY = "recovery_delay", _("Time from failure to recovery")
     RESOLUTION = "resolution_delay", _("Time to resolve a group")

@@ -53,10 +53,16 @@ def merge_user_routes() -> bool:
 
 @transaction.atomic
 def move_attempts(routes: Mapping[RouteKey, str]) -> None:
-    """Adds each series to that of its new route, and deletes it."""
+    """Adds each series to that of its new route in the same environment, and deletes it."""
+    stored = AttemptSeries.objects.filter(route__in={route for _, _, route in routes})
     moves: list[dict[str, Any]] = [
-        {"old_id": series_id(*key), "new_id": series_id(key[0], key[1], route), "route": route_shape(route)}
-        for key, route in routes.items()
+        {
+            "old_id": old.pk,
+            "new_id": series_id(old.application_id, old.service_name, route, old.environment),
+            "route": route_shape(route),
+        }
+        for old in stored
+        if (route := routes.get(_key(old)))
     ]
     if moves:
         # In id order, as ingest locks them. The roll-ups are read only afterwards, so none is missed.
@@ -91,12 +97,13 @@ def _shared_route(route: str, known: Collection[tuple[str, int]]) -> str:
     return ""
 
 
-def _key(count: Count) -> RouteKey:
+def _key(count: Count | AttemptSeries) -> RouteKey:
     return count.application_id, count.service_name, count.route
 
 
 def _on_route(count: Count, route: str) -> Count:
-    return count._replace(route=route, series_id=series_id(count.application_id, count.service_name, route))
+    moved = series_id(count.application_id, count.service_name, route, count.environment)
+    return count._replace(route=route, series_id=moved)
 
 
 def count_attempt_routes(application: Application, user: Mentions) -> int:

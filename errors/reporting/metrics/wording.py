@@ -1,6 +1,7 @@
 """Figures and formulas as a person reads them."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 
 from django.utils.formats import number_format
 from django.utils.translation import gettext as _
@@ -15,9 +16,10 @@ from errors.reporting.metrics.standard import MetricKind
 FIGURES = {
     "attempts": (pgettext_lazy("metric figure", "Attempts"), None),
     "failures": (pgettext_lazy("metric figure", "Failures"), None),
+    "failures_without_attempts": (gettext_lazy("Of them with no attempt reported"), None),
+    "per_1000_attempts": (gettext_lazy("Failures per 1,000 attempts"), Unit.PER_THOUSAND),
     "recovered": (pgettext_lazy("metric figure", "Of them recovered"), None),
     "value_with_recovered": (gettext_lazy("With recovered ones"), Unit.PERCENT),
-    "all_failures": (gettext_lazy("Failures, with those left out"), None),
     "operations_failed": (gettext_lazy("Operations failed"), None),
     "operations_recovered": (gettext_lazy("Operations recovered"), None),
     "operations_lost": (gettext_lazy("Operations lost"), None),
@@ -30,7 +32,6 @@ FIGURES = {
 }
 # What follows a value whose figure alone would not say what it is.
 UNIT_CAPTIONS = {
-    Unit.PER_THOUSAND: gettext_lazy("per 1,000 attempts"),
     Unit.FAILURES: gettext_lazy("failures in all"),
     Unit.OPERATIONS: gettext_lazy("operations lost"),
 }
@@ -44,7 +45,7 @@ _FORMULAS = {
     MetricKind.SUCCESS: gettext_lazy("Attempts that did not fail, divided by all attempts."),
     MetricKind.RATE: gettext_lazy("Failures divided by attempts."),
     MetricKind.COUNT: gettext_lazy(
-        "Failures per 1,000 attempts, or their number where attempts are unknown."
+        "The number of failures. Where attempts are known, also per 1,000 of them."
     ),
     MetricKind.COST: gettext_lazy(
         "Operations that failed, less those recovered, times the cost of one. Retries are one operation."
@@ -59,7 +60,7 @@ _FORMULAS = {
 
 
 def in_unit(value: float | None, unit: str | None, currency: str = "") -> str:
-    """Such as 97.5%, 1,200 RUB or 2 min 5 s."""
+    """Such as 97.5%, 1,200.00 RUB or 2 min 5 s."""
     if value is None:
         return "—"
     if unit == Unit.SECONDS:
@@ -67,9 +68,17 @@ def in_unit(value: float | None, unit: str | None, currency: str = "") -> str:
     # Rounding must not turn a few failures into none.
     if 0 < value < 0.01:
         shown = f"<{number_format(0.01)}"
+    elif unit == Unit.MONEY:
+        shown = number_format(f"{value:.2f}", 2, force_grouping=True)
     else:
         shown = number(min(value, 99.99) if unit == Unit.PERCENT and value < 100 else value)
     return f"{shown}%" if unit == Unit.PERCENT else f"{shown} {currency}" if unit == Unit.MONEY else shown
+
+
+def typed_cost(cost: Decimal) -> Decimal:
+    """With two decimals, or as many more as it needs."""
+    cents = round(cost, 2)
+    return cents if cents == cost else cost.normalize()
 
 
 def _duration(seconds: float) -> str:
@@ -104,7 +113,9 @@ def formula(selection: Selection) -> Iterator[str]:
     )
     if metric.services:
         yield _("Services: %(list)s.") % {"list": ", ".join(metric.services)}
+    if selection.candidates.environment.hidden:
+        yield _("Environment: %(name)s.") % {"name": selection.candidates.environment.chosen}
     if metric.kind == MetricKind.COST and metric.cost_per_operation is not None:
-        price = number_format(f"{metric.cost_per_operation.normalize():f}", force_grouping=True)
+        price = number_format(typed_cost(metric.cost_per_operation), force_grouping=True)
         yield _("One operation costs %(price)s.") % {"price": f"{price} {metric.currency}"}
     yield _("Failures caused by Errata's own replays are left out.")

@@ -8,6 +8,7 @@ from errors.base.core.outbound import get
 from errors.base.scheduling.health import background_health
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
+from errors.reporting.metrics.attempts import metric_environment
 from errors.reporting.metrics.evaluation import evaluate
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.readings import Unit
@@ -36,7 +37,7 @@ def heartbeat() -> None:
 def sample_metrics() -> None:
     for metric in Metric.objects.select_related("application"):
         now = timezone.now()
-        reading = evaluate(metric, now - WINDOW, now)
+        reading = evaluate(metric, now - WINDOW, now, metric_environment(metric.application, None))
         unit = metric.currency if reading.unit == Unit.MONEY else reading.unit
         with transaction.atomic():
             # The lock holds off another run, and a deletion of the metric.

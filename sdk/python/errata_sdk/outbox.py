@@ -61,10 +61,13 @@ class Outbox:
 
     def add_counts(self, attempts: Mapping[tuple[str, int], int]) -> None:
         """Takes counts by route and minute since the epoch."""
+        origin = {
+            name: self._origin[name] for name in ("service_name", "environment") if name in self._origin
+        }
         records = [
             {
                 "event_id": str(uuid.uuid4()),
-                "service_name": self._origin["service_name"],
+                **origin,
                 "endpoint": route,
                 "minute": datetime.fromtimestamp(minute * 60, UTC).isoformat(),
                 "attempts": count,

@@ -13,7 +13,18 @@ WHERE appeared_at IS NOT NULL;
 UPDATE group_event SET environment = CASE
     WHEN 'production' = ANY (environments) THEN 'production' ELSE coalesce(environments[1], '')
 END
-FROM group_triage WHERE group_triage.group_id = group_event.group_id AND kind IN ('new', 'regressed')
+FROM group_triage WHERE group_triage.group_id = group_event.group_id AND kind IN ('new', 'regressed');
+
+-- Only a group with several environments needs its users' logs read.
+UPDATE group_user SET environments = CASE WHEN cardinality(group_triage.environments) = 1
+    THEN group_triage.environments
+    ELSE ARRAY(
+        SELECT DISTINCT CASE WHEN name IN ('', 'prod', 'live') THEN 'production' ELSE name END
+        FROM fact_error_logs AS log, lower(trim(log.environment)) AS name
+        WHERE log.user_id = group_user.user_id AND log.group_id = group_user.group_id
+    )
+END
+FROM group_triage WHERE group_triage.group_id = group_user.group_id
 """
 
 
@@ -23,6 +34,9 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             "triage", "environments", ArrayField(models.TextField(), default=list, db_default=[])
+        ),
+        migrations.AddField(
+            "affecteduser", "environments", ArrayField(models.TextField(), default=list, db_default=[])
         ),
         migrations.AddField("groupevent", "environment", models.TextField(default="", db_default="")),
         migrations.RunSQL(FILL, migrations.RunSQL.noop),

@@ -2,11 +2,12 @@
 -- commits queue there and cannot deadlock.
 WITH counted AS (
     SELECT * FROM json_to_recordset(%(counts)s) AS counted (
-        series_id bigint, application_id bigint, service_name text, route text, minute bigint, attempts bigint
+        series_id bigint, application_id bigint, service_name text, route text, environment text,
+        minute bigint, attempts bigint
     )
 ), series AS (
-    INSERT INTO attempt_series AS known (id, application_id, service_name, route, attempts)
-    SELECT series_id, min(application_id), min(service_name), min(route), sum(attempts)
+    INSERT INTO attempt_series AS known (id, application_id, service_name, route, environment, attempts)
+    SELECT series_id, min(application_id), min(service_name), min(route), min(environment), sum(attempts)
     FROM counted GROUP BY series_id ORDER BY series_id
     ON CONFLICT (id) DO UPDATE SET attempts = known.attempts + excluded.attempts
     RETURNING 1

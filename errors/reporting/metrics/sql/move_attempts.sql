@@ -3,10 +3,11 @@ WITH moves AS (
     WHERE old_id <> new_id
 ), old_series AS (
     DELETE FROM attempt_series USING moves WHERE id = old_id
-    RETURNING new_id, application_id, service_name, moves.route, attempts
+    RETURNING new_id, application_id, service_name, moves.route, environment, attempts
 ), new_series AS (
-    INSERT INTO attempt_series AS known (id, application_id, service_name, route, attempts)
-    SELECT new_id, min(application_id), min(service_name), min(route), sum(attempts) FROM old_series GROUP BY new_id
+    INSERT INTO attempt_series AS known (id, application_id, service_name, route, environment, attempts)
+    SELECT new_id, min(application_id), min(service_name), min(route), min(environment), sum(attempts)
+    FROM old_series GROUP BY new_id
     ON CONFLICT (id) DO UPDATE SET attempts = known.attempts + excluded.attempts
 ), old_rollups AS (
     DELETE FROM attempt_rollup USING moves WHERE series_id = old_id

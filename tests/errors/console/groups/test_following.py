@@ -148,7 +148,7 @@ def test_erasure_takes_one_user_out_of_the_counts_and_the_notes(application, oth
         ({"environment": "pre-prod"}, Status.RESOLVED),
         ({"level": "WARNING"}, Status.RESOLVED),
         ({"environment": "Prod"}, Status.REGRESSED),
-        ({"environment": "production-eu"}, Status.REGRESSED),
+        ({"environment": "eu-1"}, Status.REGRESSED),
         ({"level": 40}, Status.REGRESSED),
     ],
 )

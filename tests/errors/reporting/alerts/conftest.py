@@ -38,12 +38,17 @@ def slack(actor, receiver):
 def work(db, monkeypatch):
     """One round of the workers, on a machine whose disk is not full."""
     from errors.console.groups.tasks import follow_groups
-    from errors.reporting.alerts.tasks import alert_on_groups, check_alert_conditions, send_alerts
+    from errors.reporting.alerts.tasks import (
+        alert_on_groups,
+        check_alert_conditions,
+        send_alerts,
+        send_signed_events,
+    )
 
     monkeypatch.setattr("errors.reporting.alerts.machine.DISK_LEVELS", ())
 
     def run():
-        for job in (follow_groups, alert_on_groups, check_alert_conditions, send_alerts):
+        for job in (follow_groups, alert_on_groups, check_alert_conditions, send_alerts, send_signed_events):
             while job():
                 pass
 

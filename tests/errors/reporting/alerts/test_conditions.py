@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from errors.base.scheduling.models import Heartbeat, Schedule
 from errors.console.groups.actions import mute, resolve
+from errors.console.groups.summaries import short_id
 from errors.ingest.batches import ingest
 from errors.logs.models import Source
 from errors.mobile.kinds import MOBILE_LOG
@@ -48,6 +49,7 @@ def test_a_new_group_is_told_once_with_a_link_and_no_private_text(application, s
     assert channel.heard() == [
         f"Errata · {application.name}\n\n"
         "🔴 New group: ERR-702 · food_fastapi · asyncpg.exceptions.DataError\n"
+        f"{short_id(log.group_id)} · production · users: 1 · operations: 1\n"
         f"http://127.0.0.1:8000/admin/groups/{log.group_id}/"
     ]
 
@@ -145,7 +147,7 @@ def test_a_metric_past_its_threshold_is_told_and_recovers(actor, slack, work, la
         later(minutes=minutes)
 
     began, ended = channel.heard()
-    assert "All is 3 over 5 min; the threshold is 2." in began
+    assert "All is 3 (failures) over 5 min; the threshold is 2." in began
     assert "Over: Metric past its threshold (All)" in ended
 
 

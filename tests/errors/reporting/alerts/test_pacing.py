@@ -7,7 +7,7 @@ import pytest
 
 from errors.registry.taxonomy import Taxonomy
 from errors.reporting.alerts.channels import change_channel
-from errors.reporting.alerts.kinds import AlertKind, Condition, Finding
+from errors.reporting.alerts.kinds import AlertKind, Condition, Finding, Priority
 from errors.reporting.alerts.outbox import send_waiting
 from errors.reporting.alerts.raising import CheckFailedError, check_conditions, raise_events
 from tests.support.logs import add_log, add_logs, record
@@ -24,9 +24,8 @@ def observe(count):
 
 
 def new_group(application, team):
-    raise_events(
-        application, AlertKind.NEW_GROUP, [Finding("link", {"group": f"of {team}"}, key=team, team=team)]
-    )
+    finding = Finding("link", {"group": f"of {team}"}, key=team, team=team, priority=Priority.BULK)
+    raise_events(application, AlertKind.NEW_GROUP, [finding])
     send_waiting()
 
 

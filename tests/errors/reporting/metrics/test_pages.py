@@ -133,7 +133,7 @@ def test_an_admin_adds_and_edits_a_metric_and_both_are_audited(application, voic
     fields |= {"kind": MetricKind.COST, "cost_per_operation": "12.5"}
     assert "A cost needs a currency" in admin.post("/admin/metrics/add/edit/", fields).text
     assert (
-        "12.5 RUB" in admin.post("/admin/metrics/add/edit/", fields | {"currency": "rub"}, follow=True).text
+        "12.50 RUB" in admin.post("/admin/metrics/add/edit/", fields | {"currency": "rub"}, follow=True).text
     )
 
     assert application.metrics.get(slug="add").codes == ["ERR-801"]
@@ -184,7 +184,7 @@ def test_only_an_admin_changes_metrics_and_only_in_their_application(api, other_
         (99.9999, Unit.PERCENT, "99.99%"),
         (0.0001, Unit.PERCENT, "<0.01%"),
         (100, Unit.PERCENT, "100%"),
-        (1200.5, Unit.MONEY, "1,200.5 RUB"),
+        (1200.5, Unit.MONEY, "1,200.50 RUB"),
         (3605, Unit.SECONDS, "1 h"),
         (125, Unit.SECONDS, "2 min 5 s"),
         (0.2, Unit.SECONDS, "0 s"),
@@ -193,3 +193,14 @@ def test_only_an_admin_changes_metrics_and_only_in_their_application(api, other_
 )
 def test_rounding_never_hides_a_failure(value, unit, shown):
     assert in_unit(value, unit, "RUB").replace("\u00a0", " ") == shown
+
+
+@pytest.mark.parametrize("typed", ["401, 902", "401;err-902,", "401 902", "ERR 401 ERR 902", "401\r\n902"])
+def test_codes_may_be_typed_as_any_list(application, signed_in, api, typed):
+    form = {"slug": "two", "name": "Two", "kind": "failure_rate", "codes": typed, "http_statuses": "404, 409"}
+    signed_in().post("/admin/metrics/add/new/", form)
+    patched = api().patch("/api/v1/metrics/mttr", {"codes": [typed]}).json()
+
+    metric = application.metrics.get(slug="two")
+    assert (metric.codes, metric.http_statuses) == (["ERR-401", "ERR-902"], [404, 409])
+    assert patched["codes"] == metric.codes

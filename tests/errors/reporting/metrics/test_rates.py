@@ -1,5 +1,3 @@
-from collections import Counter
-
 import pytest
 from django.db import connection, transaction
 from hypothesis import given, settings
@@ -39,7 +37,7 @@ def test_without_attempts_a_rate_is_unknown_and_the_count_is_shown(application):
     assert "No service reported attempts" in found.notes[0]
 
 
-def test_failures_count_only_where_and_when_attempts_were_reported(application):
+def test_a_failure_with_no_attempt_on_its_route_and_hour_is_one_more_attempt(application):
     attempt(application, "/voice-note", 100)
     fail(application, "ERR-801", "/voice-note", 2, at=NOON + 40 * MINUTE)
     fail(application, "ERR-801", "/voice-note", 5, at=NOON - HOUR)
@@ -49,20 +47,20 @@ def test_failures_count_only_where_and_when_attempts_were_reported(application):
 
     found = reading(application, SUCCESS)
 
-    assert found.value == 98
+    assert found.value == 100 * 98 / 126
     assert found.figures["failures_without_attempts"] == 5 + 6 + 7 + 8
-    assert found.notes[0].endswith(": 26.")
+    assert ": 26." in found.notes[0]
 
 
-def test_a_route_with_more_logs_than_attempts_takes_nothing_from_the_others(application):
+def test_a_route_with_more_logs_than_attempts_hides_none_of_them(application):
     attempt(application, "/voice-note", 2)
     attempt(application, "/fridge/consume", 8)
     fail(application, "ERR-801", "/voice-note", 30)
 
     found = reading(application, SUCCESS)
 
-    assert found.value == 80
-    assert found.notes[0].endswith(": 28.")
+    assert found.value == 100 * 8 / 38
+    assert ": 28." in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -118,11 +116,7 @@ def test_any_window_and_any_chart_step_agree_with_counting_one_by_one(
 ):
     origin = MIDNIGHT - DAY
     tried = [(route, minute // 60) for route, minute in tries if start <= minute < start + length]
-    failed = Counter(
-        route
-        for route, minute in failures
-        if start <= minute < start + length and (route, minute // 60) in tried
-    )
+    failed = [(route, minute // 60) for route, minute in failures if start <= minute < start + length]
     with transaction.atomic():
         for route, minute in tries:
             attempt(application, route, 10, at=origin + minute * MINUTE)
@@ -139,8 +133,8 @@ def test_any_window_and_any_chart_step_agree_with_counting_one_by_one(
         values = {reading.value for reading in readings}
         transaction.set_rollback(True)
 
-    attempts = 10 * len(tried)
-    assert values == {100 * (attempts - failed.total()) / attempts if attempts else None}
+    attempts = 10 * len(tried) + sum(each not in tried for each in failed)
+    assert values == {100 * (attempts - len(failed)) / attempts if tried else None}
 
 
 def test_failures_that_our_own_replays_caused_are_nobodys_attempts(application):

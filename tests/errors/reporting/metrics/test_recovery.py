@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from errors.logs.environments import ALL
 from errors.logs.models import LogRecovery
 from errors.logs.rollups import DAY, MINUTE
 from errors.reporting.metrics.editing import change_metric, create_metric
@@ -112,7 +113,7 @@ def test_delay_metrics_that_share_their_queries_keep_their_own_figures(applicati
         create_metric(actor, {"slug": code, "name": code, "kind": "recovery_delay", "codes": [code]})
     period = Period.of({})
 
-    together = [report.reading for report in all_reports(actor, period)[-3:]]
+    together = [report.reading for report in all_reports(actor, period, ALL)[-3:]]
 
     assert together == [report_on(actor, code, period).reading for code in codes]
     counted = [

@@ -71,7 +71,8 @@ def test_friction_is_linked_codes_plus_401_and_404_per_thousand_attempts(applica
     found = reading(application, "user-friction-index")
 
     # ERR-703, ERR-401, ERR-407 by its status, and the 404s.
-    assert (found.value, found.unit) == (1000 * (2 + 13 + 9 + 10 + 3) / 2000, Unit.PER_THOUSAND)
+    assert (found.value, found.unit) == (2 + 13 + 9 + 10 + 3, Unit.FAILURES)
+    assert found.value_in(Unit.PER_THOUSAND) == 1000 * 37 / 2000
     assert found.breakdown("screen") == [("", 34), ("Fridge", 3)]
     assert found.breakdown("route")[:2] == [("/fridge/add-by-text", 13), ("/fridge/consume", 12)]
 

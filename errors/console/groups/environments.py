@@ -1,0 +1,57 @@
+"""Groups as one environment sees them. Their status is the same in all."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import Case, Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum, When
+
+from errors.base.access.models import Application
+from errors.console.groups.models import AffectedUser
+from errors.logs.environments import EnvironmentFilter
+from errors.logs.models import LogGroup, LogSeries
+
+_TOTALS = {"logs": Sum("logs"), "first_seen": Min("first_seen"), "last_seen": Max("last_seen")}
+
+
+def failing_in(application: Application, environment: EnvironmentFilter) -> Q:
+    """For groups, and for their Triage rows."""
+    return Q(pk__in=_series(application, environment).values("group_id")) if environment.hidden else Q()
+
+
+def own_figure(application: Application, environment: EnvironmentFilter, column: str) -> Any:
+    """A group's `logs`, `first_seen` or `last_seen`. Only a group that fails elsewhere too is added up."""
+    if not environment.hidden:
+        return F(column)
+    own = _series(application, environment).filter(group=OuterRef("pk")).values("group_id")
+    total = Subquery(own.annotate(total=_TOTALS[column]).values("total"))
+    return Case(When(_also_elsewhere(application, environment), then=total), default=F(column))
+
+
+def narrow_figures(
+    application: Application, environment: EnvironmentFilter, groups: Sequence[LogGroup]
+) -> None:
+    """Gives these objects the environment's own logs, times and users. Do not save them."""
+    if not environment.hidden:
+        return
+    by_id = {group.pk: group for group in groups}
+    own = _series(application, environment).filter(group__in=by_id).values_list("group_id")
+    mixed = []
+    for group_id, logs, first_seen, last_seen in own.annotate(*_TOTALS.values()):
+        group = by_id[group_id]
+        if logs != group.logs:
+            group.logs, group.first_seen, group.last_seen = int(logs), first_seen, last_seen
+            mixed.append(group)
+    affected = AffectedUser.objects.filter(group__in=mixed, environments__contains=[environment.chosen])
+    users = dict(affected.values_list("group_id").annotate(Count("pk")))
+    for group in mixed:
+        if hasattr(group, "triage"):
+            group.triage.users = users.get(group.pk, 0)
+
+
+def _series(application: Application, environment: EnvironmentFilter) -> QuerySet[LogSeries]:
+    return LogSeries.objects.filter(environment.test("environment"), application=application)
+
+
+def _also_elsewhere(application: Application, environment: EnvironmentFilter) -> Q:
+    others = LogSeries.objects.filter(application=application, environment__in=environment.hidden)
+    return Q(pk__in=others.values("group_id"))
