@@ -25,7 +25,7 @@ API = {
         imports sources metrics alerts alert-channels alert-deliveries alert-thresholds erasures
         replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources""",
     7: "registry/inbox error-logs/facets error-logs/histogram groups traces data-care",
-    28: "dashboard",
+    29: "dashboard",
 }
 PAGES = {
     10: """codes/ releases/ releases/publish/ sources/ sources/sql-inbox/ replay/jobs/*/operations/
@@ -35,8 +35,8 @@ PAGES = {
         replay/in-doubt/ replay/targets/ alerts/""",
     17: "logs/ groups/ replay/jobs/",
     23: "groups/*/",
-    33: "/",
-    37: "metrics/",
+    37: "/",
+    38: "metrics/",
 }
 CEILINGS = {
     prefix + route.removeprefix("/"): ceiling

@@ -1,10 +1,11 @@
 import re
+from typing import Any
 
 import django.contrib.postgres.fields
 from django.db import migrations, models
 
 
-def split_codes(apps, schema_editor):
+def split_codes(apps: Any, schema_editor: Any) -> None:
     """A line such as "401, 902" was kept as one code."""
     for metric in apps.get_model("insights", "Metric").objects.all():
         parts = [part.strip() for entry in metric.codes for part in entry.split(",")]

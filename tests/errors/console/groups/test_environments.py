@@ -10,10 +10,10 @@ from tests.support.logs import add_log
 
 @pytest.fixture
 def groups(application):
-    """ERR-801 fails in production and, later and more, in staging. ERR-802 and ERR-803 fail in one each."""
+    """ERR-801 fails in production and, later and more, in staging. ERR-804 and ERR-803 fail in one each."""
     now = timezone.now()
     add_log(application, error_code="ERR-801", environment="prod", timestamp=now - timedelta(hours=3))
-    add_log(application, error_code="ERR-802", timestamp=now - timedelta(hours=2))
+    add_log(application, error_code="ERR-804", timestamp=now - timedelta(hours=2))
     add_log(application, error_code="ERR-803", environment="staging", timestamp=now - timedelta(hours=1))
     for user in ("usr_1", "tester"):
         add_log(application, error_code="ERR-801", environment="Staging", user_id=user)
@@ -24,8 +24,8 @@ def groups(application):
 @pytest.mark.parametrize(
     ("query", "expected"),
     [
-        ({}, [("ERR-801", 3, 2, 3), ("ERR-803", 1, 1, 1), ("ERR-802", 1, 1, 1)]),
-        ({"environment": "production"}, [("ERR-802", 1, 1, 1), ("ERR-801", 1, 1, 1)]),
+        ({}, [("ERR-801", 3, 2, 3), ("ERR-803", 1, 1, 1), ("ERR-804", 1, 1, 1)]),
+        ({"environment": "production"}, [("ERR-804", 1, 1, 1), ("ERR-801", 1, 1, 1)]),
         ({"environment": "STAGING", "sort": "logs"}, [("ERR-801", 2, 2, 2), ("ERR-803", 1, 1, 1)]),
         ({"environment": "qa"}, []),
     ],
@@ -43,7 +43,7 @@ def test_pages_open_on_production_and_the_dashboards_api_on_everything(api, sign
     client = signed_in()
     listed, dashboard = client.get("/admin/groups/").context, client.get("/admin/").context
 
-    assert [each.group.error_code for each in listed["summaries"]] == ["ERR-802", "ERR-801"]
+    assert [each.group.error_code for each in listed["summaries"]] == ["ERR-804", "ERR-801"]
     assert listed["tabs"][0][2] == 2
     assert (dashboard["traffic"].logs, dashboard["replay"].unrecovered) == (2, 2)
     assert api().get("/api/v1/dashboard").json()["traffic"]["logs"] == 5

@@ -115,7 +115,7 @@ def test_delay_metrics_that_share_their_queries_keep_their_own_figures(applicati
 
     together = [report.reading for report in all_reports(actor, period, ALL)[-3:]]
 
-    assert together == [report_on(actor, code, period).reading for code in codes]
+    assert together == [report_on(actor, code, period, ALL).reading for code in codes]
     counted = [
         (each.figures["operations_recovered"], each.figures["operations_waiting"]) for each in together
     ]
