@@ -62,6 +62,7 @@ API = [
     *successes.api,
 ]
 PAGES = [
+    *dashboard.pages,
     *accounts.pages,
     *registry.pages,
     *logs.pages,

@@ -18,7 +18,7 @@ from errors.base.web.forms import chosen_ids, problems_on, record_id_of
 from errors.base.web.menu import Section
 from errors.base.web.modeladmin import ApplicationAdmin
 from errors.base.web.pages import PageRequest, render_page
-from errors.base.web.templatetags.errata import badge, moment
+from errors.base.web.templatetags.errata import badge, moment, number
 from errors.ingest import quarantine
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.reasons import translated
@@ -45,13 +45,22 @@ class QuarantineAdmin(ApplicationAdmin):
     )
     views = actions_detail = ()
     change_list_template = "ingest/quarantine.html"
-    list_display = ["why", "received", "came_by", "length"]
-    list_classes = {"received": "er-wide-only", "came_by": "er-wide-only", "length": "er-number er-wide-only"}
+    list_display = ["why", "times", "received", "came_by", "length"]
+    list_classes = {
+        "times": "er-number",
+        "received": "er-wide-only",
+        "came_by": "er-wide-only",
+        "length": "er-number er-wide-only",
+    }
     actions_row = ["reveal"]
 
     @admin.display(description=_("Why it was refused"))
     def why(self, record: QuarantinedRecord) -> str:
         return translated(record.reason)
+
+    @admin.display(description=_("Copies"))
+    def times(self, record: QuarantinedRecord) -> str:
+        return number(record.copies)
 
     @admin.display(description=_("Received"))
     def received(self, record: QuarantinedRecord) -> str:
@@ -95,6 +104,7 @@ class QuarantineAdmin(ApplicationAdmin):
         )
         report = _("Stored: %(stored)s. Still refused: %(still_refused)s.") % vars(result)
         (messages.warning if result.still_refused else messages.success)(request, report)
+        _tell_of_unstored(request, result)
         query = {"cursor": result.next_before} if result.next_before else None
         return redirect(reverse(self.url_name("changelist"), query=query))
 
@@ -126,8 +136,10 @@ class QuarantineAdmin(ApplicationAdmin):
             with problems_on(form):
                 # Browsers send a text area's line breaks as CRLF.
                 content = form.cleaned_data["content"].replace("\r\n", "\n").encode()
-                quarantine.correct(request.actor, record_id, content)
-                messages.success(request, _("The corrected record is stored."))
+                outcome = quarantine.correct(request.actor, record_id, content)
+                if outcome.stored:
+                    messages.success(request, _("The corrected record is stored."))
+                _tell_of_unstored(request, outcome)
                 return redirect(self.url_name("changelist"))
         return self._record_page(request, record_id, form=form)
 
@@ -142,3 +154,10 @@ class QuarantineAdmin(ApplicationAdmin):
             reason=self.why(record),
             **context,
         )
+
+
+def _tell_of_unstored(request: PageRequest, outcome: quarantine.Outcome) -> None:
+    if outcome.duplicates:
+        messages.info(request, _("Already stored, so not stored again: %(duplicates)s.") % vars(outcome))
+    if outcome.ignored:
+        messages.info(request, _("Ignored as ordinary log lines: %(ignored)s.") % vars(outcome))

@@ -19,7 +19,7 @@ BYTES = "application/octet-stream"
 class QuarantinedRecordSerializer(serializers.ModelSerializer):
     class Meta:
         model = QuarantinedRecord
-        fields = ["id", "received_at", "kind", "source", "reason", "size"]
+        fields = ["id", "received_at", "last_received_at", "copies", "kind", "source", "reason", "size"]
 
 
 class QuarantineChoiceSerializer(serializers.Serializer):
@@ -32,8 +32,13 @@ class ResubmitSerializer(QuarantineChoiceSerializer):
     before = serializers.IntegerField(required=False, help_text="The last answer's `next_before`.")
 
 
-class ResubmissionSerializer(serializers.Serializer):
+class QuarantineOutcomeSerializer(serializers.Serializer):
     stored = serializers.IntegerField()
+    duplicates = serializers.IntegerField(help_text="Had been stored before.")
+    ignored = serializers.IntegerField(help_text="Read as ordinary log lines.")
+
+
+class ResubmissionSerializer(QuarantineOutcomeSerializer):
     still_refused = serializers.IntegerField()
     next_before = serializers.IntegerField(allow_null=True, help_text="Set when there is more to do.")
 
@@ -71,9 +76,8 @@ class QuarantineViewSet(ListModelMixin, ApplicationViewSet):
     @extend_schema(
         summary="Store a corrected record in its place",
         request={BYTES: OpenApiTypes.BINARY},
-        responses={204: None},
+        responses=QuarantineOutcomeSerializer,
     )
     @action(["post"], detail=True, access=QuarantinedRecord.reveal_access)
     def correct(self, request: Request, record_id: int) -> Response:
-        quarantine.correct(self.actor, record_id, request.body)
-        return Response(status=204)
+        return Response(vars(quarantine.correct(self.actor, record_id, request.body)))

@@ -1,7 +1,7 @@
 """Reads records into a batch, and stores batches in one transaction. `ingest` does both."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -14,16 +14,17 @@ from django.utils import timezone
 from django.utils.translation import gettext_noop
 
 from errors.base.access.models import Application
+from errors.base.core.prepared import run_prepared_sql
 from errors.base.vault.keyring import seal
 from errors.ingest.intake import Arrival, Kind, Refused, Row, Write
 from errors.ingest.kinds import SERVER_LOG
-from errors.ingest.models import QuarantinedRecord
 from errors.ingest.reasons import template
 from errors.ingest.rules import Rules
 from errors.logs.models import Source
 
 UNREADABLE = template(gettext_noop("Errata could not read the record (%(cause)s)."))
 MAX_ERRORS_LISTED = 1000
+_QUARANTINE_COLUMNS = ("digest", "application", "at", "kind", "source", "reason", "size", "content", "copies")
 
 logger = logging.getLogger(__name__)
 
@@ -111,22 +112,17 @@ def _summary(batch: Batch, unseen: set[bytes | None]) -> Summary:
 
 
 def _quarantine(batches: Sequence[Batch]) -> None:
-    refused = {
-        batch.arrival.rules.digest("quarantine", batch.kind.name, data=raw): (batch, reason, raw)
-        for batch in batches
-        for _, reason, raw in batch.refused
-    }
-    records = [
-        QuarantinedRecord(
-            application_id=batch.arrival.rules.application_id,
-            received_at=batch.arrival.received_at,
-            kind=batch.kind.name,
-            source=batch.arrival.source,
-            reason=reason,
-            size=len(raw),
-            digest=UUID(bytes=digest),
-            content=seal(raw),
-        )
-        for digest, (batch, reason, raw) in sorted(refused.items())
-    ]
-    QuarantinedRecord.objects.bulk_create(records, batch_size=1000, ignore_conflicts=True)
+    """Equal records share one row, which counts them."""
+    refused: dict[bytes, tuple[Any, ...]] = {}
+    copies: Counter[bytes] = Counter()
+    for batch in batches:
+        arrival, kind = batch.arrival, batch.kind.name
+        origin = (arrival.rules.application_id, arrival.received_at, kind, str(arrival.source))
+        for _, reason, raw in batch.refused:
+            digest = arrival.rules.digest("quarantine", kind, data=raw)
+            copies[digest] += 1
+            if digest not in refused:
+                refused[digest] = (UUID(bytes=digest), *origin, reason, len(raw), seal(raw))
+    rows = [(*row, copies[digest]) for digest, row in refused.items()]
+    columns = dict(zip(_QUARANTINE_COLUMNS, map(list, zip(*rows, strict=True)), strict=True))
+    run_prepared_sql(__package__, "quarantine", columns)

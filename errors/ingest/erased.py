@@ -12,6 +12,7 @@ from uuid import UUID
 from django.db.models import Max
 
 from errors.base.access.models import Application
+from errors.base.core.correlation import spellings
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.mentions import Mentions
 from errors.base.core.sql import run_sql
@@ -70,10 +71,10 @@ def erased_times(kind: IdKind, ids: Iterable[tuple[int, str]]) -> ErasedTimes:
 
 def unshared(application: Application, user: Mentions, correlation_ids: Collection[str]) -> set[str]:
     """A correlation id is not always unique. One that another user's log has too proves nothing."""
-    ids = set(correlation_ids) - {""}
+    ids = spellings(*correlation_ids) - {""}
     others = ErrorLog.objects.filter(application=application, correlation_id__in=ids)
     shared = others.exclude(user_id__in=["", user.user_id]).values_list("correlation_id", flat=True)
-    return ids.difference(shared.distinct())
+    return ids - spellings(*shared.distinct())
 
 
 def erase_correlated(

@@ -32,6 +32,13 @@ class Arrival:
     # One of Source.
     source: str
     received_at: datetime
+    # Of a record that is read again from the quarantine.
+    quarantined_at: datetime | None = None
+
+    @property
+    def first_received_at(self) -> datetime:
+        """What a sender's clock is judged by, and the time of a record that names none."""
+        return self.quarantined_at or self.received_at
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,10 @@ class QuarantinedRecord(models.Model):
     discard_access = access._replace(change=Permission.ERASE)
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+", db_index=False)
+    # Equal records share a row. This is when the first came.
     received_at = models.DateTimeField()
+    last_received_at = models.DateTimeField()
+    copies = models.BigIntegerField(default=1)
     # The name of the Kind that reads it.
     kind = models.TextField()
     source = models.TextField(choices=Source)

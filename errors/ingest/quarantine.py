@@ -31,8 +31,18 @@ SEARCH_BYTES = 16 * 1024 * 1024
 
 
 @dataclass
-class Resubmission:
+class Outcome:
+    """What became of the records that left the quarantine."""
+
     stored: int
+    # They had been stored before.
+    duplicates: int
+    # They read as ordinary log lines.
+    ignored: int
+
+
+@dataclass
+class Resubmission(Outcome):
     still_refused: int
     # To go on, resubmit again with this as `before`.
     next_before: int | None
@@ -60,7 +70,9 @@ def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = 
             taken.append(record_id)
             size += record_size
     rules = Rules(actor.application)
-    records = QuarantinedRecord.objects.select_for_update().filter(id__in=taken).order_by("id")
+    # Locked in the order in which ingest counts further copies.
+    locked = QuarantinedRecord.objects.select_for_update().filter(id__in=taken).order_by("digest")
+    records = sorted(locked, key=lambda record: record.pk)
     batches = {record: _read(record, [unseal(record.content)], rules) for record in records}
     refuse_unwritable([batch for batch in batches.values() if not batch.refused])
     usable = {record.pk: batch for record, batch in batches.items() if not batch.refused}
@@ -69,13 +81,14 @@ def resubmit(actor: Actor, ids: Collection[int] | None, *, before: int | None = 
         record.reason = batches[record].refused[0][1]
     QuarantinedRecord.objects.bulk_update(refused, ["reason"], batch_size=200)
     QuarantinedRecord.objects.filter(id__in=usable).delete()
-    store(list(usable.values()))
-    audit(actor, "quarantine.resubmit", f"{len(taken)} records", after={"stored": len(usable)})
-    return Resubmission(len(usable), len(refused), taken[-1] if len(taken) < len(candidates) else None)
+    outcome = vars(_store(list(usable.values())))
+    audit(actor, "quarantine.resubmit", f"{len(taken)} records", after=outcome)
+    next_before = taken[-1] if len(taken) < len(candidates) else None
+    return Resubmission(**outcome, still_refused=len(refused), next_before=next_before)
 
 
 @transaction.atomic
-def correct(actor: Actor, record_id: int, content: bytes) -> None:
+def correct(actor: Actor, record_id: int, content: bytes) -> Outcome:
     """Stores a corrected record or array in place of the quarantined one, which stays if any is refused."""
     actor.require(QuarantinedRecord.reveal_access.change)
     record = actor.get(QuarantinedRecord.objects.select_for_update().defer("content"), pk=record_id)
@@ -89,8 +102,9 @@ def correct(actor: Actor, record_id: int, content: bytes) -> None:
     if not batch.rows:
         raise Unusable(_("This reads as an ordinary log line, not as a failure."))
     record.delete()
-    store([batch])
-    audit(actor, "quarantine.correct", record_id)
+    outcome = _store([batch])
+    audit(actor, "quarantine.correct", record_id, after=vars(outcome))
+    return outcome
 
 
 @transaction.atomic
@@ -128,4 +142,14 @@ def _chosen(actor: Actor, ids: Collection[int] | None) -> QuerySet[QuarantinedRe
 
 
 def _read(record: QuarantinedRecord, contents: list[bytes], rules: Rules) -> Batch:
-    return Batch(contents, kind_named(record.kind), Arrival(rules, record.source, timezone.now()))
+    arrival = Arrival(rules, record.source, timezone.now(), quarantined_at=record.received_at)
+    return Batch(contents, kind_named(record.kind), arrival)
+
+
+def _store(batches: list[Batch]) -> Outcome:
+    summaries = store(batches)
+    return Outcome(
+        stored=sum(each.accepted for each in summaries),
+        duplicates=sum(each.duplicates for each in summaries),
+        ignored=sum(each.ignored for each in summaries),
+    )

@@ -11,4 +11,4 @@ RECEIPTS_LAST_AT_LEAST = timedelta(days=7)
 
 def expire(before: datetime) -> bool:
     receipts = Receipt.objects.filter(received_at__lt=min(before, timezone.now() - RECEIPTS_LAST_AT_LEAST))
-    return delete_some(receipts) | delete_some(QuarantinedRecord.objects.filter(received_at__lt=before))
+    return delete_some(receipts) | delete_some(QuarantinedRecord.objects.filter(last_received_at__lt=before))

@@ -63,7 +63,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         exact["method"], shown["method"] = exact["method"].upper(), shown["method"].upper()
     shown["error_code"] = canonical_code(shown["error_code"])
 
-    timestamp, bad_timestamp = when_it_happened(exact["timestamp"], arrival.received_at)
+    timestamp, bad_timestamp = when_it_happened(exact["timestamp"], arrival.first_received_at)
     route = route_of(shown["endpoint"], prefix=rules.application.path_prefix, reported=shown["route"])
     user_id, user_segment = shown["user_id"], None
     if user_id and (user_id in (labels := route + shown["screen"]) or "%" in labels):

@@ -12,7 +12,7 @@ from rest_framework import serializers
 
 from errors.base.web.periods import Window
 from errors.logs.clocks import MAX_CLOCK_LEAD
-from errors.logs.rollups import Bars
+from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
 
 # Few enough that a day is drawn from hourly roll-ups and a month from daily ones.
 MAX_BARS = 46
@@ -44,9 +44,9 @@ def largest_shares(
 
 
 def bars_of(window: Window) -> Bars:
-    """A window that ends now is drawn a little past it, for logs from clocks that run ahead."""
+    """Whole minutes, as roll-ups count. One that ends now goes on a little, for clocks that run ahead."""
     until = window.until + MAX_CLOCK_LEAD if window.ends_now else window.until
-    return Bars.over(window.since, until, at_most=MAX_BARS)
+    return Bars.over(floor_to(window.since, MINUTE), ceiling_to(until, MINUTE), at_most=MAX_BARS)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Reads the roll-ups: exact to the minute, from a few rows per series whatever the window."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import DateTimeField, F, Func, Q, QuerySet, Sum, Value
 
 from errors.base.core.times import EPOCH
+from errors.base.web.charts import Chart, Series
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 SPANS = (DAY, HOUR, MINUTE)
@@ -74,6 +75,9 @@ class Bars:
 
     def __len__(self) -> int:
         return max((ceiling_to(self.until, self.step) - self.start) // self.step, 0)
+
+    def chart(self, series: Sequence[Series], unit: str = "", *, is_money: bool = False) -> Chart:
+        return Chart(self.start, self.step, series, unit, is_money, (self.since, self.until))
 
     def sums(self, rows: QuerySet, column: str = "logs", *, by: str) -> dict[Any, list[int]]:
         """Each bar's sum for each value of `by`, from any table with `span_seconds` and `bucket`."""

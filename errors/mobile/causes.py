@@ -13,6 +13,8 @@ LOW_BATTERY = 0.15
 LOW_STORAGE_MB = 50
 
 _SIGNS = {
+    "server_status": (Cause.BACKEND, _("The phone was answered with HTTP %(value)d.")),
+    "server_code": (Cause.BACKEND, _("The phone was answered with a service's error code.")),
     "unreachable": (Cause.NETWORK, _("The internet was unreachable.")),
     "weak_signal": (Cause.NETWORK, _("The signal was weak: %(value)d dBm.")),
     "low_battery": (Cause.DEVICE, _("The battery was at %(value)d%% and not charging.")),
@@ -39,6 +41,11 @@ class Evidence(NamedTuple):
 
 
 def evidence_of(log: MobileLog) -> Iterator[Evidence]:
+    # An answer proves that the request arrived, however weak the signal or the battery was.
+    if log.http_status and log.http_status >= 500:
+        yield Evidence("server_status", log.http_status)
+    if log.error_code:
+        yield Evidence("server_code")
     if log.is_internet_reachable is False or log.connection_type == "none":
         yield Evidence("unreachable")
     weak = WEAK_WIFI_DBM if log.connection_type in ("wifi", "wi-fi") else WEAK_CELLULAR_DBM

@@ -6,6 +6,7 @@ from itertools import chain
 from django.db import transaction
 
 from errors.base.access.models import Application
+from errors.base.core.correlation import spellings
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import blank_values, scrubbed_columns
 from errors.ingest.erased import unshared
@@ -21,11 +22,13 @@ BATCH = 500
 
 def count_mobile_logs(application: Application, user: Mentions) -> int:
     server_logs = ErrorLog.objects.filter(application=application, user_id=user.user_id)
-    linked = MobileLog.objects.filter(
-        application=application,
-        correlation_id__in=server_logs.exclude(correlation_id="").values("correlation_id"),
+    theirs = list(server_logs.exclude(correlation_id="").values_list("correlation_id", flat=True).distinct())
+    phones = MobileLog.objects.filter(application=application).values_list("correlation_id", flat=True)
+    linked = chain.from_iterable(
+        phones.filter(correlation_id__in=spellings(*theirs[start : start + BATCH]))
+        for start in range(0, len(theirs), BATCH)
     )
-    ids = unshared(application, user, set(linked.values_list("correlation_id", flat=True)))
+    ids = unshared(application, user, set(linked))
     return len({*_correlated(application, user, ids), *_quoting(application, user)})
 
 

@@ -2,12 +2,15 @@
 
 from functools import cached_property
 from typing import Any
+from unicodedata import normalize
 
 from django.db.models import F, Q, QuerySet
 from django_filters import CharFilter, ChoiceFilter, FilterSet
 from django_filters.utils import translate_validation
 
 from errors.base.access.actors import Actor
+from errors.base.core.correlation import spellings
+from errors.base.core.text import composed
 from errors.base.web.periods import TIME_HELP, TimeFilter
 from errors.mobile.models import Cause, MobileLog
 from errors.mobile.writing import check_server_logs
@@ -28,7 +31,7 @@ class MobileLogFilter(FilterSet):
         help_text="A correlation id, a code, or part of the message, component or action.",
     )
     cause = ChoiceFilter(choices=Cause.choices)
-    correlation_id = _exact()
+    correlation_id = CharFilter(method="same_id", max_length=MAX_LENGTH, strip=False)
     version = _exact()
     device_model = _exact()
     connection_type = _exact()
@@ -46,7 +49,7 @@ class MobileLogFilter(FilterSet):
             raise translate_validation(self.errors)
         chosen = {name: value for name, value in self.form.cleaned_data.items() if value}
         may_be_id = "q" in chosen and "correlation_id" not in chosen
-        if may_be_id and self.queryset.filter(correlation_id=chosen["q"]).exists():
+        if may_be_id and self.queryset.filter(correlation_id__in=spellings(chosen["q"])).exists():
             chosen["correlation_id"] = chosen.pop("q")
         return chosen
 
@@ -60,8 +63,12 @@ class MobileLogFilter(FilterSet):
     def filter_queryset(self, queryset: QuerySet) -> QuerySet[MobileLog]:
         return self.matching()
 
+    def same_id(self, logs: QuerySet, name: str, correlation_id: str) -> QuerySet:
+        return logs.filter(correlation_id__in=spellings(correlation_id))
+
     def search(self, logs: QuerySet, name: str, text: str) -> QuerySet:
-        holds = [(f"{column}__icontains", text) for column in _SEARCHED]
+        forms = {text, composed(text), normalize("NFD", text)}
+        holds = [(f"{column}__icontains", form) for column in _SEARCHED for form in forms]
         return logs.filter(Q(*holds, error_code=canonical_code(text), _connector=Q.OR))
 
 

@@ -9,8 +9,6 @@ from errors.logs.models import unchecked_key
 
 
 class Cause(models.TextChoices):
-    """In order of precedence."""
-
     NETWORK = "network", _("Network")
     DEVICE = "device", _("Device")
     BACKEND = "backend", _("Backend")

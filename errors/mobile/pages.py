@@ -6,7 +6,7 @@ from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
 from errors.base.jsontext import pretty
-from errors.base.web.charts import Chart, Series
+from errors.base.web.charts import Series
 from errors.base.web.filters import refuse_unknown
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.base.web.paging import newest_first
@@ -47,8 +47,8 @@ def log_list(request: PageRequest) -> HttpResponse:
         "mobile/logs.html",
         title=_("Mobile logs"),
         query=query,
-        rows=newest_first(request, filters.matching(since=window.since)),
-        chart=Chart(bars.start, bars.step, series),
+        rows=newest_first(request, filters.matching(since=bars.since)),
+        chart=bars.chart(series),
         bars=bars,
         causes=[(cause, counts.tallies["cause"][cause]) for cause in Cause],
         splits=[(facet, label, counts.shares(facet)) for facet, label in FACETS.items()],

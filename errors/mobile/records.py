@@ -85,7 +85,7 @@ def read_mobile_log(raw: bytes, arrival: Arrival) -> MobileRow:
     texts = {name: value for name, value in values.items() if isinstance(value, str)}
     masked = arrival.rules.masker.mask(Report(fields=texts, extra=extra))
     shown = {name: clean(value, _LENGTHS.get(name, LABEL_LENGTH)) for name, value in masked.fields.items()}
-    timestamp, bad_timestamp = when_it_happened(texts.get("timestamp", ""), arrival.received_at)
+    timestamp, bad_timestamp = when_it_happened(texts.get("timestamp", ""), arrival.first_received_at)
     settled: dict[str, Any] = {
         "timestamp": timestamp,
         "bad_timestamp": shown["timestamp"] if bad_timestamp else "",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import QuerySet
 
+from errors.base.core.correlation import spellings
 from errors.base.core.sql import lock_until_commit
 from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog
@@ -40,7 +41,7 @@ def write_mobile_logs(rows: Sequence[MobileRow]) -> None:
 def check_server_logs(logs: Sequence[MobileLog]) -> None:
     """Brings `server_failed` and `cause` up to date, in memory."""
     unexplained = {log.correlation_id for log in logs if log.correlation_id and not log.server_failed}
-    failed = _correlation_ids(ErrorLog.objects.filter(correlation_id__in=unexplained))
+    failed = _correlation_ids(ErrorLog.objects.filter(correlation_id__in=spellings(*unexplained)))
     for log in logs:
         log.server_failed |= (log.application_id, log.correlation_id) in failed
         log.cause = likely_cause(log)
@@ -67,4 +68,5 @@ def follow_server_logs(server_logs: QuerySet[ErrorLog]) -> None:
 
 
 def _correlation_ids(logs: QuerySet[ErrorLog]) -> set[tuple[int, str]]:
-    return set(logs.order_by().values_list("application_id", "correlation_id").distinct())
+    stored = logs.order_by().values_list("application_id", "correlation_id").distinct()
+    return {(application_id, each) for application_id, spelled in stored for each in spellings(spelled)}

@@ -54,6 +54,13 @@ class Text:
 
 def values_of(field: str, text: str) -> tuple[str, ...]:
     """Spelled as ingest stores them. Raises Invalid."""
+    if field == "error_code" and "," in text:
+        # A stored code may hold a comma, so `series_test` decides whether this is a list.
+        return (clean(text),)
+    return listed_values(field, text)
+
+
+def listed_values(field: str, text: str) -> tuple[str, ...]:
     values = [value.strip() for value in text.split(",")] if field in LISTS else [text]
     if not all(value.strip() for value in values):
         raise Invalid(_("A value is missing."))

@@ -19,7 +19,8 @@ from errors.search.positions import at
 from errors.search.selection import Selection, state_before_joining
 
 SAMPLE_SIZE = 1000
-SAMPLE_BUDGET_MS = 100
+# About 1,900 logs are checked in these.
+SAMPLE_STEPS = 4
 FACETS = ("replay_state", "error_code", "service_name", "endpoint", "domain", "layer", "environment")
 
 
@@ -51,7 +52,7 @@ def count(selection: Selection, first_page: Found | None = None) -> LogCounts:
         return _from_rollups(selection)
     if first_page and (first_page.next is None or first_page.stopped_early):
         return _from_sample(selection, first_page)
-    sample = find(selection, limit=SAMPLE_SIZE, budget_ms=SAMPLE_BUDGET_MS)
+    sample = find(selection, limit=SAMPLE_SIZE, max_steps=SAMPLE_STEPS)
     if first_page and len(first_page.positions) > len(sample.positions):
         sample = first_page
     return _from_sample(selection, sample)

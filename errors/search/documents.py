@@ -11,20 +11,25 @@ from errors.search.words import fold
 
 _PLAIN = (
     *("service_name", "error_code", "route", "correlation_id", "user_id", "method", "idempotency_key"),
-    *("exception_class", "environment", "release", "screen", "event_id", "trace_id", "replay_id"),
+    *("environment", "release", "screen", "event_id", "trace_id", "replay_id"),
     "stack_trace",
 )
 # A document is a row of these.
-COLUMNS = ("id", "http_status", "message", "payload", "content_type", "endpoint", "headers", "extra", *_PLAIN)
+COLUMNS = (
+    *("id", "http_status", "message", "payload", "content_type", "endpoint", "headers", "extra"),
+    *("exception_class", *_PLAIN),
+)
 Document = Sequence[Any]
 
 
 def searchable_text(document: Document) -> str:
-    log_id, status, message, payload, content_type, endpoint, headers, extra, *plain = document
+    log_id, status, message, payload, content_type, endpoint, headers, extra, exception, *plain = document
     if "%" in endpoint or "+" in endpoint:
         endpoint = f"{endpoint}{BETWEEN}{unquote_plus(endpoint)}"
     others = (unescaped(headers), unescaped(extra), payload_text(payload, content_type))
-    return fold(BETWEEN.join([f"{log_id}{BETWEEN}{status or ''}", message, endpoint, *plain, *others]))
+    # As pages and traces write it, so that the line can be pasted.
+    headline = f"{exception}: {message}"
+    return fold(BETWEEN.join([f"{log_id}{BETWEEN}{status or ''}", headline, endpoint, *plain, *others]))
 
 
 class Checker:

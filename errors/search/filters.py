@@ -9,8 +9,7 @@ from django.utils.translation import gettext as _
 from errors.base.core.problems import Invalid
 from errors.base.core.text import clean
 from errors.base.web.periods import time_parameter
-from errors.search.conditions import Condition, Text, values_of
-from errors.search.query import parse_query
+from errors.search.conditions import Condition, values_of
 
 FIELDS = (
     *("error_code", "service_name", "endpoint", "user_id", "correlation_id", "group", "environment"),
@@ -24,10 +23,8 @@ PARAMETERS = ("q", *FIELDS, *TIMES)
 class LogFilter:
     # As they were given.
     parameters: Mapping[str, str]
+    # Without `q`, which a Selection reads, since it may be one of the application's ids.
     conditions: tuple[Condition, ...]
-    texts: tuple[Text, ...]
-    # What was typed in the search box; each is also among the conditions or the texts.
-    terms: tuple[Condition | Text, ...]
     # By when logs happened. The window includes `since` and stops short of `until`.
     since: datetime | None
     until: datetime | None
@@ -43,20 +40,11 @@ class LogFilter:
                 raise Invalid(_("There is no filter “%(name)s”. Use: %(known)s.") % details)
             if not isinstance(value, str) or not value.strip():
                 raise Invalid(_("The filter “%(name)s” needs text as its value.") % {"name": name})
-        terms = tuple(parse_query(given.get("q", "")))
-        conditions = [_condition(name, given[name]) for name in FIELDS if name in given]
+        conditions = tuple(_condition(name, given[name]) for name in FIELDS if name in given)
         since, until, received_since = (time_parameter(given, name) for name in TIMES)
         if since and until and since > until:
             raise Invalid(_("The time window ends before it starts."))
-        return cls(
-            given,
-            (*conditions, *(term for term in terms if isinstance(term, Condition))),
-            tuple(term for term in terms if isinstance(term, Text)),
-            terms,
-            since,
-            until,
-            received_since,
-        )
+        return cls(given, conditions, since, until, received_since)
 
     def pinned(self) -> dict[str, str]:
         """Parameters that will mean the same window later, and in any time zone."""

@@ -29,15 +29,16 @@ class Found:
 
 
 def find(
-    selection: Selection, *, limit: int, after: Position | None = None, budget_ms: int | None = None
+    selection: Selection, *, limit: int, after: Position | None = None, max_steps: int | None = None
 ) -> Found:
-    deadline = time.monotonic() + (settings.SEARCH_BUDGET_MS if budget_ms is None else budget_ms) / 1000
+    """`max_steps` bounds the work, where the time budget would give another result on each try."""
+    deadline = time.monotonic() + settings.SEARCH_BUDGET_MS / 1000
     found: list[Position] = []
-    for matches, reached in steps(selection, after, limit + 1):
+    for taken, (matches, reached) in enumerate(steps(selection, after, limit + 1), 1):
         found += matches
         if len(found) > limit:
             return Found(found[:limit], found[limit - 1])
-        if reached and time.monotonic() > deadline:
+        if reached and (taken == max_steps or time.monotonic() > deadline):
             return Found(found, reached, stopped_early=len(found) < limit)
     return Found(found, None)
 

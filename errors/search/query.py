@@ -116,3 +116,8 @@ def _refuse_unknown_field(typed: re.Match[str], value: str) -> None:
     if name.islower() and not typed["path"] and not any(letter.isdigit() for letter in value):
         advice = _("There is no such field. Put the text in quotes, or use one of these: %(known)s.")
         raise Invalid(advice % {"known": ", ".join(known)})
+
+
+def literal_query(text: str) -> str:
+    """The search that finds exactly this text."""
+    return '"{}"'.format(re.sub(r'["”»\\]', r"\\\g<0>", text.strip()))

@@ -3,24 +3,29 @@
 from django.db.models import Q, QuerySet
 
 from errors.base.access.models import Application
-from errors.base.core.text import clean
-from errors.ingest.rows import ID_LENGTH
+from errors.base.core.correlation import spellings
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.models import ErrorLog, RecoveryState
 from errors.logs.routes import path_of, without_prefix
 from errors.search import series
 from errors.search.conditions import Condition, Text
 from errors.search.filters import LogFilter
+from errors.search.pasted import is_one_id, pasted_id
+from errors.search.query import parse_query
 from errors.search.words import Phrase, fold
 
 
 class Selection:
     def __init__(self, application: Application, log_filter: LogFilter) -> None:
+        """Raises Invalid."""
         self.application = application
         self.filter = log_filter
-        self.texts = log_filter.texts
+        query = log_filter.parameters.get("q", "")
+        self.pasted_id = pasted_id(application, query)
+        terms: list[Condition | Text] = [self.pasted_id] if self.pasted_id else parse_query(query)
+        self.texts = tuple(term for term in terms if isinstance(term, Text))
         has_window = bool(log_filter.since or log_filter.until)
-        self.ignores_window = has_window and _is_for_an_id(application, log_filter)
+        self.ignores_window = has_window and bool(self.pasted_id or is_one_id(application, terms))
         self.since = None if self.ignores_window else log_filter.since
         self.until = None if self.ignores_window else log_filter.until
         # Tests of a log's own columns: those that an index or a partition answers, and the others.
@@ -33,7 +38,7 @@ class Selection:
         self.phrases = [text.phrase for text in self.texts if not text.negated]
         # An index of the table itself leads straight to the few logs of an id.
         self.is_narrow = False
-        for condition in log_filter.conditions:
+        for condition in (*log_filter.conditions, *(term for term in terms if isinstance(term, Condition))):
             self._add(condition)
         # None stands for every series.
         self.series_ids = self._series_ids(self.series_test) if self.series_test else None
@@ -64,7 +69,10 @@ class Selection:
 
     def _add_id(self, condition: Condition) -> None:
         starred = condition.loose and "*" in condition.values[0]
-        test = series.any_of(condition.field, condition.values, loose=starred)
+        field, values = condition.field, condition.values
+        if field == "correlation_id" and not starred:
+            values = tuple(spellings(*values))
+        test = series.any_of(field, values, loose=starred)
         if starred or condition.negated:
             self.scan_test &= _signed(test, condition)
         else:
@@ -115,18 +123,3 @@ def _signed(test: Q, condition: Condition) -> Q:
 
 def state_before_joining(no_replay: str) -> str:
     return (RecoveryState.NOT_REPLAYABLE if no_replay else RecoveryState.UNRECOVERED).value
-
-
-def _is_for_an_id(application: Application, log_filter: LogFilter) -> bool:
-    """Whether the search box holds one id and nothing else."""
-    match log_filter.terms:
-        case [Condition(field="id" | "correlation_id", negated=False, values=values)]:
-            return "*" not in values[0]
-        case [Text(negated=False, place="", spelling=spelling)]:
-            value = clean(spelling, ID_LENGTH)
-            tests = [Q(correlation_id=value), Q(user_id=value)]
-            # Three digits are more likely a status or a code.
-            if value.isascii() and value.isdigit() and len(value) != 3:
-                tests.append(Q(id=int(value)))
-            return any(ErrorLog.objects.filter(test, application=application).exists() for test in tests)
-    return False

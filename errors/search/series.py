@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from django.db.models import Q, QuerySet
 
 from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
 from errors.logs.models import LogSeries
 from errors.logs.routes import path_of, route_of, without_prefix
 from errors.registry.taxonomy import Taxonomy
-from errors.search.conditions import Condition
+from errors.search.conditions import Condition, listed_values
 
 _COLUMNS = {
     **{name: name for name in ("error_code", "service_name", "environment", "release", "screen")},
@@ -44,17 +45,21 @@ def series_test(application: Application, condition: Condition) -> Q:
         return Q(error_code__in=[code for code in codes if str(digit_of(code)) in values])
     if field == "exception_class" and condition.loose:
         values = (*values, *(f"*.{value}" for value in values))
+    if field == "error_code" and "," in values[0]:
+        values = _codes(application, values[0])
     if field == "error_code" and condition.loose:
         values = (*values, *(f"ERR-{value}" for value in values if value[0].isdigit()))
     return any_of(_COLUMNS[field], values, loose=condition.loose)
 
 
 def endpoint_tests(application: Application, condition: Condition) -> tuple[Q, Q | None, Q]:
-    """An endpoint is a route or a logged path.
+    """An endpoint is a route or a logged path. A filter that spells a route exactly, as facets do, means it.
 
     Gives the series with that route, the other series whose route the path may have, and a test of the path.
     """
     [value], prefix = condition.values, application.path_prefix
+    if not condition.loose and _is_stored(application, route=value):
+        return Q(route=value), None, Q()
     path = without_prefix(path_of(value), prefix)
     named = any_of("route", [value] if "?" in value else [value, path], loose=condition.loose)
     if "*" in value or any(map(_PLACEHOLDER.search, path.split("/"))):
@@ -66,6 +71,18 @@ def endpoint_tests(application: Application, condition: Condition) -> tuple[Q, Q
         endpoint__regex=rf"^([a-zA-Z0-9+.-]+://[^/]*)?({re.escape(prefix)})?{re.escape(path)}/?{query}$"
     )
     return named, Q(route__in=possible) if possible else None, logged
+
+
+def _codes(application: Application, text: str) -> tuple[str, ...]:
+    """A list, unless one stored code has all of this text."""
+    try:
+        return (text,) if _is_stored(application, error_code=text) else listed_values("error_code", text)
+    except Invalid as mistake:
+        raise Invalid(f"error_code: {mistake}") from None
+
+
+def _is_stored(application: Application, **values: str) -> bool:
+    return series_of(application).filter(**values).exists()
 
 
 def _may_have(route: str, path: str) -> bool:

@@ -1,12 +1,16 @@
 """What it means for a text to hold a search term. The index and the exact check both follow this."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from errors.base.core.text import composed
 
 # Shorter words match only whole, since they turn up inside too many others.
 MIN_PART_LENGTH = 4
 WORD = re.compile(r"[^\W_]+")
 
+# A word that was copied out of a sentence brings these along.
+_PUNCTUATION = ",.;:!?…()[]{}'`‘’"
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _RUSSIAN_ENDING = re.compile(
     rf"([а-я]{{{MIN_PART_LENGTH},}}?)(?:иями|ями|ами|ого|его|ому|ему|ыми|ими|[аяоеыиую][яеийюмх]|ов|ев|[аяоеыиуюьй])"
@@ -14,10 +18,10 @@ _RUSSIAN_ENDING = re.compile(
 
 
 def fold(text: str) -> str:
-    """Ignores letter case, the dots of ё, and whether a letter was spelled as \\uXXXX."""
+    """Ignores letter case, the dots of ё, and whether a letter was decomposed or spelled as \\uXXXX."""
     if "\\u" in text:
         text = _ESCAPES.sub(_letters, text)
-    return text.casefold().replace("ё", "е")
+    return composed(text).casefold().replace("ё", "е")
 
 
 def _letters(escapes: re.Match[str]) -> str:
@@ -41,6 +45,9 @@ class Phrase:
     def loose(cls, typed: str) -> "Phrase":
         """A word of letters may be part of a longer one, and a Russian word may have another ending."""
         phrase = cls.starred(typed)
+        if WORD.search(phrase.text):
+            text = phrase.text if phrase.open_start else phrase.text.lstrip(_PUNCTUATION)
+            phrase = replace(phrase, text=text if phrase.open_end else text.rstrip(_PUNCTUATION))
         words = WORD.findall(phrase.text) or [""]
         stem = None if phrase.open_end else _RUSSIAN_ENDING.fullmatch(phrase.text)
         return cls(

@@ -1,8 +1,5 @@
-import json
-import shlex
 from datetime import timedelta
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.http import urlencode
@@ -10,8 +7,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.web.charts import Chart, Series, domain_tone
 from errors.base.web.pages import PageRequest, page, render_page
-from errors.base.web.periods import Window
-from errors.ingest.schema import EXAMPLE_LOG
+from errors.base.web.periods import LATEST, Window
 from errors.mobile.models import TONES, Cause
 from errors.registry.usage import INBOX_SIZE
 from portal.dashboard.figures import DASHBOARD, DEFAULT_PERIOD, Figures, figures_of
@@ -48,7 +44,6 @@ def dashboard(request: PageRequest) -> HttpResponse:
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
         more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
-        curl=_first_log_command(),
         now=timezone.now(),
     )
 
@@ -59,7 +54,9 @@ def _more_parameters(parameters: dict[str, str]) -> str:
 
 def _chart(traffic: Traffic) -> Chart:
     series = [Series(each.name, each.values, domain_tone(each.domain)) for each in traffic.domains]
-    return Chart(traffic.start, timedelta(seconds=traffic.step_seconds), series)
+    return Chart(
+        traffic.start, timedelta(seconds=traffic.step_seconds), series, window=(traffic.since, LATEST)
+    )
 
 
 def _progress(job: Job) -> int:
@@ -71,12 +68,3 @@ def _causes(figures: Figures) -> list[tuple[Cause, int, int, str]]:
     total = sum(figures.mobile_logs.values())
     counts = [(cause, figures.mobile_logs[cause]) for cause in Cause if total]
     return [(cause, count, round(100 * count / total), TONES[cause]) for cause, count in counts]
-
-
-def _first_log_command() -> str:
-    lines = [
-        f"curl {shlex.quote(f'{settings.PUBLIC_URL}/api/v1/error-logs')}",
-        '-H "Authorization: Bearer $KEY"',
-        f"-d {shlex.quote(json.dumps(EXAMPLE_LOG))}",
-    ]
-    return " \\\n  ".join(lines)

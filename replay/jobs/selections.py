@@ -75,7 +75,9 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             return self
         parameters = dict(self.filter or {})
         limit = _limit(parameters.pop("limit")) if "limit" in parameters else self.limit
-        pinned = None if self.filter is None else LogFilter.parse(parameters).pinned()
+        pinned = (
+            None if self.filter is None else Search(application, LogFilter.parse(parameters)).filter.pinned()
+        )
         checked_filter(application, self.operations or {})
         newest = (Operation if self.filter is None else ErrorLog).objects.aggregate(id=Max("id"))["id"]
         return replace(self, filter=pinned, limit=limit, up_to_id=self.up_to_id or newest or 0)

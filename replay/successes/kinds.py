@@ -34,7 +34,7 @@ def _success(fields: dict[str, str], headers: dict[str, str], arrival: Arrival) 
     rules, method, path = arrival.rules, fields.get("method", "").upper(), fields.get("path", "")
     if not (method and path) or "?" in path:
         raise Refused(gettext_noop("A success needs a `method`, and a `path` without its query."))
-    started_at, unbelievable = when_it_happened(fields.get("started_at", ""), arrival.received_at)
+    started_at, unbelievable = when_it_happened(fields.get("started_at", ""), arrival.first_received_at)
     if unbelievable or not fields.get("started_at"):
         raise Refused(
             gettext_noop(
@@ -73,8 +73,8 @@ def _checkpoint(fields: dict[str, str], arrival: Arrival) -> Checkpoint:
         UUID(bytes=arrival.rules.digest("reporter", service, environment, fields["reporter"])),
         clean(service, MAX_NAME_LENGTH),
         clean(environment, MAX_NAME_LENGTH).casefold(),
-        arrival.received_at - timedelta(seconds=min(lag_seconds, KEPT_FOR.total_seconds())),
-        arrival.received_at,
+        arrival.first_received_at - timedelta(seconds=min(lag_seconds, KEPT_FOR.total_seconds())),
+        arrival.first_received_at,
         fields.get("closed", "").lower() == "true",
     )
 

@@ -72,7 +72,7 @@ PAGES = {
         replay/targets/*/ replay/targets/*/check/ replay/targets/*/rotate-secret/
         replay/targets/*/retire-secret/ replay/targets/*/resume-automatic/ replay/targets/*/delete/
         application/add/ replay/jobs/*/split/
-        quarantine/set-aside/discard/""",
+        first-log/ quarantine/set-aside/discard/""",
     "admin/superuser": "people/*/password/",
     # Django's own, and there is no model for it to complete.
     "superuser/viewer": "autocomplete/",

@@ -27,6 +27,8 @@ class Chart:
     # Follows each figure, such as "%".
     unit: str = ""
     is_money: bool = False
+    # What was counted, if that begins or ends inside a bar. Zooming into the bar must list no more.
+    window: tuple[datetime, datetime] | None = None
 
     def layout(self) -> dict[str, Any]:
         tones = [series.tone or f"c{index % 8}" for index, series in enumerate(self.series)]
@@ -35,8 +37,9 @@ class Chart:
         label_every = max(math.ceil(len(columns) / AXIS_LABELS), 1)
         bars = [
             {
-                "since": self.start + self.step * index,
-                "until": self.start + self.step * (index + 1),
+                "start": self.start + self.step * index,
+                "since": self._edge(index),
+                "until": self._edge(index + 1),
                 "labelled": index % label_every == 0,
                 "parts": [
                     {
@@ -59,6 +62,10 @@ class Chart:
             "axis_in_days": self.step * label_every >= timedelta(days=1),
             "legend": list(zip((series.label for series in self.series), tones, strict=True)),
         }
+
+    def _edge(self, index: int) -> datetime:
+        edge = self.start + self.step * index
+        return min(max(edge, self.window[0]), self.window[1]) if self.window else edge
 
 
 def domain_tone(domain: int | None) -> str:

@@ -1,7 +1,8 @@
 """The time window that a page or a request asks about: `since`, `until` and `period`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
@@ -67,6 +68,18 @@ def time_parameter(parameters: Mapping[str, Any], name: str) -> datetime | None:
         return TimeField().to_python(parameters.get(name))
     except forms.ValidationError as error:
         raise Invalid(f"{name}: {error.message}") from None
+
+
+def with_offsets(parameters: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+    """Adds the viewer's offset to each named time that has none, so that it means the same to anyone."""
+    changed = dict(parameters)
+    for name in changed.keys() & names:
+        with suppress(ValueError):
+            local = datetime.fromisoformat(changed[name].strip())
+            # Without a dash, it may be epoch time.
+            if local.tzinfo is None and "-" in changed[name]:
+                changed[name] = timezone.make_aware(local).isoformat()
+    return changed
 
 
 @dataclass(frozen=True)

@@ -139,4 +139,4 @@ def _chart(group: LogGroup, bars: Bars) -> Chart:
     series = [Series(name or _("No release"), values) for name, values in releases[:RELEASES_CHARTED]]
     if rest := [values for _name, values in releases[RELEASES_CHARTED:]]:
         series.append(Series(_("Other releases"), list(map(sum, zip(*rest, strict=True))), "c7"))
-    return Chart(bars.start, bars.step, series or [Series("", [0] * len(bars))])
+    return bars.chart(series or [Series("", [0] * len(bars))])

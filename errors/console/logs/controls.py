@@ -14,7 +14,11 @@ from errors.logs.models import RecoveryState
 from errors.registry.taxonomy import Taxonomy
 from errors.search.conditions import LISTS
 from errors.search.filters import FIELDS
+from errors.search.query import literal_query
 
+# The list opens on the last day. `OPENED` marks that window in links, so that it goes with the last filter.
+OPENING_WINDOW = {"since": "24h"}
+OPENED = "opened"
 PRESETS = ("15m", "1h", "6h", "24h", "7d", "30d", "")
 LABELS = {
     "error_code": _("Code"),
@@ -56,11 +60,24 @@ class Controls:
     parameters: Mapping[str, str]
     live: bool
     taxonomy: Taxonomy
+    # Nobody chose the time window.
+    is_opening_window: bool = False
 
     def address(self, **changes: str) -> str:
         """This list with some parameters changed. An empty value removes one."""
         merged = {**self.parameters, "live": "1" if self.live else "", **changes}
-        return list_address({name: value for name, value in merged.items() if value})
+        parameters = {name: value for name, value in merged.items() if value}
+        if not self.is_opening_window or "since" in changes:
+            return list_address(parameters)
+        return reverse("logs") if parameters == OPENING_WINDOW else list_address(parameters | {OPENED: "1"})
+
+    def kept_by_search(self) -> dict[str, str]:
+        """A search covers all time until someone chooses a window."""
+        dropped = ("q", "since") if self.is_opening_window else ("q",)
+        return {name: value for name, value in self.parameters.items() if name not in dropped}
+
+    def literal_address(self) -> str:
+        return self.address(q=literal_query(self.parameters.get("q", "")))
 
     def presets(self) -> list[Link]:
         current = None if "until" in self.parameters else self.parameters.get("since", "")
@@ -87,7 +104,7 @@ class Controls:
         return Facet(LABELS[name], links[:SHOWN_VALUES], links[SHOWN_VALUES:])
 
     def _value_text(self, name: str, value: str) -> str:
-        if name in LISTS and "," in value:
+        if name in LISTS and name != "error_code" and "," in value:
             return ", ".join(self._value_text(name, part.strip()) for part in value.split(","))
         if name == "replay_state" and value in RecoveryState.values:
             return str(RecoveryState(value).label)

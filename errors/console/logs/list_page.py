@@ -17,17 +17,17 @@ from errors.base.web.charts import Chart, Series, domain_tone
 from errors.base.web.forms import problems_on
 from errors.base.web.pages import PageRequest, page, render_form, render_page
 from errors.base.web.paging import PAGE_SIZE
+from errors.base.web.periods import with_offsets
 from errors.console.logs import exports, reading, saved_views
-from errors.console.logs.controls import Controls, list_address
+from errors.console.logs.controls import OPENED, OPENING_WINDOW, Controls, list_address
 from errors.console.logs.models import SavedView
 from errors.logs.models import ErrorLog
 from errors.registry.taxonomy import Taxonomy
 from errors.search.counts import LogCounts, count
-from errors.search.filters import LogFilter
+from errors.search.filters import TIMES, LogFilter
 from errors.search.matching import find
 from errors.search.positions import Position
 
-OPENING_WINDOW = {"since": "24h"}
 MESSAGE_LENGTH = 240
 
 
@@ -46,15 +46,18 @@ def _filter_parameters(query: QueryDict, *others: str) -> dict[str, str]:
 
 @page(reading.LOGS.view)
 def log_list(request: PageRequest) -> HttpResponse:
-    parameters = _filter_parameters(request.GET, "cursor", "live")
-    # The list opens on the last day, unless that day is empty. A search from there still covers all time.
+    given = _filter_parameters(request.GET)
+    # The date picker sends the viewer's own time, and the address may be passed on.
+    if (shareable := with_offsets(given, TIMES)) != given:
+        return redirect(list_address(shareable))
+    parameters = _filter_parameters(request.GET, "cursor", "live", OPENED)
+    opened = OPENED in given and parameters.items() >= OPENING_WINDOW.items()
     if not request.GET and reading.select(request.actor, LogFilter.parse(OPENING_WINDOW)).rows().exists():
-        parameters = OPENING_WINDOW
-    controls = Controls(parameters, bool(request.GET.get("live")), Taxonomy.of(request.actor.application))
+        parameters, opened = OPENING_WINDOW, True
+    controls = Controls(parameters, "live" in given, Taxonomy.of(request.actor.application), opened)
     views = saved_views.saved_views(request.actor)
     context = {
         "controls": controls,
-        "kept": {name: value for name, value in parameters.items() if name != "q" and request.GET},
         "kept_with_times": {
             name: value for name, value in parameters.items() if name not in ("since", "until")
         },
@@ -87,7 +90,7 @@ def _results(request: PageRequest, controls: Controls) -> dict[str, Any]:
         "next_address": found.next and controls.address(cursor=found.next.cursor(), live=""),
         "first_address": after and controls.address(),
         "all_time_address": (selection.since or selection.until) and controls.address(since="", until=""),
-        "zoom_address": controls.address(live=""),
+        "zoom_address": controls.address(live="", since=""),
         "pinned_query": urlencode(log_filter.pinned()),
         "counts": counts,
         "chart": _chart(counts, controls.taxonomy),
@@ -103,7 +106,7 @@ def _chart(counts: LogCounts, taxonomy: Taxonomy) -> Chart:
         Series(taxonomy.domain_name(domain), logs, domain_tone(domain))
         for domain, logs in counts.over_time_by(taxonomy.domain).items()
     ]
-    return Chart(counts.bars.start, counts.bars.step, series)
+    return counts.bars.chart(series)
 
 
 def _numbered_log(request: PageRequest, query: str) -> int | None:

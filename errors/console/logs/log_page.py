@@ -19,7 +19,7 @@ from errors.base.web.pages import PageRequest, page, render_page
 from errors.console.logs import bodies, reading
 from errors.console.logs.records import headers_of
 from errors.logs import originals
-from errors.logs.models import ErrorLog
+from errors.logs.models import ErrorLog, Source, WorkState
 from errors.registry.taxonomy import Taxonomy
 
 HEADLINE_LENGTH = 300
@@ -78,6 +78,19 @@ def _request_view(
     }
 
 
+def _why_no_dialog(log: ErrorLog, status_of_code: int | None) -> str:
+    if log.replay_id:
+        return _("A replay made this request, so no user saw the failure.")
+    if log.source == Source.KAFKA:
+        return _("This failed in the background, so no user saw it.")
+    # A code may be registered with a 200, as GraphQL's are.
+    if log.http_status and log.http_status < 400 and log.http_status != status_of_code:
+        return _("The service answered %(status)s, so the app showed no error.") % {"status": log.http_status}
+    if log.work_state == WorkState.ANSWERED:
+        return _("The service had already answered with success, so the app showed no error.")
+    return ""
+
+
 def _render(
     request: PageRequest, log: ErrorLog, sent: dict[str, Any], *, revealed: bool = False
 ) -> HttpResponse:
@@ -101,6 +114,7 @@ def _render(
         extra=log.extra and (bodies.structured_json(log.extra.encode()) or bodies.shown(log.extra)),
         show_delay=log.received_at - log.timestamp > MIN_SHOWN_DELAY,
         code=code,
+        why_no_dialog=_why_no_dialog(log, code.http_status if code else None),
         runbook_is_link=code
         and code.runbook.startswith(("https://", "http://"))
         and len(code.runbook.split()) == 1,

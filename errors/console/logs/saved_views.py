@@ -12,9 +12,11 @@ from errors.base.access.models import Application
 from errors.base.core.mentions import Mentions
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.text import clean
+from errors.base.web.periods import with_offsets
 from errors.console.logs.models import SavedView
 from errors.search.erasure import filter_names
-from errors.search.filters import LogFilter
+from errors.search.filters import TIMES, LogFilter
+from errors.search.selection import Selection
 
 MAX_NAME_LENGTH = 60
 MAX_VIEWS = 100
@@ -34,8 +36,8 @@ def save_view(
     name = clean(name).strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise Invalid(_("Give the view a name of up to %(most)s characters.") % {"most": MAX_NAME_LENGTH})
-    log_filter = LogFilter.parse(parameters)
-    kept = {key: clean(value) for key, value in log_filter.parameters.items()}
+    given = Selection(actor.application, LogFilter.parse(parameters)).filter.parameters
+    kept = {key: clean(value) for key, value in with_offsets(given, TIMES).items()}
     masker = actor.application.masker()
     if any(masker.mask_text(text) != text for text in (name, *kept.values())):
         raise Invalid(_("This view seems to hold a secret, so it was not saved."))

@@ -6,6 +6,7 @@ from django.db.models.functions import Left
 from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
+from errors.base.core.correlation import spellings
 from errors.base.core.problems import Invalid
 from errors.base.core.text import clean
 from errors.console.logs.reading import LOGS
@@ -35,14 +36,14 @@ def timeline_of(actor: Actor, *, correlation_id: str = "", user_id: str = "") ->
         raise Invalid(_("Give either a correlation id or a user id."))
     # As ingest stored them.
     correlation_id, user_id = clean(correlation_id, ID_LENGTH), clean(user_id, ID_LENGTH)
-    lookup = {"user_id": user_id} if user_id else {"correlation_id": correlation_id}
+    lookup = {"user_id": user_id} if user_id else {"correlation_id__in": spellings(correlation_id)}
     server_logs = list(
         ErrorLog.objects.filter(application=actor.application, **lookup)
         .only("timestamp", "correlation_id", *SERVER_MEMBERS)
         .annotate(excerpt=Left("message", MESSAGE_LENGTH))
         .order_by("-timestamp", "-id")[: MAX_EVENTS + 1]
     )
-    ids = {correlation_id, *(log.correlation_id for log in server_logs)} - {""}
+    ids = spellings(correlation_id, *(log.correlation_id for log in server_logs)) - {""}
     phones = MobileLog.objects.filter(application=actor.application, correlation_id__in=ids)
     mobile_logs = list(phones.order_by("-timestamp", "-id")[: MAX_EVENTS + 1])
     check_server_logs(mobile_logs)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
+from errors.base.core.correlation import spellings
 from errors.base.core.text import clean
 from errors.console.timeline.clocks import clock_warning, phone_clock_warning
 from errors.console.timeline.events import Event
@@ -59,9 +60,12 @@ def client_events(logs: Sequence[MobileLog], server_logs: Sequence[ErrorLog]) ->
             facts=list(filter(None, (log.screen, log.action, log.version))),
             evidence=[each.text for each in evidence_of(log)],
             page=("mobile-log", log.pk),
-            clock_warning=phone_clock_warning(
-                log, [each for each in server_logs if each.correlation_id == log.correlation_id]
-            ),
+            clock_warning=phone_clock_warning(log, _same_request(log, server_logs)),
         )
         for log, members in zip(logs, MobileLogSerializer(logs, many=True).data, strict=True)
     ]
+
+
+def _same_request(log: MobileLog, server_logs: Sequence[ErrorLog]) -> list[ErrorLog]:
+    ids = spellings(log.correlation_id)
+    return [each for each in server_logs if each.correlation_id in ids]

@@ -124,7 +124,7 @@ class Display:
             size, name = next((unit for unit in TIME_UNITS if peak >= 2 * unit[0]), TIME_UNITS[-1])
             heights, suffix = [height and height / size for height in heights], f" {name}"
         series = [Series(self.chart_title, heights)]
-        return Chart(reading.bars.start, reading.bars.step, series, suffix, reading.chart_unit == Unit.MONEY)
+        return reading.bars.chart(series, suffix, is_money=reading.chart_unit == Unit.MONEY)
 
     @property
     def breakdowns(self) -> list[dict[str, Any]]:

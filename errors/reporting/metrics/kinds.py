@@ -31,7 +31,7 @@ def read_count(raw: bytes, arrival: Arrival) -> Count:
     )
     if not (service and endpoint and minute):
         raise Refused(gettext_noop("A count needs a `service_name`, an `endpoint` and a `minute`."))
-    moment, implausible = when_it_happened(minute, arrival.received_at)
+    moment, implausible = when_it_happened(minute, arrival.first_received_at)
     if implausible:
         raise Refused(
             gettext_noop(

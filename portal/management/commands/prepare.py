@@ -1,5 +1,6 @@
-import json
 import shlex
+import sys
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -9,11 +10,9 @@ from django.core.management.base import BaseCommand
 from django.db import transaction
 
 from errors.base.access.actors import system_actor
-from errors.base.access.keys import create_key
 from errors.base.access.models import Application
 from errors.base.access.people import new_password
-from errors.base.access.roles import Role
-from errors.ingest.schema import EXAMPLE_LOG
+from portal.dashboard.first_log import new_first_log_command
 from portal.demo.history import fill_demo
 
 
@@ -32,13 +31,10 @@ class Command(BaseCommand):
         password = new_password()
         User.objects.create_superuser("admin", password=password)
         actor = system_actor(Application.objects.get(slug=Application.DEFAULT))
-        _, key = create_key(actor, role=Role.INGEST, name="First key")
-        curl = [
-            *("curl", f"{settings.PUBLIC_URL}/api/v1/error-logs"),
-            *("-H", f"Authorization: Bearer {key}", "-d", json.dumps(EXAMPLE_LOG)),
-        ]
+        # `scripts/up` leaves its virtual environment off the PATH.
+        errata = [str(Path(sys.argv[0]).resolve()), "--data-dir", str(settings.DATA.path)]
         self.stdout.write(
             f"\nUsername: admin\nPassword: {password}\n"
-            "It is shown once. `errata changepassword admin` sets a new one.\n\n"
-            f"Send a first log:\n{shlex.join(curl)}\n"
+            f"It is shown once. To set a new one:\n{shlex.join([*errata, 'changepassword', 'admin'])}\n\n"
+            f"Send a first log:\n{new_first_log_command(actor)}\n"
         )

@@ -11,7 +11,12 @@ FROM (
     SELECT * FROM (
         SELECT id, application_id, service_name, environment, caller, method, timestamp, started_at
         FROM fact_error_logs
-        WHERE correlation_id = own.correlation_id AND received_at >= %(others_since)s
+        WHERE received_at >= %(others_since)s AND correlation_id = ANY (
+            -- A UUID is the same in capitals, as in `correlation.spellings`.
+            CASE WHEN own.correlation_id ~* '^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$'
+            THEN ARRAY[own.correlation_id, lower(own.correlation_id), upper(own.correlation_id)]
+            ELSE ARRAY[own.correlation_id] END
+        )
         OFFSET 0
     ) AS same
     WHERE application_id = own.application_id AND lower(environment) = lower(own.environment)

@@ -1,18 +1,26 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from errors.base.access.models import AuditEntry
+from errors.console.groups.actions import resolve
+from errors.console.groups.models import Triage
+from errors.console.groups.tasks import follow_groups
 from errors.ingest import quarantine
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord
+from errors.ingest.retention import expire
 from errors.ingest.sources.files.uploads import add_upload
 from errors.logs.models import ErrorLog
-from tests.support.logs import record
+from errors.mobile.kinds import MOBILE_LOG
+from errors.mobile.models import MobileLog
+from tests.support.logs import add_log, record
 
 BROKEN = b'{"message": "m", "password": "hunter2"'
 
@@ -91,7 +99,7 @@ def test_a_broken_array_is_kept_and_all_its_records_are_stored_once_it_is_correc
 
     assert [correct(content).status_code for content in (rest, b"[]")] == [422, 422]
     assert correct(b"[%b,{}]" % record()).json()["detail"].startswith("Record 2: A record needs")
-    assert correct(rest.replace(b"oops", b'"oops"')).status_code == 204
+    assert correct(rest.replace(b"oops", b'"oops"')).json()["stored"] == 2
     assert (ErrorLog.objects.count(), QuarantinedRecord.objects.count()) == (3, 0)
 
 
@@ -136,3 +144,47 @@ def test_a_list_makes_as_many_queries_for_many_rows_as_for_one(actor, signed_in,
 
     client = signed_in()
     assert queries_after_adding([0]) == queries_after_adding(range(1, 6))
+
+
+def test_a_corrected_record_is_dated_at_its_arrival_and_reopens_nothing(application, actor):
+    arrived = timezone.now() - timedelta(hours=2)
+    ingest(application, [BROKEN], received_at=arrived)
+    ingest(application, [BROKEN], received_at=arrived, kind=MOBILE_LOG)
+    fixed = add_log(application, timestamp=None)
+    follow_groups()
+    resolve(actor, [fixed.group_id])
+
+    for kept in QuarantinedRecord.objects.all():
+        quarantine.correct(actor, kept.pk, record(timestamp=None))
+    follow_groups()
+
+    corrected = ErrorLog.objects.exclude(pk=fixed.pk).get()
+    assert (corrected.timestamp, MobileLog.objects.get().timestamp) == (arrived, arrived)
+    assert (corrected.group_id, Triage.objects.get().status) == (fixed.group_id, "resolved")
+
+
+def test_a_duplicate_is_not_called_stored(application, signed_in, api, settings):
+    known = record(event_id="e1", raw_payload="x" * 1_100_000)
+    ingest(application, [known])
+    settings.MAX_PAYLOAD_BYTES = 1024**2
+    ingest(application, [BROKEN, known])
+    settings.MAX_PAYLOAD_BYTES = 2 * 1024**2
+
+    answer = api().post("/api/v1/quarantine/resubmit", {"ids": None}).json()
+    address = f"/admin/quarantine/{QuarantinedRecord.objects.get().pk}/correct/"
+    page = signed_in().post(address, {"content": record(event_id="e1").decode()}, follow=True)
+
+    assert (answer["stored"], answer["duplicates"], answer["still_refused"]) == (0, 1, 1)
+    assert [str(each) for each in page.context["messages"]] == ["Already stored, so not stored again: 1."]
+    assert ErrorLog.objects.count() == 1
+
+
+def test_equal_records_are_counted_and_kept_from_the_last_arrival(application, api):
+    now = timezone.now()
+    ingest(application, [BROKEN, BROKEN, b"{}"], received_at=now - timedelta(days=3))
+    ingest(application, [BROKEN], received_at=now)
+
+    expire(now - timedelta(days=1))
+
+    [row] = api().get("/api/v1/quarantine").json()["results"]
+    assert (row["copies"], row["received_at"] < row["last_received_at"]) == (3, True)

@@ -1,18 +1,21 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from importlib import import_module
+from uuid import uuid4
 
 import pytest
 from django.db import connection, transaction
 from django.db.models import Sum
 from django.utils import timezone
 
+from errors.console.timeline.building import timeline_of
 from errors.mobile import rollups
 from errors.mobile.causes import evidence_of
 from errors.mobile.models import CauseTotal, FacetRollup, MobileLog
 from errors.mobile.retention import expire
 from errors.mobile.tasks import count_unexplained, explain_mobile_logs
 from errors.privacy.erasing import erase_user
-from tests.support.logs import add_log
+from tests.support.logs import add_log, matching_ids
 from tests.support.phones import add_phone_log, add_phone_logs, phone_record
 from tests.support.waiting import eventually
 
@@ -41,6 +44,13 @@ def rolled_up(facet, by):
         ({"battery_level": -1, "is_charging": False}, "app"),
         ({"storage_available_mb": 0}, "device"),
         ({"is_internet_reachable": None}, "app"),
+        (
+            {"http_status": 500, "error_code": "ERR-702", "battery_level": 0.14, "is_charging": False},
+            "backend",
+        ),
+        ({"http_status": 400, "error_code": "ERR-702", "signal_strength_dbm": -106}, "backend"),
+        ({"http_status": 502}, "backend"),
+        ({"http_status": 404, "local_error_code": "RN-NET-04"}, "app"),
     ],
 )
 def test_telemetry_decides_the_cause(application, fields, cause):
@@ -133,3 +143,53 @@ def test_erasure_blanks_the_users_logs_and_keeps_the_rest(application, actor):
     erase_user(actor, "юзер_1")
 
     assert list(MobileLog.objects.order_by("id").values_list("system_message", flat=True)) == ["", "", "text"]
+
+
+@pytest.mark.parametrize("phone_first", [True, False])
+def test_a_uuid_joins_in_either_letter_case_and_no_other_id_does(application, actor, api, phone_first):
+    uuid = str(uuid4())
+    steps = [
+        lambda: [add_phone_log(application, correlation_id=each.upper()) for each in (uuid, "abc")],
+        lambda: [add_log(application, correlation_id=each, user_id="usr_9") for each in (uuid, "abc")],
+    ]
+    for step in steps if phone_first else reversed(steps):
+        step()
+    explain_mobile_logs()
+
+    assert dict(MobileLog.objects.values_list("correlation_id", "cause")) == {
+        uuid.upper(): "backend",
+        "ABC": "app",
+    }
+    for typed in (uuid, uuid.upper()):
+        assert {each.kind for each in timeline_of(actor, correlation_id=typed).events} == {"client", "server"}
+        assert len(matching_ids(application, {"correlation_id": typed})) == 1
+        assert len(api().get("/api/v1/mobile-logs", {"correlation_id": typed}).json()["results"]) == 1
+    erase_user(actor, "usr_9")
+    assert set(MobileLog.objects.values_list("correlation_id", flat=True)) == {"", "ABC"}
+
+
+def test_an_upgrade_corrects_stored_causes_and_their_roll_ups(application, monkeypatch):
+    def every_rollup():
+        return set(FacetRollup.objects.exclude(logs=0).values_list())
+
+    monkeypatch.setattr(rollups, "VALUES_PER_DAY", 1)
+    uuid = add_log(application).correlation_id
+    fields = [
+        {"http_status": 502},
+        {"error_code": "702", "screen": "b"},
+        {"correlation_id": uuid.upper()},
+        {},
+    ]
+    logs = add_phone_logs(application, [phone_record(**each) for each in fields])
+    right = every_rollup()
+    rollups.roll_up(removed=logs)
+    for log, cause in zip(logs, ["network", "device", "app", "app"], strict=True):
+        log.cause, log.server_failed = cause, False
+        log.save()
+    rollups.roll_up(added=logs)
+
+    with connection.cursor() as cursor:
+        cursor.execute(import_module("errors.mobile.migrations.0003_answered_phones").BLAME_THE_BACKEND)
+
+    assert [log.cause for log in MobileLog.objects.order_by("id")] == ["backend"] * 3 + ["app"]
+    assert every_rollup() == right

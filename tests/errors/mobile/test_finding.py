@@ -52,11 +52,11 @@ def test_counts_follow_the_window_and_the_filters(api, logs, monkeypatch):
         versions = {share["value"]: share["logs"] for share in answer["shares"]["version"]}
         return answer["causes"], versions, answer["sampled"]
 
-    assert counted() == ({"app": 2, "network": 1}, {"2.0": 2, "1.0": 1}, False)
-    assert counted(cause="network") == ({"app": 2, "network": 1}, {"1.0": 1}, False)
-    assert counted(device_model="Pixel") == ({"app": 1, "network": 1}, {"1.0": 1, "2.0": 1}, False)
+    assert counted() == ({"app": 1, "backend": 1, "network": 1}, {"2.0": 2, "1.0": 1}, False)
+    assert counted(cause="network") == ({"app": 1, "backend": 1, "network": 1}, {"1.0": 1}, False)
+    assert counted(device_model="Pixel") == ({"backend": 1, "network": 1}, {"1.0": 1, "2.0": 1}, False)
     monkeypatch.setattr(facets, "SAMPLE", 1)
-    assert counted(device_model="Pixel") == ({"app": 1}, {"2.0": 1}, True)
+    assert counted(device_model="Pixel") == ({"backend": 1}, {"2.0": 1}, True)
 
 
 def test_an_old_log_that_has_just_arrived_is_never_invisible(signed_in, logs):

@@ -197,7 +197,8 @@ def test_the_hashes_expire_with_retention(actor):
     erase_user(actor, USER)
 
     expiry.expire_erased_ids(THEN)
-    assert ErasedId.objects.count() == 2
+    # The user, and their correlation id in both letter cases.
+    assert ErasedId.objects.count() == 3
     expiry.expire_erased_ids(timezone.now())
 
     assert not ErasedId.objects.exists()

@@ -173,6 +173,6 @@ def test_the_index_has_every_key_of_any_phrase_that_a_text_holds(text, start, le
 def test_a_search_that_read_everything_is_finished_however_late(application):
     add_logs(application, [record() for _ in range(3)])
 
-    found = find(Selection(application, LogFilter.parse({"q": "*7zz*"})), limit=50, budget_ms=0)
+    found = find(Selection(application, LogFilter.parse({"q": "*7zz*"})), limit=50, max_steps=1)
 
     assert (found.positions, found.next, found.stopped_early) == ([], None, False)

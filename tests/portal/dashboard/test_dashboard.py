@@ -100,16 +100,17 @@ def test_stalled_work_and_inconsistent_replay_records_are_announced(application,
     assert alarms() == ["The workers are not taking work", "Replay records are inconsistent"]
 
 
-def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(browse, key):
+def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(browse):
     page = browse("admin")
     page.goto("/admin/")
-    command = page.locator("#first-log pre").inner_text()
+    page.get_by_role("button", name="Get a command to paste").click()
+    command = page.locator("#secret").inner_text()
+    page.get_by_role("link", name="Done").click()
+    page.locator("#first-log").wait_for()
     page.route("**/admin/?period=*", lambda route: route.abort(), times=1)
     page.get_by_text("Errata is not answering").wait_for()
 
-    subprocess.run(
-        ["/bin/sh", "-c", command], env={"KEY": key("ingest"), "PATH": os.environ["PATH"]}, check=True
-    )
+    subprocess.run(["/bin/sh", "-c", command], env={"PATH": os.environ["PATH"]}, check=True)
 
     page.get_by_role("link", name="1 error", exact=True).wait_for()
     assert ErrorLog.objects.count() == 1

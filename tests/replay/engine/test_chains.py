@@ -47,10 +47,21 @@ def test_only_the_outermost_failure_is_sent_and_its_calls_close_with_it(actor, f
     assert [operation_of(log).state for log in logs] == ["recovered", "recovered", "delivered"]
 
 
+def test_a_uuid_joins_the_chain_in_either_letter_case(actor, fail):
+    uuid = "3f0c9a52-6d1e-4b7a-9c35-0e8d41b7a2f6"
+    logs = [
+        fail("orders", caller="gateway", correlation_id=uuid),
+        fail("gateway", correlation_id=uuid.upper()),
+    ]
+
+    assert skipped(replay(actor, logs)) == {"left_to_caller": 1}
+
+
 @pytest.mark.parametrize(
     "outer",
     [
         {"correlation_id": "c2"},
+        {"correlation_id": "C1"},
         {"environment": "staging"},
         {"timestamp": timezone.now() - timedelta(hours=1)},
     ],

@@ -190,3 +190,18 @@ def test_the_replay_buttons_preview_the_ticked_rows_or_the_whole_filter(applicat
     client.post(address, {"filter": page.context["pinned_query"]})
 
     assert [job.logs for job in Job.objects.order_by("id")] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("fields", "instead"),
+    [
+        ({"http_status": 201, "applied": "yes"}, "The service answered 201"),
+        ({"applied": "yes"}, "already answered with success"),
+        ({"http_status": 500, "replay_id": "r1"}, "A replay made this request"),
+    ],
+)
+def test_no_dialog_is_shown_where_the_user_saw_none(application, signed_in, fields, instead):
+    page = signed_in().get(f"{LIST}{add_log(application, **fields).id}/")
+
+    assert instead in page.text
+    assert html.escape(page.context["code"].texts["ru"]["message"]) not in page.text
