@@ -150,7 +150,7 @@ HARMLESS = {
     # An alert names codes, services and classes, and never a message or a route.
     # An event gets its user's id and correlation ids only as it is sent.
     "alerts_alert": "kind key team link facts priority environment",
-    "alerts_delivery": "message_id lane subject text items state failure",
+    "alerts_delivery": "message_id lane subject text items state failure smtp_codes",
     # States, totals and bookkeeping.
     "django_content_type": "app_label model",
     "django_migrations": "app name",

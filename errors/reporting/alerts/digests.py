@@ -74,7 +74,8 @@ def _burst_goes_on(channel: Channel, notices: Sequence[Notice], now: datetime) -
 def _may_send(channel: Channel, priority: Priority, now: datetime) -> bool:
     """While a message is being retried, later notices wait, so that an outage ends in one digest."""
     messages = channel.deliveries.filter(priority=priority)
-    if messages.filter(state=DeliveryState.PENDING).exists():
+    # One full mailbox must not hold back the other recipients' alerts.
+    if messages.filter(state=DeliveryState.PENDING, smtp_codes={}).exists():
         return False
     recent = messages.filter(created_at__range=(now - timedelta(hours=1), now)).aggregate(
         count=Count("id"), last=Max("created_at")

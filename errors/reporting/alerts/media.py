@@ -3,14 +3,10 @@
 import html
 import json
 import re
-import smtplib
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
-
-from django.conf import settings
-from django.core.mail import EmailMessage
 
 from errors.base.core.outbound import Answer, UnreachableError, parse_retry_after, post_json
 from errors.base.core.text import clean
@@ -18,24 +14,12 @@ from errors.base.core.times import format_time
 from errors.base.core.webhooks import signature_headers
 from errors.base.vault.keyring import unseal
 from errors.reporting.alerts.events import type_and_data
-from errors.reporting.alerts.failures import GONE, NO_MAIL_SERVER
+from errors.reporting.alerts.failures import GONE, NotSentError
+from errors.reporting.alerts.mail import send_mail
 from errors.reporting.alerts.models import Channel, Delivery, Medium
 
 TELEGRAM_API = "https://api.telegram.org"
 _SLACK_ERROR = re.compile(rb"[a-z]+(_[a-z]+){1,8}")
-
-
-class NotSentError(Exception):
-    """A failed attempt. Its text is stored and shown, so never quote a whole answer: it may echo a secret."""
-
-    def __init__(
-        self, reason: str, *, final: bool = False, wait_seconds: float = 0, gone: bool = False
-    ) -> None:
-        super().__init__(reason)
-        self.final = final
-        self.wait_seconds = wait_seconds
-        # The receiver asks never to be sent to again.
-        self.gone = gone
 
 
 def secrets_of(channel: Channel) -> dict[str, str]:
@@ -90,19 +74,6 @@ def _webhook(delivery: Delivery, secrets: Mapping[str, str]) -> None:
     _require_success(answer)
 
 
-def _email(delivery: Delivery, secrets: Mapping[str, str]) -> None:
-    if not settings.EMAIL_HOST:
-        raise NotSentError(NO_MAIL_SERVER, final=True)
-    headers = {"Message-ID": f"<{delivery.message_id}@errata.invalid>", "Auto-Submitted": "auto-generated"}
-    try:
-        EmailMessage(delivery.subject, delivery.text, to=delivery.channel.recipients, headers=headers).send()
-    except smtplib.SMTPResponseException as error:
-        reason = f"SMTP {error.smtp_code} ({type(error).__name__})"
-        raise NotSentError(reason, final=error.smtp_code >= 500) from None
-    except (OSError, ValueError) as error:
-        raise NotSentError(f"SMTP ({type(error).__name__})") from None
-
-
 def _without_mentions(text: str) -> str:
     """Breaks up mentions, so that a service named @channel notifies nobody."""
     return text.replace("@", "@\u200b")
@@ -121,5 +92,5 @@ _SENDERS: dict[str, Callable[[Delivery, Mapping[str, str]], None]] = {
     Medium.TELEGRAM: _telegram,
     Medium.SLACK: _slack,
     Medium.WEBHOOK: _webhook,
-    Medium.EMAIL: _email,
+    Medium.EMAIL: lambda delivery, secrets: send_mail(delivery),
 }

@@ -237,6 +237,8 @@ class Delivery(models.Model):
     sent_at = models.DateTimeField(null=True)
     # Why the last attempt failed, in English; `failures.explain` words it for a page. It quotes no secret.
     failure = models.TextField()
+    # The mail server's answer for each recipient whom the next attempt must skip.
+    smtp_codes = models.JSONField(default=dict, db_default={})
 
     access = ADMINS_ONLY
 

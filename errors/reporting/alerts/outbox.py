@@ -17,6 +17,7 @@ from errors.base.web.scope import public_link
 from errors.reporting.alerts import media
 from errors.reporting.alerts.channels import change_channel
 from errors.reporting.alerts.digests import PAUSES, compose_waiting
+from errors.reporting.alerts.failures import NotSentError
 from errors.reporting.alerts.kinds import Priority
 from errors.reporting.alerts.models import Channel, Delivery, DeliveryState
 
@@ -118,7 +119,7 @@ def _attempt(delivery: Delivery) -> bool:
     row = Delivery.objects.filter(pk=delivery.pk)
     try:
         media.send(delivery)
-    except media.NotSentError as error:
+    except NotSentError as error:
         # An event must outlast a receiver's wrong secret or missing route.
         refused = error.gone if delivery.priority == Priority.EVENT else error.final
         final = refused or delivery.priority == Priority.TEST or delivery.attempts >= MAX_ATTEMPTS

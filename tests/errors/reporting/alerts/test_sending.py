@@ -1,7 +1,4 @@
-import socketserver
 import sys
-import threading
-from email import message_from_bytes, policy
 
 import pytest
 from standardwebhooks import Webhook
@@ -27,29 +24,6 @@ def alert(application, name="ERR-702"):
 def telegram(actor, receiver):
     values = {"name": "tg", "medium": "telegram", "token": TOKEN, "chat_id": "-100", "api_url": receiver.url}
     return add_channel(actor, values)[0]
-
-
-@pytest.fixture
-def mailbox(settings):
-    """What a loopback SMTP server has received."""
-    received = []
-
-    class Session(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.wfile.write(b"220 ready\r\n")
-            for line in self.rfile:
-                if line.upper().startswith(b"DATA"):
-                    self.wfile.write(b"354 go on\r\n")
-                    raw = b"".join(iter(self.rfile.readline, b".\r\n"))
-                    received.append(message_from_bytes(raw, policy=policy.default))
-                self.wfile.write(b"550 no\r\n" if b"nobody@" in line else b"250 ok\r\n")
-
-    with socketserver.TCPServer(("127.0.0.1", 0), Session) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-        settings.EMAIL_HOST, settings.EMAIL_PORT = server.server_address
-        yield received
-        server.shutdown()
 
 
 def test_telegram_gets_plain_text(application, telegram, receiver):
@@ -90,23 +64,6 @@ def test_a_webhook_that_is_gone_is_switched_off(actor, receiver):
 
     channel.refresh_from_db()
     assert not channel.enabled
-
-
-def test_email_goes_over_smtp(actor, mailbox):
-    add_channel(actor, {"name": "mail", "medium": "email", "recipients": ["on@call.test"], "language": "ru"})
-
-    alert(actor.application, HOSTILE)
-
-    [mail] = mailbox
-    assert (mail["To"], mail["Bcc"]) == ("on@call.test", None)
-    assert mail["Subject"].endswith("Новая группа")
-    assert "http://portal/g" in mail.get_content()
-
-
-def test_a_refused_recipient_is_visible(actor, mailbox):
-    channel, _ = add_channel(actor, {"name": "mail", "medium": "email", "recipients": ["nobody@call.test"]})
-
-    assert send_test(actor, channel.pk).failure == "SMTP (SMTPRecipientsRefused)"
 
 
 def test_telegrams_own_wait_is_obeyed(application, telegram, receiver, later):
