@@ -13,6 +13,7 @@ from errors.base.jsontext import MalformedJson, members, text, texts, too_deep, 
 from errors.base.masking import MASK
 from errors.ingest.intake import Refused
 from errors.ingest.reasons import template
+from errors.ingest.statuses import is_unreadable, status_in
 from errors.ingest.task_messages import TASK, split_task
 
 TOO_DEEP = template(gettext_noop("The record is nested deeper than %(levels)s levels."))
@@ -44,7 +45,6 @@ FROM_HEADERS = {
     "x-replay-id": "replay_id",
 }
 _CLAIMS = frozenset({"applied", "caller", "level", "stage"})
-_STATUS = re.compile(rb'"?\s*([1-5][0-9][0-9])(?![0-9])')
 _NO = (b"false", b'"false"')
 # Ours and Sentry's, as they stand or percent-encoded.
 _MASKS = [spelling.encode() for mask in (MASK, "[Filtered]") for spelling in (mask, quote(mask))]
@@ -56,6 +56,8 @@ class Record(msgspec.Struct, kw_only=True):
     # Any of TEXT_FIELDS, `route` and `timestamp`.
     fields: dict[str, str]
     http_status: int | None = None
+    # The sender gave a status that cannot be read, so it may have been 401 or 403.
+    status_unreadable: bool = False
     headers: dict[str, str] = {}
     # A JSON object of unknown fields, or nothing.
     extra: bytes = b""
@@ -141,7 +143,7 @@ def record_from(top: dict[str, bytes]) -> Record:
         if field and not fields.get(field):
             fields[field] = value
 
-    status = _STATUS.match(top.get("http_status", b""))
+    status = status_in(top.get("http_status", b""))
     if status or top.get("http_status") == b"null":
         del top["http_status"]
     body = _body(top.pop("raw_payload", b"null"), top.pop("raw_payload_base64", b"null"), fields)
@@ -152,7 +154,8 @@ def record_from(top: dict[str, bytes]) -> Record:
         envelope, top["task"] = split_task(top["task"])
     return Record(
         fields=fields,
-        http_status=int(status[1]) if status else None,
+        http_status=status,
+        status_unreadable="http_status" in top and is_unreadable(top["http_status"]),
         headers=headers,
         extra=json_object(top),
         body=body,

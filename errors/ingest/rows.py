@@ -157,6 +157,8 @@ def _why_not_replayable(record: Record, series: Series, rules: Rules) -> str:
         return NoReplay.REFUSED.value
     if rules.never_replay.holds(route=series.route, endpoint=endpoint):
         return NoReplay.ROUTE.value
+    if record.status_unreadable:
+        return NoReplay.BAD_STATUS.value
     if record.body is None:
         return NoReplay.NO_PAYLOAD.value
     if record.body_altered:

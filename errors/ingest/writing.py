@@ -15,6 +15,7 @@ from errors.base.core.sql import load_sql
 from errors.base.core.times import EPOCH
 from errors.ingest.erased import ErasedTimes, IdKind, erase_correlated, erased_times
 from errors.ingest.receipts import OFFERED_KEYS, SEEN, receipt_parameters
+from errors.ingest.reimports import keys_of_stored
 from errors.logs.feeds import LOGS_PER_ENTRY, feed_names
 from errors.logs.grouping import RULE_VERSION
 from errors.logs.models import ErrorLog, NoReplay
@@ -86,6 +87,12 @@ _latest_erasure = EPOCH
 
 
 def write_logs(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
+    stored = keys_of_stored(rows)
+    new = [row for row in rows if row.key not in stored] if stored else rows
+    return stored | _write(new, received_at) if new else stored
+
+
+def _write(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
     global _latest_erasure
     days = {partition_name(day): day for day in {row.received_at.date() for row in rows}}
     ensure_partitions(days.values())

@@ -77,6 +77,7 @@ class NoReplay(models.TextChoices):
     POLICY = "policy", _("Its code is never replayed.")
     ROUTE = "route", _("Its route is on the list of routes never to replay.")
     REFUSED = "refused", _("The service refused it with 401 or 403.")
+    BAD_STATUS = "bad_status", _("Its HTTP status cannot be read, so the service may have refused it.")
     NO_PAYLOAD = "no_payload", _("The request body was not captured.")
     NO_ENDPOINT = "no_endpoint", _("The log names no endpoint.")
     ALTERED = (

@@ -11,11 +11,12 @@ from typing import IO, Any, cast
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from errors.base.core.problems import Invalid
 from errors.ingest.batches import Batch
 from errors.ingest.crashes import guarded
-from errors.ingest.intake import Arrival, Kind
+from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.records import Record, record_from, record_members
 from errors.ingest.rows import log_row
 from errors.ingest.rules import Rules
@@ -64,6 +65,11 @@ def read_file_row(raw: bytes, arrival: Arrival) -> LogRow:
 
 
 def _dated_row(record: Record, arrival: Arrival) -> LogRow:
+    # A file can be corrected and imported again, which a stored log would stand in the way of.
+    if record.status_unreadable:
+        raise Refused(
+            gettext_noop("`http_status` cannot be read. Write a number from 100 to 599, or nothing.")
+        )
     if "timestamp" in record.fields:
         record.fields["timestamp"] = readable_time(record.fields["timestamp"])
     return log_row(record, arrival)
