@@ -1,6 +1,7 @@
 """Sign-in through OpenID Connect. The provider says who someone is; their roles are still given here."""
 
 import logging
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
@@ -48,11 +49,13 @@ def start(request: HttpRequest) -> HttpResponse:
 
 def callback(request: HttpRequest) -> HttpResponse:
     try:
-        claims = _client(settings.OIDC_ISSUER).authorize_access_token(request).get("userinfo") or {}
+        email = _verified_email(request)
     except FAILURES as error:
         return _failed(request, error)
-    email = claims.get("email")
-    if not email or claims.get("email_verified") is not True:
+    if not email:
+        logger.warning(
+            "Single sign-on needs `email` with `email_verified`, or from Entra ID with `xms_edov`."
+        )
         return _refuse(request, _("Your provider has not verified your email address."))
     accounts = list(User.objects.filter(email__iexact=email, is_active=True)[:2])
     if len(accounts) != 1:
@@ -61,6 +64,26 @@ def callback(request: HttpRequest) -> HttpResponse:
     auth.login(request, accounts[0])
     safe = destination.startswith("/") and url_has_allowed_host_and_scheme(destination, None)
     return redirect(destination if safe else "admin:index")
+
+
+def _verified_email(request: HttpRequest) -> str:
+    """From the ID token, else from UserInfo. The address and its proof must come from the same one."""
+    client = _client(settings.OIDC_ISSUER)
+    token = client.authorize_access_token(request)
+    claims = token.get("userinfo")
+    if not claims:
+        raise ValueError("The provider sent no ID token.")
+    is_settled = claims.get("email") and _verdict(claims) is not None
+    if not is_settled and client.server_metadata.get("userinfo_endpoint"):
+        # Authlib checks that it is about the ID token's subject.
+        claims = client.userinfo(token=token)
+    # Some providers write a boolean as text or a number.
+    return str(claims.get("email") or "") if str(_verdict(claims)).lower() in ("true", "1") else ""
+
+
+def _verdict(claims: Mapping[str, Any]) -> object:
+    """Entra ID has no `email_verified`. Its `xms_edov` says that the address's domain is the tenant's own."""
+    return claims.get("email_verified", claims.get("xms_edov"))
 
 
 def _failed(request: HttpRequest, error: Exception) -> HttpResponse:

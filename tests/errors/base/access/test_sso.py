@@ -12,6 +12,7 @@ from django.test import Client
 from errors.base.access.people import set_roles
 
 SIGNING_KEY, OTHER_KEY = (rsa.generate_private_key(65537, 2048) for _ in range(2))
+VERIFIED = {"email": "oncall@example.com", "email_verified": True}
 
 
 class Provider(BaseHTTPRequestHandler):
@@ -22,10 +23,12 @@ class Provider(BaseHTTPRequestHandler):
             "issuer": url,
             "authorization_endpoint": f"{url}/authorize",
             "token_endpoint": f"{url}/token",
+            "userinfo_endpoint": f"{url}/userinfo",
             "jwks_uri": f"{url}/keys",
             "id_token_signing_alg_values_supported": ["RS256"],
         }
-        self.answer({"keys": [public | {"kid": "1"}]} if self.path == "/keys" else metadata)
+        answers = {"/keys": {"keys": [public | {"kid": "1"}]}, "/userinfo": self.server.userinfo}
+        self.answer(answers.get(self.path, metadata))
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -48,13 +51,15 @@ def sign_in(settings, actor):
     settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = "errata", "secret"
     assert set_roles(actor, "oncall", ["admin"], email="oncall@example.com") is None
 
-    def go(*, key=SIGNING_KEY, destination="/admin/keys/", **changes):
+    def go(*, key=SIGNING_KEY, destination="/admin/keys/", userinfo=None, **changes):
+        server.userinfo = {"sub": "7"} | (userinfo or {})
         client = Client()
         asked = parse_qs(urlsplit(client.get("/admin/sso/", {"next": destination}).url).query)
         now = int(time.time())
         claims = {"iss": server.url, "aud": "errata", "sub": "7", "iat": now, "exp": now + 60}
         claims |= {"nonce": asked["nonce"][0], "email": "OnCall@example.com", "email_verified": True}
-        server.id_token = jwt.encode(claims | changes, key, "RS256", headers={"kid": "1"})
+        claims = {name: value for name, value in (claims | changes).items() if value is not None}
+        server.id_token = jwt.encode(claims, key, "RS256", headers={"kid": "1"})
         return client.get("/admin/sso/callback/", {"code": "c", "state": asked["state"][0]}, follow=True)
 
     yield go
@@ -62,8 +67,18 @@ def sign_in(settings, actor):
     server.server_close()
 
 
-def test_a_verified_address_signs_in_to_the_account_that_an_admin_made(sign_in):
-    page = sign_in()
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"email_verified": "true"},
+        {"email_verified": None, "xms_edov": True},
+        {"email_verified": None, "xms_edov": "1"},
+        {"email_verified": None, "userinfo": VERIFIED},
+    ],
+)
+def test_a_verified_address_signs_in_to_the_account_that_an_admin_made(sign_in, changes):
+    page = sign_in(**changes)
     assert (page.wsgi_request.user.username, page.wsgi_request.path) == ("oncall", "/admin/keys/")
 
 
@@ -77,6 +92,11 @@ def test_sign_in_never_leads_to_another_site(sign_in):
         ({"email": "stranger@example.com"}, "Ask an admin"),
         ({"email_verified": False}, "not verified"),
         ({"email_verified": None}, "not verified"),
+        ({"email_verified": "false", "xms_edov": True, "userinfo": VERIFIED}, "not verified"),
+        ({"email_verified": None, "xms_edov": False}, "not verified"),
+        ({"email_verified": None, "userinfo": {"email_verified": True}}, "not verified"),
+        ({"email": None, "userinfo": {"email": "oncall@example.com"}}, "not verified"),
+        ({"email": None, "userinfo": VERIFIED | {"sub": "8"}}, "sign-on failed"),
         ({"aud": "another-client"}, "sign-on failed"),
         ({"iss": "http://127.0.0.1:1"}, "sign-on failed"),
         ({"nonce": "replayed"}, "sign-on failed"),
