@@ -1,9 +1,11 @@
 """Adds what every endpoint shares to the OpenAPI schema: the key, the roles, and problem details."""
 
 import inspect
+from collections.abc import Iterable
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.types import OpenApiTypes
 
 from errors.base.access.roles import PERMISSIONS
 
@@ -24,6 +26,16 @@ PROBLEM = {
         }
     },
 }
+
+
+def text_download(content_types: Iterable[str]) -> dict[tuple[int, str], Any]:
+    """A file whose type a parameter chooses. Generated clients read it as the first type, so text leads."""
+    names = sorted(
+        {each.partition(";")[0] for each in content_types}, key=lambda name: (name[:5] != "text/", name)
+    )
+    return {
+        (200, name): OpenApiTypes.ANY if name == "application/json" else OpenApiTypes.STR for name in names
+    }
 
 
 class Schema(AutoSchema):

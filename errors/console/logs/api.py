@@ -5,7 +5,6 @@ from typing import Any
 
 import msgspec
 from django.http import HttpResponse, StreamingHttpResponse
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin
@@ -16,6 +15,7 @@ from errors.base.access.actors import Actor
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.times import format_time
 from errors.base.web.api import ApplicationViewSet, page_response
+from errors.base.web.schema import text_download
 from errors.console.logs import exports, reading, records, saved_views, schemas
 from errors.console.logs.models import SavedView
 from errors.logs.models import ErrorLog
@@ -97,7 +97,7 @@ class LogViewSet(ApplicationViewSet):
     @extend_schema(
         summary="Export logs",
         parameters=[schemas.LogExportQuery],
-        responses={(200, media.partition(";")[0]): OpenApiTypes.BINARY for media in exports.FORMATS.values()},
+        responses=text_download(exports.FORMATS.values()),
     )
     @action(detail=False)
     def export(self, request: Request) -> StreamingHttpResponse:

@@ -8,6 +8,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from errors.base.web.schema import text_download
 from errors.registry import drafts, usage
 from errors.registry.content import Content, etag_of
 from errors.registry.endpoints.codes import IF_MATCH, RegistryViewSet
@@ -106,7 +107,7 @@ class DraftViewSet(RegistryViewSet):
     @extend_schema(
         summary="Export the registry, or generate a file from it",
         parameters=[RegistryExportQuery],
-        responses={(200, "*/*"): OpenApiTypes.BINARY},
+        responses=text_download(media for _, media in KINDS.values()),
     )
     @action(detail=False)
     def export(self, request: Request) -> HttpResponse:
