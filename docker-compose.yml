@@ -156,6 +156,30 @@ services:
     secrets: [metrics_key]
     volumes: ["victoriametrics:/data"]
 
+  vmalert:
+    <<: *service
+    profiles: [monitoring]
+    image: victoriametrics/vmalert:v1.122.0
+    command:
+      - -rule=/etc/rules.yml
+      - -datasource.url=http://victoriametrics:8428
+      - -notifier.url=http://alertmanager:9093
+      - -evaluationInterval=15s
+    volumes: ["./deploy/prometheus/rules.yml:/etc/rules.yml:ro"]
+
+  alertmanager:
+    <<: *service
+    profiles: [monitoring]
+    image: prom/alertmanager:v0.28.1
+    command: [--config.file=/etc/alertmanager/alertmanager.yml, --storage.path=/alertmanager, --cluster.listen-address=]
+    secrets:
+      - source: alerts_webhook_url
+        target: /etc/alertmanager/webhook.url
+    ports: ["127.0.0.1:9093:9093"]
+    volumes:
+      - ./deploy/alertmanager/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
+      - alertmanager:/alertmanager
+
   loki:
     <<: *service
     profiles: [monitoring]
@@ -213,6 +237,8 @@ configs:
 secrets:
   metrics_key:
     environment: METRICS_KEY
+  alerts_webhook_url:
+    environment: ALERTS_WEBHOOK_URL
   grafana_password:
     environment: GRAFANA_PASSWORD
 
@@ -226,6 +252,7 @@ volumes:
   backups:
   kafka:
   victoriametrics:
+  alertmanager:
   loki:
   vector:
   grafana:

@@ -7,6 +7,12 @@ global:
 rule_files:
   - rules.yml
 
+# deploy/alertmanager/alertmanager.yml says whom it tells.
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]
+
 scrape_configs:
   - job_name: errata
     authorization:
