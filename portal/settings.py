@@ -44,7 +44,9 @@ WORKER_PROCESSES = env.integer("ERRATA_WORKER_PROCESSES", 4, least=3, most=256)
 # Address
 
 PUBLIC_URL = env.url("ERRATA_PUBLIC_URL", "https", "http", default="http://127.0.0.1:8000").rstrip("/")
-TRUSTED_PROXIES = env.integer("ERRATA_TRUSTED_PROXIES", 0, least=0, most=10)
+TRUSTED_PROXIES = (
+    env.integer("ERRATA_TRUSTED_PROXIES", 0, least=0, most=10) if env.text("ERRATA_TRUSTED_PROXIES") else None
+)
 _public = urlsplit(PUBLIC_URL)
 _tls = _public.scheme == "https"
 # Applications bring host names of their own, and links that leave the portal use PUBLIC_URL.
@@ -81,6 +83,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = DATA.redis_url()
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://")
+# Unless it is told, Kombu accepts any certificate.
+CELERY_BROKER_USE_SSL = REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": "required"}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_TRANSPORT_OPTIONS = {

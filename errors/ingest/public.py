@@ -1,6 +1,5 @@
 """Ingest with the mobile key. Anyone can read that key, so it has a rate limit and a queue of its own."""
 
-import ipaddress
 import math
 from datetime import timedelta
 from functools import partial
@@ -72,16 +71,7 @@ def spend_allowance(application_id: int, address: str, *, logs: int, size: int) 
         raise TooLarge(f"Send at most {one_address} mobile logs in one request.")
     cost = min(max(logs, size // BYTES_PER_LOG, 1), one_address)
     # The address goes first, so that what it is refused costs the others nothing.
-    if not spend(f"mobile {application_id} {_network(address)}", limit=one_address, per=_MINUTE, amount=cost):
+    if not spend(f"mobile {application_id} {address}", limit=one_address, per=_MINUTE, amount=cost):
         raise TooMany(f"One address may send {one_address} mobile logs a minute.")
     if not spend(f"mobile {application_id}", limit=everyone, per=_MINUTE, amount=cost):
         raise TooMany(f"The application may receive {everyone} mobile logs a minute.")
-
-
-def _network(address: str) -> str:
-    """An IPv6 sender chooses freely among a whole /64."""
-    try:
-        parsed = ipaddress.IPv6Address(address)
-    except ValueError:
-        return address
-    return str(parsed.ipv4_mapped or parsed.packed[:8].hex())

@@ -101,7 +101,6 @@ def cluster(folder, major):
             "ERRATA_DATA_DIR": str(data.path),
             "DATABASE_URL": f"postgresql://errata:{data.secret('database_password')}@127.0.0.1:{pooler_port}/errata",
             "ERRATA_PUBLIC_URL": url,
-            "ERRATA_TRUSTED_PROXIES": "1",
             "ERRATA_WEB_PROCESSES": "1",
             "DJANGO_ALLOW_ASYNC_UNSAFE": "",
         }

@@ -51,10 +51,19 @@ def test_successful_logins_use_up_nothing(password):
     assert [log_in(password).status_code for _ in range(8)] == [302] * 8
 
 
-def test_a_forged_forwarding_header_buys_no_more_guesses(password):
+@pytest.mark.parametrize(("address", "proxies"), [("203.0.113.7", None), ("127.0.0.1", 0)])
+def test_a_forged_forwarding_header_buys_no_more_guesses(password, settings, address, proxies):
+    settings.TRUSTED_PROXIES = proxies
     for number in range(5):
-        log_in("guess", x_forwarded_for=f"127.0.1.{number}")
-    assert "Too many" in log_in(password, x_forwarded_for="127.0.1.99").text
+        log_in("guess", address=address, x_forwarded_for=f"127.0.1.{number}")
+    assert "Too many" in log_in(password, address=address, x_forwarded_for="127.0.1.99").text
+
+
+def test_by_default_one_client_behind_a_proxy_locks_out_nobody_else(password):
+    for number in range(55):
+        log_in("guess", username=f"person{number}", x_forwarded_for=f"127.0.2.{number}, 203.0.113.7")
+    assert "Too many" in log_in(password, x_forwarded_for="203.0.113.7").text
+    assert log_in(password, x_forwarded_for="203.0.113.8").status_code == 302
 
 
 def test_behind_a_trusted_proxy_each_client_has_its_own_allowance(password, settings):
