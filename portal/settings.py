@@ -1,6 +1,7 @@
 """Every setting, read from the environment. docs/reference/settings.md describes them for operators."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -105,12 +106,23 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_DB_REUSE_MAX = 10_000
 
-# The heartbeat, Loki, email and single sign-on
+# The heartbeat, forwarding, email and single sign-on
 
 HEARTBEAT_URL = env.url("ERRATA_HEARTBEAT_URL", "https", "http")
 
 LOKI_URL = env.url("ERRATA_LOKI_URL", "http", "https")
 LOKI_TENANT = env.text("ERRATA_LOKI_TENANT")
+
+OPENSEARCH_URL = env.url("ERRATA_OPENSEARCH_URL", "https", "http")
+OPENSEARCH_API_KEY = env.text("ERRATA_OPENSEARCH_API_KEY")
+OPENSEARCH_CA_FILE = env.text("ERRATA_OPENSEARCH_CA_FILE")
+OPENSEARCH_INDEX = env.text("ERRATA_OPENSEARCH_INDEX", "errata-logs")
+if OPENSEARCH_API_KEY and "@" in urlsplit(OPENSEARCH_URL).netloc:
+    raise env.StartupError("Give ERRATA_OPENSEARCH_API_KEY or a password in ERRATA_OPENSEARCH_URL, not both.")
+if OPENSEARCH_CA_FILE and not Path(OPENSEARCH_CA_FILE).is_file():
+    raise env.StartupError(f"ERRATA_OPENSEARCH_CA_FILE names no file: {OPENSEARCH_CA_FILE!r}.")
+if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,99}", OPENSEARCH_INDEX):
+    raise env.StartupError("ERRATA_OPENSEARCH_INDEX takes lower-case letters, digits, and then . _ or -.")
 
 _smtp = urlsplit(env.url("ERRATA_SMTP_URL", "smtp+tls", "smtps", "smtp"))
 EMAIL_HOST = _smtp.hostname or ""
@@ -163,6 +175,7 @@ INSTALLED_APPS = [
     "errors.reporting.metrics",
     "errors.reporting.prometheus",
     "errors.reporting.loki",
+    "errors.reporting.opensearch",
     "errors.reporting.alerts",
     "errors.privacy",
     "replay",

@@ -1,7 +1,5 @@
 """What each package plugs into the packages below it. Runs once, when Django has loaded its apps."""
 
-from django.conf import settings
-
 from errors.base.scheduling.scheduler import WATCHES
 from errors.console.groups import retention as group_retention
 from errors.console.groups.following import TRIAGE_FEED
@@ -34,6 +32,8 @@ from errors.reporting.alerts.tasks import watch_workers
 from errors.reporting.loki.forwarding import LOKI
 from errors.reporting.metrics.attempts import expire_attempts
 from errors.reporting.metrics.kinds import OPERATION_COUNT
+from errors.reporting.opensearch.forwarding import OPENSEARCH
+from errors.reporting.opensearch.owners import REPLAYED_USERS
 from errors.reporting.prometheus import collectors
 from errors.reporting.prometheus.families import COLLECTORS
 from errors.search import indexing
@@ -54,8 +54,7 @@ KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
 cards.SOURCE_CARDS.add(*cards.CARDS, *dead_letter_roads.ROADS)
 
 FEEDS.add(indexing.SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)
-if settings.LOKI_URL:
-    FEEDS.add(LOKI)
+FEEDS.add(*(forwarder.feed for forwarder in (LOKI, OPENSEARCH) if forwarder.is_on))
 
 LOG_PANELS.add(panels.log_panel)
 REPLAY_MEMBERS.add(panels.log_replay)
@@ -82,4 +81,5 @@ EXPIRERS.add(
     replay_retention.expire,
 )
 HIGHER_ERASERS.add(*replay_erasure.ERASERS)
+REPLAYED_USERS.add(replay_erasure.replayed_users)
 CORRELATION_ERASERS.add(erase_by_correlation)

@@ -1,6 +1,6 @@
 """Forgets a user's requests, and what targets answered to them. Rows and counts stay."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -21,6 +21,7 @@ from replay.jobs.patches import patch_of
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, KeptRequest, Operation, Revision, State
 from replay.models.operations import UNSETTLED
+from replay.operations.identity import read_identity
 from replay.operations.revisions import EDIT_ACTIONS, forget_revisions
 from replay.successes.models import Success
 from replay.successes.storing import user_key
@@ -28,6 +29,19 @@ from replay.transactions.endings import release_item, reset_state
 from replay.transactions.unit_of_work import replay_transaction
 
 BATCH = 1000
+
+
+def replayed_users(logs: Sequence[ErrorLog]) -> dict[int, str]:
+    """By the id of a log that a replay caused: the user of the operation that it quotes."""
+    quoted = [
+        (log, identity)
+        for log in logs
+        for text in (log.idempotency_key, log.replay_id)
+        if (identity := read_identity(text))
+    ]
+    operations = Operation.objects.filter(pk__in=[operation_id for _, (operation_id, _) in quoted])
+    users = {row[:3]: row[3] for row in operations.values_list("application_id", "pk", "salt", "user_id")}
+    return {log.id: user for log, identity in quoted if (user := users.get((log.application_id, *identity)))}
 
 
 def count_operations(application: Application, user: Mentions) -> int:

@@ -1,7 +1,6 @@
 """A server log as its sender wrote it, and how to read one from JSON."""
 
 import base64
-import re
 from collections.abc import Mapping
 from urllib.parse import quote
 

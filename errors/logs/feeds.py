@@ -123,6 +123,18 @@ class Feed:
                 time.sleep(CATCH_UP_PAUSE_SECONDS)
         return True
 
+    def offer(self, logs: QuerySet[ErrorLog]) -> int:
+        """Puts stored logs into the feed, and counts them."""
+        count = last_id = 0
+        rows = logs.order_by("id").values_list("id", "received_at")
+        while batch := list(rows.filter(id__gt=last_id)[:LOGS_PER_ENTRY]):
+            ids, times = zip(*batch, strict=True)
+            FeedEntry.objects.create(
+                feed=self.name, received_from=min(times), received_to=max(times), log_ids=list(ids)
+            )
+            count, last_id = count + len(ids), ids[-1]
+        return count
+
     def set_aside(self, logs: QuerySet[ErrorLog], cause: str) -> None:
         """For a reader that knows which log it failed on. The log is offered to it again later."""
         now = timezone.now()

@@ -35,6 +35,9 @@ class ErasurePreviewSerializer(serializers.Serializer):
     quarantined_records = serializers.IntegerField(help_text="How many will be searched.")
     audit_rows = serializers.IntegerField(help_text="How many will be searched.")
     erased_at = serializers.DateTimeField(allow_null=True, help_text="When this user was last erased.")
+    forwarded = serializers.IntegerField(
+        allow_null=True, help_text="Documents to delete in OpenSearch. Null when it does not answer."
+    )
 
 
 class ErasureSerializer(serializers.ModelSerializer):

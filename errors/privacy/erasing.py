@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application, AuditEntry
+from errors.base.core.failures import OutageError
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import Place
 from errors.base.core.problems import Invalid
@@ -30,6 +31,7 @@ from errors.privacy.blanking import logs_of
 from errors.privacy.erasers import erasers
 from errors.privacy.models import Erasure, Stage
 from errors.privacy.steps import count_changes, steps
+from errors.reporting.opensearch.erasure import count_documents
 
 # An ordinary erasure is over before its request is answered.
 FOREGROUND_SECONDS = 2
@@ -48,6 +50,8 @@ class Preview:
     quarantined_records: int
     audit_rows: int
     erased_at: datetime | None
+    # Documents to delete in OpenSearch. None when it does not answer.
+    forwarded: int | None
 
 
 def preview_erasure(actor: Actor, user_id: str) -> Preview:
@@ -67,7 +71,15 @@ def preview_erasure(actor: Actor, user_id: str) -> Preview:
         quarantined_records=QuarantinedRecord.objects.filter(application=application).count(),
         audit_rows=AuditEntry.objects.filter(application=application).count(),
         erased_at=earlier.aggregate(at=Max("finished_at"))["at"],
+        forwarded=_count_forwarded(application, user),
     )
+
+
+def _count_forwarded(application: Application, user: Mentions) -> int | None:
+    try:
+        return count_documents(application, user)
+    except OutageError:
+        return None
 
 
 def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
@@ -95,11 +107,17 @@ def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
         if created:
             remember_erased(application, IdKind.USER, [user_id], at=erasure.requested_at)
             audit(actor, ERASE_ACTION, erasure, after={"logs": logs}, reason=user.replace(reason, own=True))
-    return continue_erasure(erasure, seconds=FOREGROUND_SECONDS)
+    try:
+        return continue_erasure(erasure, seconds=FOREGROUND_SECONDS)
+    except OutageError:
+        return Erasure.objects.get(pk=erasure.pk)
 
 
 def continue_erasure(erasure: Erasure, *, seconds: float) -> Erasure:
-    """Does at least one batch, and returns the erasure as it then stands. It does not wait for an import."""
+    """Does at least one batch, and returns the erasure as it then stands. It does not wait for an import.
+
+    Raises OutageError when only OpenSearch is left, and is away.
+    """
     deadline = time.monotonic() + seconds
     while True:
         before, erasure = erasure, _step(erasure.pk)

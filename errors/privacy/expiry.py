@@ -19,6 +19,7 @@ from errors.logs.models import FeedEntry
 from errors.logs.partitions import day_bounds, partition_days, partition_name
 from errors.privacy.models import Erasure
 from errors.reporting.loki.forwarding import LOKI
+from errors.reporting.opensearch.forwarding import OPENSEARCH
 
 LOCK_TIMEOUT = "250ms"
 RUN_SECONDS = 3
@@ -42,8 +43,8 @@ def expired_days() -> list[date]:
 
 
 def readers() -> list[str]:
-    """The feeds that must see every log. An outage of Loki must not extend retention."""
-    return sorted(set(feed_names()) - {LOKI.name})
+    """The feeds that must see every log. An outage of Loki or OpenSearch must not extend retention."""
+    return sorted(set(feed_names()) - {LOKI.feed.name, OPENSEARCH.feed.name})
 
 
 def feeds_behind(day: date) -> list[str]:

@@ -16,6 +16,7 @@ class Stage(models.TextChoices):
     QUARANTINE = "quarantine", pgettext_lazy("erasure", "Searching quarantine")
     AUDIT = "audit", pgettext_lazy("erasure", "Searching the audit log")
     REST = "rest", pgettext_lazy("erasure", "Finishing")
+    OPENSEARCH = "opensearch", pgettext_lazy("erasure", "Waiting for OpenSearch")
     DONE = "done", pgettext_lazy("erasure", "Done")
 
 

@@ -61,6 +61,8 @@ def _confirmation(request: PageRequest, user_id: str) -> HttpResponse:
         erase_user(request.actor, user_id, reason=form.cleaned_data["reason"])
         return redirect("data-care")
     preview = preview_erasure(request.actor, user_id)
+    changes = [(str(place.label), count) for place, count in preview.changes.items()]
+    changes.append((_("Documents in OpenSearch"), preview.forwarded or 0))
     return render_form(
         request,
         form,
@@ -71,5 +73,5 @@ def _confirmation(request: PageRequest, user_id: str) -> HttpResponse:
         danger=True,
         user_id=user_id,
         preview=preview,
-        changes=[(place, count) for place, count in preview.changes.items() if count],
+        changes=[(label, count) for label, count in changes if count],
     )

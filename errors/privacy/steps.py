@@ -17,6 +17,7 @@ from errors.privacy.blanking import blank_logs, count_logs, unmask_user
 from errors.privacy.erasers import Eraser, erasers
 from errors.privacy.groups import clean_groups, count_groups
 from errors.privacy.models import Erasure, Stage
+from errors.reporting.opensearch.erasure import delete_documents
 
 WRITE_WAIT_SECONDS = 1
 WRITE_POLL_SECONDS = 0.01
@@ -44,6 +45,10 @@ def steps() -> list[Step]:
         Step("late_groups", Stage.REST, clean_groups),
         # One at a time, so that one's locks are not held through another's search.
         *(Step(eraser.place.value, Stage.REST, partial(_erase_place, eraser)) for eraser in erasers()),
+        # Last, so that its outage holds up nothing in PostgreSQL.
+        Step(
+            "opensearch", Stage.OPENSEARCH, lambda erasure, user: delete_documents(erasure.application, user)
+        ),
     ]
 
 

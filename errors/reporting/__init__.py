@@ -1,1 +1,1 @@
-"""Tells people and other systems: business metrics, alerts, Prometheus and Loki."""
+"""Tells people and other systems: business metrics, alerts, Prometheus, Loki and OpenSearch."""

@@ -8,6 +8,8 @@ from django.conf import settings
 from django.core import checks
 from django.db import Error, connection
 
+from errors.base.core.failures import OutageError
+from errors.reporting.opensearch.client import call
 from portal.production import database_checks as database
 from portal.production.findings import Finding, first_line
 from replay.models.targets import MAX_TIMEOUT_SECONDS
@@ -22,6 +24,8 @@ def examine() -> Iterator[Finding]:
     yield from _settings()
     yield _leases()
     yield _redis()
+    if settings.OPENSEARCH_URL:
+        yield _opensearch()
     yield from _database()
 
 
@@ -81,3 +85,15 @@ def _redis() -> Finding:
     if memory.get("maxmemory") and memory.get("maxmemory_policy") != "noeviction":
         return Finding("Redis", "It may evict Celery's queue.", "Set maxmemory-policy to noeviction.")
     return Finding("Redis", "Answers, and evicts nothing.")
+
+
+def _opensearch() -> Finding:
+    try:
+        health = call("GET", "_cluster/health").get("status")
+    except OutageError as error:
+        fix = (
+            "Start it, or correct the ERRATA_OPENSEARCH_* settings. Until then forwarding and erasures wait."
+        )
+        return Finding("OpenSearch", f"Not available: {error}.", fix)
+    fix = "" if health in ("green", "yellow") else "Restore its missing shards."
+    return Finding("OpenSearch", f"Answers, and its health is {health}.", fix)

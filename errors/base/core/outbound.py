@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Coroutine, Mapping
+import ssl
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC
@@ -33,34 +34,45 @@ class Answer:
 
 
 def post_json(url: str, body: bytes, headers: Mapping[str, str] | None = None) -> Answer:
-    return _answer_to(_request("POST", url, body, {"Content-Type": "application/json", **(headers or {})}))
+    return request("POST", url, body, {"Content-Type": "application/json", **(headers or {})})
 
 
 def get(url: str) -> Answer:
-    return _answer_to(_request("GET", url, None, {}))
+    return request("GET", url, None, {})
 
 
-def _answer_to(request: Coroutine[None, None, Answer]) -> Answer:
+def request(
+    method: str,
+    url: str,
+    body: bytes | None,
+    headers: Mapping[str, str],
+    *,
+    ca_file: str = "",
+    max_answer_bytes: int = MAX_ANSWER_BYTES,
+) -> Answer:
+    """Follows no redirect and uses no proxy. With `ca_file`, no other authority is trusted."""
+
+    async def exchange() -> Answer:
+        tls = ssl.create_default_context(cafile=ca_file) if ca_file else True
+        async with (
+            asyncio.timeout(DEADLINE_SECONDS),
+            aiohttp.ClientSession(headers={"User-Agent": "errata"}) as session,
+            session.request(
+                method, url, data=body, headers=headers, allow_redirects=False, ssl=tls
+            ) as response,
+        ):
+            try:
+                answer = await response.content.readexactly(max_answer_bytes)
+            except asyncio.IncompleteReadError as short:
+                answer = short.partial
+            return Answer(response.status, response.headers.get("Retry-After", ""), answer)
+
     try:
         # On a thread of its own, since the caller's may already run an event loop.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, request).result()
+            return thread.submit(asyncio.run, exchange()).result()
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise UnreachableError(type(error).__name__) from None
-
-
-async def _request(method: str, url: str, body: bytes | None, headers: dict[str, str]) -> Answer:
-    """Follows no redirect and uses no proxy."""
-    async with (
-        asyncio.timeout(DEADLINE_SECONDS),
-        aiohttp.ClientSession(headers={"User-Agent": "errata"}) as session,
-        session.request(method, url, data=body, headers=headers, allow_redirects=False) as response,
-    ):
-        try:
-            answer = await response.content.readexactly(MAX_ANSWER_BYTES)
-        except asyncio.IncompleteReadError as short:
-            answer = short.partial
-        return Answer(response.status, response.headers.get("Retry-After", ""), answer)
 
 
 def parse_retry_after(value: str, *, now: float) -> float | None:

@@ -23,6 +23,7 @@ CONSEQUENCES = {
     "triage": _("Raises no alert, and its user is not counted"),
     "mobile": _("Does not explain mobile logs"),
     "loki": _("Not forwarded to Loki"),
+    "opensearch": _("Not forwarded to OpenSearch"),
 }
 
 

@@ -1,47 +1,21 @@
-"""Moves logs from the feed to Loki. A failure leaves them in the feed."""
+"""Gives each log its stream and time in Loki."""
 
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from errors.base.core.times import EPOCH
 from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog
+from errors.reporting.forwarding import Forwarder
 from errors.reporting.loki.entries import FIELDS, Labels, lines_of
 from errors.reporting.loki.pushing import Entry, push
 
-LOKI = Feed("loki", expires=True)
-
-# Escaping a line into the request can double it, and proxies commonly stop at 1 MB.
-PUSH_BYTES = 400_000
-LOGS_PER_READ, BYTES_PER_READ = 500, 8 * 1024**2
 # Loki refuses entries over 7 days old, so older logs get this age. With "now", it would refuse the rest of
 # the backlog as out of order.
 OLDEST_STAMP = timedelta(days=6)
-
-
-def forward() -> bool:
-    """Forwards one batch. Returns whether more is waiting."""
-    if settings.LOKI_URL:
-        return LOKI.read(_send, limit=LOGS_PER_READ, max_bytes=BYTES_PER_READ)
-    return LOKI.read(lambda logs: None, limit=100 * LOGS_PER_READ)
-
-
-def _send(logs: QuerySet[ErrorLog]) -> None:
-    batch: list[Entry] = []
-    size = 0
-    for entry in _entries(logs):
-        length = len(entry.line.encode()) + len(entry.correlation_id.encode())
-        if size + length > PUSH_BYTES:
-            push(batch)
-            batch, size = [], 0
-        batch.append(entry)
-        size += length
-    if batch:
-        push(batch)
 
 
 def _entries(logs: QuerySet[ErrorLog]) -> Iterator[Entry]:
@@ -54,3 +28,10 @@ def _entries(logs: QuerySet[ErrorLog]) -> Iterator[Entry]:
         nanoseconds = (max(log["received_at"], oldest) - EPOCH) // timedelta(microseconds=1) * 1000
         for part, line in enumerate(lines_of(log)):
             yield Entry(stream, nanoseconds + part, line, log["correlation_id"])
+
+
+def _size(entry: Entry) -> int:
+    return len(entry.line.encode()) + len(entry.correlation_id.encode())
+
+
+LOKI = Forwarder(Feed("loki", expires=True), "LOKI_URL", _entries, _size, push)

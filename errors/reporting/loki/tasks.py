@@ -1,10 +1,7 @@
-from django.conf import settings
-
 from errors.base.scheduling.tasks import periodic
-from errors.reporting.loki.forwarding import forward
+from errors.reporting.loki.forwarding import LOKI
 
 
-@periodic(seconds=2 if settings.LOKI_URL else 600)
+@periodic(seconds=LOKI.interval_seconds)
 def forward_to_loki() -> bool:
-    """Without Loki, this only clears what an earlier configuration left in the feed."""
-    return forward()
+    return LOKI.forward()

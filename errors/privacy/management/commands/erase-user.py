@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from errors.base.access.actors import command_line_actor
 from errors.base.access.models import Application
+from errors.base.core.failures import OutageError
 from errors.base.core.personal_data import Place
 from errors.privacy.erasing import continue_erasure, erase_user, preview_erasure
 from errors.privacy.models import Stage
@@ -31,11 +32,18 @@ class Command(BaseCommand):
             for place, count in found.changes.items():
                 if count and place != Place.LOGS:
                     self.stdout.write(f"{place.label}: {count}.")
+            if found.forwarded != 0:
+                self.stdout.write(f"Documents in OpenSearch: {found.forwarded or 'unknown'}.")
             raise CommandError("Nothing was erased. Add --yes to erase.")
         erasure = erase_user(actor, user_id, reason=reason)
         with tqdm(total=erasure.rows_expected, unit=" rows", disable=None) as bar:
             while not erasure.finished_at:
-                erasure = continue_erasure(erasure, seconds=REPORT_SECONDS)
+                try:
+                    erasure = continue_erasure(erasure, seconds=REPORT_SECONDS)
+                except OutageError as error:
+                    raise CommandError(
+                        f"Erased in PostgreSQL, but not yet in OpenSearch ({error}). The workers keep trying."
+                    ) from error
                 bar.set_description_str(erasure.get_stage_display(), refresh=False)
                 bar.update(erasure.rows_done - bar.n)
                 if erasure.stage == Stage.IMPORTS:

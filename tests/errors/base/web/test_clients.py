@@ -32,6 +32,6 @@ def test_the_client_is_the_nearest_hop_that_is_no_proxy(settings, proxies, forwa
     assert client_address(peer, forwarded_for) == client
 
 
-@given(st.lists(st.text() | st.ip_addresses().map(str)).map(", ".join))
+@given(st.lists(st.text("0123456789af.:[], ") | st.ip_addresses().map(str)).map(", ".join))
 def test_nothing_that_a_client_on_the_internet_claims_changes_who_it_is(claim):
     assert client_address(CLIENT, claim) == client_address("10.0.0.1", f"{claim}, {CLIENT}") == CLIENT

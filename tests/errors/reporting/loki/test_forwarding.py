@@ -1,17 +1,22 @@
 import json
+import re
+import subprocess
 import time
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
 
 from errors.base.core.outbound import UnreachableError
 from errors.ingest import writing
-from errors.reporting.loki.forwarding import LOKI, forward
+from errors.reporting.loki.forwarding import LOKI
 from errors.reporting.loki.pushing import LokiUnavailableError
+from portal.stack import programs
 from tests.support.logs import add_log, add_logs, record
 from tests.support.target import LedgerTarget, Reply, refusing_url
 
+ROOT = Path(__file__).parents[4]
 HOUR = 3600 * 10**9
 
 
@@ -51,7 +56,7 @@ class StandIn:
 
 @pytest.fixture
 def loki(settings, monkeypatch):
-    monkeypatch.setattr(writing, "feed_names", lambda: [LOKI.name])
+    monkeypatch.setattr(writing, "feed_names", lambda: [LOKI.feed.name])
     with LedgerTarget() as server:
         stand_in = server.script = StandIn()
         stand_in.server = server
@@ -60,14 +65,14 @@ def loki(settings, monkeypatch):
 
 
 def catch_up():
-    while forward():
+    while LOKI.forward():
         pass
 
 
 def test_without_loki_no_feed_is_written(application):
     add_log(application)
 
-    assert not LOKI.waiting().exists()
+    assert not LOKI.feed.waiting().exists()
 
 
 def test_a_masked_log_arrives_with_its_labels_metadata_and_trace(application, loki, settings):
@@ -85,7 +90,7 @@ def test_a_masked_log_arrives_with_its_labels_metadata_and_trace(application, lo
     assert line["stack_trace"] == log.stack_trace
     assert request.headers["X-Scope-OrgID"] == "team-a"
     assert b"hunter2" not in request.body
-    assert not LOKI.waiting().exists()
+    assert not LOKI.feed.waiting().exists()
 
 
 @pytest.mark.parametrize("character", ["я", "\x01", '"', "😀"])
@@ -114,11 +119,11 @@ def test_an_outage_keeps_the_logs_for_later(application, loki, settings):
     with refusing_url() as url:
         settings.LOKI_URL = url.replace("//", "//user:hunter2@")
         with pytest.raises(UnreachableError, match=r"^ClientConnectorError$"):
-            forward()
+            LOKI.forward()
     settings.LOKI_URL = loki.server.url + "/loki/api/v1/push"
     loki.server.queue(Reply(503), Reply(429))
     with pytest.raises(LokiUnavailableError):
-        forward()
+        LOKI.forward()
 
     catch_up()
 
@@ -154,5 +159,35 @@ def test_the_feed_is_cleared_once_loki_is_no_longer_configured(application, loki
 
     catch_up()
 
-    assert not LOKI.waiting().exists()
+    assert not LOKI.feed.waiting().exists()
     assert loki.server.requests == []
+
+
+@pytest.mark.slow
+def test_the_dashboards_queries_find_the_lines_with_logcli(application, loki):
+    wanted, other = (add_log(application, stack_trace="Трассировка\n  at pay") for _ in range(2))
+    catch_up()
+    logcli = programs._fetched("loki-logcli", folder="logcli") / "logcli"
+
+    def found(query):
+        lines = "".join(f"{line}\n" for _, _, line in loki.entries)
+        command = [logcli, "--stdin", "--quiet", "query", "--output=raw", "--forward", query]
+        printed = subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return sorted(json.loads(line)["id"] for line in printed.splitlines())
+
+    dashboards = [json.loads(file.read_text()) for file in ROOT.glob("deploy/grafana/dashboards/*.json")]
+    panels = [
+        panel for each in dashboards for panel in each["panels"] if panel["datasource"]["uid"] == "loki"
+    ]
+    queries = [
+        target["expr"].replace("$application", "default") for each in panels for target in each["targets"]
+    ]
+    assert queries
+    for query in queries:
+        assert found(query.replace("${correlation_id:doublequote}", f'"{wanted.correlation_id}"')) == [
+            wanted.id
+        ]
+        assert found(query.replace("${correlation_id:doublequote}", '""')) == [wanted.id, other.id]
+        # On standard input logcli has no streams, so the selector is compared with what was pushed.
+        selector = dict(re.findall(r'(\w+)="(\w+)"', query.partition("}")[0]))
+        assert all(selector.items() <= entry["labels"].items() for entry in loki.entries.values())

@@ -1,0 +1,1 @@
+"""Forwards masked logs to OpenSearch or Elasticsearch, when it is configured, and erases them there."""
