@@ -47,7 +47,7 @@ def _smtp_codes(delivery: Delivery, recipients: list[str]) -> dict[str, int]:
         refused = backend.connection.sendmail(
             sanitize_address(mail.from_email, "utf-8"),
             list(envelope.values()),
-            mail.message().as_bytes(linesep="\r\n"),
+            mail.message().as_bytes(linesep="\r\n"),  # type: ignore[call-arg]
         )
     except smtplib.SMTPRecipientsRefused as error:
         # Nobody got it. A 421 ends the session, so it also stands for those whom the server did not refuse.

@@ -11,7 +11,7 @@ from portal.stack.process import Process
 from tests.support.processes import free_port
 
 # For a quick start, not for speed.
-JVM_OPTIONS = """-Xms256m -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-BytecodeVerificationRemote
+JVM_OPTIONS = """-Xms256m -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1
 -XX:-UsePerfData -javaagent:agent/opensearch-agent.jar"""
 SETTINGS = """
 network.host: 127.0.0.1
