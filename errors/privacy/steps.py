@@ -18,6 +18,7 @@ from errors.privacy.erasers import Eraser, erasers
 from errors.privacy.groups import clean_groups, count_groups
 from errors.privacy.models import Erasure, Stage
 from errors.reporting.opensearch.erasure import delete_documents
+from errors.reporting.opensearch.forwarding import OPENSEARCH
 
 WRITE_WAIT_SECONDS = 1
 WRITE_POLL_SECONDS = 0.01
@@ -46,9 +47,7 @@ def steps() -> list[Step]:
         # One at a time, so that one's locks are not held through another's search.
         *(Step(eraser.place.value, Stage.REST, partial(_erase_place, eraser)) for eraser in erasers()),
         # Last, so that its outage holds up nothing in PostgreSQL.
-        Step(
-            "opensearch", Stage.OPENSEARCH, lambda erasure, user: delete_documents(erasure.application, user)
-        ),
+        *([Step("opensearch", Stage.OPENSEARCH, _opensearch)] if OPENSEARCH.is_in_use else []),
     ]
 
 
@@ -103,3 +102,7 @@ def _wait_for_writes(erasure: Erasure, user: Mentions) -> bool:
 def _erase_place(eraser: Eraser, erasure: Erasure, user: Mentions) -> bool:
     eraser.erase(erasure.application, user)
     return False
+
+
+def _opensearch(erasure: Erasure, user: Mentions) -> bool:
+    return delete_documents(erasure.application, user)

@@ -29,8 +29,6 @@ def count_documents(application: Application, user: Mentions) -> int:
 
 def delete_documents(application: Application, user: Mentions) -> bool:
     """Deletes a batch, after the logs are blanked, and says whether there is more. Raises OutageError."""
-    if not OPENSEARCH.is_in_use:
-        return False
     # A forwarder that read a log before it was blanked must finish first.
     lock_until_commit(f"feed {OPENSEARCH.feed.name}")
     # A query sees only what has been refreshed.
