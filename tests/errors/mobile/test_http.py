@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from errors.base.core.problems import TooLarge, TooMany
+from errors.base.web.clients import client_address
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.public import MAX_REQUEST_BYTES, spend_allowance
 from errors.logs.models import ErrorLog
@@ -45,15 +46,28 @@ def test_refusals_are_named_and_a_browser_can_read_them(http, settings):
     assert phone.get("/api/v1/mobile-logs").status_code == 403
 
 
+def test_by_default_phones_behind_a_proxy_do_not_share_one_allowance(http, settings):
+    phone, a_minutes_share = http("mobile"), b"{}\n" * (settings.MOBILE_LOGS_PER_MINUTE // 5)
+
+    def post(content, address):
+        return phone.post(LOGS, content=content, headers={"X-Forwarded-For": address}).status_code
+
+    assert [post(a_minutes_share, "192.0.2.1"), post(b"{}", "192.0.2.1"), post(b"{}", "192.0.2.2")] == [
+        200,
+        429,
+        200,
+    ]
+
+
 def test_a_noisy_address_leaves_the_others_their_allowance(db, settings):
     settings.MOBILE_LOGS_PER_MINUTE = 10
-    spend_allowance(1, "2001:db8::1", logs=2, size=0)
+    spend_allowance(1, client_address("2001:db8::1", ""), logs=2, size=0)
     for host in range(2, 30):
         with pytest.raises(TooMany, match="One address"):
-            spend_allowance(1, f"2001:db8::{host}", logs=1, size=0)
+            spend_allowance(1, client_address(f"2001:db8::{host}", ""), logs=1, size=0)
 
     for host in range(4):
-        spend_allowance(1, f"::ffff:192.0.2.{host}", logs=2, size=0)
+        spend_allowance(1, client_address(f"::ffff:192.0.2.{host}", ""), logs=2, size=0)
     with pytest.raises(TooMany, match="The application"):
         spend_allowance(1, "192.0.2.9", logs=1, size=0)
     spend_allowance(2, "192.0.2.9", logs=1, size=0)
