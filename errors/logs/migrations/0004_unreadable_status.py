@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("logs", "0002_work_of_a_log"),
+        ("logs", "0003_noise_and_times_of_a_series"),
     ]
 
     operations = [
