@@ -62,7 +62,12 @@ class ReportedLogSerializer(serializers.Serializer):
     replay_id = optional_text("The X-Replay-Id of the request that failed, if it was a replay.")
     applied = optional_text("`no`, `maybe` or `yes`: whether the work was done. Leave it out if unknown.")
     caller = optional_text("The service that made the request.")
-    stage = optional_text("`validation` when the framework refused the request before its handler ran.")
+    stage = optional_text(
+        "`validation` or `declined` for a client error; `caught` if the service went on. None is lost work."
+    )
+    guarded = serializers.BooleanField(
+        required=False, help_text="Whatever was applied was committed together with its idempotency key."
+    )
     request_context = ReportedContextSerializer(required=False)
     task = serializers.DictField(required=False, help_text="With the method `TASK`: its queue and headers.")
     raw_payload = serializers.JSONField(

@@ -145,13 +145,18 @@ def _started_at(claimed: str, failed_at: datetime) -> datetime:
 def _work_state(record: Record) -> str:
     get, status = record.fields.get, record.http_status or 0
     applied = record.claims.get("applied", "").strip().lower()
+    stage = record.claims.get("stage")
+    if stage == "caught":
+        return WorkState.CAUGHT.value
     if applied in ("yes", "true"):
         return WorkState.ANSWERED.value
+    # A word that we do not know is no proof of a rollback, and neither is a failure after a 2xx.
+    may_have_applied = applied not in ("no", "false") and (applied or 200 <= status < 300)
+    if stage in ("validation", "declined") and not may_have_applied:
+        return (WorkState.INVALID if stage == "validation" or get("error_code") else WorkState.DECLINED).value
     if get("method", "").upper() in READS:
         return WorkState.READ.value
-    # A word that we do not know is no proof of a rollback, and neither is a failure after a 2xx.
-    if applied not in ("no", "false") and (applied or 200 <= status < 300):
+    if may_have_applied:
         return WorkState.MAYBE_APPLIED.value
-    if status == 404 and not (get("user_id") or get("exception_class") or get("error_code")):
-        return WorkState.NOT_FOUND.value
-    return WorkState.INVALID.value if record.claims.get("stage") == "validation" else ""
+    is_unknown_path = status == 404 and not (get("user_id") or get("exception_class") or get("error_code"))
+    return WorkState.NOT_FOUND.value if is_unknown_path else ""

@@ -98,10 +98,14 @@ class WorkState(models.TextChoices):
     ANSWERED = "answered", _("The service had answered with a success, so there is nothing to recover.")
     READ = "read", _("It only reads, so there is nothing to recover.")
     NOT_FOUND = "not_found", _("Nobody known asked for a path that does not exist.")
-    INVALID = "invalid", _("Validation refused it before any work began.")
+    INVALID = "invalid", _("It is a client error, so no work is lost. It can be fixed and replayed.")
+    DECLINED = "declined", _("It is a client error with no code, so there is nothing to recover.")
+    CAUGHT = "caught", _("The service caught it and went on, so there is nothing to recover.")
 
 
-NOTHING_LOST = (WorkState.ANSWERED, WorkState.READ, WorkState.NOT_FOUND, WorkState.INVALID)
+# Such a log is no try of a request that is still wanted: it never joins one, and no success recovers it.
+STANDS_APART = (WorkState.ANSWERED, WorkState.DECLINED, WorkState.CAUGHT)
+NOTHING_LOST = (*STANDS_APART, WorkState.READ, WorkState.NOT_FOUND, WorkState.INVALID)
 
 
 class ErrorLog(models.Model):

@@ -3,21 +3,26 @@
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Annotated, Any
 
 import asyncpg
 from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Request
 from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_async_engine
 
-from errata_sdk import CodedError, Errata, ErrataMiddleware, current_replay, set_user
-from examples.fridge.idempotency import once
+from errata_sdk import AppliedEndpoint, CodedError, Errata, ErrataMiddleware, current_replay, set_user
+from errata_sdk.once.fastapi import Once
+from examples.fridge.tables import history, metadata, products
 
 # Stands in for real authentication.
 USERS_BY_TOKEN = {"demo-token-1": "usr_204", "demo-token-2": "usr_205"}
 MAX_PRODUCTS = 100
 
-router = APIRouter(prefix="/api/v1/fridge")
+sessions = async_sessionmaker()
+# Each write on this router is applied once, however many times the phone and the portal send it.
+once = Once(sessions, metadata, required=True)
+router = APIRouter(prefix="/api/v1/fridge", route_class=once.route)
 
 
 async def authenticate(authorization: Annotated[str, Header()] = "") -> str:
@@ -29,49 +34,42 @@ async def authenticate(authorization: Annotated[str, Header()] = "") -> str:
     return user
 
 
+Db = Annotated[AsyncSession, Depends(once.session)]
 User = Annotated[str, Depends(authenticate)]
 ProductName = Annotated[str, Field(pattern=r"^[^\x00]{1,200}$")]
 
 
 @router.post("/add-by-text", status_code=201)
 async def add_by_text(
-    request: Request, user: User, products: Annotated[list[ProductName], Body(embed=True)]
+    request: Request,
+    db: Db,
+    user: User,
+    names: Annotated[list[ProductName], Body(embed=True, alias="products")],
 ) -> Any:
-    if len(products) > MAX_PRODUCTS:
-        raise CodedError("ERR-703", f"{len(products)} products in one request", status=413)
-
-    async def add(db: asyncpg.Connection) -> dict[str, list[int]]:
-        await db.execute("INSERT INTO history (user_id, action) VALUES ($1, 'add')", user)
-        # The bug: the whole list goes where one name belongs, and asyncpg raises DataError.
-        names = [products] if request.app.state.bug else products
-        insert = "INSERT INTO products (user_id, name) VALUES ($1, $2) RETURNING id"
-        return {"added": [await db.fetchval(insert, user, name) for name in names]}
-
-    return await once(request, user, add)
+    if len(names) > MAX_PRODUCTS:
+        raise CodedError("ERR-703", f"{len(names)} products in one request", status=413)
+    await db.execute(history.insert().values(user_id=user, action="add"))
+    # The bug: the whole list goes where one name belongs, and asyncpg raises DataError.
+    values = [names] if request.app.state.bug else names
+    insert = products.insert().returning(products.c.id)
+    return {"added": [await db.scalar(insert, {"user_id": user, "name": name}) for name in values]}
 
 
 @router.post("/consume")
-async def consume(
-    request: Request, user: User, product_id: Annotated[int, Body(embed=True, ge=1, lt=2**63)]
-) -> Any:
-    async def remove(db: asyncpg.Connection) -> dict[str, str]:
-        await db.execute("INSERT INTO history (user_id, action) VALUES ($1, 'consume')", user)
-        name = await db.fetchval(
-            "DELETE FROM products WHERE user_id = $1 AND id = $2 RETURNING name", user, product_id
-        )
-        if name is None:
-            raise CodedError("ERR-901", f"Product {product_id} is not in the fridge", status=409)
-        return {"consumed": name}
-
-    return await once(request, user, remove)
+async def consume(db: Db, user: User, product_id: Annotated[int, Body(embed=True, ge=1, lt=2**63)]) -> Any:
+    await db.execute(history.insert().values(user_id=user, action="consume"))
+    name = await db.scalar(
+        products.delete().filter_by(user_id=user, id=product_id).returning(products.c.name)
+    )
+    if name is None:
+        raise CodedError("ERR-901", f"Product {product_id} is not in the fridge", status=409)
+    return {"consumed": name}
 
 
 @router.get("/products")
-async def list_products(request: Request, user: User) -> Any:
-    rows = await request.app.state.pool.fetch(
-        "SELECT id, name FROM products WHERE user_id = $1 ORDER BY id", user
-    )
-    return {"products": [dict(row) for row in rows]}
+async def list_products(db: Db, user: User) -> Any:
+    rows = await db.execute(select(products.c.id, products.c.name).filter_by(user_id=user).order_by("id"))
+    return {"products": [dict(row) for row in rows.mappings()]}
 
 
 def create_app(database_url: str | None = None, errata: Errata | None = None) -> FastAPI:
@@ -82,12 +80,17 @@ def create_app(database_url: str | None = None, errata: Errata | None = None) ->
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        async with asyncpg.create_pool(url, min_size=1) as app.state.pool:
-            await app.state.pool.execute(Path(__file__).with_name("schema.sql").read_text())
-            yield
+        engine = create_async_engine("postgresql+asyncpg://", async_creator=lambda: asyncpg.connect(url))
+        sessions.configure(bind=engine)
+        async with engine.begin() as connection:
+            await connection.run_sync(metadata.create_all)
+        yield
+        await engine.dispose()
 
     app = FastAPI(title="Fridge", lifespan=lifespan)
     app.state.bug = os.environ.get("FRIDGE_BUG") == "1"
     app.add_middleware(ErrataMiddleware, errata=errata or Errata("food_fastapi"))
     app.include_router(router)
+    applied: Any = AppliedEndpoint(once.was_applied)
+    app.add_route("/errata/applied", applied, methods=["POST"])
     return app

@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from django.db.models import F
 
+from errors.ingest.intake import Refused
+from errors.ingest.records import object_members
 from errors.logs.headers import tenant_headers
-from errors.logs.models import ErrorLog
+from errors.logs.models import ErrorLog, WorkState
 from replay.models import Attempt, Operation
 from replay.operations.identity import replay_id
 from replay.operations.requests import each_request, key_for
@@ -17,9 +20,15 @@ from replay.transport.target import HttpTarget
 from replay.transport.wire import header_value
 
 
+class _Try(NamedTuple):
+    correlation_id: str
+    may_have_applied: bool
+    guarded: bool
+
+
 def questions_about(target: HttpTarget, operations: Sequence[Operation]) -> list[dict[str, Any]]:
     """Leaves out one whose request or tenant is not known, since a "no" about it would prove nothing."""
-    revisions, correlation_ids = _sent_revisions(operations), _correlation_ids(operations)
+    revisions, tries = _sent_revisions(operations), _tries(operations)
     questions = []
     for operation, request in each_request(operations):
         if request is None:
@@ -30,16 +39,20 @@ def questions_about(target: HttpTarget, operations: Sequence[Operation]) -> list
         except RefusedError:
             continue
         sent_keys = {header_value(key_for(operation, original, each)) for each in revisions[operation.pk]}
+        logs = tries[operation.pk]
         questions.append(
             {
                 "replay_id": replay_id(operation),
                 "idempotency_keys": sorted({original.idempotency_key, *sent_keys} - {""}),
-                "correlation_ids": sorted({original.correlation_id, *correlation_ids[operation.pk]} - {""}),
+                "correlation_ids": sorted(
+                    {original.correlation_id, *(log.correlation_id for log in logs)} - {""}
+                ),
                 "user_id": original.user_id,
                 "method": original.method.upper() or "POST",
                 "endpoint": original.endpoint,
                 "headers": headers,
                 "first_at": operation.first_at.isoformat(),
+                "guarded": _is_guarded(operation, logs),
             }
         )
     return questions
@@ -62,15 +75,26 @@ def _sent_revisions(operations: Sequence[Operation]) -> dict[int, set[int]]:
     return found
 
 
-def _correlation_ids(operations: Sequence[Operation]) -> dict[int, set[str]]:
+def _tries(operations: Sequence[Operation]) -> dict[int, set[_Try]]:
     """Any of a user's tries may be the one that was applied."""
     found = defaultdict(set)
     logs = ErrorLog.objects.filter(
         recovery__operation_id__in=[operation.pk for operation in operations],
         received_at=F("recovery__received_at"),
     )
-    for operation_id, correlation_id in logs.values_list(
-        "recovery__operation_id", "correlation_id"
+    for operation_id, correlation_id, work_state, extra in logs.values_list(
+        "recovery__operation_id", "correlation_id", "work_state", "extra"
     ).distinct():
-        found[operation_id].add(correlation_id)
+        guarded = False
+        with suppress(Refused):
+            guarded = object_members(extra.encode() or None, "extra").get("guarded") == b"true"
+        found[operation_id].add(_Try(correlation_id, work_state == WorkState.MAYBE_APPLIED, guarded))
     return found
+
+
+def _is_guarded(operation: Operation, tries: set[_Try]) -> bool:
+    """Whether its logs say that the service's stored key tells all: no try did work apart from its key."""
+    partial = [each.guarded for each in tries if each.may_have_applied]
+    if partial or operation.work_state == WorkState.MAYBE_APPLIED:
+        return bool(partial) and all(partial)
+    return any(each.guarded for each in tries)

@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.utils import timezone
 
 from errors.base.core.sql import id_array, run_sql
+from errors.logs.models import WorkState
 from replay.fixes import NotApplicable
 from replay.jobs.changes import Contents
 from replay.jobs.evidence import summarise_evidence
@@ -87,9 +88,15 @@ def _check_some(job: Job, rules: Rules) -> None:
     operations = {operation.pk: operation for operation in rows_by_id(Operation, items.keys())}
     pairs = [(items[operation.pk], operation) for operation in operations.values()]
     _freeze(job, pairs)
-    batch = JobRequests(job, pairs, rules.masker)
+    batch, selection = JobRequests(job, pairs, rules.masker), Selection.of(job)
     for operation_id, request in batch.each_own_request():
-        _check(batch, items[operation_id], operations[operation_id], request, rules)
+        item, operation = items[operation_id], operations[operation_id]
+        # The replay of an outage must not also send what the service had turned down on purpose.
+        is_fixed = job.patch or operation.edited
+        if operation.work_state == WorkState.INVALID and not (is_fixed or selection.names(operation)):
+            item.reason = "client_error"
+        else:
+            _check(batch, item, operation, request, rules)
     summary = None if items else _summary(job)
     with replay_transaction(job.application_id) as unit:
         current = unit.job(job.pk)

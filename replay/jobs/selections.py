@@ -25,6 +25,7 @@ from replay.operations.upgrading import upgrade_these
 
 MAX_IDS = 100_000
 BATCH = 2000
+_BY_KIND = re.compile(r"(?<![\w-])group[=:]\w|state=nothing_lost")
 
 
 class Step(NamedTuple):
@@ -88,6 +89,14 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             search = Search(application, LogFilter.parse(self.filter))
             return self._search_steps(search, Position.of_cursor(after or None), logs_so_far)
         return self._id_steps(application, int(after or 0))
+
+    def names(self, operation: Operation) -> bool:
+        """Whether it asks for failures of this kind in particular, and not for all of some time or place."""
+        written = " ".join(
+            f"{name}={value}" for name, value in (self.filter or self.operations or {}).items()
+        )
+        by_kind = any(code and code in written for code in operation.error_codes) or _BY_KIND.search(written)
+        return bool(self.log_ids or self.operation_ids or by_kind)
 
     def searched_to(self, cursor: str) -> datetime | None:
         """A filter's logs are collected newest first."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from uuid import UUID
 
 from errors.ingest.work import OVERWRITES
-from errors.logs.models import FORBIDS_REPLAY, Source, WorkState
+from errors.logs.models import FORBIDS_REPLAY, STANDS_APART, Source, WorkState
 from replay.models import Operation, State
 from replay.models.operations import DERIVED_STATES, DONE, SEVERAL_HOSTS, Withheld
 from replay.operations.identity import new_salt
@@ -26,7 +26,7 @@ _WORK_STATES = (
     WorkState.INVALID,
     WorkState.NOT_FOUND,
     WorkState.READ,
-    WorkState.ANSWERED,
+    *STANDS_APART,
 )
 
 
@@ -105,12 +105,10 @@ def operation_for(
     log: FoldedLog, same_request: Iterable[Operation], same_path: Sequence[Operation], *, by_host: bool
 ) -> Operation | None:
     """Logs arrive in any order, so a log fits if the operation would still span no more than the window."""
-    answered = log.work_state == WorkState.ANSWERED
     fitting = [
         operation
         for operation in same_request
-        # A log of work that was done counts as a success, and no failure is folded into it.
-        if answered == (operation.work_state == WorkState.ANSWERED)
+        if _apart_as(log.work_state) == _apart_as(operation.work_state)
         and operation.withheld != Withheld.DUPLICATE
         and not (by_host and operation.host != log.host)
         and (log.idempotency_key or (_fits(log, operation) and not _is_parted(log, operation, same_path)))
@@ -120,6 +118,10 @@ def operation_for(
         key=lambda each: (each.first_at > log.started_at, abs(log.started_at - each.first_at)),
         default=None,
     )
+
+
+def _apart_as(work_state: str) -> str:
+    return work_state if work_state in STANDS_APART else ""
 
 
 def _fits(log: FoldedLog, operation: Operation) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from errors.base.access.models import Application
 from errors.ingest.work import READS
-from errors.logs.models import WorkState
+from errors.logs.models import STANDS_APART, WorkState
 from errors.logs.routes import RouteList
 from errors.registry.live import live_codes
 from replay.deadletters.models import DeadLetterSource
@@ -48,7 +48,7 @@ def _work_obstacle(operation: Operation, target: Target | None) -> str:
     """Only lost work is sent. An idempotency key does not protect partial work: none was stored under it."""
     if operation.method in READS and not (target and target.replay_reads):
         return WorkState.READ.value
-    if operation.work_state in (WorkState.ANSWERED, WorkState.NOT_FOUND):
+    if operation.work_state in (*STANDS_APART, WorkState.NOT_FOUND):
         return operation.work_state
     if operation.work_state == WorkState.MAYBE_APPLIED and operation.doubt:
         return operation.work_state

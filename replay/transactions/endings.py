@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from errors.logs.models import NOTHING_LOST, NoReplay, WorkState
+from errors.logs.models import NOTHING_LOST, STANDS_APART, NoReplay
 from replay.models import Item, ItemState, Operation, State
 from replay.models.operations import DONE, Withheld
 from replay.transactions.unit_of_work import UnitOfWork
@@ -23,7 +23,7 @@ def derived_state(operation: Operation) -> State:
 
 def is_undecided(operation: Operation) -> bool:
     """Whether news about its work can still change what becomes of it."""
-    settled = operation.base_state in DONE or operation.work_state == WorkState.ANSWERED
+    settled = operation.base_state in DONE or operation.work_state in STANDS_APART
     return not settled and operation.state != State.SENDING and operation.no_replay != NoReplay.ERASED
 
 

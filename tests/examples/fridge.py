@@ -12,7 +12,7 @@ from tests.support.processes import free_port
 
 ADD = "/api/v1/fridge/add-by-text"
 SIGNED_IN = {"Authorization": "Bearer demo-token-1"}
-EMPTY = {"products": 0, "history": 0, "idempotency_keys": 0}
+EMPTY = {"products": 0, "history": 0, "errata_keys": 0}
 
 
 class Fridge:

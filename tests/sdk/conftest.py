@@ -1,7 +1,14 @@
 import pytest
 
 from errata_sdk import Errata
+from tests.sdk.banks.running import KINDS, running_bank
 from tests.sdk.peers import SECRET, StandInPortal
+
+
+@pytest.fixture(scope="session", params=KINDS)
+def bank(request, services, tmp_path_factory):
+    with running_bank(request.param, services, tmp_path_factory.mktemp("bank")) as running:
+        yield running
 
 
 @pytest.fixture(autouse=True)

@@ -31,6 +31,8 @@ def mapping(code, status, classes=(), endpoints=()):
 MAPPINGS = [
     mapping("ERR-401", 401, ["ExpiredSignatureError"]),
     mapping("ERR-407", 401, endpoints=["/auth/login"]),
+    mapping("ERR-701", 400, ["RequestValidationError", "ValidationError"], ["/payments"]),
+    mapping("ERR-711", 402, ["NoFundsError"]),
     mapping("ERR-702", 400, ["asyncpg.exceptions.DataError"], ["/fridge/add-by-text"]),
     mapping("ERR-803", 503, endpoints=["/status/*"]),
     mapping("ERR-901", 409, endpoints=["/fridge/consume"]),

@@ -160,15 +160,17 @@ def test_a_body_cut_short_by_a_disconnect_is_not_offered_for_replay(serve, porta
     assert not {"raw_payload", "raw_payload_base64"} & log.keys()
 
 
-def test_handled_401_404_and_5xx_are_reported_and_reach_the_caller_unchanged(serve, portal):
+def test_the_services_own_failing_answers_are_reported_and_reach_the_caller_unchanged(serve, portal):
     client = serve()
     client.get("/readyz")
-    for status in (200, 400, 422, 401, 404, 500, 503):
+    for status in (200, 400, 429, 401, 404, 500, 503):
         response = client.post(f"/api/v1/status/{status}", content=b"sent")
         assert (response.status_code, response.text) == (status, "own body")
 
-    logs = portal.wait_for_logs(4)
+    logs = portal.wait_for_logs(6)
     assert [(log["http_status"], log.get("error_code"), log.get("raw_payload_base64")) for log in logs] == [
+        (400, None, "c2VudA=="),
+        (429, None, None),
         (401, "ERR-401", None),
         (404, None, "c2VudA=="),
         (500, "ERR-999", "c2VudA=="),
@@ -197,7 +199,7 @@ def test_the_answer_says_whether_the_work_is_lost_or_may_be_applied(serve, porta
     said = {path: client.post(f"/api/v1/{path}").headers.get("Errata-Applied") for path in expected}
 
     assert said == expected
-    assert [log.get("applied") for log in portal.wait_for_logs(5)] == [None, None, None, "maybe", "maybe"]
+    assert [log.get("applied") for log in portal.wait_for_logs(7)] == [None] * 4 + ["maybe"] * 3
 
 
 def test_the_originals_headers_are_reported_with_a_seed(serve, portal):

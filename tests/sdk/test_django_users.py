@@ -46,7 +46,10 @@ def test_a_success_has_the_user_of_a_failure_at_no_query_per_request(
         "django.contrib.sessions.middleware.SessionMiddleware",
         "django.contrib.auth.middleware.AuthenticationMiddleware",
     ]
-    client, user = client_class(), get_user_model().objects.create(username="anna")
+    client, user = (
+        client_class(raise_request_exception=False),
+        get_user_model().objects.create(username="anna"),
+    )
 
     async def post_async(url):
         return await client.post(url)

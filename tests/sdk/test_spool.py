@@ -6,14 +6,16 @@ import pytest
 
 from errata_sdk import Errata
 from errata_sdk.context import Context
-from errata_sdk.report import Request
+from errata_sdk.mappings import Verdict
+from errata_sdk.report import Failure, Request
 from tests.sdk.peers import payload, sdk_environment, until
 
 PREFORKED_SERVICE = """
 import os, signal
 from errata_sdk import Errata
 from errata_sdk.context import Context
-from errata_sdk.report import Request
+from errata_sdk.mappings import Verdict
+from errata_sdk.report import Failure, Request
 
 errata = Errata("food")
 errata.start()
@@ -22,7 +24,7 @@ for worker in range(4):
     if os.fork() == 0:
         for number in range(50):
             request = Request(Context(None), "POST", "/a", {}, body=b"%d-%d" % (worker, number))
-            errata.report_response(request, 500)
+            errata.report_answer(request, Failure(Verdict(None, 500)))
             request.saving.result()
         os.kill(os.getpid(), signal.SIGKILL)
 for _ in range(4):
@@ -33,7 +35,7 @@ os.kill(os.getpid(), signal.SIGKILL)
 
 def report(errata, body=b"work", status=500):
     request = Request(Context(None), "POST", "/a", {}, body=body)
-    errata.report_response(request, status)
+    errata.report_answer(request, Failure(Verdict(None, status)))
     request.saving.result()
 
 

@@ -95,7 +95,7 @@ def test_a_request_made_offline_survives_a_bug_and_is_applied_once(roles, admin,
         assert "NET-OFFLINE" in page.text
         assert "food_fastapi" in page.text
         [log] = read("error-logs")["results"]
-        assert log["exception_class"] == "asyncpg.exceptions.DataError"
+        assert (log["exception_class"], log["error_code"]) == ("sqlalchemy.exc.DataError", "ERR-702")
 
         eventually(lambda: friction()["figures"]["attempts"])
         assert (friction()["value"], friction()["figures"]["failures"]) == (1000, 1)
@@ -105,13 +105,13 @@ def test_a_request_made_offline_survives_a_bug_and_is_applied_once(roles, admin,
         job = admin.post("/api/v1/replay-jobs", json={"filter": {"error_code": "ERR-702"}}).json()
         job_path = f"replay-jobs/{job['id']}"
         eventually(lambda: read(job_path)["state"] == "preview")
-        # The lock keeps both requests inside the service at once, so the race always takes place.
+        # The lock keeps the replay inside the service until the retry has met it.
         with psycopg.connect(fridge.database) as db:
             db.execute("LOCK TABLE products")
             admin.post(f"/api/v1/{job_path}/start").raise_for_status()
             eventually(lambda: len(fridge.query(WAITING)) == 1)
             retry = thumb.submit(phone, "retry")
-            eventually(lambda: len(fridge.query(WAITING)) == 2)
+            eventually(lambda: read("error-logs", http_status=409)["results"])
         [delivered] = retry.result()
         eventually(lambda: read(job_path)["state"] == "finished")
 
@@ -120,7 +120,7 @@ def test_a_request_made_offline_survives_a_bug_and_is_applied_once(roles, admin,
     [product_id] = json.loads(delivered["answer"]["text"])["added"]
     assert fridge.query("SELECT id, user_id, name FROM products") == [(product_id, "usr_204", "ГРЕЧКА")]
     assert fridge.rows() == dict.fromkeys(EMPTY, 1)
-    assert read(trace)["events"][-1]["kind"] == "replay"
+    assert "replay" in [event["kind"] for event in read(trace)["events"]]
     assert [each["id"] for each in read("error-logs", replay_state="recovered")["results"]] == [log["id"]]
     assert phone("retry") == []
 

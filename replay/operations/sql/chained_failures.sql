@@ -9,9 +9,9 @@ FROM (
     OFFSET 0
 ) AS own, LATERAL (
     SELECT * FROM (
-        SELECT id, application_id, service_name, environment, caller, method, timestamp, started_at
+        SELECT id, application_id, service_name, environment, caller, method, timestamp, started_at, work_state
         FROM fact_error_logs
-        WHERE received_at >= %(others_since)s AND correlation_id = ANY (
+        WHERE received_at >= %(others_since)s AND work_state <> 'caught' AND correlation_id = ANY (
             -- A UUID is the same in capitals, as in `correlation.spellings`.
             CASE WHEN own.correlation_id ~* '^[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$'
             THEN ARRAY[own.correlation_id, lower(own.correlation_id), upper(own.correlation_id)]
@@ -23,6 +23,7 @@ FROM (
         AND (service_name <> own.service_name OR caller <> own.caller)
         AND coalesce(started_at, timestamp) <= own.timestamp + %(slack)s
         AND timestamp >= coalesce(own.started_at, own.timestamp) - %(slack)s
-    ORDER BY abs(extract(epoch FROM timestamp - own.timestamp))
+    -- A try that was turned away, as by a rate limit, made no call.
+    ORDER BY work_state = 'declined', abs(extract(epoch FROM timestamp - own.timestamp))
     LIMIT 50
 ) AS other

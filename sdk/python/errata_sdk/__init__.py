@@ -5,6 +5,7 @@ from errata_sdk.asgi import ErrataMiddleware
 from errata_sdk.chains import step
 from errata_sdk.context import correlate, correlation_id, current_replay, set_applied, set_user
 from errata_sdk.core import Errata
+from errata_sdk.log_handler import ErrataHandler
 from errata_sdk.mappings import CodedError
 from errata_sdk.outgoing import propagate
 from errata_sdk.propagation import CorrelationFilter, kafka_headers
@@ -15,6 +16,7 @@ __all__ = [
     "CodedError",
     "CorrelationFilter",
     "Errata",
+    "ErrataHandler",
     "ErrataMiddleware",
     "InvalidReplayError",
     "Operation",

@@ -28,6 +28,8 @@ class Operation:
     endpoint: str
     headers: Mapping[str, str]
     first_at: datetime
+    # Its logs say that all of its work was under the guard.
+    guarded: bool = False
 
 
 # True if all of the work was applied, False if none of it was, None if the service cannot tell.
@@ -99,6 +101,7 @@ def _operation(item: Any) -> Operation:
         endpoint=item["endpoint"],
         headers=dict(item.get("headers") or {}),
         first_at=datetime.fromisoformat(item["first_at"]),
+        guarded=item.get("guarded") is True,
     )
 
 

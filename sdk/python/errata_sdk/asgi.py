@@ -2,17 +2,21 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from errata_sdk import starlette_errors
 from errata_sdk.asgi_body import BodyTap, Message, Receive
 from errata_sdk.context import Context, current
-from errata_sdk.core import SAVE_SECONDS, Errata, logger, unreported_outcome
+from errata_sdk.core import SAVE_SECONDS, Errata, amended, logger
 from errata_sdk.digests import is_slow_to_digest
+from errata_sdk.exchange import Exchange
+from errata_sdk.handled import BODY_HEADERS
 from errata_sdk.headers import APPLIED_HEADER
-from errata_sdk.report import Request, is_refusal, is_reported, is_success, quote_path, request_target
+from errata_sdk.observers import show_unhandled
+from errata_sdk.report import Request, is_success, quote_path, request_target
 from errata_sdk.work import Work
 
 Scope = Message
@@ -30,6 +34,7 @@ class ErrataMiddleware:
     def __init__(self, app: App, errata: Errata | None = None) -> None:
         self.app = app
         self.errata = errata or Errata()
+        starlette_errors.watch()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -50,17 +55,20 @@ class ErrataMiddleware:
         await self.app(scope, receive, send_after_closing)
 
 
-class _Exchange:
+class _Exchange(Exchange):
     """One request. A report reaches the disk before the caller hears of the failure."""
 
+    errata: Errata
+
     def __init__(self, errata: Errata, scope: Scope, receive: Receive, send: Send) -> None:
-        self._errata = errata
+        self.errata = errata
         self._scope = scope
         self._root_path = scope.get("root_path", "")  # Mounts extend it later.
         self._send = send
         self._headers = _headers(scope)
         self._work = Work(errata.ignored_tables, self._seed)
         self._context = Context(self._headers.get("x-correlation-id"), errata.service, self._work)
+        self._context.exchange = self
         self._outcome: str | None = None
         self._success_route: str | None = None
         self._body = BodyTap(receive, errata.max_body_bytes)
@@ -71,74 +79,104 @@ class _Exchange:
 
     async def run(self, app: App) -> None:
         token = current.set(self._context)
-        claims_replay = self._errata.expects_replay(self._headers)
+        claims_replay = self.errata.expects_replay(self._headers)
         try:
-            if claims_replay and (refusal := await self._report(self._errata.admit_replay)):
+            if claims_replay and (refusal := await self._report(self.errata.admit_replay)):
                 await self._answer(*refusal)
             else:
                 await app(self._scope, self._body.receive, self._watch)
                 if self._held:
                     await self._release()
         except Exception as error:
-            if self._status is None:
-                await self._answer(*await self._report(self._errata.fail, error))
-                return
-            if not is_reported(self._status):
-                await self._report(self._errata.fail_after_answering, error, self._status)
-            if not self._is_answered:
-                raise
-            # The server would close a connection that the caller may already have reused, and that
-            # next request would be in doubt.
-            logger.error("%s failed after its answer", self._request().route_or_path, exc_info=error)
+            await self._fail(error)
         finally:
+            if self.captured:
+                self.errata.send_captured(self._request())
             current.reset(token)
             self._work.end()
+            self._context.exchange = self.noted = self.traceback = None
             if not claims_replay:
-                route = self._success_route or self._request().route_or_path
-                self._errata.count(self._scope["method"], route)
+                self.errata.count(self._scope["method"], self._success_route or self.route_or_path())
+
+    async def whole_request(self) -> Request:
+        await self._wait_for_mappings()
+        return self._request(await self._body.whole())
+
+    def route_or_path(self) -> str:
+        return self._request().route_or_path
+
+    async def _fail(self, error: Exception) -> None:
+        await self._wait_for_mappings()
+        # Raising it again would make the server close a connection that the caller may already have
+        # reused, and that next request would be in doubt. So those outside are told of it from here.
+        is_raised_again = self._status is not None and not self._is_answered
+        if not is_raised_again and not self.errata.is_business_error(error):
+            show_unhandled(error, self._scope)
+        if self._status is None:
+            await self._answer(*await self._report(self.errata.fail, error))
+            return
+        if self._status < 400:
+            await self._report(self.errata.fail_after_answering, error, self._status)
+        else:
+            self.errata.capture(error)
+        if is_raised_again:
+            raise error
+        logger.error("%s failed after its answer", self.route_or_path(), exc_info=error)
 
     async def _watch(self, message: Message) -> None:
+        if not self._held and message.get("status", 0) < 400:
+            await self._forward(message)
+            return
+        self._held.append(message)
+        self._held_bytes += len(message.get("body", b""))
         # A mounted Starlette application sends its own 500 page and only then raises. So a 500 is held
         # until the application returns, and gives way to the coded answer if an exception follows.
-        if self._held or message.get("status") == 500:
-            self._held.append(message)
-            self._held_bytes += len(message.get("body", b""))
-            if self._held_bytes > _MAX_HELD_BYTES:
-                await self._release()
-        else:
-            await self._forward(message)
+        # Any other waits only for its body, and only if an exception may give it a code.
+        must_wait = self._held[0]["status"] == 500 or (self.noted and not _ends_answer(message))
+        if not must_wait or self._held_bytes > _MAX_HELD_BYTES:
+            await self._release()
 
     async def _release(self) -> None:
         held, self._held = self._held, []
-        for message in held:
-            await self._forward(message)
+        status = self._status = held[0]["status"]
+        await self._wait_for_mappings()
+        request = self._request()
+        if failure := self.errata.examine(request, status, can_amend=_ends_answer(held[-1])):
+            # Servers drop the unread body once the answer is out.
+            await self._report(self.errata.report_answer, failure, with_body=failure.keeps_body)
+        if failure and failure.amends_answer:
+            pairs = list(held[0].get("headers", ()))
+            said = b"".join(message.get("body", b"") for message in held)
+            body = amended(request, failure, said, _headers({"headers": pairs}))
+            kept = [pair for pair in pairs if pair[0].decode("latin-1").lower() not in BODY_HEADERS]
+            await self._answer(failure.verdict.status, body, kept)
+        else:
+            for message in held:
+                await self._forward(message)
 
     async def _forward(self, message: Message) -> None:
         if message["type"] == "http.response.start":
             status = self._status = message["status"]
-            if is_reported(status):
-                # Servers drop the unread body once the answer is out.
-                await self._report(self._errata.report_response, status, with_body=not is_refusal(status))
-            elif is_success(self._scope["method"], status):
+            if is_success(self._scope["method"], status):
                 await self._report_success()
-            elif status >= 400:
-                self._outcome = unreported_outcome(self._context, status)
+            if self.captured:
+                self.errata.send_captured(self._request())
+            self.captured = None
             message = self._with_own_headers(message)
         await self._send(message)
-        self._is_answered = message["type"] == "http.response.body" and not message.get("more_body")
+        self._is_answered = _ends_answer(message)
 
     async def _report_success(self) -> None:
         request = self._request(await self._body.whole(_UNREAD_BODY_SECONDS))
         self._success_route = request.route
         if is_slow_to_digest(len(request.body or b""), self._headers.get("content-encoding")):
-            await asyncio.to_thread(self._errata.report_success, request)
+            await asyncio.to_thread(self.errata.report_success, request)
         else:
-            self._errata.report_success(request)
+            self.errata.report_success(request)
 
     async def _report(self, report: Callable[..., Any], *arguments: Any, with_body: bool = True) -> Any:
         request = self._request(await self._body.whole() if with_body else None)
-        if not self._errata.start().mappings.tried.is_set():
-            await asyncio.to_thread(self._errata.mappings)
+        await self._wait_for_mappings()
         answer = report(request, *arguments)
         self._outcome = request.outcome
         if request.saving:
@@ -146,12 +184,14 @@ class _Exchange:
             await asyncio.wait([asyncio.wrap_future(request.saving)], timeout=SAVE_SECONDS)
         return answer
 
-    async def _answer(self, status: int, body: bytes) -> None:
-        self._status = status
-        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
-        start = {"type": "http.response.start", "status": status, "headers": headers}
-        await self._send(self._with_own_headers(start))
-        await self._send({"type": "http.response.body", "body": body})
+    async def _wait_for_mappings(self) -> None:
+        if not self.errata.start().mappings.tried.is_set():
+            await asyncio.to_thread(self.errata.mappings)
+
+    async def _answer(self, status: int, body: bytes, kept: Iterable[tuple[bytes, bytes]] = ()) -> None:
+        headers = [*kept, (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await self._forward({"type": "http.response.start", "status": status, "headers": headers})
+        await self._forward({"type": "http.response.body", "body": body})
 
     def _with_own_headers(self, start: Message) -> Message:
         own = {_ID_HEADER: self._context.correlation_id.encode()}
@@ -161,7 +201,7 @@ class _Exchange:
         return {**start, "headers": [*headers, *own.items()]}
 
     def _seed(self) -> str:
-        return self._errata.seed(self._request())
+        return self.errata.seed(self._request())
 
     def _request(self, body: bytes | None = None) -> Request:
         scope = self._scope
@@ -169,6 +209,10 @@ class _Exchange:
         return Request(
             self._context, scope["method"], scope_target(scope), self._headers, route, _user(scope), body
         )
+
+
+def _ends_answer(message: Message) -> bool:
+    return message["type"] == "http.response.body" and not message.get("more_body")
 
 
 def _headers(scope: Scope) -> dict[str, str]:

@@ -37,7 +37,7 @@ def seed_of(
         return offered
     if key := headers.get(KEY_HEADER):
         tenant_lines = (f"{name}:{value}" for name, value in sorted(tenant.items()))
-        return _digest(key, user or "", method, target, *tenant_lines)[:32]
+        return digest(key, user or "", method, target, *tenant_lines)[:32]
     return random_seed()
 
 
@@ -46,10 +46,10 @@ def random_seed() -> str:
 
 
 def derived_key(seed: str, method: str, url: str, ordinal: str) -> str:
-    return str(uuid.UUID(_DERIVED_PREFIX + _digest(seed, method, url, ordinal)[:24], version=4))
+    return str(uuid.UUID(_DERIVED_PREFIX + digest(seed, method, url, ordinal)[:24], version=4))
 
 
-def _digest(*parts: str) -> str:
+def digest(*parts: str) -> str:
     return hashlib.sha256("\n".join(parts).encode(errors="surrogatepass")).hexdigest()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import get_args
+from typing import Any, get_args
 
 from errata_sdk.replay import Replay
 from errata_sdk.work import Applied, Work
@@ -33,7 +33,7 @@ def _new_id() -> str:
 class Context:
     """Mutable, because frameworks run handlers in copies of the caller's context variables."""
 
-    __slots__ = ("correlation_id", "replay", "service", "user", "work")
+    __slots__ = ("correlation_id", "exchange", "replay", "service", "user", "work")
 
     def __init__(self, offered_id: str | None, service: str | None = None, work: Work | None = None) -> None:
         usable = offered_id if offered_id and _FITS_A_HEADER.fullmatch(offered_id) else None
@@ -42,6 +42,8 @@ class Context:
         self.work = work
         self.user: str | None = None
         self.replay: Replay | None = None
+        # Within an HTTP request, the middleware's `Exchange`.
+        self.exchange: Any = None
 
 
 current: ContextVar[Context | None] = ContextVar("errata", default=None)
@@ -52,6 +54,7 @@ def correlate(offered_id: str | None = None) -> Iterator[str]:
     """Runs a block, such as a background job, under the given correlation id or a new one."""
     outer = current.get()
     context = Context(offered_id, outer.service, outer.work) if outer else Context(offered_id)
+    context.exchange = outer and outer.exchange
     with running(context):
         yield context.correlation_id
 

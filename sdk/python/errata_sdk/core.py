@@ -5,18 +5,23 @@ import hashlib
 import json
 import logging
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from errata_sdk import sqlalchemy_writes
+from errata_sdk.captured import describe_captured
 from errata_sdk.chains import seed_of
-from errata_sdk.context import Context
+from errata_sdk.context import current
+from errata_sdk.exchange import Exchange
+from errata_sdk.handled import examine, with_members
 from errata_sdk.headers import REPLAY_HEADER, HeaderFilter, lower_case, tenant_names
 from errata_sdk.mappings import UNMAPPED, CodedError, Mappings, Verdict, unwrap
 from errata_sdk.portal import Portal
 from errata_sdk.replay import InvalidReplayError, claims_replay, signing_keys, verify_replay
-from errata_sdk.report import READS, Request, describe, is_refusal
+from errata_sdk.report import READS, Failure, Request, describe, is_refusal
 from errata_sdk.spool import Spool
 from errata_sdk.successes import entry_of
 from errata_sdk.work import Applied
@@ -28,6 +33,7 @@ PROBE_ROUTES = ("/health", "/healthz", "/livez", "/readyz", "/metrics")
 # The longest that a failure's answer waits for its report to reach the disk.
 SAVE_SECONDS = 1
 _COLD_START_SECONDS = 1
+_MAX_WAITING_CAPTURES = 20
 
 # By process id. A test suite builds its application for every test, and must not gain threads each time.
 _workers_by_link: dict[tuple[object, ...], dict[int, Worker]] = {}
@@ -111,6 +117,41 @@ class Errata:
             mappings.tried.set()
         return mappings.current
 
+    def capture(self, error: BaseException | None = None, *, code: str | None = None) -> None:
+        """Reports an exception that was caught; by default, the one being handled."""
+        error = sys.exception() if error is None else error
+        if not isinstance(error, BaseException):
+            raise TypeError("capture needs an exception, or to be called in an `except` block.")
+        self.report_caught(error, {"error_code": code})
+
+    def report_caught(self, error: BaseException | None, fields: Mapping[str, Any]) -> None:
+        """Never raises. Within a request it waits for the answer, so that one failure makes one log."""
+        try:
+            context = current.get()
+            exchange = context and context.exchange
+            error = error and unwrap(error)
+            if error and not fields.get("error_code"):
+                verdict = self.mappings().for_exception(error, exchange.route_or_path() if exchange else "")
+                fields = {**fields, "error_code": None if verdict is UNMAPPED else verdict.code}
+            captured = describe_captured(error, context, fields)
+            waiting = exchange.captured if exchange and exchange.errata._workers is self._workers else None
+            if exchange and waiting is not None and len(waiting) < _MAX_WAITING_CAPTURES:
+                exchange.captured += (captured,)
+            else:
+                self.start().outbox.add_log(captured.fields, expendable=True)
+        except Exception:
+            logger.exception("A failure report was LOST.")
+
+    def send_captured(self, request: Request) -> None:
+        """Sends what waited for the answer, which is now known not to tell of it."""
+        exchange: Exchange = request.context.exchange
+        waiting, exchange.captured = exchange.captured, None
+        known: dict[str, Any] = {"during": f"{request.method} {request.route_or_path}"}
+        if request.user_id:
+            known["request_context"] = {"user_id": request.user_id}
+        for captured in waiting or ():
+            self.start().outbox.add_log(captured.fields | known, expendable=True)
+
     def count(self, method: str, route_or_path: str) -> None:
         """The portal makes a route of a path as it does for a log, so a failure meets its attempt."""
         if method != "OPTIONS" and route_or_path not in self._ignored_routes:
@@ -148,7 +189,9 @@ class Errata:
         """
         error = unwrap(error)
         verdict = UNMAPPED if maybe_applied else self.mappings().for_exception(error, request.route_or_path)
-        self._report(request, verdict, error, _applied(request, at_least="maybe" if maybe_applied else None))
+        self._report(
+            request, Failure(verdict, error), _applied(request, at_least="maybe" if maybe_applied else None)
+        )
         # The exception stops here, so the server will not log it.
         level = logging.INFO if isinstance(error, CodedError) or is_refusal(verdict.status) else logging.ERROR
         logger.log(level, "%s on %s %s", verdict.code, request.method, request.route_or_path, exc_info=error)
@@ -157,13 +200,33 @@ class Errata:
     def fail_after_answering(self, request: Request, error: BaseException, status: int) -> None:
         """As `fail` with `maybe_applied`, when the caller has already been given `status`."""
         answered: Applied | None = "yes" if 200 <= status < 300 else "maybe" if status in (302, 303) else None
-        self._report(request, Verdict(UNMAPPED.code, status), unwrap(error), _applied(request, answered))
+        self._report(
+            request, Failure(Verdict(UNMAPPED.code, status), unwrap(error)), _applied(request, answered)
+        )
 
-    def report_response(self, request: Request, status: int) -> None:
-        if request.route_or_path not in self._ignored_routes:
-            verdict = self.mappings().for_response(status, request.route_or_path)
-            # No exception is on its way to roll an open transaction back.
-            self._report(request, verdict, None, _applied(request, may_still_commit=True))
+    def is_business_error(self, error: BaseException) -> bool:
+        """Such an exception is an answer, and no crash for Sentry or OpenTelemetry to hear of."""
+        error = unwrap(error)
+        return isinstance(error, CodedError) and self.mappings().for_exception(error, "").status < 500
+
+    def examine(self, request: Request, status: int, *, can_amend: bool) -> Failure | None:
+        """What to report of the service's own answer of 400 or more, if anything."""
+        route, exchange = request.route_or_path, request.context.exchange
+        if route in self._ignored_routes:
+            return None
+        error = exchange.noted
+        if error is None and status >= 500:
+            # The last one caught is the likely cause, which is too little to change the answer for.
+            error = next((each.error for each in reversed(exchange.captured or ()) if each.error), None)
+            can_amend = False
+        failure = examine(self.mappings(), route, status, error)
+        if not can_amend:
+            failure = failure._replace(verdict=Verdict(failure.verdict.code, status), amends_answer=False)
+        return None if failure.stage and request.method == "OPTIONS" else failure
+
+    def report_answer(self, request: Request, failure: Failure) -> None:
+        # No exception is on its way to roll an open transaction back.
+        self._report(request, failure, _applied(request, may_still_commit=True))
 
     def report_success(self, request: Request) -> None:
         """Notes a write that succeeded, and never raises. Call it before the answer leaves."""
@@ -183,10 +246,13 @@ class Errata:
         except Exception as error:
             worker.reporter.drop(str(error))
 
+    def tenant_of(self, request: Request) -> dict[str, str]:
+        """Waits as `mappings` does, since the list of tenant headers comes with them."""
+        return _tenant(request.headers, self.mappings())
+
     def seed(self, request: Request) -> str:
         headers = request.headers
-        names = tenant_names(tuple(headers), self.start().mappings.current.tenant_list)
-        tenant = {name: headers[name] for name in names}
+        tenant = _tenant(headers, self.start().mappings.current)
         return seed_of(
             method=request.method, target=request.target, headers=headers, user=request.user_id, tenant=tenant
         )
@@ -195,9 +261,12 @@ class Errata:
         """With no secret to check it, the header is believed: a replay must not pass for new work."""
         return bool(request.context.replay) if self._replay_secret else REPLAY_HEADER in request.headers
 
-    def _report(
-        self, request: Request, verdict: Verdict, error: BaseException | None, applied: Applied | None
-    ) -> None:
+    def _report(self, request: Request, failure: Failure, applied: Applied | None) -> None:
+        verdict, exchange = failure.verdict, request.context.exchange
+        if exchange and exchange.captured:
+            exchange.captured = tuple(
+                each for each in exchange.captured if not each.is_part_of(failure.error)
+            )
         is_refused = is_refusal(verdict.status)
         if applied in ("maybe", "yes") and verdict.status != 401:
             request.outcome = "maybe"
@@ -206,21 +275,23 @@ class Errata:
             headers = self._header_filter.reportable(request.headers, worker.mappings.current.tenant_list)
             # A replay's signature is a credential, and the portal would believe a false replay's id.
             headers.pop("webhook-signature" if self._is_replay(request) else REPLAY_HEADER, None)
-            fields = describe(request, verdict, error, headers, applied)
-            request.saving = worker.outbox.add_log(fields, expendable=verdict.status == 404 or is_refused)
+            fields = describe(request, failure, headers, applied)
+            expendable = verdict.status == 404 or is_refused or bool(failure.stage)
+            request.saving = worker.outbox.add_log(fields, expendable=expendable)
         except Exception:
             logger.exception("A failure report was LOST.")
-        is_failed_write = request.method not in READS and (error is not None or verdict.status >= 500)
-        if request.saving and is_failed_write and not is_refused:
+        is_failed_write = request.method not in READS and (failure.error is not None or verdict.status >= 500)
+        if request.saving and is_failed_write and not (is_refused or failure.stage):
             request.outcome = request.outcome or "lost"
 
 
-def unreported_outcome(context: Context, status: int) -> str | None:
-    """The `Errata-Applied` header of an answer that makes no log. A 400 after a commit is no refusal."""
-    if status > 401 or status == 400:
-        applied = context.work and context.work.applied(may_still_commit=True)
-        return "maybe" if applied in ("maybe", "yes") else None
-    return None
+def amended(request: Request, failure: Failure, body: bytes, headers: Mapping[str, str]) -> bytes:
+    members = {"error_code": failure.verdict.code, "correlation_id": request.context.correlation_id}
+    return with_members(body, headers, members)
+
+
+def _tenant(headers: Mapping[str, str], mappings: Mappings) -> dict[str, str]:
+    return {name: headers[name] for name in tenant_names(tuple(headers), mappings.tenant_list)}
 
 
 def _applied(

@@ -14,7 +14,7 @@ _BOUNDARY = re.compile(r'boundary=(?:"([^"]+)"|([^\s;]+))', re.IGNORECASE)
 def body_sha256(body: bytes, content_type: str, content_encoding: str) -> str:
     """Leaves out what a client makes anew for each try: a gzip header's time and a multipart boundary."""
     if content_encoding:
-        body = _inflated(body, content_encoding.strip().lower())
+        body = inflated(body, content_encoding)
     if "=" in content_type and (boundary := _BOUNDARY.search(content_type)):
         body = body.replace(b"--" + (boundary[1] or boundary[2]).encode(errors="replace"), b"--")
     return hashlib.sha256(body).hexdigest()
@@ -25,7 +25,9 @@ def is_slow_to_digest(length: int, content_encoding: str | None) -> bool:
     return length > _MAX_QUICK_BYTES or bool(content_encoding)
 
 
-def _inflated(body: bytes, encoding: str) -> bytes:
+def inflated(body: bytes, encoding: str) -> bytes:
+    """The bytes as they came, if they cannot be inflated."""
+    encoding = encoding.strip().lower()
     try:
         if encoding in ("gzip", "x-gzip"):
             plain = gzip.GzipFile(fileobj=io.BytesIO(body)).read(_MAX_INFLATED_BYTES + 1)

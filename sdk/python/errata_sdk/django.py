@@ -9,27 +9,26 @@ from typing import Any
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.conf import settings
-from django.core.exceptions import BadRequest, PermissionDenied, SuspiciousOperation
 from django.core.signals import got_request_exception
 from django.db.transaction import non_atomic_requests
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.http.multipartparser import MultiPartParserError
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.http.request import HttpHeaders
 from django.views.decorators.csrf import csrf_exempt
 
-from errata_sdk import django_writes
+from errata_sdk import django_errors, django_writes
 from errata_sdk.applied import Check, answer, answer_async
 from errata_sdk.asgi import scope_target
 from errata_sdk.context import CORRELATION_HEADER, Context, current
-from errata_sdk.core import SAVE_SECONDS, Errata, unreported_outcome
+from errata_sdk.core import SAVE_SECONDS, Errata, amended
 from errata_sdk.digests import is_slow_to_digest
 from errata_sdk.django_body import BodyTap
 from errata_sdk.django_user import UserFinder
+from errata_sdk.exchange import Exchange
+from errata_sdk.handled import BODY_HEADERS
 from errata_sdk.headers import APPLIED_HEADER
-from errata_sdk.report import Request, is_refusal, is_reported, is_success, quote_path, request_target
+from errata_sdk.report import Request, is_success, quote_path, request_target
 from errata_sdk.work import Work
 
-_ANSWERED_BY_DJANGO = (Http404, PermissionDenied, BadRequest, SuspiciousOperation, MultiPartParserError)
 _PARAMETER = re.compile(r"\(\?P<(\w+)>(?:[^()]|\([^()]*\))*\)|<(?:\w+:)?(\w+)>")
 _EXCHANGE = "errata.exchange"
 
@@ -47,6 +46,7 @@ class ErrataMiddleware:
         if self._is_async:
             markcoroutinefunction(self)
         got_request_exception.connect(_remember_exception)
+        django_errors.watch()
         django_writes.watch()
         # uWSGI forks after loading, without the hooks that make a running thread safe.
         if "uwsgi" not in sys.modules:
@@ -58,7 +58,10 @@ class ErrataMiddleware:
         with _Exchange(self.errata, self._users, request) as exchange:
             if exchange.claims_replay and (refusal := exchange.admit_replay()):
                 return exchange.finish(refusal)
-            response = self.get_response(request)
+            try:
+                response = self.get_response(request)
+            except Exception as error:
+                response = exchange.escaped(error)
             if exchange.failed(response):
                 response = exchange.report(response)
             elif exchange.succeeded(response):
@@ -69,7 +72,10 @@ class ErrataMiddleware:
         with _Exchange(self.errata, self._users, request) as exchange:
             if exchange.claims_replay and (refusal := await sync_to_async(exchange.admit_replay)()):
                 return exchange.finish(refusal)
-            response = await self.get_response(request)
+            try:
+                response = await self.get_response(request)
+            except Exception as error:
+                response = exchange.escaped(error)
             if exchange.failed(response):
                 response = await sync_to_async(exchange.report)(response)
             elif exchange.succeeded(response):
@@ -77,12 +83,14 @@ class ErrataMiddleware:
                     await sync_to_async(exchange.report_success)()
                 else:
                     exchange.report_success()
+            if exchange.captured:
+                await sync_to_async(exchange.send_captured)()
             return exchange.finish(response)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """Django calls this after `ATOMIC_REQUESTS` has rolled back."""
+        """Any but a business error takes Django's usual way, where Sentry and OpenTelemetry see it."""
         exchange: _Exchange = request.META[_EXCHANGE]
-        return None if isinstance(error, _ANSWERED_BY_DJANGO) else exchange.fail(error)
+        return exchange.fail(error) if self.errata.is_business_error(error) else None
 
 
 def applied_view(check: Check) -> Callable[[HttpRequest], Any]:
@@ -102,17 +110,20 @@ def applied_view(check: Check) -> Callable[[HttpRequest], Any]:
     return exempt
 
 
-class _Exchange:
+class _Exchange(Exchange):
+    errata: Errata
+
     def __init__(self, errata: Errata, users: UserFinder, request: HttpRequest) -> None:
-        self._errata = errata
+        self.errata = errata
         self._request = request
         self._users = users
         self._work = Work(errata.ignored_tables, self._seed)
         self._context = Context(request.META.get("HTTP_X_CORRELATION_ID"), errata.service, self._work)
+        self._context.exchange = self
         self._outcome: str | None = None
         self._body = BodyTap(request, errata.max_body_bytes)
         self._reported = False
-        self.stray_error: BaseException | None = None
+        self.unhandled: BaseException | None = None
         self.claims_replay = "HTTP_X_REPLAY_ID" in request.META and errata.expects_replay(request.headers)
         request.META[_EXCHANGE] = self
 
@@ -123,21 +134,29 @@ class _Exchange:
     def __exit__(self, *_: object) -> None:
         current.reset(self._token)
         self._work.end()
+        self._context.exchange = self.noted = self.traceback = self.unhandled = None
         del self._request.META[_EXCHANGE]
 
     def admit_replay(self) -> HttpResponse | None:
-        if refusal := self._errata.admit_replay(self._describe(with_user=False)):
+        if refusal := self.errata.admit_replay(self.describe(with_user=False)):
             return _json_response(*refusal)
         # The signature proves the sender, and a replay has no cookies to forge a request with.
         vars(self._request)["_dont_enforce_csrf_checks"] = True
         return None
 
-    def fail(self, error: BaseException, *, maybe_applied: bool = False) -> HttpResponse:
+    def fail(self, error: BaseException, page: HttpResponseBase | None = None) -> HttpResponse:
         self._reported = True
-        request = self._describe()
-        status, body = self._errata.fail(request, error, maybe_applied=maybe_applied)
+        # Once the URL is resolved, the view may have run and committed before another middleware failed.
+        maybe_applied = error is not self.noted and self._request.resolver_match is not None
+        request = self.describe()
+        status, body = self.errata.fail(request, error, maybe_applied=maybe_applied)
         self._wait_for_disk(request)
-        return _json_response(status, body)
+        return _in_place_of(page, status, body)
+
+    def escaped(self, error: Exception) -> HttpResponse:
+        """Django raises when its 500 page fails, and under `DEBUG_PROPAGATE_EXCEPTIONS`."""
+        self.unhandled = self.unhandled or error
+        return HttpResponse(status=500)
 
     def succeeded(self, response: HttpResponseBase) -> bool:
         return not self._reported and is_success(self._request.method or "", response.status_code)
@@ -148,29 +167,41 @@ class _Exchange:
         return must_load_user or is_slow_to_digest(self._body.size_hint(), encoding)
 
     def report_success(self) -> None:
-        self._errata.report_success(self._describe())
+        self.errata.report_success(self.describe())
 
     def failed(self, response: HttpResponseBase) -> bool:
-        return not self._reported and is_reported(response.status_code)
+        return not self._reported and response.status_code >= 400
 
-    def report(self, response: HttpResponseBase) -> HttpResponseBase:
-        status = response.status_code
-        if self.stray_error is None:
-            request = self._describe(with_body=not is_refusal(status))
-            self._errata.report_response(request, status)
-            self._wait_for_disk(request)
+    def report(self, response: Any) -> Any:
+        if self.unhandled is not None:
+            return self.fail(self.unhandled, response)
+        request = self.describe(with_body=False)
+        failure = self.errata.examine(request, response.status_code, can_amend=not response.streaming)
+        if failure is None:
             return response
-        # Once the URL is resolved, the view may have run and committed before the other middleware failed.
-        return self.fail(self.stray_error, maybe_applied=self._request.resolver_match is not None)
+        request.body = self._body.whole() if failure.keeps_body else None
+        self.errata.report_answer(request, failure)
+        self._wait_for_disk(request)
+        if not failure.amends_answer:
+            return response
+        body = amended(request, failure, response.content, response.headers)
+        return _in_place_of(response, failure.verdict.status, body)
+
+    def send_captured(self) -> None:
+        self.errata.send_captured(self.describe(with_body=False))
 
     def finish(self, response: HttpResponseBase) -> HttpResponseBase:
+        if self.captured:
+            self.send_captured()
         response[CORRELATION_HEADER] = self._context.correlation_id
-        if outcome := self._outcome or unreported_outcome(self._context, response.status_code):
-            response[APPLIED_HEADER] = outcome
+        if self._outcome:
+            response[APPLIED_HEADER] = self._outcome
         if not self.claims_replay:
-            route = self._route() or _target(self._request).partition("?")[0]
-            self._errata.count(self._request.method or "", route)
+            self.errata.count(self._request.method or "", self.route_or_path())
         return response
+
+    def route_or_path(self) -> str:
+        return self._route() or _target(self._request).partition("?")[0]
 
     def _route(self) -> str | None:
         match = self._request.resolver_match
@@ -185,9 +216,9 @@ class _Exchange:
         return not (self._context.user or self._context.replay)
 
     def _seed(self) -> str:
-        return self._errata.seed(self._describe(with_body=False))
+        return self.errata.seed(self.describe(with_body=False))
 
-    def _describe(self, *, with_body: bool = True, with_user: bool = True) -> Request:
+    def describe(self, *, with_body: bool = True, with_user: bool = True) -> Request:
         request, meta = self._request, self._request.META
         return Request(
             self._context,
@@ -201,9 +232,9 @@ class _Exchange:
 
 
 def _remember_exception(request: HttpRequest | None = None, **_: object) -> None:
-    """Exceptions in other middleware skip `process_exception`, and Django turns them into a 500 page."""
+    """Django is about to turn the exception into a 500 page."""
     if request is not None and (exchange := request.META.get(_EXCHANGE)):
-        exchange.stray_error = sys.exception()
+        exchange.unhandled = sys.exception()
 
 
 @lru_cache(maxsize=256)
@@ -214,6 +245,17 @@ def _header_keys(keys: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def _json_response(status: int, body: bytes) -> HttpResponse:
     return HttpResponse(body, status=status, content_type="application/json")
+
+
+def _in_place_of(page: Any, status: int, body: bytes) -> HttpResponse:
+    """Keeps what other middleware added to the page, such as CORS headers and cookies."""
+    if not isinstance(page, HttpResponse):
+        return _json_response(status, body)
+    for name in BODY_HEADERS:
+        del page[name]
+    page.status_code, page.content = status, body
+    page["Content-Type"], page["Content-Length"] = "application/json", len(body)
+    return page
 
 
 @lru_cache(maxsize=2048)

@@ -99,9 +99,9 @@ class Mappings:
         """The code of an answer that the application made itself.
 
         A 5xx is not matched by status: a guessed code could start an automatic replay of work that was
-        applied. A 404 takes only a code made for its endpoint, so that a scanner's has none.
+        applied. A 403 or a 404 takes only a code made for its endpoint, so that a scanner's has none.
         """
-        if status not in (401, 404):
+        if status not in (401, 403, 404):
             return Verdict(UNMAPPED.code if status >= 500 else None, status)
         route = self._below_prefix(route)
         ranked = [

@@ -7,17 +7,20 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from types import TracebackType
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from errata_sdk.context import Context
 from errata_sdk.headers import CALLER_HEADER, KEY_HEADER, SEED_HEADER
 from errata_sdk.mappings import Verdict, class_name
+from errata_sdk.observers import trace_id
 from errata_sdk.work import Applied
 
 READS = frozenset({"GET", "HEAD", "OPTIONS"})
-_MAX_MESSAGE_CHARS = 8_000
+MAX_MESSAGE_CHARS = 8_000
 _MAX_TRACE_CHARS = 64_000
+_DESCRIBED = "_errata_described"
 _is_plain_path = re.compile(r"[\w/.-]*", re.ASCII).fullmatch
 _is_visible = re.compile(rb"[!-~]*").fullmatch
 _VISIBLE_ASCII = bytes(range(0x21, 0x7F))
@@ -49,8 +52,23 @@ class Request:
         return self.route or self.target.partition("?")[0]
 
 
-def is_reported(status: int) -> bool:
-    return status >= 500 or status in (401, 404)
+class Failure(NamedTuple):
+    verdict: Verdict
+    error: BaseException | None = None
+    # What `error` was raised for, if that names the log better.
+    cause: BaseException | None = None
+    # In place of the exception's own.
+    message: str | None = None
+    # For a client error, which is no lost work.
+    stage: str | None = None
+    # Whether the service's own answer is to get the code and its status.
+    amends_answer: bool = False
+
+    @property
+    def keeps_body(self) -> bool:
+        """Reading a body that was turned away for its size or rate would undo the limit."""
+        is_limited = self.verdict.status in (413, 429) and self.stage and not self.verdict.code
+        return not (is_refusal(self.verdict.status) or is_limited)
 
 
 def is_success(method: str, status: int) -> bool:
@@ -77,24 +95,38 @@ def iso_time(seconds: float) -> str:
     return datetime.fromtimestamp(round(seconds * 1e6) / 1e6, UTC).isoformat()
 
 
-def describe_exception(error: BaseException, max_trace_chars: int = _MAX_TRACE_CHARS) -> dict[str, str]:
+def describe_exception(
+    error: BaseException,
+    max_trace_chars: int = _MAX_TRACE_CHARS,
+    *,
+    cause: BaseException | None = None,
+    frames: TracebackType | None = None,
+) -> dict[str, str]:
+    """`cause` gives the class and the message. The trace is the whole chain's."""
     # TracebackException survives an exception whose __str__ raises.
-    summary = traceback.TracebackException.from_exception(error)
+    summary = traceback.TracebackException(type(error), error, error.__traceback__ or frames)
+    named = traceback.TracebackException(type(cause), cause, None) if cause else summary
+    vars(error)[_DESCRIBED] = True
     return {
-        "exception_class": class_name(type(error)),
-        "message": str(summary)[:_MAX_MESSAGE_CHARS],
+        "exception_class": class_name(type(cause or error)),
+        "message": (str(named) or str(summary))[:MAX_MESSAGE_CHARS],
         "stack_trace": "".join(summary.format())[-max_trace_chars:],
     }
 
 
+def was_described(error: BaseException | None) -> bool:
+    """Whether some report already has it."""
+    return getattr(error, _DESCRIBED, False)
+
+
 def describe(
     request: Request,
-    verdict: Verdict,
-    error: BaseException | None,
+    failure: Failure,
     kept_headers: dict[str, str],
     applied: Applied | None,
 ) -> dict[str, Any]:
     context, headers, work = request.context, request.headers, request.context.work
+    verdict, exchange = failure.verdict, context.exchange
     if work:
         kept_headers[SEED_HEADER] = work.chain.seed
     fields: dict[str, Any] = {
@@ -104,9 +136,12 @@ def describe(
         "message": f"The service answered {verdict.status}.",
         "screen": unquote(headers.get("x-screen", "")) or None,
         "replay_id": context.replay.id if context.replay else None,
+        "trace_id": (exchange and exchange.trace_id) or trace_id(),
         "applied": applied,
+        "guarded": True if work and work.is_wholly_guarded else None,
+        "stage": failure.stage,
         "caller": unquote(headers.get(CALLER_HEADER, "")) or None,
-        "request_context": _present(
+        "request_context": present(
             {
                 "method": request.method,
                 "endpoint": request.target,
@@ -119,9 +154,13 @@ def describe(
             }
         ),
     }
-    if error is not None:
-        fields |= describe_exception(error)
-    if is_refusal(verdict.status):
+    if failure.error is not None:
+        fields |= describe_exception(
+            failure.error, cause=failure.cause, frames=exchange and exchange.traceback
+        )
+    if failure.message:
+        fields["message"] = failure.message[:MAX_MESSAGE_CHARS]
+    if not failure.keeps_body:
         fields["payload_omitted"] = "The request was refused."
     elif request.body is None:
         fields["payload_omitted"] = "The body was over max_body_bytes or did not arrive whole."
@@ -129,8 +168,8 @@ def describe(
         fields["raw_payload_base64"] = base64.b64encode(request.body).decode()
     else:
         fields["raw_payload"] = ""
-    return _present(fields)
+    return present(fields)
 
 
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
+def present(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}

@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+# Where the guard stores idempotency keys.
+KEYS_TABLE = "errata_keys"
 _MAX_CACHED_CHARS = 4096
 _READS = frozenset(
     "select with values table show set reset explain describe pragma use begin start release lock declare "  # noqa: SIM905
@@ -33,6 +35,10 @@ class Statement(NamedTuple):
             name not in ignored_tables and name.rpartition(".")[2] not in ignored_tables
             for name in self.names
         )
+
+    @property
+    def stores_key(self) -> bool:
+        return any(name.rpartition(".")[2] == KEYS_TABLE for name in self.names)
 
 
 def effects_of(sql: str) -> tuple[Statement, ...]:

@@ -13,6 +13,10 @@ _REFUSALS = frozenset({"IntegrityError", "DataError", "ProgrammingError", "NotSu
 Write = tuple[Work, object]
 
 
+class _KeyToken:
+    """Stands for the write of an idempotency key."""
+
+
 class WriteTracker:
     """A commit counts from the moment it is attempted, and is taken back only if the database refuses it."""
 
@@ -31,7 +35,7 @@ class WriteTracker:
         for statement in statements:
             if statement.action == "write":
                 if work and statement.writes_beyond(work.ignored_tables):
-                    work.uncommitted.add(token := object())
+                    work.uncommitted.add(token := _KeyToken() if statement.stores_key else object())
                     self._open.append((work, token))
             elif statement.action == "savepoint":
                 self._savepoints[statement.names[0]] = len(self._open)
@@ -48,8 +52,11 @@ class WriteTracker:
             self._committing = []
 
     def committing(self) -> None:
+        has_key = any(isinstance(token, _KeyToken) for _, token in self._open)
         for work, token in self._open:
             work.committed.add(token)
+            if has_key:
+                work.with_key.add(token)
         self._committing = list(self._open)
         self.rolled_back()
 

@@ -21,8 +21,10 @@ class Work:
         "committed",
         "declared",
         "ignored_tables",
+        "is_guarded",
         "started_at",
         "uncommitted",
+        "with_key",
     )
 
     def __init__(self, ignored_tables: frozenset[str], find_seed: Callable[[], str]) -> None:
@@ -32,6 +34,9 @@ class Work:
         # Committed, or possibly so: a commit or an outgoing call counts from the moment it is attempted.
         self.committed: set[object] = set()
         self.uncommitted: set[object] = set()
+        # Those of `committed` whose transaction also held the guard's key.
+        self.with_key: set[object] = set()
+        self.is_guarded = False
         self.declared: Applied | None = None
         self._chain: Chain | None = None
 
@@ -47,6 +52,12 @@ class Work:
     def end(self) -> None:
         """Lets go of the request and its body, which would otherwise wait for the cycle collector."""
         self._find_seed = None
+
+    @property
+    def is_wholly_guarded(self) -> bool:
+        """Whether the guard's key alone tells if any of the work was applied."""
+        nothing_else = self.declared in (None, "no") and not self.uncommitted
+        return self.is_guarded and nothing_else and self.committed <= self.with_key
 
     def applied(self, *, may_still_commit: bool = False) -> Applied | None:
         """None when nothing was observed, which does not prove that nothing was applied."""

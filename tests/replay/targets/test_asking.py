@@ -96,8 +96,28 @@ def test_the_question_is_signed_and_names_every_try(actor, application, service,
             "endpoint": "/api/v1/fridge/add-by-text",
             "headers": {"x-tenant-id": "a"},
             "first_at": logs[0].timestamp.isoformat(),
+            "guarded": False,
         }
     ]
+
+
+@pytest.mark.parametrize(
+    ("tries", "guarded"),
+    [
+        ([{"applied": "maybe", "guarded": True}, {}], True),
+        ([{"applied": "maybe", "guarded": True}, {"applied": "maybe"}], False),
+        ([{"guarded": True}, {"applied": "maybe"}], False),
+    ],
+)
+def test_the_question_says_whether_a_stored_key_tells_all(application, service, target, tries, guarded):
+    service.script = saying("unknown")
+    for each in tries:
+        operation_of(add_log(application, idempotency_key="k1", **each))
+
+    ask_due()
+
+    [[question]] = questions(service)
+    assert question["guarded"] is guarded
 
 
 def test_the_question_has_the_key_of_a_fixed_body(actor, application, service, target):
