@@ -99,14 +99,14 @@ class _Exchange(Exchange):
                 self.errata.count(self._scope["method"], self._success_route or self.route_or_path())
 
     async def whole_request(self) -> Request:
-        await self._wait_for_mappings()
+        await self.errata.wait_for_mappings()
         return self._request(await self._body.whole())
 
     def route_or_path(self) -> str:
         return self._request().route_or_path
 
     async def _fail(self, error: Exception) -> None:
-        await self._wait_for_mappings()
+        await self.errata.wait_for_mappings()
         # Raising it again would make the server close a connection that the caller may already have
         # reused, and that next request would be in doubt. So those outside are told of it from here.
         is_raised_again = self._status is not None and not self._is_answered
@@ -139,7 +139,7 @@ class _Exchange(Exchange):
     async def _release(self) -> None:
         held, self._held = self._held, []
         status = self._status = held[0]["status"]
-        await self._wait_for_mappings()
+        await self.errata.wait_for_mappings()
         request = self._request()
         if failure := self.errata.examine(request, status, can_amend=_ends_answer(held[-1])):
             # Servers drop the unread body once the answer is out.
@@ -176,17 +176,13 @@ class _Exchange(Exchange):
 
     async def _report(self, report: Callable[..., Any], *arguments: Any, with_body: bool = True) -> Any:
         request = self._request(await self._body.whole() if with_body else None)
-        await self._wait_for_mappings()
+        await self.errata.wait_for_mappings()
         answer = report(request, *arguments)
         self._outcome = request.outcome
         if request.saving:
             # Unlike `wait_for`, this never cancels the write.
             await asyncio.wait([asyncio.wrap_future(request.saving)], timeout=SAVE_SECONDS)
         return answer
-
-    async def _wait_for_mappings(self) -> None:
-        if not self.errata.start().mappings.tried.is_set():
-            await asyncio.to_thread(self.errata.mappings)
 
     async def _answer(self, status: int, body: bytes, kept: Iterable[tuple[bytes, bytes]] = ()) -> None:
         headers = [*kept, (b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]

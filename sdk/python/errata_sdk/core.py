@@ -1,5 +1,6 @@
 """The framework-free core that both middlewares call."""
 
+import asyncio
 import atexit
 import hashlib
 import json
@@ -116,6 +117,11 @@ class Errata:
         if not mappings.tried.wait(_COLD_START_SECONDS):
             mappings.tried.set()
         return mappings.current
+
+    async def wait_for_mappings(self) -> None:
+        """After this, `mappings` does not wait."""
+        if not self.start().mappings.tried.is_set():
+            await asyncio.to_thread(self.mappings)
 
     def capture(self, error: BaseException | None = None, *, code: str | None = None) -> None:
         """Reports an exception that was caught; by default, the one being handled."""

@@ -37,6 +37,7 @@ class Request:
     route: str | None = None
     user: str | None = None
     body: bytes | None = None
+    no_body: str = "The body was over max_body_bytes or did not arrive whole."
     # Set once the request is reported; done when the report is on disk.
     saving: Future[None] | None = None
     # Set once the request is reported: the answer's `Errata-Applied` header.
@@ -163,7 +164,7 @@ def describe(
     if not failure.keeps_body:
         fields["payload_omitted"] = "The request was refused."
     elif request.body is None:
-        fields["payload_omitted"] = "The body was over max_body_bytes or did not arrive whole."
+        fields["payload_omitted"] = request.no_body
     elif request.body:
         fields["raw_payload_base64"] = base64.b64encode(request.body).decode()
     else:
