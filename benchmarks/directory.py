@@ -11,7 +11,8 @@ from benchmarks.harness import Bench, Row, stopwatch
 from benchmarks.wrk import wrk
 from errors.registry.directory import PATH
 from errors.registry.drafts import save_code
-from errors.registry.files.importing import Source, import_file
+from errors.registry.files.importing import import_file
+from errors.registry.files.upload import Source
 from errors.registry.publishing import publish
 from errors.registry.starters import starter_content
 

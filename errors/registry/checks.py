@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from errors.base.access.models import Application
-from errors.registry.content import Content, PublishedCode
+from errors.registry.codes import CATCH_ALL
+from errors.registry.content import BLANK_TEXT, Content, PublishedCode
+from errors.registry.diffs import Change, flattened
+from errors.registry.live import Published
 from errors.registry.usage import RECENT_DAYS, daily_logs
 
 _TECHNICAL = re.compile(
@@ -21,6 +24,16 @@ _TECHNICAL = re.compile(
     """,
     re.VERBOSE,
 )
+_PLACEHOLDER = re.compile(
+    r"""
+    \b(?:TODO|TBD|FIXME|XXX+)\b | \{\{?[\w.]{0,40}\}\}? | %(?:\(\w{1,40}\)|\d\$)?[sd]\b
+    | (?i:\blorem\ ipsum\b | ^\W{0,9}(?:todo|tbd|test|text|title|message|placeholder|asdf\w{0,9}|qwerty
+        |тест|текст|заголовок|сообщение|заглушка|фыва\w{0,9})\W{0,9}$) | ^[-—.…?_ ]{1,20}$
+    """,
+    re.VERBOSE,
+)
+# What an encoding leaves of characters that it cannot hold.
+_DAMAGED = re.compile(r"\ufffd|(?<!\S)\?{2,}|\d\s\?(?=\s[^A-ZА-Я]|[.,]|$)|\w\?\w")
 
 
 @dataclass(frozen=True)
@@ -60,6 +73,30 @@ def code_findings(
         elif technical := _TECHNICAL.search("\n".join(text.values())):
             detail = _("The text in %(language)s has technical wording: “%(words)s”.")
             yield Finding("technical_text", code, detail % {"language": language, "words": technical[0]})
+        if language in application.languages:
+            yield from _unfinished(code, language, text, content)
+
+
+def _unfinished(code: str, language: str, text: dict[str, str], content: Content) -> Iterator[Finding]:
+    catch_all = content.codes.get(CATCH_ALL, PublishedCode()).texts.get(language, BLANK_TEXT)
+    if code != CATCH_ALL and text["message"] and text["message"] == catch_all["message"]:
+        detail = _("The text in %(language)s is still that of %(other)s. Give it one of its own.")
+        yield Finding("placeholder_text", code, detail % {"language": language, "other": CATCH_ALL})
+    elif found := next(filter(None, map(_PLACEHOLDER.search, text.values())), None):
+        detail = _("The text in %(language)s looks like a placeholder: “%(words)s”.")
+        yield Finding("placeholder_text", code, detail % {"language": language, "words": found[0]})
+    elif found := next(filter(None, map(_DAMAGED.search, text.values())), None):
+        detail = _("The text in %(language)s seems to have lost characters: “%(words)s”.")
+        yield Finding("damaged_text", code, detail % {"language": language, "words": found[0][:40]})
+
+
+def withdrawn_values(changes: list[Change], withdrawn: Published) -> Iterator[Finding]:
+    """`withdrawn` is the release that the live one rolled back."""
+    for change in changes:
+        values = flattened(withdrawn.content.codes.get(change.subject))
+        if any(each.after is not None and each.after == values.get(each.field) for each in change.fields):
+            detail = _("It brings back values of %(version)s, which was rolled back. Check each of them.")
+            yield Finding("rolled_back", change.subject, detail % {"version": withdrawn.version})
 
 
 def _contested_exceptions(content: Content) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 
+# Phones show this code's text for any code that they do not know.
 CATCH_ALL = "ERR-999"
 
 _SPELLINGS = re.compile(r"(?:ERR[-_ ]?)?([0-9]{3})", re.IGNORECASE)

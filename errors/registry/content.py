@@ -9,6 +9,8 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 MAX_CODES = 2000
+# The subject of changes to components, domains and layers. No code can be spelled so.
+SETTINGS = "(settings)"
 STANDARD_COMPONENTS = (
     "ModalAlert",
     "ModalWarning",
@@ -96,14 +98,42 @@ class Content(msgspec.Struct, frozen=True, kw_only=True):
     def with_codes(self, codes: Mapping[str, PublishedCode]) -> "Content":
         return msgspec.structs.replace(self, codes={code: codes[code] for code in sorted(codes)})
 
-    def with_code(self, code: str, entry: PublishedCode | None) -> "Content":
-        others = {name: other for name, other in self.codes.items() if name != code}
-        return self.with_codes(others | ({code: entry} if entry else {}))
-
     def without_codes(self) -> "Content":
         return self.with_codes({})
 
+    def patched(self, changes: Mapping[str, Any]) -> "Content":
+        """Changes the settings. Domains and layers merge by digit and field."""
+        merged = dict(changes)
+        for axis in ("domains", "layers"):
+            areas: dict[str, Area] = dict(getattr(self, axis))
+            for digit, values in changes.get(axis, {}).items():
+                areas[digit] = msgspec.structs.replace(areas.get(digit, Area()), **values)
+            merged[axis] = {digit: area for digit, area in areas.items() if area != Area()}
+        return msgspec.structs.replace(self, **merged)
+
+    def parts(self) -> dict[str, "Part"]:
+        """By subject: each code, and the settings."""
+        return {**self.codes, SETTINGS: self.without_codes()}
+
+    @staticmethod
+    def of_parts(parts: Mapping[str, Any]) -> "Content":
+        """A code that is None is left out."""
+        settings: Content = parts[SETTINGS]
+        return settings.with_codes(
+            {code: entry for code, entry in parts.items() if entry and code != SETTINGS}
+        )
+
+    def languages(self) -> list[str]:
+        return sorted({language for entry in self.codes.values() for language in entry.texts})
+
+
+# A code, or the settings as a Content with no codes.
+Part = PublishedCode | Content
+
+
+def digest_of(*values: object) -> str:
+    return hashlib.blake2b(msgspec.json.encode(values, order="deterministic"), digest_size=12).hexdigest()
+
 
 def etag_of(*values: object) -> str:
-    encoded = msgspec.json.encode(values, order="deterministic")
-    return f'"{hashlib.blake2b(encoded, digest_size=12).hexdigest()}"'
+    return f'"{digest_of(*values)}"'

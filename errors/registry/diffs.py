@@ -7,10 +7,8 @@ from typing import Any
 
 import msgspec
 
-from errors.registry.content import Content, PublishedCode
+from errors.registry.content import SETTINGS, Content
 
-# The subject of changes to components, domains and layers. No code can be spelled so.
-SETTINGS = "(settings)"
 # Changing one of these, or a text, changes no behaviour.
 WORDING = ("description", "owner", "runbook")
 
@@ -49,12 +47,9 @@ def change_of(subject: str, old: msgspec.Struct | None, new: msgspec.Struct | No
 
 
 def diff(old: Content, new: Content) -> list[Change]:
-    codes = sorted(old.codes | new.codes)
-    pairs: list[tuple[str, Content | PublishedCode | None, Content | PublishedCode | None]] = [
-        *((code, old.codes.get(code), new.codes.get(code)) for code in codes),
-        (SETTINGS, old.without_codes(), new.without_codes()),
-    ]
-    return [change_of(*pair) for pair in pairs if pair[1] != pair[2]]
+    before, after = old.parts(), new.parts()
+    sides = ((each, before.get(each), after.get(each)) for each in [*sorted(old.codes | new.codes), SETTINGS])
+    return [change_of(subject, was, now) for subject, was, now in sides if was != now]
 
 
 def step_of(changes: Iterable[Change]) -> str:

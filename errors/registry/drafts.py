@@ -1,6 +1,7 @@
 """Editing the draft. Nothing here reaches phones, ingest or replay until it is published."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -11,22 +12,38 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
-from errors.base.core.problems import Conflict, NotFound, TooLarge
+from errors.base.core.problems import Conflict, Invalid, NotFound, TooLarge
 from errors.logs.routes import without_prefix
+from errors.registry import history
 from errors.registry.caching import names_etag
 from errors.registry.codes import CATCH_ALL, valid_code
-from errors.registry.content import MAX_CODES, Area, Content, PublishedCode, etag_of
+from errors.registry.content import MAX_CODES, SETTINGS, Content, Part, PublishedCode, etag_of
 from errors.registry.diffs import audited, diff
-from errors.registry.live import live_codes
-from errors.registry.models import Draft
+from errors.registry.live import live_codes, live_content
+from errors.registry.merging import NO_CHOICES, Choices, applied, asking, propose, with_value
+from errors.registry.models import Draft, Edit
 from errors.registry.usage import usual_status
 from errors.registry.validation import ErrorCodeSerializer, RegistrySettingsSerializer
-
-# Phones show this code's text for any code that they do not know.
 
 
 class Stale(Conflict):
     status = 412
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How a change to one code, or to the settings, meets what others have saved."""
+
+    # The ETag of the state that it was made from. Without one, that is the draft as it is now.
+    base: str | None = None
+    # Undoing someone else's unpublished value is a conflict, even if that value is in the base.
+    ask: bool = False
+    choices: Choices = NO_CHOICES
+    # Refuses the change, in place of merging it, unless the state still has this ETag.
+    if_match: str | None = None
+
+
+AS_IT_IS = Terms()
 
 
 def expect(if_match: str | None, etag: str, *, exists: bool = True) -> None:
@@ -49,18 +66,22 @@ def locked_draft(actor: Actor) -> Draft:
 
 
 def store(actor: Actor, draft: Draft, content: Content, action: str, subject: str) -> None:
+    """The only writer of the draft's content. It saves the row's other fields too."""
     if len(content.codes) > MAX_CODES:
         raise TooLarge(_("A registry holds at most %(n)s codes.") % {"n": MAX_CODES})
-    if changes := diff(Content.load(draft.content), content):
-        draft.content, draft.changed_at = content.dump(), timezone.now()
-        draft.save()
+    old = Content.load(draft.content)
+    if changes := diff(old, content):
+        draft.content, draft.changed_at, draft.started = content.dump(), timezone.now(), True
+        history.record(actor, draft, old, content, changes, action)
         audit(actor, action, subject, **audited(changes))
+    history.forget_published(draft, live=live_content(actor.application.pk), content=content)
+    draft.save()
 
 
-def entry_in(content: Content, code: str) -> PublishedCode:
-    if code not in content.codes:
+def existing(entry: PublishedCode | None, code: str) -> PublishedCode:
+    if entry is None:
         raise NotFound(_("The draft has no code %(code)s.") % {"code": code})
-    return content.codes[code]
+    return entry
 
 
 def state_of(entry: PublishedCode | None, published: PublishedCode | None) -> str:
@@ -71,63 +92,92 @@ def state_of(entry: PublishedCode | None, published: PublishedCode | None) -> st
 
 def edited(entry: PublishedCode, changes: Mapping[str, Any], application: Application) -> PublishedCode:
     """`changes` come from ErrorCodeSerializer."""
-    routes = (
-        without_prefix(each, application.path_prefix) for each in changes.get("endpoints", entry.endpoints)
-    )
+    if changes.get("endpoints", entry.endpoints) == entry.endpoints:
+        return entry.patched(changes)
+    routes = (without_prefix(each, application.path_prefix) for each in changes["endpoints"])
     return entry.patched({**changes, "endpoints": list(dict.fromkeys(routes))})
 
 
-def with_settings(content: Content, changes: Mapping[str, Any]) -> Content:
-    """`changes` come from RegistrySettingsSerializer. Domains and layers merge by digit and field."""
-    merged = dict(changes)
-    for axis in ("domains", "layers"):
-        areas: dict[str, Area] = dict(getattr(content, axis))
-        for digit, values in changes.get(axis, {}).items():
-            areas[digit] = msgspec.structs.replace(areas.get(digit, Area()), **values)
-        merged[axis] = {digit: area for digit, area in areas.items() if area != Area()}
-    return msgspec.structs.replace(content, **merged)
-
-
 @transaction.atomic
+def _merge(actor: Actor, subject: str, edit: Callable[[Any], Part | None], terms: Terms, action: str) -> Any:
+    """`edit` turns the base into what is wanted. Gives the subject's states before and after."""
+    draft = locked_draft(actor)
+    content = Content.load(draft.content)
+    current = base = content.parts().get(subject)
+    expect(terms.if_match, etag_of(current), exists=current is not None)
+    is_known = True
+    if terms.base is not None:
+        try:
+            base = history.state_tagged(actor.application, subject, terms.base, current)
+        except LookupError:
+            # As after a restored backup. Nobody can say who changed what, so each difference is a question.
+            is_known = False
+    proposals = asking(
+        history.with_authors(draft.authors, propose(subject, base=base, current=current, wanted=edit(base))),
+        lambda each: not is_known or (terms.ask and history.undoes_a_colleague(actor, each)),
+    )
+    content = applied(content, terms.choices.settled(proposals))
+    action = "code.create" if action == "code.change" and current is None else action
+    store(actor, draft, content, action, actor.application.slug if subject == SETTINGS else subject)
+    return current, content.parts().get(subject)
+
+
 def save_code(
-    actor: Actor, code: str, values: Any, *, replace: bool = False, if_match: str | None = None
-) -> tuple[PublishedCode, bool]:
+    actor: Actor, code: str, values: Any, *, replace: bool = False, terms: Terms = AS_IT_IS
+) -> tuple[PublishedCode | None, bool]:
     """Changes the given fields; with `replace`, may create the code, and `texts` do not merge.
 
-    Returns the code and whether it is new. `if_match` is `etag_of` what the editor saw, or of None.
+    Returns the code and whether it is new. None means that someone removed it, and that stands.
     """
-    draft = locked_draft(actor)
-    code, content = valid_code(code), Content.load(draft.content)
-    current = content.codes.get(code)
-    base = (current or PublishedCode()) if replace else entry_in(content, code)
-    expect(if_match, etag_of(current), exists=current is not None)
-    changes = ErrorCodeSerializer().run_validation(values)
-    if replace and "texts" in changes:
-        base = msgspec.structs.replace(base, texts={})
-    entry = edited(base, changes, actor.application)
-    store(actor, draft, content.with_code(code, entry), "code.change" if current else "code.create", code)
-    return entry, current is None
+    code = valid_code(code)
+
+    def edit(base: PublishedCode | None) -> PublishedCode:
+        entry = (base or PublishedCode()) if replace else existing(base, code)
+        changes = ErrorCodeSerializer().run_validation(values)
+        if replace and "texts" in changes:
+            entry = msgspec.structs.replace(entry, texts={})
+        return edited(entry, changes, actor.application)
+
+    before, after = _merge(actor, code, edit, terms, "code.change")
+    return after, before is None
 
 
-@transaction.atomic
-def remove_code(actor: Actor, code: str, *, if_match: str | None = None) -> None:
-    draft = locked_draft(actor)
-    code, content = valid_code(code), Content.load(draft.content)
-    expect(if_match, etag_of(entry_in(content, code)))
-    store(actor, draft, content.with_code(code, None), "code.remove", code)
+def remove_code(actor: Actor, code: str, *, terms: Terms = AS_IT_IS) -> None:
+    code = valid_code(code)
+
+    def edit(base: PublishedCode | None) -> None:
+        existing(base, code)
+
+    _merge(actor, code, edit, terms, "code.remove")
 
 
-@transaction.atomic
-def revert_code(actor: Actor, code: str, *, if_match: str | None = None) -> PublishedCode:
-    """Discards a code's unpublished changes, a removal included."""
-    draft = locked_draft(actor)
-    code, content = valid_code(code), Content.load(draft.content)
-    expect(if_match, etag_of(content.codes.get(code)))
-    entry = live_codes(actor.application.pk).get(code)
-    if entry is None:
+def revert_code(actor: Actor, code: str, *, terms: Terms = AS_IT_IS) -> PublishedCode | None:
+    """Discards the unpublished changes that the base has, a removal included."""
+    code = valid_code(code)
+
+    def edit(_base: PublishedCode | None) -> PublishedCode:
+        if entry := live_codes(actor.application.pk).get(code):
+            return entry
         raise NotFound(_("The live version has no code %(code)s.") % {"code": code})
-    store(actor, draft, content.with_code(code, entry), "code.revert", code)
-    return entry
+
+    reverted: PublishedCode | None = _merge(actor, code, edit, terms, "code.revert")[1]
+    return reverted
+
+
+def restore_value(actor: Actor, edit: Edit, field: str = "", *, terms: Terms = AS_IT_IS) -> None:
+    """Brings back what an edit replaced: one field, or all of them. A removed code comes back whole."""
+    old, replaced = edit.old, {each.field: each.before for each in edit.change.fields}
+    if old is None or (field and field not in replaced):
+        raise Invalid(_("This change replaced no such value."))
+
+    def undo(base: Part | None) -> Part:
+        if base is None or (edit.new is None and not field):
+            return old
+        for name in [field] if field else replaced:
+            base = with_value(base, name, replaced[name])
+        return base
+
+    _merge(actor, edit.subject, undo, terms, "registry.restore_value")
 
 
 @transaction.atomic
@@ -143,16 +193,16 @@ def register_code(actor: Actor, code: str) -> PublishedCode:
             texts=shown.texts,
             http_status=usual_status(actor.application, code),
         )
-        content = content.with_code(code, entry)
+        content = content.with_codes(content.codes | {code: entry})
         store(actor, draft, content, "code.create", code)
     return content.codes[code]
 
 
-@transaction.atomic
-def save_settings(actor: Actor, values: Any, *, if_match: str | None = None) -> Content:
-    draft = locked_draft(actor)
-    content = Content.load(draft.content)
-    expect(if_match, etag_of(content.without_codes()))
-    content = with_settings(content, RegistrySettingsSerializer().run_validation(values))
-    store(actor, draft, content, "registry.settings", actor.application.slug)
-    return content
+def save_settings(actor: Actor, values: Any, *, terms: Terms = AS_IT_IS) -> Content:
+    """Returns the settings, as a Content with no codes."""
+
+    def edit(base: Content | None) -> Content:
+        return (base or Content()).patched(RegistrySettingsSerializer().run_validation(values))
+
+    saved: Content = _merge(actor, SETTINGS, edit, terms, "registry.settings")[1]
+    return saved

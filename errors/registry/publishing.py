@@ -1,8 +1,8 @@
 """Turning the draft, or an earlier release, into the release in force."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -12,16 +12,17 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
 from errors.base.core.problems import Conflict, NotFound, Unusable
-from errors.registry.checks import Finding, findings_in
-from errors.registry.content import Content, etag_of
+from errors.registry.checks import Finding, findings_in, withdrawn_values
+from errors.registry.content import Content, digest_of
 from errors.registry.diffs import Change, diff, step_of, summary_of
-from errors.registry.drafts import draft_of, expect, locked_draft, store
+from errors.registry.drafts import Stale, draft_of, expect, locked_draft
+from errors.registry.history import forget_published, with_authors
 from errors.registry.live import Published, live_release, published
+from errors.registry.merging import Choices, Proposal, applied, propose_all
 from errors.registry.models import Draft, Release
 from errors.registry.versions import Version
 
 MAX_NOTE = 2000
-_ABSENT: Any = object()
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,17 @@ class Plan:
     live: Published | None
     content: Content
     imported_version: str
+    # As in Draft.
+    authors: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, application: Application, draft: Draft | None = None) -> "Plan":
         draft = draft or draft_of(application)
-        return cls(
-            application, live_release(application.pk), Content.load(draft.content), draft.imported_version
-        )
+        live = live_release(application.pk)
+        return cls(application, live, Content.load(draft.content), draft.imported_version, draft.authors)
+
+    def with_content(self, content: Content, imported_version: str = "") -> "Plan":
+        return replace(self, content=content, imported_version=imported_version or self.imported_version)
 
     @property
     def live_content(self) -> Content:
@@ -54,7 +59,23 @@ class Plan:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return findings_in(self.content, live=self.live_content, application=self.application)
+        return [
+            *findings_in(self.content, live=self.live_content, application=self.application),
+            *self._returns(),
+        ]
+
+    def _returns(self) -> Iterable[Finding]:
+        """Of a draft that kept an edited code through a rollback."""
+        newest = list(history(self.application)[:2]) if self.live and self.changes else []
+        if len(newest) < 2 or not newest[0].restored_from:
+            return []
+        return withdrawn_values(self.changes, opened(newest[1]))
+
+    @cached_property
+    def proposals(self) -> list[Proposal]:
+        """The changes as they can be published or left, one by one."""
+        live = self.live_content
+        return with_authors(self.authors, propose_all(base=live, current=live, wanted=self.content))
 
     @property
     def blockers(self) -> list[Finding]:
@@ -62,7 +83,7 @@ class Plan:
 
     @property
     def highest_version(self) -> Version:
-        return max(Version.parse(each or "0.0.0") for each in (self.live_version, self.imported_version))
+        return max(Version.load(each) for each in (self.live_version, self.imported_version))
 
     @property
     def step(self) -> str:
@@ -73,9 +94,13 @@ class Plan:
         return str(self.highest_version.bumped(self.step))
 
     @property
+    def live_tag(self) -> str:
+        return digest_of(self.live_version)
+
+    @property
     def etag(self) -> str:
-        """Covers both sides of the diff."""
-        return etag_of(self.live_version, self.content, self.imported_version)
+        """Covers both sides of the diff. A rollback checks only its first half, `live_tag`."""
+        return f'"{self.live_tag}-{digest_of(self.content, self.imported_version)}"'
 
 
 def history(application: Application) -> QuerySet[Release]:
@@ -108,64 +133,49 @@ def release_at(application: Application, version: str) -> Published:
 
 @transaction.atomic
 def publish(
-    actor: Actor, *, version: str = "", note: str = "", if_match: str | None = None
+    actor: Actor,
+    *,
+    version: str = "",
+    note: str = "",
+    only: Collection[str] | None = None,
+    leave: Collection[str] = (),
+    if_match: str | None = None,
 ) -> Release | None:
-    """None when the draft equals the live release. `if_match` is the etag of the Plan that was shown."""
-    plan = Plan.of(actor.application, locked_draft(actor))
-    expect(if_match, plan.etag)
+    """None when there is nothing to publish. `if_match` is the etag of the Plan that was shown.
+
+    `only` and `leave` hold codes, or ids of the Plan's proposals. What does not go out stays in the draft.
+    """
+    draft = locked_draft(actor)
+    whole = Plan.of(actor.application, draft)
+    expect(if_match, whole.etag)
+    if {*(only or ()), *leave} - {name for each in whole.proposals for name in (each.id, each.subject)}:
+        raise Stale(
+            _("A chosen change is not in the draft, or has been edited since. Nothing was published.")
+        )
+    choices = Choices(frozenset(only or ()), frozenset(leave), complete=only is not None)
+    plan = whole.with_content(applied(whole.live_content, choices.taken(whole.proposals)))
     if plan.changes and plan.blockers:
         causes = " ".join(f"{finding.code}: {finding.detail}" for finding in plan.blockers[:10])
         detail = _("The draft cannot be published. %(causes)s") % {"causes": causes}
         raise Unusable(detail, findings=[asdict(finding) for finding in plan.blockers])
-    return _release(actor, plan, version, note)
+    made = create_release(actor, plan, version, note)
+    forget_published(draft, live=plan.content, content=whole.content)
+    draft.save(update_fields=["authors"])
+    return made
 
 
-@transaction.atomic
-def restore(
-    actor: Actor, old_version: str, *, version: str = "", note: str = "", if_match: str | None = None
+def create_release(
+    actor: Actor, plan: Plan, version: str, note: str, restored_from: str = ""
 ) -> Release | None:
-    """Publishes an earlier release's content under a new version. No check stands in a rollback's way."""
-    draft = locked_draft(actor)
-    current = Plan.of(actor.application, draft)
-    expect(if_match, current.etag)
-    old = opened(find_release(actor.application, old_version))
-    plan = Plan(actor.application, current.live, old.content, draft.imported_version)
-    release = _release(actor, plan, version, note, restored_from=old.version)
-    content = rebased(current.content, live=current.live_content, restored=old.content)
-    store(actor, draft, content, "registry.rollback", old.version)
-    return release
-
-
-def rebased(draft: Content, *, live: Content, restored: Content) -> Content:
-    """The draft after a rollback: the restored release, plus the edits that were never published.
-
-    Whatever the draft merely shares with the withdrawn release goes back, so that the next publish cannot
-    return it to phones. A code that the rollback removes leaves the draft even if it was edited.
-    """
-    return Content.load(_merged(draft.dump(), live.dump(), restored.dump()))
-
-
-def _merged(draft: Any, live: Any, restored: Any) -> Any:
-    if draft == live:
-        return restored
-    if not isinstance(draft, dict) or not isinstance(live, dict):
-        return draft
-    if restored is _ABSENT:
-        return _ABSENT
-    names = draft | restored
-    values = {name: _merged(*(side.get(name, _ABSENT) for side in (draft, live, restored))) for name in names}
-    return {name: value for name, value in values.items() if value is not _ABSENT}
-
-
-def _release(actor: Actor, plan: Plan, version: str, note: str, restored_from: str = "") -> Release | None:
-    chosen = Version.parse(version or plan.version)
+    """The caller holds the draft's lock."""
+    chosen = Version.parse(version) if version else Version.load(plan.version)
     if not plan.changes:
         return None
     if chosen <= plan.highest_version:
         raise Conflict(
             _("The version must be higher than %(version)s.") % {"version": str(plan.highest_version)}
         )
-    release = Release.objects.create(
+    made = Release.objects.create(
         application=actor.application,
         version=str(chosen),
         content=plan.content.dump(),
@@ -177,9 +187,9 @@ def _release(actor: Actor, plan: Plan, version: str, note: str, restored_from: s
     audit(
         actor,
         "release.restore" if restored_from else "release.publish",
-        release.version,
+        made.version,
         before={"version": plan.live_version},
-        after={"version": release.version, "changed": [change.subject for change in plan.changes]},
+        after={"version": made.version, "changed": [change.subject for change in plan.changes]},
         reason=note,
     )
-    return release
+    return made

@@ -4,16 +4,18 @@ from django.utils.translation import gettext_lazy as _
 from errors.base.web.api import Router
 from errors.base.web.menu import MenuItem, Section
 from errors.registry.directory import PATH
-from errors.registry.endpoints import codes, draft, published, releases
+from errors.registry.endpoints import codes, draft, history, published, releases
 from errors.registry.models import Draft
 from errors.registry.pages import codes as code_pages
 from errors.registry.pages import editor
 from errors.registry.pages import files as file_pages
+from errors.registry.pages import history as history_pages
 from errors.registry.pages import releases as release_pages
 
 router = Router()
 router.register("error-codes", codes.CodeViewSet, basename="error-code")
 router.register("registry", draft.DraftViewSet, basename="registry")
+router.register("registry/history", history.EditViewSet)
 router.register("releases", releases.ReleaseViewSet)
 
 api = [
@@ -28,6 +30,10 @@ pages = [
     path("codes/", code_pages.code_list, name="codes"),
     path("codes/-/map/", code_pages.code_map, name="code-map"),
     path("codes/-/inbox/", code_pages.code_inbox, name="code-inbox"),
+    path("codes/-/inbox/dismiss/", code_pages.code_dismiss, name="code-dismiss"),
+    path("codes/-/inbox/undismiss/", code_pages.code_undismiss, name="code-undismiss"),
+    path("codes/-/history/", history_pages.history_page, name="code-history"),
+    path("codes/-/history/<int:edit_id>/restore/", history_pages.restore_value, name="code-restore"),
     path("codes/-/settings/", code_pages.registry_settings, name="code-settings"),
     path("codes/-/import/", file_pages.import_page, name="code-import"),
     path("codes/-/import/confirm/", file_pages.import_confirm, name="code-import-confirm"),

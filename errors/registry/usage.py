@@ -14,6 +14,7 @@ from errors.base.access.roles import Permission
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup
 from errors.logs.rollups import DAY, Bars, floor_to
 from errors.registry.live import live_codes
+from errors.registry.models import DismissedCode
 
 RECENT_DAYS = 30
 INBOX_SIZE = 200
@@ -38,9 +39,12 @@ def daily_logs(application: Application, codes: Collection[str]) -> dict[str, li
 
 
 def unregistered_codes(application: Application) -> list[Sighting]:
-    """Codes in logs that the live release lacks: the INBOX_SIZE most frequent."""
+    """Codes in logs that the live release lacks and nobody has dismissed: the INBOX_SIZE most frequent."""
     groups = LogGroup.objects.filter(application=application).exclude(
         error_code__in=["", *live_codes(application.pk)]
+    )
+    groups = groups.exclude(
+        error_code__in=DismissedCode.objects.filter(application=application).values("code")
     )
     totals = groups.values_list("error_code").annotate(total=Sum("logs"), last=Max("last_seen"))
     rows = totals.order_by("-total", "error_code")[:INBOX_SIZE]

@@ -7,6 +7,8 @@ from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Invalid
 
+# Of a number that someone chooses. The steps that Errata proposes go on past it.
+MAX_NUMBER = 2**31 - 1
 _STRICT = re.compile(r"(0|[1-9][0-9]{0,9})\.(0|[1-9][0-9]{0,9})\.(0|[1-9][0-9]{0,9})")
 _LOOSE = re.compile(r"v?([0-9]{1,10})(?:\.([0-9]{1,9}))?(?:\.([0-9]{1,9}))?(?:[-+][\w.+-]{1,40})?", re.I)
 
@@ -22,7 +24,14 @@ class Version(NamedTuple):
         parts = (_LOOSE if loosely else _STRICT).fullmatch(text.strip())
         if not parts:
             raise Invalid(_("A version is three numbers, such as 1.4.0."))
-        return cls(*map(int, parts.groups("0")))
+        version = cls(*map(int, parts.groups("0")))
+        if max(version) > MAX_NUMBER:
+            raise Invalid(_("A number in a version is at most %(n)s.") % {"n": MAX_NUMBER})
+        return version
+
+    @classmethod
+    def load(cls, stored: str | None) -> "Version":
+        return cls(*map(int, stored.split("."))) if stored else cls()
 
     def bumped(self, part: str) -> "Version":
         if part == "major" or self == Version():

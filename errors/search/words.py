@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from errors.base.core.text import composed
+from errors.base.core.text import folded
 
 # Shorter words match only whole, since they turn up inside too many others.
 MIN_PART_LENGTH = 4
@@ -21,7 +21,7 @@ def fold(text: str) -> str:
     """Ignores letter case, the dots of ё, and whether a letter was decomposed or spelled as \\uXXXX."""
     if "\\u" in text:
         text = _ESCAPES.sub(_letters, text)
-    return composed(text).casefold().replace("ё", "е")
+    return folded(text)
 
 
 def _letters(escapes: re.Match[str]) -> str:

@@ -5,10 +5,12 @@ from django.utils import timezone
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
+from errors.base.access.roles import Permission
 from errors.base.web.charts import Chart, Series, domain_tone
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.base.web.periods import LATEST, Window
 from errors.mobile.models import TONES, Cause
+from errors.registry.starters import is_unstarted
 from errors.registry.usage import INBOX_SIZE
 from portal.dashboard.figures import DASHBOARD, DEFAULT_PERIOD, Figures, figures_of
 from portal.dashboard.traffic import Traffic
@@ -44,6 +46,7 @@ def dashboard(request: PageRequest) -> HttpResponse:
         jobs=[(job, _progress(job)) for job in jobs[:JOBS_SHOWN]],
         causes=_causes(figures),
         more_codes=len(figures.unregistered_codes) >= INBOX_SIZE,
+        is_first_run=request.actor.can(Permission.MANAGE) and is_unstarted(request.actor.application),
         now=timezone.now(),
     )
 

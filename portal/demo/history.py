@@ -20,6 +20,7 @@ from errors.ingest.rules import Rules
 from errors.logs.models import LogGroup, Source
 from errors.logs.rollups import HOUR, floor_to
 from errors.mobile.kinds import MOBILE_LOG
+from errors.registry.models import Draft
 from errors.registry.starters import publish_starter
 from errors.reporting.metrics.kinds import OPERATION_COUNT
 from portal.demo.failures import FIELD, FIELD_FAILURES, FRIDGE, FRIDGE_FAILURES, Failure
@@ -42,6 +43,7 @@ def fill_demo() -> None:
     actor = system_actor(Application.objects.get(slug=Application.DEFAULT), "demo")
     fridge = change_application(actor, {"name": "Smart fridge"})
     field = create_application(actor, slug="field", name="Field reports")
+    Draft.objects.filter(application=fridge).update(started=True)
     publish_starter(system_actor(field, "demo"), "field")
 
     now, chance = timezone.now(), Random(1)

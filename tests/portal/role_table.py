@@ -26,7 +26,8 @@ API = {
     "engineer/service": "error-logs",
     "viewer/editor": """auth/error-directory/draft error-codes error-codes/* error-codes/*/register
         error-codes/*/revert registry/settings registry/inbox registry/import registry/export releases
-        releases/next releases/* releases/*/diff/*""",
+        releases/next releases/* releases/*/diff/* releases/*/rollback registry/history
+        registry/history/*/restore registry/inbox/dismiss registry/inbox/undismiss""",
     "viewer/admin": "dashboard alerts metrics metrics/* metrics/*/report metrics/*/export",
     "engineer": """error-logs/export error-logs/facets error-logs/histogram error-logs/* saved-views
         saved-views/* groups groups/* groups/*/history groups/*/notes mobile-logs mobile-logs/facets
@@ -43,16 +44,17 @@ API = {
         alert-deliveries alert-deliveries/*/retry alert-settings alert-thresholds alert-thresholds/*
         data-care erasures erasures/* erasures/preview operations/*/split replay-targets replay-targets/*
         replay-targets/*/check replay-targets/*/rotate-secret replay-targets/*/retire-secret
-        replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard""",
+        replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard first-run""",
 }
 PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",
     "viewer": """/ * search/ jsi18n/ secret/ r/*/*/ password_change/ password_change/done/ codes/ codes/-/map/
         codes/-/inbox/ codes/-/export/ releases/ releases/compare/ releases/*/ metrics/ metrics/*/
-        metrics/*/export/ alerts/""",
+        metrics/*/export/ alerts/ codes/-/history/""",
     "viewer/editor": "codes/*/",
     "editor": """codes/-/settings/ codes/-/import/ codes/-/import/confirm/ codes/-/add/ codes/-/register/
-        codes/-/remove/ codes/-/revert/ releases/publish/ releases/*/restore/""",
+        codes/-/remove/ codes/-/revert/ releases/publish/ releases/*/restore/ codes/-/history/*/restore/
+        codes/-/inbox/dismiss/ codes/-/inbox/undismiss/""",
     "engineer": """logs/ logs/export/ logs/views/add/ logs/views/*/delete/ logs/*/ logs/*/payload/ groups/
         groups/change/ groups/*/ groups/*/notes/ mobile-logs/ mobile-logs/*/ timeline/ quarantine/
         replay/jobs/ replay/jobs/*/ replay/jobs/*/operations/ replay/jobs/*/report/ replay/operations/
@@ -72,7 +74,7 @@ PAGES = {
         replay/targets/*/ replay/targets/*/check/ replay/targets/*/rotate-secret/
         replay/targets/*/retire-secret/ replay/targets/*/resume-automatic/ replay/targets/*/delete/
         application/add/ replay/jobs/*/split/
-        first-log/ quarantine/set-aside/discard/""",
+        first-log/ first-run/ quarantine/set-aside/discard/""",
     "admin/superuser": "people/*/password/",
     # Django's own, and there is no model for it to complete.
     "superuser/viewer": "autocomplete/",

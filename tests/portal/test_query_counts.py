@@ -21,6 +21,7 @@ from tests.support.world import CORRELATION, work
 # The most queries that each list may take, with those for the session or the key.
 API = {
     3: """keys audit-log people auth/error-directory/draft error-mappings error-codes releases
+        registry/history
         set-aside-logs quarantine error-logs saved-views groups/*/history mobile-logs mobile-logs/facets
         imports sources metrics alerts alert-channels alert-deliveries alert-thresholds erasures
         replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources""",
@@ -32,7 +33,7 @@ PAGES = {
         replay/operations/ sources/kafka/ search/ keys/ people/ audit/ quarantine/set-aside/ quarantine/
         sources/imports/ alerts/channels/ alerts/rules/ alerts/messages/""",
     13: """codes/-/map/ codes/-/inbox/ releases/compare/ mobile-logs/ timeline/ data-care/ replay/jobs/*/
-        replay/in-doubt/ replay/targets/ alerts/""",
+        replay/in-doubt/ replay/targets/ alerts/ codes/-/history/""",
     17: "logs/ groups/ replay/jobs/",
     23: "groups/*/",
     37: "/",
@@ -49,7 +50,7 @@ LISTS = re.compile(r"(admin|api/v1)/([^*]*|.*(jobs|groups)/\*/(operations/?|note
 # These have the same rows whatever is stored.
 FIXED_LISTS = ["api/v1/sources"]
 NOT_LISTS = re.compile(
-    r".*\b(add|import|export|settings|application|next|schema|docs|jsi18n"
+    r".*\b(add|import|export|settings|application|next|first-run|schema|docs|jsi18n"
     r"|login|sso|password_change|secret)\b.*"
 )
 

@@ -37,9 +37,10 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 SIGNING_IN = {"django_session", "access_ratewindow"}
 # Its rows name no application. Each is a hash under its own application's key.
 KEYED_BY_APPLICATION = {"ingest_erased_id"}
-# All that reading may write: an export's audit row, a sign-in's state, and the labels that a scrape has used.
+# All that reading may write: an export's audit row and base, a sign-in's state, and a scrape's labels.
 TRACES = {
     "/(export|report)/?$": "access_auditentry",
+    "(registry|codes/-)/export/?$": "registry_exportbase",
     "/sso/$": "django_session",
     "^/metrics$": "exported_series",
 }

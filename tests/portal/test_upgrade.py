@@ -73,6 +73,14 @@ def test_groups_releases_and_mobile_logs_are_kept(portal):
     assert [event["cause"] for event in events if event["kind"] == "client"] == ["network"]
 
 
+def test_the_registrys_history_begins_with_its_releases(portal):
+    newest, oldest = portal.get("registry/history", subject="ERR-702")["results"]
+
+    assert (newest["action"], oldest["kind"]) == ("release.publish", "added")
+    assert "Сбой" in [each["after"] for each in newest["differences"]]
+    assert portal.get("first-run") == {"open": False}
+
+
 def test_keys_keep_their_roles(portal):
     def status(key, path):
         return portal.client.get(path, headers={"Authorization": f"Bearer {FACTS['keys'][key]}"}).status_code

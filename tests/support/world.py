@@ -70,6 +70,7 @@ def built_world(actor, admin):
         _notes(made, send)
         made.preview_version = send(f"replay-jobs/{made.preview_id}", method="get")["version"]
         made.etag = admin.get(f"/api/v1/error-codes/{made.code}").headers["ETag"]
+        made.edit_id = send("registry/history", method="get")["results"][0]["id"]
         yield made
 
 

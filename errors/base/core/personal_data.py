@@ -140,7 +140,10 @@ HARMLESS = {
     "alerts_threshold": "direction unit environment team",
     "dead_letter_source": "service_name topics origin_topic group_id sealed_connection last_error",
     "insights_metric": "slug name description kind codes http_statuses routes services currency",
-    "registry_draft": "content imported_version",
+    "registry_draft": "content imported_version authors",
+    "registry_dismissedcode": "code",
+    "registry_edit": "subject before after action made_by",
+    "registry_exportbase": "name content",
     "registry_release": "version content summary note restored_from published_by",
     "replay_target": "kind service_name base_url allowed_paths allowed_methods health_path bootstrap_servers "
     "allowed_topics partitioner waived_codes secrets automatic_paused health_detail anonymous_paths "

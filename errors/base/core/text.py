@@ -14,6 +14,11 @@ def is_storable(text: str) -> bool:
     return "\x00" not in text if text.isascii() else not _UNSTORABLE.search(text)
 
 
+def folded(text: str) -> str:
+    """For searching: without letter case or the dots of ё."""
+    return composed(text).casefold().replace("ё", "е")
+
+
 def clean(text: str, limit: int | None = None) -> str:
     """Replaces NUL and lone surrogates, and cuts to `limit` characters with an ellipsis."""
     if limit is not None and len(text) > limit:

@@ -13,6 +13,7 @@ from errors.base.web.api import ApplicationViewSet, page_response
 from errors.registry import drafts
 from errors.registry.codes import canonical_code
 from errors.registry.content import PublishedCode, etag_of
+from errors.registry.endpoints.merging import BaseQuery, pop_choices
 from errors.registry.live import live_codes
 from errors.registry.models import Draft
 from errors.registry.validation import ErrorCodeSerializer
@@ -38,6 +39,10 @@ class RegistryViewSet(ApplicationViewSet):
     def if_match(self) -> str | None:
         return self.request.headers.get("If-Match")
 
+    def terms(self) -> drafts.Terms:
+        query = self.query(BaseQuery)
+        return drafts.Terms(choices=pop_choices(query), if_match=self.if_match, **query)
+
 
 def _row(code: str, entry: PublishedCode, live: dict[str, PublishedCode]) -> dict[str, Any]:
     return {"code": code, "state": drafts.state_of(entry, live.get(code)), **msgspec.to_builtins(entry)}
@@ -57,35 +62,37 @@ class CodeViewSet(RegistryViewSet):
 
     @extend_schema(summary="A code in the draft", responses=ErrorCodeSerializer)
     def retrieve(self, request: Request, code: str) -> Response:
-        content = drafts.draft_content(self.actor.application)
-        return self._response(code, drafts.entry_in(content, canonical_code(code)))
+        code = canonical_code(code)
+        return self._response(code, drafts.draft_content(self.actor.application).codes.get(code))
 
     @extend_schema(
         summary="Create a code, or replace its fields",
-        parameters=[IF_MATCH],
+        parameters=[BaseQuery, IF_MATCH],
         request=ErrorCodeSerializer,
         responses={200: ErrorCodeSerializer, 201: ErrorCodeSerializer},
     )
     def update(self, request: Request, code: str) -> Response:
         """`texts` are replaced whole. A field that is left out stays, or in a new code takes its default."""
         values = self.body(ErrorCodeSerializer)
-        entry, created = drafts.save_code(self.actor, code, values, replace=True, if_match=self.if_match)
+        entry, created = drafts.save_code(self.actor, code, values, replace=True, terms=self.terms())
         return self._response(code, entry, 201 if created else 200)
 
     @extend_schema(
         summary="Change a code",
-        parameters=[IF_MATCH],
+        parameters=[BaseQuery, IF_MATCH],
         request=ErrorCodeSerializer,
         responses=ErrorCodeSerializer,
     )
     def partial_update(self, request: Request, code: str) -> Response:
         """`texts` merge by language and field."""
         values = self.body(ErrorCodeSerializer)
-        return self._response(code, drafts.save_code(self.actor, code, values, if_match=self.if_match)[0])
+        return self._response(code, drafts.save_code(self.actor, code, values, terms=self.terms())[0])
 
-    @extend_schema(summary="Remove a code from the draft", parameters=[IF_MATCH], responses={204: None})
+    @extend_schema(
+        summary="Remove a code from the draft", parameters=[BaseQuery, IF_MATCH], responses={204: None}
+    )
     def destroy(self, request: Request, code: str) -> Response:
-        drafts.remove_code(self.actor, code, if_match=self.if_match)
+        drafts.remove_code(self.actor, code, terms=self.terms())
         return Response(status=204)
 
     @extend_schema(summary="Register a code from the inbox", request=None, responses=ErrorCodeSerializer)
@@ -96,14 +103,15 @@ class CodeViewSet(RegistryViewSet):
 
     @extend_schema(
         summary="Discard a code's unpublished changes",
-        parameters=[IF_MATCH],
+        parameters=[BaseQuery, IF_MATCH],
         request=None,
         responses=ErrorCodeSerializer,
     )
     @action(["post"], detail=True)
     def revert(self, request: Request, code: str) -> Response:
-        return self._response(code, drafts.revert_code(self.actor, code, if_match=self.if_match))
+        return self._response(code, drafts.revert_code(self.actor, code, terms=self.terms()))
 
-    def _response(self, code: str, entry: PublishedCode, status: int = 200) -> Response:
+    def _response(self, code: str, entry: PublishedCode | None, status: int = 200) -> Response:
+        entry = drafts.existing(entry, code)
         row = _row(canonical_code(code), entry, live_codes(self.actor.application.pk))
         return Response(row, status, headers={"ETag": etag_of(entry)})

@@ -8,11 +8,15 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from errors.base.core.problems import Invalid
 from errors.registry import publishing
 from errors.registry.diffs import diff
 from errors.registry.endpoints.codes import IF_MATCH, RegistryViewSet
+from errors.registry.endpoints.merging import RegistryChangeSerializer, RegistryProposalSerializer
 from errors.registry.front import wait_until_served
+from errors.registry.merging import Choices
 from errors.registry.models import Release
+from errors.registry.rollback import Rollback, restore
 from errors.registry.validation import Prose
 
 
@@ -33,19 +37,20 @@ class PublicationSerializer(ReleaseSerializer):
 class NewReleaseSerializer(serializers.Serializer):
     version = serializers.CharField(required=False, max_length=32, help_text="Any higher one.")
     note = Prose(publishing.MAX_NOTE)
-    restore = serializers.CharField(required=False, max_length=32, help_text="The version to roll back to.")
-
-
-class RegistryFieldChangeSerializer(serializers.Serializer):
-    field = serializers.CharField()
-    before = serializers.JSONField(allow_null=True)
-    after = serializers.JSONField(allow_null=True)
-
-
-class RegistryChangeSerializer(serializers.Serializer):
-    subject = serializers.CharField(help_text="A code, or `(settings)`.")
-    kind = serializers.CharField(help_text="`added`, `changed` or `removed`.")
-    differences = RegistryFieldChangeSerializer(many=True, source="fields")
+    restore = serializers.CharField(required=False, max_length=40, help_text="The version to roll back to.")
+    only = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="Codes, or ids from `releases/next`. The other changes stay in the draft.",
+    )
+    leave = serializers.ListField(
+        child=serializers.CharField(), required=False, help_text="Likewise: these stay in the draft."
+    )
+    take = serializers.ListField(
+        child=serializers.CharField(),
+        required=False,
+        help_text="With `restore`: the conflicts whose unpublished edits you give up, by id or code, or `*`.",
+    )
 
 
 class RegistryFindingSerializer(serializers.Serializer):
@@ -63,6 +68,13 @@ class ReleasePlanSerializer(RegistryDiffSerializer):
     live_version = serializers.CharField(allow_null=True)
     version = serializers.CharField(help_text="Proposed.")
     findings = RegistryFindingSerializer(many=True)
+    proposals = RegistryProposalSerializer(many=True, help_text="The changes one by one, with their authors.")
+
+
+class RollbackPlanSerializer(serializers.Serializer):
+    version = serializers.CharField(source="plan.version", help_text="Proposed.")
+    changes = RegistryChangeSerializer(many=True, source="plan.changes")
+    conflicts = RegistryProposalSerializer(many=True, help_text="Unpublished edits that stay in the draft.")
 
 
 @extend_schema_view(list=extend_schema(summary="List releases"))
@@ -80,8 +92,11 @@ class ReleaseViewSet(ListModelMixin, RegistryViewSet):
     def create(self, request: Request) -> Response:
         """With nothing to publish, the answer is 200 and the live release. A blocking check gives 422."""
         options = self.body(NewReleaseSerializer)
+        if options.keys() & ({"only", "leave"} if "restore" in options else {"take"}):
+            raise Invalid("`take` goes with `restore`; `only` and `leave` do not.")
         if old_version := options.pop("restore", ""):
-            made = publishing.restore(self.actor, old_version, if_match=self.if_match, **options)
+            choices = Choices(take=frozenset(options.pop("take", ())))
+            made = restore(self.actor, old_version, choices=choices, if_match=self.if_match, **options)
         else:
             made = publishing.publish(self.actor, if_match=self.if_match, **options)
         if made:
@@ -102,6 +117,13 @@ class ReleaseViewSet(ListModelMixin, RegistryViewSet):
     def retrieve(self, request: Request, version: str) -> Response:
         """`live` names the release in force."""
         return Response(ReleaseSerializer(publishing.find_release(self.actor.application, version)).data)
+
+    @extend_schema(summary="What rolling back to it would do", responses=RollbackPlanSerializer)
+    @action(detail=True)
+    def rollback(self, request: Request, version: str) -> Response:
+        """Send its `ETag` as `If-Match` to roll back only while the same version is live."""
+        rollback = Rollback.to(self.actor.application, version)
+        return Response(RollbackPlanSerializer(rollback).data, headers={"ETag": rollback.plan.etag})
 
     @extend_schema(summary="Compare two releases", responses=RegistryDiffSerializer)
     @action(detail=True, url_path="diff/<str:other>")

@@ -11,7 +11,8 @@ from errors.base.core.problems import Invalid
 from errors.base.core.text import clean
 from errors.base.jsontext import too_deep
 from errors.base.web.responses import as_problem
-from errors.registry.content import TEXT_PARTS
+from errors.registry.content import SETTINGS, TEXT_PARTS
+from errors.registry.files.columns import BASE
 from errors.registry.files.upload import Upload
 from errors.registry.validation import RegistrySettingsSerializer
 from errors.registry.versions import Version
@@ -49,6 +50,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _registry(document: dict[str, Any]) -> Upload:
     upload = Upload()
+    if base := document.pop(BASE, None):
+        upload.bases[SETTINGS] = clean(str(base), 40)
     for code, values in document.pop("codes").items():
         upload.add(code, code, values)
     try:

@@ -12,9 +12,12 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
 from errors.base.core import spreadsheets
+from errors.registry.content import Content
 from errors.registry.directory import directory_document
-from errors.registry.files import constants
+from errors.registry.files import constants, workbooks
+from errors.registry.files.columns import BASE
 from errors.registry.files.sheets import write_csv
+from errors.registry.history import remember_export
 from errors.registry.languages import served_language
 from errors.registry.live import Published
 from errors.registry.models import Draft
@@ -25,20 +28,23 @@ from errors.registry.taxonomy import Taxonomy
 KINDS = {
     "json": ("{app}-registry.json", "application/json"),
     "csv": ("{app}-registry.csv", spreadsheets.CONTENT_TYPE),
+    "xlsx": ("{app}-texts.xlsx", workbooks.CONTENT_TYPE),
     "typescript": ("errorCodes.ts", "text/plain; charset=utf-8"),
     "python": ("error_codes.py", "text/plain; charset=utf-8"),
     "directory": ("error-directory.{language}.json", "application/json"),
     "catalogue": ("{app}-catalogue.{language}.html", "text/html; charset=utf-8"),
 }
+# These can be imported again, so they name their base.
+EDITABLE = ("json", "csv", "xlsx")
 
 
 class Export(NamedTuple):
     name: str
     content_type: str
-    text: str
+    body: str | bytes
 
     def response(self, *, download: bool = True) -> HttpResponse:
-        response = HttpResponse(self.text, self.content_type)
+        response = HttpResponse(self.body, self.content_type)
         response["Content-Disposition"] = content_disposition_header(download, self.name) or ""
         return response
 
@@ -47,27 +53,34 @@ def export(actor: Actor, kind: str = "json", *, version: str = "", lang: str = "
     """By default the files that can be imported again hold the draft, and the others the live release."""
     actor.require(Draft.access.view)
     application = actor.application
-    release = release_at(application, version or ("draft" if kind in ("json", "csv") else "live"))
+    release = release_at(application, version or ("draft" if kind in EDITABLE else "live"))
     language = served_language(application, lang)
     audit(actor, "registry.export", release.version, after={"as": kind})
     name, content_type = KINDS[kind]
-    text = _text(kind, release, language, application)
-    return Export(name.format(app=application.slug, language=language), content_type, text)
+    if kind in EDITABLE:
+        body = _editable(kind, release.content, application)
+    else:
+        body = _generated(kind, release, language, application)
+    return Export(name.format(app=application.slug, language=language), content_type, body)
 
 
-def _text(kind: str, release: Published, language: str, application: Application) -> str:
+def _editable(kind: str, content: Content, application: Application) -> str | bytes:
+    base = remember_export(application, content)
+    if kind == "json":
+        return _as_json({BASE: base} | content.dump())
+    languages = list(dict.fromkeys([*application.languages, *content.languages()]))
+    return (write_csv if kind == "csv" else workbooks.write_workbook)(content, languages, base)
+
+
+def _generated(kind: str, release: Published, language: str, application: Application) -> str:
     match kind:
-        case "csv":
-            return write_csv(release.content, application.languages)
         case "typescript":
             return constants.typescript(release)
         case "python":
             return constants.python(release)
         case "directory":
             return _as_json(directory_document(release, language, application.languages))
-        case "catalogue":
-            return _catalogue(release, language, application)
-    return _as_json(release.content.dump())
+    return _catalogue(release, language, application)
 
 
 def _as_json(document: object) -> str:

@@ -1,4 +1,4 @@
-"""Brings a file into the draft: all of it or none."""
+"""Merges a file into the draft: what the file has changed since it was exported, all of it or none."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,37 +8,33 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
+from errors.base.access.models import Application
 from errors.base.core.problems import Invalid, TooLarge
-from errors.registry.content import Content, PublishedCode, etag_of
+from errors.registry import history
+from errors.registry.content import Content, etag_of
 from errors.registry.diffs import Change, diff
-from errors.registry.drafts import draft_of, edited, expect, locked_draft, store, with_settings
+from errors.registry.drafts import draft_of, expect, locked_draft, store
+from errors.registry.files import workbooks
+from errors.registry.files.columns import Headings
+from errors.registry.files.comparing import Comparison
 from errors.registry.files.documents import read_json
+from errors.registry.files.encodings import ENCODINGS
 from errors.registry.files.sheets import read_csv
-from errors.registry.files.upload import Upload
+from errors.registry.files.upload import Source, Upload
 from errors.registry.languages import served_language
-from errors.registry.live import live_release
+from errors.registry.merging import NO_CHOICES, Choices, Proposal, applied, asking
 from errors.registry.models import Draft
 from errors.registry.publishing import Plan
 
 MAX_FILE_MB = 10
 MAX_FILE_BYTES = MAX_FILE_MB * 1024 * 1024
-ENCODINGS = {"utf-8": "utf-8-sig", "windows-1251": "cp1251", "windows-1252": "cp1252", "utf-16": "utf-16"}
-
-
-@dataclass(frozen=True)
-class Source:
-    data: bytes
-    # The draft becomes exactly the file. Otherwise the file changes only what it names.
-    replace: bool = False
-    # Of texts that name none; by default the application's first.
-    lang: str = ""
-    encoding: str = "utf-8"
 
 
 @dataclass(frozen=True)
 class Import:
     before: Content
-    # Of publishing once the file is in.
+    proposals: list[Proposal]
+    # Of publishing once the file is in, less its unanswered conflicts.
     plan: Plan
     notes: list[str]
 
@@ -48,69 +44,71 @@ class Import:
 
     @property
     def etag(self) -> str:
-        return etag_of(self.before)
+        """An edit to anything that the file leaves alone does not change it."""
+        return etag_of([each.id for each in self.proposals])
 
 
-def preview_import(actor: Actor, source: Source) -> Import:
+def preview_import(actor: Actor, source: Source, *, choices: Choices = NO_CHOICES) -> Import:
     actor.require(Draft.access.change)
-    return _prepared(actor, draft_of(actor.application), source)
+    return _prepared(actor, draft_of(actor.application), source, choices)
 
 
 @transaction.atomic
-def import_file(actor: Actor, source: Source, *, if_match: str | None = None) -> Import:
+def import_file(
+    actor: Actor, source: Source, *, choices: Choices = NO_CHOICES, if_match: str | None = None
+) -> Import:
     draft = locked_draft(actor)
-    result = _prepared(actor, draft, source)
+    result = _prepared(actor, draft, source, choices)
     expect(if_match, result.etag)
-    store(actor, draft, result.plan.content, "registry.import", actor.application.slug)
+    choices.settled(result.proposals)
     if result.plan.imported_version != draft.imported_version:
         draft.imported_version = result.plan.imported_version
-        draft.save(update_fields=["imported_version"])
         audit(actor, "registry.import_version", draft.imported_version)
+    store(actor, draft, result.plan.content, "registry.import", actor.application.slug)
     return result
 
 
-def _prepared(actor: Actor, draft: Draft, source: Source) -> Import:
-    application, before = actor.application, Content.load(draft.content)
-    upload = _read(source, served_language(application, source.lang), before)
-    kept = {} if source.replace else before.codes
-    codes = {
-        code: edited(kept.get(code, PublishedCode()), values, application)
-        for code, values in upload.codes.items()
-    }
-    base = Content() if source.replace and upload.settings is not None else before
-    content = with_settings(base, upload.settings or {}).with_codes(kept | codes)
-    if upload.is_directory:
-        content = _with_directory_components(content, upload)
-        if kept.keys() & codes.keys():
-            upload.note(
-                _(
-                    "Existing codes keep their other languages and replay settings. "
-                    "If yours mean something else, replace the draft."
-                )
-            )
-    version = upload.version or draft.imported_version
-    return Import(before, Plan(application, live_release(application.pk), content, version), upload.notes)
+def _prepared(actor: Actor, draft: Draft, source: Source, choices: Choices) -> Import:
+    application, current = actor.application, Plan.of(actor.application, draft)
+    upload = _read(source, application, current.content)
+    exports = history.exported_states(application, set(upload.bases.values()))
+    comparison = Comparison(application, current.content, source, upload, exports)
+    proposals = history.with_authors(draft.authors, comparison.proposals())
+    baseless = [each for each in proposals if source.replace or comparison.export_of(each.subject) is None]
+    outdated = set() if source.replace else history.replaced_before(application, baseless)
+    if outdated:
+        note = _(
+            "The file does not say what it was exported from, and brings back earlier values in: %(names)s."
+        )
+        subjects = dict.fromkeys(each.subject for each in baseless if each.id in outdated)
+        upload.note(note % {"names": ", ".join(subjects)})
+    if source.ask:
+        doubtful = outdated | {each.id for each in baseless if history.undoes_a_colleague(actor, each)}
+        proposals = asking(proposals, lambda each: each.id in doubtful)
+    plan = current.with_content(applied(current.content, choices.taken(proposals)), upload.version)
+    return Import(current.content, proposals, plan, upload.notes)
 
 
-def _with_directory_components(content: Content, upload: Upload) -> Content:
-    """Phones are already being sent these."""
-    used = {content.codes[code].ui_component for code in upload.codes}
-    if new := sorted(used.difference(content.ui_components)):
-        upload.note(_("These become known UI components: %(names)s.") % {"names": ", ".join(new)})
-    return with_settings(content, {"ui_components": [*content.ui_components, *new]})
-
-
-def _read(source: Source, language: str, draft: Content) -> Upload:
+def _read(source: Source, application: Application, draft: Content) -> Upload:
     if len(source.data) > MAX_FILE_BYTES:
         raise TooLarge(_("The file is larger than %(n)s MB.") % {"n": MAX_FILE_MB})
-    try:
-        text = source.data.decode(ENCODINGS[source.encoding])
-    except UnicodeError as error:
-        cause = _("The file is not %(encoding)s text. Save it as CSV UTF-8 or JSON, or choose its encoding.")
-        raise Invalid(cause % {"encoding": source.encoding}) from error
-    is_json = text.lstrip().startswith(("{", "[{", "[\n", "[\r"))
-    upload = read_json(text, language) if is_json else read_csv(text, language, draft)
+    language = served_language(application, source.lang)
+    headings = Headings(language, frozenset([*application.languages, *draft.languages()]))
+    if source.data.startswith(workbooks.SIGNATURE):
+        upload = workbooks.read_workbook(source.data, headings, draft)
+    else:
+        text = _decoded(source)
+        is_json = text.lstrip().startswith(("{", "[{", "[\n", "[\r"))
+        upload = read_json(text, language) if is_json else read_csv(text, headings, draft)
     upload.raise_problems()
     if not upload.codes and not upload.settings:
         raise Invalid(_("The file holds no codes."))
     return upload
+
+
+def _decoded(source: Source) -> str:
+    try:
+        return source.data.decode(ENCODINGS[source.encoding])
+    except UnicodeError as error:
+        cause = _("The file is not %(encoding)s text. Save it as .xlsx or CSV UTF-8, or choose its encoding.")
+        raise Invalid(cause % {"encoding": source.encoding}) from error

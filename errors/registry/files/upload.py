@@ -17,12 +17,26 @@ from errors.registry.validation import ErrorCodeSerializer
 MAX_PROBLEMS = 100
 
 
+@dataclass(frozen=True)
+class Source:
+    data: bytes
+    # The draft becomes exactly the file, whatever its base. Otherwise the file changes only what it names.
+    replace: bool = False
+    # Of texts that name none; by default the application's first.
+    lang: str = ""
+    encoding: str = "utf-8"
+    # Where no base says what the file's author saw, undoing other people's work is a conflict.
+    ask: bool = False
+
+
 @dataclass
 class Upload:
     # Each code's validated fields, as far as the file gives them.
     codes: dict[str, dict[str, Any]] = field(default_factory=dict)
     # None for a format that cannot hold them.
     settings: dict[str, Any] | None = None
+    # By code or SETTINGS: the name of the export that it comes from.
+    bases: dict[str, str] = field(default_factory=dict)
     # Set by a directory response.
     is_directory: bool = False
     version: str = ""
@@ -31,7 +45,7 @@ class Upload:
     _places: dict[str, str] = field(default_factory=dict)
     _serializer: Serializer = field(default_factory=ErrorCodeSerializer)
 
-    def add(self, place: str, spelled: str, values: Any) -> None:
+    def add(self, place: str, spelled: str, values: Any, base: str = "") -> None:
         if len(self.codes) >= MAX_CODES:
             raise TooLarge(_("A registry holds at most %(n)s codes.") % {"n": MAX_CODES})
         try:
@@ -41,6 +55,8 @@ class Upload:
                     _("%(code)s is given twice. See %(place)s.") % {"code": code, "place": self._places[code]}
                 )
             self._places[code] = place
+            if base:
+                self.bases[code] = clean(base.lower(), 40)
             self.codes[code] = self._serializer.run_validation(values)
         except (Invalid, ValidationError) as error:
             self.refuse(place, as_problem(error))

@@ -7,13 +7,14 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
+from errors.base.core.text import folded
 from errors.base.web.forms import posted
 from errors.base.web.pages import PageRequest, page, render_page
-from errors.registry import drafts, usage
+from errors.registry import drafts, inbox, usage
 from errors.registry.codes import is_registrable
-from errors.registry.content import PublishedCode, etag_of
-from errors.registry.diffs import diff
+from errors.registry.content import PublishedCode
 from errors.registry.models import Draft
 from errors.registry.pages.forms import SettingsForm
 from errors.registry.publishing import Plan
@@ -29,7 +30,7 @@ def _render(request: PageRequest, tab: str, plan: Plan, **context: Any) -> HttpR
 def _searchable(code: str, entry: PublishedCode) -> str:
     texts = (part for text in entry.texts.values() for part in text.values())
     words = [code, entry.description, entry.owner, *entry.endpoints, *entry.exception_classes, *texts]
-    return "\n".join(words).casefold()
+    return folded("\n".join(words))
 
 
 @page(Draft.access.view)
@@ -40,7 +41,7 @@ def code_list(request: PageRequest) -> HttpResponse:
     entries = live | drafted
     after = request.GET.get("cursor", "")
     found = [
-        code for code in sorted(entries) if code > after and q.casefold() in _searchable(code, entries[code])
+        code for code in sorted(entries) if code > after and folded(q) in _searchable(code, entries[code])
     ]
     shown = found[:PAGE_SIZE]
     daily = usage.daily_logs(application, shown)
@@ -76,6 +77,7 @@ def code_map(request: PageRequest) -> HttpResponse:
     taken = {
         *content.codes,
         *plan.live_content.codes,
+        *inbox.dismissed_codes(application),
         *(seen.code for seen in usage.unregistered_codes(application)),
     }
     grid = [
@@ -110,23 +112,32 @@ def code_inbox(request: PageRequest) -> HttpResponse:
         for each in usage.unregistered_codes(application)
     ]
     unseen = [(code, plan.live_content.codes.get(code)) for code in usage.unseen_codes(application)]
-    return _render(request, "inbox", plan, sightings=sightings, unseen=unseen)
+    dismissed = inbox.dismissed_codes(application)
+    return _render(request, "inbox", plan, sightings=sightings, unseen=unseen, dismissed=dismissed)
+
+
+@page(Draft.access.change)
+@require_POST
+def code_dismiss(request: PageRequest) -> HttpResponse:
+    # In the address, because a browser rewrites line breaks in a form's values.
+    inbox.dismiss_code(request.actor, request.GET.get("code", ""))
+    return redirect("code-inbox")
+
+
+@page(Draft.access.change)
+@require_POST
+def code_undismiss(request: PageRequest) -> HttpResponse:
+    inbox.undismiss_code(request.actor, request.GET.get("code", ""))
+    return redirect("code-inbox")
 
 
 @page(Draft.access.change)
 def registry_settings(request: PageRequest) -> HttpResponse:
     plan = Plan.of(request.actor.application)
     form = SettingsForm(posted(request), plan.content)
-    overwritten = None
     if form.is_valid():
         with form.refusals():
-            try:
-                drafts.save_settings(request.actor, form.values(), if_match=form.cleaned_data["etag"])
-            except drafts.Stale:
-                current = drafts.draft_content(request.actor.application).without_codes()
-                overwritten = diff(current, drafts.with_settings(current, form.values()))
-                form.accept(etag_of(current))
-                raise
+            drafts.save_settings(request.actor, form.values(), terms=form.terms())
             messages.success(request, _("Saved to the draft."))
             return redirect("code-map")
-    return _render(request, "settings", plan, form=form, overwritten=overwritten)
+    return _render(request, "settings", plan, form=form)

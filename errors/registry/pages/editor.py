@@ -16,9 +16,9 @@ from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry import drafts, usage
 from errors.registry.codes import canonical_code, is_registrable, valid_code
 from errors.registry.content import PublishedCode, etag_of
-from errors.registry.diffs import change_of
 from errors.registry.models import Draft
 from errors.registry.pages.forms import CodeForm
+from errors.registry.pages.merging import run_or_ask
 from errors.registry.publishing import Plan
 from errors.registry.taxonomy import Taxonomy
 
@@ -30,22 +30,11 @@ def code_page(request: PageRequest, code: str) -> HttpResponse:
     entry, published = plan.content.codes.get(code), plan.live_content.codes.get(code)
     form = CodeForm(posted(request), code, plan.content, application)
     del form.fields["code"]
-    overwritten = None
     if request.method == "POST":
         request.actor.require(Draft.access.change)
     if form.is_valid():
         with form.refusals():
-            try:
-                # Someone may have removed the code while this page was open.
-                drafts.save_code(
-                    request.actor, code, form.values(), replace=not entry, if_match=form.cleaned_data["etag"]
-                )
-            except drafts.Stale:
-                current = drafts.draft_content(application).codes.get(code)
-                mine = drafts.edited(current or PublishedCode(), form.values(), application)
-                overwritten = [change_of(code, current, mine)]
-                form.accept(etag_of(current))
-                raise
+            drafts.save_code(request.actor, code, form.values(), terms=form.terms())
             return _saved(request, code)
     occurrences = _occurrences(request, code)
     if not (entry or published or occurrences["sources"] or form.is_bound):
@@ -64,7 +53,6 @@ def code_page(request: PageRequest, code: str) -> HttpResponse:
         place=f"{taxonomy.domain_name(taxonomy.domain(code))} · {taxonomy.layer_name(taxonomy.layer(code))}",
         team=taxonomy.team(code),
         findings=[finding for finding in plan.findings if finding.code == code],
-        overwritten=overwritten,
         **occurrences,
     )
 
@@ -77,7 +65,8 @@ def code_add(request: PageRequest) -> HttpResponse:
         with form.refusals():
             code = valid_code(form.cleaned_data["code"])
             try:
-                drafts.save_code(request.actor, code, form.values(), replace=True, if_match=etag_of(None))
+                unused = drafts.Terms(if_match=etag_of(None))
+                drafts.save_code(request.actor, code, form.values(), replace=True, terms=unused)
             except drafts.Stale as error:
                 raise Invalid(
                     _("%(code)s already exists. Choose another number.") % {"code": code}
@@ -101,7 +90,12 @@ def code_register(request: PageRequest) -> HttpResponse:
 @require_POST
 def code_remove(request: PageRequest) -> HttpResponse:
     code = valid_code(request.POST.get("code", ""))
-    drafts.remove_code(request.actor, code, if_match=request.POST.get("etag", ""))
+    if asked := run_or_ask(
+        request, _("Remove the code"), lambda terms: drafts.remove_code(request.actor, code, terms=terms)
+    ):
+        return asked
+    if code in drafts.draft_content(request.actor.application).codes:
+        return redirect("code", code)
     messages.success(request, _("%(code)s is removed from the draft.") % {"code": code})
     return redirect("codes")
 
@@ -110,11 +104,16 @@ def code_remove(request: PageRequest) -> HttpResponse:
 @require_POST
 def code_revert(request: PageRequest) -> HttpResponse:
     code = valid_code(request.POST.get("code", ""))
-    drafts.revert_code(request.actor, code, if_match=request.POST.get("etag", ""))
-    return _saved(request, code)
+    asked = run_or_ask(
+        request, _("Discard changes"), lambda terms: drafts.revert_code(request.actor, code, terms=terms)
+    )
+    return asked or _saved(request, code)
 
 
 def _saved(request: PageRequest, code: str) -> HttpResponse:
+    if code not in drafts.draft_content(request.actor.application).codes:
+        messages.info(request, _("%(code)s is removed from the draft.") % {"code": code})
+        return redirect("codes")
     messages.success(request, _("Saved to the draft."))
     return redirect("code", code)
 

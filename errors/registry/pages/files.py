@@ -1,6 +1,8 @@
 """Import with a preview, and downloads."""
 
 from base64 import b64encode
+from dataclasses import asdict
+from typing import Any
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -12,34 +14,25 @@ from errors.base.core.problems import Invalid, NotFound
 from errors.base.web.forms import posted, problems_on
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.registry.files.exporting import KINDS, export
-from errors.registry.files.importing import MAX_FILE_BYTES, Source, import_file, preview_import
+from errors.registry.files.importing import MAX_FILE_BYTES, import_file, preview_import
+from errors.registry.files.upload import Source
+from errors.registry.merging import Choices, Unsettled
 from errors.registry.models import Draft
 from errors.registry.pages.forms import ConfirmImportForm, UploadForm
+from errors.registry.pages.merging import near_and_far, posted_choices
 from errors.registry.publishing import Plan
 
 
 @page(Draft.access.change)
 def import_page(request: PageRequest) -> HttpResponse:
-    application = request.actor.application
-    form = UploadForm(application, posted(request), request.FILES or None)
-    result = confirmation = None
+    form = UploadForm(request.actor.application, posted(request), request.FILES or None)
     if form.is_valid():
         with problems_on(form):
             options = dict(form.cleaned_data)
-            data = options.pop("file").read(MAX_FILE_BYTES + 1)
-            result = preview_import(request.actor, Source(data, **options))
-            initial = options | {"content": b64encode(data).decode(), "etag": result.etag}
-            confirmation = ConfirmImportForm(application, initial=initial)
-    return render_page(
-        request,
-        "registry/import.html",
-        title=_("Codes"),
-        tab="import",
-        plan=Plan.of(application),
-        form=form,
-        result=result,
-        confirmation=confirmation,
-    )
+            return _preview(
+                request, Source(options.pop("file").read(MAX_FILE_BYTES + 1), ask=True, **options)
+            )
+    return _render(request, form=form)
 
 
 @page(Draft.access.change)
@@ -49,10 +42,31 @@ def import_confirm(request: PageRequest) -> HttpResponse:
     if not form.is_valid():
         raise Invalid(_("The preview is out of date. Upload the file again."))
     options = dict(form.cleaned_data)
-    etag, data = options.pop("etag"), options.pop("content")
-    import_file(request.actor, Source(data, **options), if_match=etag)
+    source = Source(options.pop("content"), ask=True, **options)
+    choices = posted_choices(request.POST, complete=True)
+    try:
+        import_file(request.actor, source, choices=choices)
+    except Unsettled:
+        return _preview(request, source, choices)
     messages.success(request, _("Saved to the draft."))
     return redirect("release-publish")
+
+
+def _preview(request: PageRequest, source: Source, choices: Choices | None = None) -> HttpResponse:
+    result = preview_import(request.actor, source)
+    carried = asdict(source) | {"content": b64encode(source.data).decode()}
+    return _render(
+        request,
+        result=result,
+        choices=choices,
+        findings=near_and_far(result.plan.findings, result.proposals),
+        confirmation=ConfirmImportForm(request.actor.application, initial=carried),
+    )
+
+
+def _render(request: PageRequest, **context: Any) -> HttpResponse:
+    plan = Plan.of(request.actor.application)
+    return render_page(request, "registry/import.html", title=_("Codes"), tab="import", plan=plan, **context)
 
 
 @page(Draft.access.view)
@@ -63,4 +77,4 @@ def download(request: PageRequest) -> HttpResponse:
     made = export(
         request.actor, kind, version=request.GET.get("version", ""), lang=request.GET.get("lang", "")
     )
-    return made.response(download=kind != "catalogue")
+    return made.response(download=kind != "catalogue" and "show" not in request.GET)

@@ -1,7 +1,7 @@
 """The registry's forms. They only carry values: the rules are in `validation`."""
 
 from base64 import b64decode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -15,8 +15,11 @@ from errors.base.access.models import Application
 from errors.base.web.forms import LinesField, problems_on
 from errors.base.web.responses import as_problem
 from errors.registry.content import TEXT_PARTS, Content, PublishedCode, ReplayPolicy, etag_of
-from errors.registry.files.importing import ENCODINGS
+from errors.registry.drafts import Terms
+from errors.registry.files.encodings import ENCODINGS
+from errors.registry.merging import NO_CHOICES, Choices, Proposal, Unsettled
 from errors.registry.pages.labels import LABELS
+from errors.registry.pages.merging import posted_choices
 from errors.registry.publishing import MAX_NOTE
 from errors.registry.taxonomy import Taxonomy
 from errors.registry.validation import MAX_MESSAGE, MAX_TITLE
@@ -28,25 +31,34 @@ def _lines(help_text: Any) -> LinesField:
     return LinesField(forms.CharField(), required=False, help_text=help_text)
 
 
+class TextField(forms.CharField):
+    """A browser sends each line break as two characters, which count as one."""
+
+    def to_python(self, value: Any) -> Any:
+        return super().to_python(value and value.replace("\r\n", "\n"))
+
+
 def _paragraph(**options: Any) -> forms.CharField:
-    return forms.CharField(required=False, widget=forms.Textarea({"rows": 2}), **options)
+    return TextField(required=False, widget=forms.Textarea({"rows": 2}), **options)
 
 
-class GuardedForm(forms.Form):
-    """Remembers what the person was looking at, so that a save never overwrites a newer one unseen."""
+class RegistryForm(forms.Form):
+    # Those of a change that met a conflict.
+    proposals: Sequence[Proposal] = ()
 
-    etag = forms.CharField(widget=forms.HiddenInput)
-
-    def accept(self, etag: str) -> None:
-        """Takes the newer etag once the conflict has been shown, so that a second save goes through."""
-        self.data = self.data.copy()  # type: ignore[attr-defined]
-        self.data["etag"] = etag
+    @property
+    def choices(self) -> Choices:
+        return posted_choices(cast(QueryDict, self.data)) if self.is_bound else NO_CHOICES
 
     @contextmanager
     def refusals(self) -> Iterator[None]:
         try:
             with problems_on(self):
-                yield
+                try:
+                    yield
+                except Unsettled as unsettled:
+                    self.proposals = unsettled.proposals
+                    raise
         except ValidationError as error:
             for name, detail in cast(dict[str, Any], error.detail).items():
                 while isinstance(detail, dict):
@@ -56,7 +68,22 @@ class GuardedForm(forms.Form):
                 )
 
 
-class CodeForm(GuardedForm):
+class BasedForm(RegistryForm):
+    """Remembers what the person was looking at, so that only what they changed is saved."""
+
+    etag = forms.CharField(widget=forms.HiddenInput)
+
+    def terms(self) -> Terms:
+        return Terms(base=self.cleaned_data["etag"], choices=self.choices)
+
+    def keep_line_breaks(self) -> None:
+        """A browser would drop them from a one-line field, and saving would then count that as an edit."""
+        for name, field in self.fields.items():
+            if isinstance(field.widget, forms.TextInput) and "\n" in f"{self[name].initial}{self[name].data}":
+                field.widget = forms.Textarea({"rows": 2} | field.widget.attrs)
+
+
+class CodeForm(BasedForm):
     code = forms.CharField(label=_("Code"), widget=forms.TextInput({"placeholder": "ERR-706"}))
     description = forms.CharField(required=False, help_text=_("For the team. Phones never get it."))
     ui_component = forms.ChoiceField()
@@ -95,11 +122,12 @@ class CodeForm(GuardedForm):
             {"": _("As its number says")} | {str(n): f"{n} · {taxonomy.layer_name(n)}" for n in range(10)},
         )
         for language in self.languages:
-            self.fields[f"title_{language}"] = forms.CharField(required=False, max_length=MAX_TITLE)
+            self.fields[f"title_{language}"] = TextField(required=False, max_length=MAX_TITLE)
             self.fields[f"message_{language}"] = _paragraph(max_length=MAX_MESSAGE)
             for part in TEXT_PARTS:
                 self.fields[f"{part}_{language}"].label = f"{LABELS[part]}, {language}"
                 self.initial[f"{part}_{language}"] = entry.texts.get(language, {}).get(part, "")
+        self.keep_line_breaks()
 
     def _offer(self, name: str, choices: dict[str, Any]) -> None:
         self.fields[name].choices = choices  # type: ignore[attr-defined]
@@ -109,13 +137,15 @@ class CodeForm(GuardedForm):
 
     def values(self) -> dict[str, Any]:
         data = self.cleaned_data
-        texts = {each: {part: data[f"{part}_{each}"] for part in TEXT_PARTS} for each in self.languages}
+        # The application may have gained a language while the form was open.
+        shown = [each for each in self.languages if f"message_{each}" in self.data]
+        texts = {each: {part: data[f"{part}_{each}"] for part in TEXT_PARTS} for each in shown}
         return {name: data[name] for name in PublishedCode.__struct_fields__ if name != "texts"} | {
             "texts": texts
         }
 
 
-class SettingsForm(GuardedForm):
+class SettingsForm(BasedForm):
     ui_components = _lines(_("One to a line. Add one only when the apps in the field can draw it."))
 
     def __init__(self, data: QueryDict | None, content: Content) -> None:
@@ -131,12 +161,13 @@ class SettingsForm(GuardedForm):
                     widget = forms.TextInput(
                         {"placeholder": hint, "aria-label": f"{LABELS[axis]} {digit}: {LABELS[part]}"}
                     )
-                    self.fields[f"{axis}_{digit}_{part}"] = forms.CharField(
+                    self.fields[f"{axis}_{digit}_{part}"] = TextField(
                         required=False,
                         max_length=100,
                         widget=widget,
                         initial=getattr(getattr(content, axis).get(str(digit)), part, ""),
                     )
+        self.keep_line_breaks()
 
     def tables(self) -> list[tuple[Any, list[list[forms.BoundField]]]]:
         return [
@@ -156,19 +187,28 @@ class SettingsForm(GuardedForm):
         return values
 
 
-class PublishForm(GuardedForm):
-    version = forms.CharField(label=_("Version"), required=False, max_length=32)
+class ReleaseForm(RegistryForm):
     note = _paragraph(label=_("What changed, and why"), max_length=MAX_NOTE)
+
+
+class PublishForm(ReleaseForm):
+    version = forms.CharField(
+        label=_("Version"), required=False, max_length=32, help_text=_("If empty, the one proposed above.")
+    )
 
 
 class ImportOptionsForm(forms.Form):
     replace = forms.BooleanField(
         label=_("Replace the whole draft"),
         required=False,
-        help_text=_("Otherwise the file changes only what it names, and an empty cell changes nothing."),
+        help_text=_(
+            "Otherwise only what was edited in the file is merged in, and an empty cell changes nothing."
+        ),
     )
     lang = forms.ChoiceField(label=_("Language of texts that name none"))
-    encoding = forms.ChoiceField(label=_("Encoding"), choices={name: name.upper() for name in ENCODINGS})
+    encoding = forms.ChoiceField(
+        label=_("Encoding of a CSV or JSON file"), choices={name: name.upper() for name in ENCODINGS}
+    )
 
     def __init__(self, application: Application, *data: Any, **options: Any) -> None:
         super().__init__(*data, **options)
@@ -178,11 +218,11 @@ class ImportOptionsForm(forms.Form):
 class UploadForm(ImportOptionsForm):
     field_order = ["file"]
     file = forms.FileField(
-        label=_("File"), help_text=_("JSON, CSV, or the answer of your own directory endpoint.")
+        label=_("File"), help_text=_("Excel, CSV, JSON, or the answer of your own directory endpoint.")
     )
 
 
-class ConfirmImportForm(ImportOptionsForm, GuardedForm):
+class ConfirmImportForm(ImportOptionsForm):
     # The previewed file, in Base64.
     content = forms.CharField()
 

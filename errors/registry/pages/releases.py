@@ -5,8 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
+from errors.base.core.problems import Invalid
 from errors.base.web.forms import posted
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.base.web.paging import newest_first
@@ -14,8 +14,10 @@ from errors.registry import publishing
 from errors.registry.content import Content
 from errors.registry.diffs import diff
 from errors.registry.models import Draft, Release
-from errors.registry.pages.forms import PublishForm
+from errors.registry.pages.forms import PublishForm, ReleaseForm
+from errors.registry.pages.merging import near_and_far, posted_choices
 from errors.registry.publishing import Plan
+from errors.registry.rollback import Rollback, restore
 
 
 @page(Draft.access.view)
@@ -71,16 +73,15 @@ def release_compare(request: PageRequest) -> HttpResponse:
 @page(Draft.access.change)
 def release_publish(request: PageRequest) -> HttpResponse:
     form = PublishForm(posted(request))
-    if form.is_valid():
+    choices = posted_choices(request.POST, complete=True) if form.is_bound else None
+    if choices and form.is_valid():
         with form.refusals():
-            data = form.cleaned_data
-            release = publishing.publish(
-                request.actor, version=data["version"], note=data["note"], if_match=data["etag"]
+            if not choices.take:
+                raise Invalid(_("Tick the changes to publish."))
+            return _published(
+                request, publishing.publish(request.actor, only=choices.take, **form.cleaned_data)
             )
-            return _published(request, release)
     plan = Plan.of(request.actor.application)
-    # Left empty, the version follows the diff if that has to be shown again.
-    form.fields["version"].widget.attrs["placeholder"] = plan.version
     return render_page(
         request,
         "registry/publish.html",
@@ -88,14 +89,30 @@ def release_publish(request: PageRequest) -> HttpResponse:
         tab="publish",
         plan=plan,
         form=form,
+        choices=choices,
+        findings=near_and_far(plan.findings, plan.proposals),
+        versions={step: str(plan.highest_version.bumped(step)) for step in ("major", "minor", "patch")},
     )
 
 
 @page(Draft.access.change)
-@require_POST
 def release_restore(request: PageRequest, version: str) -> HttpResponse:
-    return _published(
-        request, publishing.restore(request.actor, version, if_match=request.POST.get("etag", ""))
+    form = ReleaseForm(posted(request))
+    if form.is_valid():
+        with form.refusals():
+            seen, note = request.POST.get("etag", ""), form.cleaned_data["note"]
+            return _published(
+                request, restore(request.actor, version, note=note, choices=form.choices, if_match=seen)
+            )
+    rollback = Rollback.to(request.actor.application, version)
+    return render_page(
+        request,
+        "registry/restore.html",
+        title=_("Roll back to %(version)s") % {"version": rollback.restored.version},
+        parent=(_("Versions"), reverse("releases")),
+        rollback=rollback,
+        form=form,
+        choices=form.choices,
     )
 
 

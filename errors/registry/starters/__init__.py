@@ -4,9 +4,12 @@ import json
 from importlib.resources import files
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from errors.base.access.actors import SYSTEM, Actor
+from errors.base.access.audit import audit
 from errors.base.access.models import Application
+from errors.base.core.problems import Conflict
 from errors.registry.content import Content
 from errors.registry.diffs import diff, summary_of
 from errors.registry.drafts import locked_draft, store
@@ -29,6 +32,24 @@ def publish_starter(actor: Actor, name: str) -> Release | None:
     """Replaces the application's draft with a starter and publishes it. Repeating it is harmless."""
     store(actor, locked_draft(actor), starter_content(name), "registry.import", name)
     return publish(actor, note=STARTER_NOTE)
+
+
+def is_unstarted(application: Application) -> bool:
+    return not Draft.objects.filter(application=application, started=True).exists()
+
+
+@transaction.atomic
+def start_registry(actor: Actor, *, with_sample: bool) -> None:
+    """Publishes the sample, or an empty registry in its place. Refuses once there is work to lose."""
+    draft = locked_draft(actor)
+    if draft.started:
+        raise Conflict(_("The registry is already in use, so nothing was changed."))
+    draft.started = True
+    content = starter_content("default") if with_sample else Content()
+    if content == Content.load(draft.content):
+        audit(actor, "registry.start", actor.application.slug)
+    store(actor, draft, content, "registry.start", actor.application.slug)
+    publish(actor, note=STARTER_NOTE if with_sample else "")
 
 
 @transaction.atomic

@@ -1,6 +1,6 @@
 """Adding, changing and deleting metrics."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +10,7 @@ from errors.base.access.audit import audit, snapshot
 from errors.base.access.models import Application
 from errors.base.core.sql import lock_until_commit
 from errors.reporting.metrics.models import Metric, StandardMetricsGiven
-from errors.reporting.metrics.standard import STANDARD_METRICS
+from errors.reporting.metrics.standard import FOR_ANY_PRODUCT, STANDARD_METRICS
 
 # The slug is not among them: published releases, which never change, link codes by it.
 EDITABLE = [
@@ -55,6 +55,16 @@ def delete_metric(actor: Actor, slug: str) -> None:
     metric = actor.get(Metric.objects.select_for_update(), slug=slug)
     audit(actor, "metric.delete", slug, before=snapshot(metric))
     metric.delete()
+
+
+def delete_sample_metrics(actor: Actor, spared: Collection[str]) -> None:
+    """Deletes the standard metrics that need the sample's codes, unless they are edited or `spared`."""
+    metrics = Metric.objects.filter(application=actor.application).exclude(slug__in=spared)
+    for fields in STANDARD_METRICS:
+        standard = Metric(**fields)
+        as_given = {name: getattr(standard, name) for name in ("slug", *EDITABLE)}
+        if standard.slug not in FOR_ANY_PRODUCT and metrics.filter(**as_given).exists():
+            delete_metric(actor, standard.slug)
 
 
 def _save(metric: Metric, fields: Mapping[str, Any]) -> None:

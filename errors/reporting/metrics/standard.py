@@ -102,4 +102,6 @@ STANDARD_METRICS = [
     ),
 ]
 
+# These count something even when no code is linked to them.
+FOR_ANY_PRODUCT = ("report-success-rate", "user-friction-index", "mttr")
 STANDARD_TEXTS = {metric[text] for metric in STANDARD_METRICS for text in ("name", "description")}

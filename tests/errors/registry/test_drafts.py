@@ -9,6 +9,7 @@ from errors.base.access.models import AuditEntry
 from errors.registry import drafts
 from errors.registry.content import etag_of
 from errors.registry.live import live_codes, live_version
+from errors.registry.merging import Unsettled
 from errors.registry.publishing import publish
 from errors.registry.taxonomy import Taxonomy
 from tests.support.logs import add_log
@@ -91,8 +92,10 @@ def test_simultaneous_editors_lose_nothing_and_only_one_wins_a_code(transactiona
         try:
             barrier.wait()
             drafts.save_code(actor, f"40{number}", {"owner": "team"})
-            return drafts.save_code(actor, "702", {"owner": str(number)}, if_match=seen)[0].owner
-        except drafts.Stale:
+            return drafts.save_code(actor, "702", {"owner": str(number)}, terms=drafts.Terms(base=seen))[
+                0
+            ].owner
+        except Unsettled:
             return None
         finally:
             connection.close()
@@ -151,6 +154,20 @@ def test_the_inbox_holds_a_logged_code_until_it_is_published(editor, application
     assert waiting() == []
     never_seen = editor.get("/api/v1/registry/inbox").json()["never_seen"]
     assert live_codes(application.pk).keys() - set(never_seen) == {"ERR-702", "ERR-777"}
+
+
+def test_anything_can_be_dismissed_from_the_inbox_and_returned(editor, signed_in, application):
+    odd = add_log(application, error_code="нет/кода\n?" + "я" * 2000).error_code
+
+    def inbox():
+        lists = editor.get("/api/v1/registry/inbox").json()
+        return [row["code"] for row in lists["unpublished"]], lists["dismissed"]
+
+    signed_in("editor").post("/admin/codes/-/inbox/dismiss/", query_params={"code": odd})
+    assert inbox() == ([], [odd])
+    assert editor.post("/api/v1/registry/inbox/dismiss", {"code": "ERR-778"}).status_code == 404
+    editor.post("/api/v1/registry/inbox/undismiss", {"code": odd})
+    assert inbox() == ([odd], [])
 
 
 def test_reading_the_live_codes_again_costs_one_query(application, django_assert_num_queries):

@@ -10,7 +10,8 @@ from errors.base.access.actors import system_actor
 from errors.base.core.problems import Problem
 from errors.registry.drafts import draft_content, save_code, save_settings
 from errors.registry.files.exporting import export
-from errors.registry.files.importing import Source, import_file, preview_import
+from errors.registry.files.importing import import_file, preview_import
+from errors.registry.files.upload import Source
 from errors.registry.publishing import publish
 from errors.registry.starters import STARTERS, starter_content
 
@@ -140,6 +141,31 @@ def test_a_preview_saves_nothing_and_guards_the_import(editor, actor):
     save_code(actor, "702", {"http_status": 409})
 
     assert send(editor, CLEAN, headers={"If-Match": preview["ETag"]}).status_code == 412
+    preview = send(editor, CLEAN, "preview=true")
+    save_code(actor, "704", {"owner": "unrelated"})
+    assert send(editor, CLEAN, headers={"If-Match": preview["ETag"]}).status_code == 200
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["Comment on title", "Old title", "title_old", "Message length", "Комментарий к заголовку", "Note"],
+)
+def test_a_column_of_someones_own_is_ignored(editor, heading):
+    answer = send(editor, f"code,English title,{heading}\n702,Oops,too long").json()
+
+    assert answer["notes"] == [f"“{heading}” is ignored."]
+    assert [each["field"] for each in answer["changes"][0]["differences"]] == ["texts.en.title"]
+
+
+def test_the_command_line_shows_a_conflict_and_takes_an_answer(actor, tmp_path):
+    file = tmp_path / "registry.json"
+    file.write_text(registry("export").replace("Нет доступа", "Закрыто"))
+    save_code(actor, "403", {"texts": {"ru": {"title": "Нельзя"}}})
+
+    assert "draft: 'Нельзя'\n  file: 'Закрыто'" in registry("import", file, "--dry-run")
+    with pytest.raises(Problem, match="ERR-403"):
+        registry("import", file)
+    assert "'Нельзя' -> 'Закрыто'" in registry("import", file, "--take", "ERR-403")
 
 
 def test_a_hand_made_directory_moves_in_and_its_version_keeps_rising(editor, directory):
@@ -163,7 +189,7 @@ def test_an_export_imports_into_another_application_unchanged(actor, other_appli
     @given(st.text(st.sampled_from("=+-@'\",;\t\r\n\\ яa1\u2028"), max_size=12))
     def check(text):
         save_code(actor, "702", {"texts": {"de": {"title": text}}, "runbook": text, "layer": 0})
-        import_file(other, Source(export(actor, kind).text.encode(), replace=True))
+        import_file(other, Source(export(actor, kind).body.encode(), replace=True))
         assert draft_content(other_application) == draft_content(actor.application)
 
     check()

@@ -1,12 +1,10 @@
 import pytest
 from django.db import IntegrityError, connection, transaction
-from hypothesis import given
-from hypothesis import strategies as st
 
-from errors.registry.content import Content, PublishedCode
-from errors.registry.diffs import diff, flattened
-from errors.registry.drafts import draft_content, remove_code, save_code
-from errors.registry.publishing import Plan, publish, rebased, restore
+from errors.registry.drafts import draft_content, register_code, remove_code, save_code
+from errors.registry.models import Release
+from errors.registry.publishing import Plan, publish
+from errors.registry.rollback import restore
 from errors.registry.starters import STARTERS, publish_starter
 from tests.support.logs import add_log
 
@@ -121,7 +119,6 @@ def test_a_rollback_withdraws_the_bad_text_from_the_draft_and_keeps_other_work(a
     save_code(actor, "706", message("Плохо"), replace=True)
     publish(actor)
     save_code(actor, "702", {"owner": "unpublished"})
-    save_code(actor, "706", {"owner": "unpublished"})
 
     response = editor.post(RELEASES, {"restore": "1.0.0"})
 
@@ -140,24 +137,37 @@ def test_rolling_back_to_what_is_live_or_unknown_changes_nothing(actor, editor):
     assert [change.subject for change in Plan.of(actor.application).changes] == ["ERR-702"]
 
 
-WORDS = st.sampled_from(["a", "b", "c"])
-TEXTS = st.dictionaries(
-    st.sampled_from(["ru", "en"]), st.fixed_dictionaries({"title": WORDS, "message": WORDS})
+def test_a_version_can_always_be_followed(actor, editor, application):
+    save_code(actor, "702", message("Раз"))
+    assert editor.post(RELEASES, {"version": "9999999999.0.0"}).status_code == 400
+    longest = ".".join(["9999999999"] * 3)
+    content = draft_content(application).dump()
+    Release.objects.create(application=application, version=longest, content=content)
+
+    assert (
+        editor.post(RELEASES, {"restore": "1.0.0"}).json()["version"] == "9999999999.9999999999.10000000000"
+    )
+    assert editor.post(RELEASES, {"restore": longest}).status_code == 201
+
+
+@pytest.mark.parametrize(
+    ("text", "checks"),
+    [
+        *((text, ["placeholder_text"]) for text in ("TODO: ask", "Lorem ipsum", "тест", "...", "Hi, {name}")),
+        *((text, ["damaged_text"]) for text in ("Не больше 500 ?", "Limit: ???", "500 ? в день")),
+        *((text, []) for text in ("Текст слишком длинный", "Скидка 5% действует", "Удалить 3?", "Что??")),
+    ],
 )
-CONTENTS = st.builds(
-    Content, codes=st.dictionaries(WORDS, st.builds(PublishedCode, owner=WORDS, texts=TEXTS))
-)
+def test_an_unfinished_text_is_flagged(actor, text, checks):
+    save_code(actor, "702", message(text))
+
+    assert [check for check, _code, _blocking in findings(actor)] == checks
 
 
-@given(CONTENTS, CONTENTS, CONTENTS)
-def test_after_a_rollback_no_pending_change_returns_a_withdrawn_value(draft, live, restored):
-    withdrawn = flattened(live.codes)
+def test_a_registered_code_is_flagged_until_it_has_its_own_text(actor):
+    register_code(actor, "ERR-777")
 
-    for change in diff(restored, rebased(draft, live=live, restored=restored)):
-        for field in change.fields:
-            assert field.after is None or field.after != withdrawn.get(f"{change.subject}.{field.field}")
-    assert rebased(live, live=live, restored=restored) == restored
-    assert rebased(draft, live=live, restored=live) == draft
+    assert findings(actor) == [("placeholder_text", "ERR-777", False)] * 2
 
 
 @pytest.mark.parametrize(

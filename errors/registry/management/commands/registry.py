@@ -1,3 +1,4 @@
+import sys
 from argparse import FileType
 from typing import Any
 
@@ -10,8 +11,12 @@ from errors.base.core.text import clean
 from errors.registry import publishing
 from errors.registry.checks import Finding
 from errors.registry.diffs import Change
+from errors.registry.files.encodings import ENCODINGS
 from errors.registry.files.exporting import KINDS, export
-from errors.registry.files.importing import ENCODINGS, MAX_FILE_BYTES, Source, import_file, preview_import
+from errors.registry.files.importing import MAX_FILE_BYTES, import_file, preview_import
+from errors.registry.files.upload import Source
+from errors.registry.merging import Choices
+from errors.registry.rollback import restore
 from errors.registry.starters import STARTERS, starter_file
 
 
@@ -23,11 +28,19 @@ class Command(BaseCommand):
         actions = parser.add_subparsers(dest="action", required=True)
         load = actions.add_parser("import", help="bring a file into the draft")
         load.add_argument("--dry-run", action="store_true", help="show the changes and make none")
+        for name, effect in (("take", "the file wins these conflicts"), ("leave", "the draft keeps these")):
+            load.add_argument(
+                f"--{name}",
+                action="append",
+                default=[],
+                metavar="CODE",
+                help=f"{effect}; an id, a code or '*'",
+            )
         check = actions.add_parser("check", help="check the draft, as it is or with a file imported")
         check.add_argument("--strict", action="store_true", help="fail on warnings too")
         for action in (load, check):
             action.add_argument(
-                "file", nargs="?", type=FileType("rb"), help="JSON or CSV; - is standard input"
+                "file", nargs="?", type=FileType("rb"), help="JSON, CSV or .xlsx; - is standard input"
             )
             action.add_argument("--starter", choices=STARTERS, help="use a starter registry as the file")
             action.add_argument("--replace", action="store_true", help="the draft becomes exactly the file")
@@ -38,7 +51,9 @@ class Command(BaseCommand):
         publish = actions.add_parser("publish", help="publish the draft, or roll back")
         publish.add_argument("--release", default="", help="the new version, if not the proposed one")
         publish.add_argument("--note", default="")
-        publish.add_argument("--restore", metavar="VERSION", help="the version to roll back to")
+        part = publish.add_mutually_exclusive_group()
+        part.add_argument("--only", action="append", metavar="CODE", help="the rest stays in the draft")
+        part.add_argument("--restore", metavar="VERSION", help="the version to roll back to")
         for action in (load, check, write):
             action.add_argument("--lang", default="")
         for action in (load, check, write, publish):
@@ -51,7 +66,16 @@ class Command(BaseCommand):
         source = _source(options)
         if source is None:
             raise Invalid("Name a file or a --starter.")
-        result = (preview_import if options["dry_run"] else import_file)(actor, source)
+        choices = Choices(frozenset(options["take"]), frozenset(options["leave"]))
+        result = preview_import(actor, source, choices=choices)
+        for each in result.proposals:
+            if choices.answer(each) is None:
+                self.stdout.write(
+                    f"conflict {each.id} in {each.subject} {each.field}\n"
+                    f"  draft: {each.before!r}\n  file: {each.after!r}\n  Answer with --take or --leave."
+                )
+        if not options["dry_run"]:
+            result = import_file(actor, source, choices=choices)
         self._report(result.changes, result.plan.findings, result.notes)
         if result.changes:
             self.stdout.write("Nothing was saved." if options["dry_run"] else "Saved to the draft.")
@@ -68,14 +92,17 @@ class Command(BaseCommand):
 
     def _export(self, actor: Actor, options: dict[str, Any]) -> None:
         made = export(actor, options["kind"], version=options["release"], lang=options["lang"])
-        self.stdout.write(made.text, ending="")
+        if isinstance(made.body, bytes):
+            sys.stdout.buffer.write(made.body)
+        else:
+            self.stdout.write(made.body, ending="")
 
     def _publish(self, actor: Actor, options: dict[str, Any]) -> None:
-        chosen = {"version": options["release"], "note": clean(options["note"], publishing.MAX_NOTE)}
+        version, note = options["release"], clean(options["note"], publishing.MAX_NOTE)
         if options["restore"]:
-            release = publishing.restore(actor, clean(options["restore"]), **chosen)
+            release = restore(actor, clean(options["restore"]), version=version, note=note)
         else:
-            release = publishing.publish(actor, **chosen)
+            release = publishing.publish(actor, version=version, note=note, only=options["only"])
         self.stdout.write(
             f"Published {release}." if release else "Nothing has changed, so no release was made."
         )
