@@ -65,7 +65,9 @@ def log_record(chance: random.Random, when: datetime, *, products: int = 4) -> b
     payload = {"registry_id": reference, "products": items, "price": chance.randrange(10**5) / 100}
     if chance.random() < 0.05:
         payload["refreshToken"] = f"{chance.getrandbits(128):x}"
-    frames = (_FRAME.format(place=chance.choice(PLACES), line=chance.randrange(400)) for _ in range(3))
+    # The innermost frame decides the group.
+    places = [*chance.choices(PLACES, k=2), f"{problem.split()[0]}_{route.rpartition('/')[2]}"]
+    frames = (_FRAME.format(place=place, line=chance.randrange(400)) for place in places)
     record = {
         "timestamp": when.isoformat(timespec="milliseconds"),
         "correlation_id": str(UUID(int=chance.getrandbits(128), version=4)),

@@ -2,7 +2,7 @@
 
 from errors.base.scheduling.scheduler import WATCHES
 from errors.console.groups import retention as group_retention
-from errors.console.groups.following import TRIAGE_FEED
+from errors.console.groups.models import TRIAGE_FEED
 from errors.console.logs.api import REPLAY_MEMBERS
 from errors.console.logs.log_page import LOG_PANELS
 from errors.console.timeline.events import MORE_EVENTS

@@ -19,7 +19,7 @@ from errors.ingest.work import work_of
 from errors.ingest.writing import LogRow
 from errors.logs import originals
 from errors.logs.clocks import when_it_happened
-from errors.logs.grouping import Series, group_and_series_ids, title_of
+from errors.logs.grouping import Series, bug_of
 from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
 from errors.logs.noise import is_noise
@@ -71,13 +71,14 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         shown["screen"] = Mentions(user_id).replace_in_route(shown["screen"], own=True)
     code = rules.codes.get(shown["error_code"])
     status = record.http_status or (code.http_status if code else None)
+    extra = clean(masked.extra.decode(errors="replace"))
+    bug = bug_of(rules.application_id, shown, route=route, extra=extra)
     series = Series(
-        rules.application_id,
+        bug.id,
         shown["service_name"],
         shown["error_code"],
         shown["exception_class"],
         route,
-        title_of(shown["message"], user_id),
         shown["environment"],
         shown["release"],
         shown["screen"],
@@ -102,10 +103,11 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     return LogRow._make(
         [
             receipt_key(record, rules),
-            series.title,
+            bug.title,
             status,
             rules.application_id,
-            *group_and_series_ids(series),
+            bug.id,
+            series.id,
             arrival.received_at,
             timestamp,
             operation_fingerprint(record, rules),
@@ -115,13 +117,15 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
             shown["timestamp"] if bad_timestamp else "",
             route,
             json.dumps(shown_headers) if headers else "",
-            clean(masked.extra.decode(errors="replace")),
+            extra,
             masked.body,
             original,
             *_text_columns(shown),
             *work_of(record, rules, failed_at=timestamp),
             user_segment,
             series.is_noise,
+            bug.exception_class,
+            bug.frame,
         ]
     )
 

@@ -54,6 +54,10 @@ class ReportedLogSerializer(serializers.Serializer):
     exception_class = optional_text()
     message = optional_text()
     stack_trace = optional_text()
+    fingerprint = serializers.JSONField(
+        required=False, help_text="Text, or a list of texts. A service's logs with the same one form a group."
+    )
+    message_template = optional_text("The logger's format string. Groups logs that have no stack trace.")
     http_status = serializers.IntegerField(required=False)
     environment = optional_text()
     release = optional_text()

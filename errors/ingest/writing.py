@@ -32,7 +32,7 @@ class LogRow(NamedTuple):
     """The composite type `incoming_log`, member for member."""
 
     key: bytes | None
-    # What its Series has that a log has not.
+    # What its group and series have that a log has not.
     title: str
     series_status: int | None
     # From here on, a row of ErrorLog less its id.
@@ -78,6 +78,9 @@ class LogRow(NamedTuple):
     user_segment: int | None
     # Its Series'.
     is_noise: bool
+    # Its group's.
+    root_class: str
+    frame: str
 
 
 COLUMNS = LogRow._fields[LogRow._fields.index("application_id") : LogRow._fields.index("user_segment")]

@@ -1,44 +1,54 @@
 """Which group and series a log belongs to.
 
-Ids are hashes, so ingest needs no look-up. Any change to what they hash takes a new RULE_VERSION, and so does
-one that gives most messages another title: new logs then start new groups, and the old ones stay as they are.
+Ids are hashes, so ingest needs no look-up. A change to what they hash takes a new RULE_VERSION, and a
+migration that lists the stored groups as `FormerGroup`s, so that new logs find them again.
 """
 
 import hashlib
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from errors.base.core.mentions import Mentions
+from errors.base.core.text import clean
+from errors.base.jsontext import MalformedJson, leaves, members, text
+from errors.logs.titles import telling_title, title_of, title_of_template
+from errors.logs.traces.blame import blame
+from errors.logs.traces.reading import read_trace
 
-RULE_VERSION = 1
-TITLE_LENGTH = 300
+RULE_VERSION = 2
 # Small enough for a JavaScript number.
 ID_BITS = 52
-
-# After these words, quotes hold a name from the code or the schema, and another name is another bug.
-_NAMING = ("column", "relation", "constraint", "table", "attribute", "argument", "named")
-_NAME = "(?:{}) [\\w.]+ [\"']".format("|".join(rf"(?<={word}\ .)" for word in _NAMING))
-# The line is cut first, so a quote or a bracket may end with it.
-_VARIABLE = re.compile(
-    rf"""
-    " (?<!\w.) (?!{_NAME}) [^"]* "? | ' (?<!\w.) (?!{_NAME}) [^']* '? | « [^»]* »?
-    | \{{ (?:.*\}}(?![,\]])|.*) | \[ (?=[\[{{(]) (?:.*\](?!,)|.*) | \[ [^\]]* \]? | \( (?<==.) [^)]* \)?
-    | \b[a-z]+://\S+
-    | (?<![\w$.+-]) [a-zA-Z_$.+-]*+ [\d@] (?:[\w@+-]|[.:](?=\w))*
-    """,
-    re.VERBOSE,
+NAME_LENGTH = 200
+FINGERPRINT_LENGTH = 2000
+# The columns that a log's group is found from.
+GROUPED_BY = (
+    *("application_id", "service_name", "error_code", "exception_class", "route"),
+    *("message", "stack_trace", "user_id", "extra"),
 )
-_LIST = re.compile("…(?:, ?…)+")
+
+# In a fingerprint, Sentry's word for what the log would be grouped by without one.
+_is_default = re.compile(r"\{\{ ?default ?\}\}").fullmatch
+_CLASS_PREFIX = re.compile(r"^.*[.:\\$+]")
+
+
+class Bug(NamedTuple):
+    """A log's group."""
+
+    id: int
+    # Of the root cause.
+    exception_class: str
+    frame: str
+    title: str
 
 
 class Series(NamedTuple):
-    application_id: int
+    group_id: int
     service_name: str
     error_code: str
     exception_class: str
     route: str
-    title: str
     environment: str
     release: str
     screen: str
@@ -46,22 +56,63 @@ class Series(NamedTuple):
     from_replay: bool = False
     is_noise: bool = False
 
-
-def title_of(message: str, user_id: str = "") -> str:
-    """The first line, with the user's id, quoted text, lists, URLs and anything holding a digit replaced."""
-    if user_id and user_id in (head := message[: TITLE_LENGTH + len(user_id)]):
-        # As a digit, it gives the title that an id with digits gives.
-        message = Mentions(user_id).replace(head, "0", own=True)
-    title = _VARIABLE.sub("…", message[:TITLE_LENGTH].strip().partition("\n")[0].rstrip())
-    return _LIST.sub("…", title) if "…," in title else title
+    @property
+    def id(self) -> int:
+        return _hashed(self)
 
 
-@lru_cache(maxsize=8192)
-def group_and_series_ids(series: Series) -> tuple[int, int]:
-    group = series[: Series._fields.index("title") + 1]
-    return _hashed(group), _hashed(series)
+def bug_of(application_id: int, log: Mapping[str, str], *, route: str, extra: str) -> Bug:
+    fingerprint, template = _hints(extra)
+    bug = _by_frame(application_id, log, route, template) or by_message(application_id, log, route, template)
+    if not fingerprint:
+        return bug
+    parts = "\0".join(str(bug.id) if _is_default(part) else part for part in fingerprint)
+    key = (RULE_VERSION, application_id, log["service_name"], "given", parts[:FINGERPRINT_LENGTH])
+    return bug._replace(id=_hashed(key))
 
 
+def stored_bug(log: Mapping[str, Any]) -> Bug:
+    """What today's rule makes of a stored log's GROUPED_BY."""
+    return bug_of(log["application_id"], log, route=log["route"], extra=log["extra"])
+
+
+def by_message(application_id: int, log: Mapping[str, str], route: str, template: str = "") -> Bug:
+    """Without a template this is all of rule 1, so it keeps that rule's ids."""
+    user_id, name = log["user_id"], log["exception_class"]
+    title = title_of_template(template, user_id) if template else title_of(log["message"], user_id)
+    key = (1, application_id, log["service_name"], log["error_code"], name, route, title)
+    return Bug(_hashed(key), name, "", title)
+
+
+def _by_frame(application_id: int, log: Mapping[str, str], route: str, template: str) -> Bug | None:
+    outermost = read_trace(log["stack_trace"]) if log["stack_trace"] else None
+    if not (outermost and (found := blame(outermost))):
+        return None
+    name, message = log["exception_class"], log["message"]
+    if found.root is not outermost or not name:
+        # Go's errors have no class, whatever their text looks like.
+        raised, said = ("", "") if found.frame.path.endswith(".go") else found.root.class_and_message()
+        name = raised[:NAME_LENGTH] or name
+        message = (said if found.root is not outermost else message) or message or said
+    title = telling_title(message, log["user_id"])
+    place = (found.label, found.source[:NAME_LENGTH], (route or title) if found.is_vague else "")
+    kind = _CLASS_PREFIX.sub("", name) if name else title_of_template(template, log["user_id"])
+    key = (RULE_VERSION, application_id, log["service_name"], log["error_code"], kind, *place)
+    return Bug(_hashed(key), name, clean(found.label, NAME_LENGTH), title)
+
+
+def _hints(extra: str) -> tuple[list[str], str]:
+    """The record's `fingerprint` and `message_template`, which stay among its other fields."""
+    if '"fingerprint"' in extra or '"message_template"' in extra:
+        with suppress(MalformedJson):
+            given = members(extra.encode())
+            parts = [clean(part) for _, part in leaves(given.get("fingerprint", b"null")) if part]
+            template = clean(text(given.get("message_template", b"null")))
+            return [] if all(map(_is_default, parts)) else parts, template
+    return [], ""
+
+
+@lru_cache(maxsize=16384)
 def _hashed(fields: tuple[object, ...]) -> int:
-    digest = hashlib.sha256("\x00".join(map(str, (RULE_VERSION, *fields))).encode()).digest()
+    digest = hashlib.sha256("\x00".join(map(str, fields)).encode()).digest()
     return int.from_bytes(digest[:8]) >> (64 - ID_BITS)

@@ -17,24 +17,40 @@ def unchecked_key(to: type[models.Model]) -> models.ForeignKey:
 
 
 class LogGroup(models.Model):
-    """Logs with one cause. The id is a hash of the fields that define it; see `grouping`."""
+    """Logs with one cause. The id is a hash of what defines it; see `grouping`.
+
+    A merge leaves each row its own counts and moves only its series, so reach its logs through `series`.
+    """
 
     id = models.BigIntegerField(primary_key=True)
     application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
     rule_version = models.SmallIntegerField()
     service_name = models.TextField()
     error_code = models.TextField()
+    # Of the root cause, which a log's own class may wrap.
     exception_class = models.TextField()
+    # The innermost frame of the application's own, such as "shop/cart.py in total". Empty without one.
+    frame = models.TextField(db_default="")
+    # Empty when its logs have several.
     route = models.TextField()
-    # The message without its variable parts.
+    # A recent message without its variable parts.
     title = models.TextField()
     logs = models.BigIntegerField()
     # By when the logs happened.
     first_seen = models.DateTimeField()
     last_seen = models.DateTimeField()
+    # The group that shows its logs, which is never itself merged.
+    merged_into = models.ForeignKey(
+        "self", models.DO_NOTHING, null=True, related_name="members", db_constraint=False, db_index=False
+    )
 
     class Meta:
         db_table = "log_group"
+        indexes = [
+            models.Index(
+                fields=["merged_into"], condition=models.Q(merged_into__isnull=False), name="merged_groups"
+            )
+        ]
 
 
 class LogSeries(models.Model):
@@ -42,9 +58,12 @@ class LogSeries(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
     application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
+    # The group that shows it, and the one that ingest put it in. They differ after a merge.
     group = models.ForeignKey(LogGroup, models.DO_NOTHING, related_name="series", db_constraint=False)
+    origin = models.ForeignKey(LogGroup, models.DO_NOTHING, related_name="own_series", db_constraint=False)
     service_name = models.TextField()
     error_code = models.TextField()
+    exception_class = models.TextField(db_default="")
     route = models.TextField()
     environment = models.TextField()
     release = models.TextField()
@@ -116,6 +135,7 @@ class ErrorLog(models.Model):
 
     id = models.BigIntegerField(primary_key=True)
     application = unchecked_key(Application)
+    # Its series' `origin`.
     group = unchecked_key(LogGroup)
     series = unchecked_key(LogSeries)
     received_at = models.DateTimeField()

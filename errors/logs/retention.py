@@ -53,7 +53,7 @@ def expire(before: datetime) -> bool:
 def _forget_titles(before: datetime) -> bool:
     """A title is made of a message, so it goes with the group's last log. A new log brings it back."""
     logs = ErrorLog.objects.filter(series=OuterRef("pk")).exclude(no_replay=NoReplay.ERASED)
-    in_use = LogSeries.objects.filter(Exists(logs), group=OuterRef("pk"))
+    in_use = LogSeries.objects.filter(Exists(logs), origin=OuterRef("pk"))
     unused = LogGroup.objects.filter(~Exists(in_use), last_seen__lt=before + MAX_CLOCK_LEAD).exclude(title="")
     locked = list(unused.select_for_update(skip_locked=True).values_list("pk", flat=True)[:TITLE_BATCH])
     # Asked again under the lock, since a log may have come meanwhile.

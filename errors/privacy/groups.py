@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from errors.base.access.models import Application
 from errors.base.core.mentions import Mentions
 from errors.base.core.personal_data import scrubbed_columns
+from errors.logs.grouping import GROUPED_BY, stored_bug
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, NoReplay
 from errors.privacy.blanking import LOG_BATCH, logs_of, scrub_logs, wait_for_readers
 from errors.privacy.models import Erasure
@@ -23,17 +24,19 @@ def count_groups(application: Application, user: Mentions) -> int:
         {
             *(group.pk for group in theirs.only("pk") if not _has_other_logs(group, user)),
             *(group.pk for group, _ in _scrubbed(LogGroup, application, user)),
-            *(series.group_id for series, _ in _scrubbed(LogSeries, application, user)),
+            *(series.origin_id for series, _ in _scrubbed(LogSeries, application, user)),
         }
     )
 
 
 def clean_groups(erasure: Erasure, user: Mentions) -> bool:
-    """A title is a log's message, so it is this user's data unless another user's log shares it."""
+    """A title is made of a log's message, so it is made again from another user's log, or left empty."""
     batch, erasure.group_ids = erasure.group_ids[:GROUP_BATCH], erasure.group_ids[GROUP_BATCH:]
     if batch:
-        groups = LogGroup.objects.filter(pk__in=batch)
-        _lock_groups([group.pk for group in groups if not _has_other_logs(group, user)]).update(title="")
+        titles = {group.pk: _title_without(group, user) for group in LogGroup.objects.filter(pk__in=batch)}
+        _lock_groups(batch)
+        for group_id, title in titles.items():
+            LogGroup.objects.filter(pk=group_id).update(title=title)
         return True
     application = erasure.application
     groups_changed, series_changed = (
@@ -52,7 +55,7 @@ def clean_groups(erasure: Erasure, user: Mentions) -> bool:
             scrub_logs(application, user, logs)
             return True
     _lock_groups(
-        [*(group.pk for group, _ in groups_changed), *(series.group_id for series, _ in series_changed)]
+        [*(group.pk for group, _ in groups_changed), *(series.origin_id for series, _ in series_changed)]
     )
     for group, changes in groups_changed:
         LogGroup.objects.filter(pk=group.pk).update(**changes)
@@ -83,16 +86,24 @@ def _changes(row: LogGroup | LogSeries, user: Mentions, *, own: bool) -> dict[st
 
 
 def _logs(row: LogGroup | LogSeries) -> QuerySet[ErrorLog]:
-    series = [row.pk] if isinstance(row, LogSeries) else list(row.series.values_list("pk", flat=True))
+    series = [row.pk] if isinstance(row, LogSeries) else list(row.own_series.values_list("pk", flat=True))
     return ErrorLog.objects.filter(series__in=series)
 
 
+def _other_logs(row: LogGroup | LogSeries, user: Mentions) -> QuerySet[ErrorLog]:
+    return _logs(row).exclude(no_replay=NoReplay.ERASED).exclude(user_id=user.user_id)
+
+
 def _has_other_logs(row: LogGroup | LogSeries, user: Mentions) -> bool:
-    return _logs(row).exclude(no_replay=NoReplay.ERASED).exclude(user_id=user.user_id).exists()
+    return _other_logs(row, user).exists()
 
 
-def _lock_groups(ids: list[int]) -> QuerySet[LogGroup]:
+def _title_without(group: LogGroup, user: Mentions) -> str:
+    logs = _other_logs(group, user).values(*GROUPED_BY)[:1]
+    return next((stored_bug(log).title for log in logs), "")
+
+
+def _lock_groups(ids: list[int]) -> None:
     """In id order, as ingest locks them."""
     groups = LogGroup.objects.filter(pk__in=ids)
     list(groups.select_for_update().order_by("pk").values_list("pk"))
-    return groups

@@ -8,7 +8,7 @@ from errors.base.access.audit import audit
 from errors.base.access.models import Application
 from errors.base.core.problems import NotFound
 from errors.base.core.text import clean
-from errors.logs.models import LogGroup
+from errors.logs.models import LogSeries
 from errors.registry.models import DismissedCode
 
 
@@ -22,7 +22,7 @@ def dismiss_code(actor: Actor, code: str) -> None:
     """`code` is spelled as in the logs, which stay as they are."""
     actor.require(DismissedCode.access.change)
     code = clean(code)
-    if not code or not LogGroup.objects.filter(application=actor.application, error_code=code).exists():
+    if not code or not LogSeries.objects.filter(application=actor.application, error_code=code).exists():
         raise NotFound(_("No log has carried this code."))
     if DismissedCode.objects.get_or_create(application=actor.application, code=code)[1]:
         audit(actor, "code.dismiss", code)

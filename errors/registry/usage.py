@@ -11,7 +11,7 @@ from django.utils import timezone
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
 from errors.base.access.roles import Permission
-from errors.logs.models import ErrorLog, LogGroup, LogSeries, Rollup
+from errors.logs.models import ErrorLog, LogSeries, Rollup
 from errors.logs.rollups import DAY, Bars, floor_to
 from errors.registry.live import live_codes
 from errors.registry.models import DismissedCode
@@ -40,13 +40,13 @@ def daily_logs(application: Application, codes: Collection[str]) -> dict[str, li
 
 def unregistered_codes(application: Application) -> list[Sighting]:
     """Codes in logs that the live release lacks and nobody has dismissed: the INBOX_SIZE most frequent."""
-    groups = LogGroup.objects.filter(application=application).exclude(
+    series = LogSeries.objects.filter(application=application).exclude(
         error_code__in=["", *live_codes(application.pk)]
     )
-    groups = groups.exclude(
+    series = series.exclude(
         error_code__in=DismissedCode.objects.filter(application=application).values("code")
     )
-    totals = groups.values_list("error_code").annotate(total=Sum("logs"), last=Max("last_seen"))
+    totals = series.values_list("error_code").annotate(total=Sum("logs"), last=Max("last_seen"))
     rows = totals.order_by("-total", "error_code")[:INBOX_SIZE]
     return [Sighting(code, int(logs), last_seen) for code, logs, last_seen in rows]
 
@@ -66,8 +66,8 @@ def usual_status(application: Application, code: str) -> int | None:
 
 def usual_sources(application: Application, code: str) -> list[tuple[str, str, int]]:
     """The commonest routes and exception classes of a code, with their counts."""
-    groups = LogGroup.objects.filter(application=application, error_code=code)
-    return list(groups.values_list("route", "exception_class").annotate(n=Sum("logs")).order_by("-n")[:5])
+    series = LogSeries.objects.filter(application=application, error_code=code)
+    return list(series.values_list("route", "exception_class").annotate(n=Sum("logs")).order_by("-n")[:5])
 
 
 def example_logs(actor: Actor, code: str) -> list[Any]:

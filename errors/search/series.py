@@ -12,10 +12,7 @@ from errors.logs.routes import path_of, route_of, without_prefix
 from errors.registry.taxonomy import Taxonomy
 from errors.search.conditions import Condition, listed_values
 
-_COLUMNS = {
-    **{name: name for name in ("error_code", "service_name", "environment", "release", "screen")},
-    "exception_class": "group__exception_class",
-}
+_COLUMNS = ("error_code", "service_name", "exception_class", "environment", "release", "screen")
 _NUMBERS = ("http_status", "group")
 FIELDS = frozenset({*_COLUMNS, *_NUMBERS, "domain", "layer"})
 
@@ -37,6 +34,8 @@ def series_of(application: Application) -> QuerySet[LogSeries]:
 def series_test(application: Application, condition: Condition) -> Q:
     """For a condition on one of FIELDS, before any negation."""
     field, values = condition.field, condition.values
+    if field == "group":
+        return Q(group__in=values) | Q(origin__in=values)
     if field in _NUMBERS:
         return Q(**{f"{field}__in": values})
     if field in ("domain", "layer"):
@@ -49,7 +48,7 @@ def series_test(application: Application, condition: Condition) -> Q:
         values = _codes(application, values[0])
     if field == "error_code" and condition.loose:
         values = (*values, *(f"ERR-{value}" for value in values if value[0].isdigit()))
-    return any_of(_COLUMNS[field], values, loose=condition.loose)
+    return any_of(field, values, loose=condition.loose)
 
 
 def endpoint_tests(application: Application, condition: Condition) -> tuple[Q, Q | None, Q]:

@@ -31,7 +31,8 @@ API = {
     "viewer/admin": "dashboard alerts metrics metrics/* metrics/*/report metrics/*/export",
     "engineer": """error-logs/export error-logs/facets error-logs/histogram error-logs/* saved-views
         saved-views/* groups groups/* groups/*/history groups/*/notes mobile-logs mobile-logs/facets
-        mobile-logs/* traces traces/* quarantine set-aside-logs""",
+        mobile-logs/* traces traces/* quarantine set-aside-logs groups/merge groups/*/unmerge ignore-rules
+        ignore-rules/*""",
     "engineer/operator": """replay-jobs replay-jobs/* replay-jobs/*/start replay-jobs/*/pause
         replay-jobs/*/resume replay-jobs/*/cancel replay-jobs/*/operations replay-jobs/*/report operations
         operations/* operations/*/edit operations/dismiss operations/undismiss operations/applied
@@ -58,7 +59,8 @@ PAGES = {
     "engineer": """logs/ logs/export/ logs/views/add/ logs/views/*/delete/ logs/*/ logs/*/payload/ groups/
         groups/change/ groups/*/ groups/*/notes/ mobile-logs/ mobile-logs/*/ timeline/ quarantine/
         replay/jobs/ replay/jobs/*/ replay/jobs/*/operations/ replay/jobs/*/report/ replay/operations/
-        replay/operations/*/ replay/in-doubt/ quarantine/set-aside/""",
+        replay/operations/*/ replay/in-doubt/ quarantine/set-aside/ groups/*/unmerge/
+        groups/ignore-rules/ groups/ignore-rules/add/ groups/ignore-rules/*/ groups/ignore-rules/*/delete/""",
     "operator": """quarantine/resubmit/ replay/jobs/preview/ replay/jobs/*/act/ replay/jobs/*/fix/
         replay/operations/decide/ replay/operations/*/edit/ replay/operations/*/unedit/
         replay/operations/*/approve/ replay/jobs/*/entry-point/ replay/jobs/*/ignore-reports/

@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from errors.base.access.models import AuditEntry
 from errors.ingest.batches import ingest
 from errors.logs.setaside.models import SetAsideLog
 from errors.reporting.metrics.standard import MetricKind
@@ -24,20 +25,19 @@ API = {
         registry/history
         set-aside-logs quarantine error-logs saved-views groups/*/history mobile-logs mobile-logs/facets
         imports sources metrics alerts alert-channels alert-deliveries alert-thresholds erasures
-        replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources""",
+        replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources ignore-rules""",
     7: "registry/inbox error-logs/facets error-logs/histogram groups traces data-care",
-    29: "dashboard",
+    30: "dashboard",
 }
 PAGES = {
     10: """codes/ releases/ releases/publish/ sources/ sources/sql-inbox/ replay/jobs/*/operations/
         replay/operations/ sources/kafka/ search/ keys/ people/ audit/ quarantine/set-aside/ quarantine/
-        sources/imports/ alerts/channels/ alerts/rules/ alerts/messages/""",
+        sources/imports/ alerts/channels/ alerts/rules/ alerts/messages/ groups/ignore-rules/""",
     13: """codes/-/map/ codes/-/inbox/ releases/compare/ mobile-logs/ timeline/ data-care/ replay/jobs/*/
         replay/in-doubt/ replay/targets/ alerts/ codes/-/history/""",
     17: "logs/ groups/ replay/jobs/",
-    23: "groups/*/",
-    37: "/",
-    38: "metrics/",
+    25: "groups/*/",
+    38: "/ metrics/",
 }
 CEILINGS = {
     prefix + route.removeprefix("/"): ceiling
@@ -82,6 +82,7 @@ def add_rows(world, actor, client, numbers):
             format="multipart",
         )
         post("saved-views", {"name": name, "parameters": {"q": name}})
+        post("ignore-rules", {"route": f"/{name}"})
         post("erasures", {"user_id": f"gone{number}"})
         post(f"groups/{world.group_id}/notes", {"text": name})
         post(f"error-codes/ERR-78{number}/register")
@@ -127,6 +128,8 @@ def test_lists_keep_to_their_ceilings_however_many_rows_they_have(world, actor, 
                 found.setdefault(call.route, call)
         return found
 
+    # They would fill the first page.
+    AuditEntry.objects.all().delete()
     # The first request fills the caches.
     few = {
         route: measure(call)

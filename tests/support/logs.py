@@ -57,3 +57,9 @@ def matching_ids(application, parameters):
     """Of every log that the filter finds, newest first."""
     selection = Selection(application, LogFilter.parse(parameters))
     return [position.id for batch in position_batches(selection) for position in batch]
+
+
+def traceback(*frames, ending="KeyError: 'price'"):
+    """A Python trace. Each frame is "PATH FUNCTION", outermost first."""
+    lines = [f'  File "{path}", line 7, in {name}\n    go()' for path, name in map(str.split, frames)]
+    return "\n".join(["Traceback (most recent call last):", *lines, ending])

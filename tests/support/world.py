@@ -133,6 +133,8 @@ def _logs(made, application):
     }
     made.odd = failure("odd", error_code=UNREGISTERED, replay_id=ours("replay"), **odd)
     made.dismissed = failure("dismissed")
+    traced = f'File "{private("file")}.py", line 1, in {private("function")}'.replace(MARKUP, "<x-mark>")
+    made.merged = failure("merged", stack_trace=f"{traced}\n    {private('source')}\n{private('heading')}")
     failure("erased", user_id="leaving")
     made.log_id, made.group_id = made.doubtful.pk, made.doubtful.group_id
     phone = {name: ours(name) for name in PHONE_TEXTS} | {"system_message": private("phone")}
@@ -155,6 +157,11 @@ def _notes(made, send):
     made.dismissed_id = operation_of(made.dismissed).pk
     send("operations/dismiss", {"operation_ids": [made.dismissed_id], "reason": ours("reason")})
     send(f"groups/{made.group_id}/notes", {"text": ours("note")})
+    send("groups/merge", {"ids": [made.group_id, made.merged.group_id]})
+    send(
+        f"groups/{made.group_id}", {"tracker_url": f"https://tracker/{ours('bug').replace(' ', '')}"}, "patch"
+    )
+    made.rule_id = send("ignore-rules", {"message": private("ignored"), "note": ours("why")})["id"]
     send(
         f"operations/{made.rejected_id}/edit",
         {"patch": [{"op": "add", "path": "/a", "value": private("edit")}]},

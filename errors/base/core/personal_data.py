@@ -63,12 +63,20 @@ PERSONAL = {
     ),
     "search_segment": Personal(Place.LOGS, rebuilt="bits", harmless="lanes positions"),
     "log_group": Personal(
-        Place.GROUPS, scrubbed="title route", harmless="service_name error_code exception_class"
+        Place.GROUPS, scrubbed="title route", harmless="service_name error_code exception_class frame"
     ),
     "log_series": Personal(
-        Place.GROUPS, scrubbed="route screen", harmless="service_name error_code environment release"
+        Place.GROUPS,
+        scrubbed="route screen",
+        harmless="service_name error_code exception_class environment release",
     ),
     "group_user": Personal(Place.AFFECTED_USERS, deleted="user_id", harmless="environments"),
+    "group_triage": Personal(Place.NOTES, scrubbed="tracker_url", harmless="status environments resolved_in"),
+    "group_ignore_rule": Personal(
+        Place.NOTES,
+        scrubbed="route message note",
+        harmless="service_name error_code exception_class environment",
+    ),
     "group_event": Personal(Place.NOTES, scrubbed="text", harmless="kind actor environment"),
     "mobile_log": Personal(
         Place.MOBILE_LOGS,
@@ -157,7 +165,6 @@ HARMLESS = {
     # States, totals and bookkeeping.
     "django_content_type": "app_label model",
     "django_migrations": "app name",
-    "group_triage": "status environments",
     "feed_reader": "feed",
     "log_feed": "feed log_ids",
     "log_recovery": "state",

@@ -1,5 +1,6 @@
 """What people do to groups. Each returns an event for every group that it changed."""
 
+import re
 from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Any
@@ -16,31 +17,57 @@ from errors.base.access.models import Application
 from errors.base.access.roles import PERMISSIONS
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.core.text import clean
+from errors.console.groups.members import with_members
 from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
 from errors.logs.models import LogGroup
 
 MAX_GROUPS = 1000
 MAX_NOTE_LENGTH = 4000
-_CHANGEABLE = ("status", "resolved_at", "muted_until", "assignee_id", "late_logs")
+MAX_RELEASE_LENGTH = 200
+MAX_URL_LENGTH = 1000
+_CHANGEABLE = (
+    "status",
+    "resolved_at",
+    "resolved_in",
+    "muted_until",
+    "assignee_id",
+    "tracker_url",
+    "late_logs",
+)
+# Django's validator would refuse a tracker whose host has no dot.
+_is_web_address = re.compile(
+    r"https?://[^\s/\x00\ud800-\udfff][^\s\x00\ud800-\udfff]*", re.IGNORECASE
+).fullmatch
 
 # Changes the row and returns the event's own fields, or returns None when there is nothing to do.
 Step = Callable[[Triage, LogGroup], dict[str, Any] | None]
 
 
-def resolve(actor: Actor, group_ids: Collection[int], *, at: datetime | None = None) -> list[GroupEvent]:
-    """`at` is when the fix took effect, by default now. Only a failure after it is a regression."""
+def resolve(
+    actor: Actor, group_ids: Collection[int], *, at: datetime | None = None, release: str = ""
+) -> list[GroupEvent]:
+    """`at` is when the fix took effect, by default now, and `release` is the first one that has it.
+
+    Only a failure after that time, and not from an older release, is a regression.
+    """
+    release = clean(actor.application.masker().mask_text(release.strip()), MAX_RELEASE_LENGTH)
     if at and at > timezone.now():
         raise Invalid(_("A group cannot be resolved in the future."))
 
     def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
         if triage.status == Status.RESOLVED:
-            return None
+            if release in ("", triage.resolved_in):
+                return None
+            triage.resolved_in = release
+            return {"text": release}
         fixed_at = at or timezone.now()
         if at and at < group.last_seen:
             raise Invalid(_("The group failed again after that time."))
         # A mute would hide the regression.
         triage.status, triage.resolved_at, triage.muted_until = Status.RESOLVED, fixed_at, None
-        return {"at": fixed_at, "opened_at": min(triage.regressed_at or group.first_seen, fixed_at)}
+        triage.resolved_in = release
+        opened_at = min(triage.regressed_at or group.first_seen, fixed_at)
+        return {"at": fixed_at, "opened_at": opened_at, "text": release}
 
     return _change(actor, group_ids, EventKind.RESOLVED, step)
 
@@ -53,7 +80,7 @@ def reopen(actor: Actor, group_ids: Collection[int]) -> list[GroupEvent]:
             return None
         group.events.filter(kind=EventKind.RESOLVED, at=triage.resolved_at).update(opened_at=None)
         triage.status = Status.REGRESSED if triage.regressed_at else Status.OPEN
-        triage.resolved_at, triage.late_logs = None, 0
+        triage.resolved_at, triage.resolved_in, triage.late_logs = None, "", 0
         return {}
 
     return _change(actor, group_ids, EventKind.REOPENED, step)
@@ -87,6 +114,23 @@ def assign(actor: Actor, group_ids: Collection[int], username: str | None) -> li
     return _change(actor, group_ids, EventKind.ASSIGNED if person else EventKind.UNASSIGNED, step)
 
 
+def link(actor: Actor, group_ids: Collection[int], url: str) -> list[GroupEvent]:
+    """To the bug in the team's tracker. An empty address removes the link."""
+    if url := url.strip():
+        if len(url) > MAX_URL_LENGTH or not _is_web_address(url):
+            raise Invalid(_("Give the tracker's address, starting with https:// or http://."))
+        if actor.application.masker().mask_text(url) != url:
+            raise Invalid(_("This address holds a password or a token. Leave that out."))
+
+    def step(triage: Triage, group: LogGroup) -> dict[str, Any] | None:
+        if triage.tracker_url == url:
+            return None
+        triage.tracker_url = url
+        return {}
+
+    return _change(actor, group_ids, EventKind.LINKED, step)
+
+
 def add_note(actor: Actor, group_id: int, text: str) -> GroupEvent:
     text = text.replace("\r\n", "\n").strip()
     if not 0 < len(text) <= MAX_NOTE_LENGTH:
@@ -101,14 +145,21 @@ def assignable(application: Application) -> QuerySet[User]:
     return User.objects.filter(Q(is_superuser=True) | Q(pk__in=members), is_active=True).order_by("username")
 
 
+def chosen_groups(actor: Actor, group_ids: Collection[int]) -> dict[int, LogGroup]:
+    """A group that was merged stands for the one that shows it."""
+    if not 0 < len(group_ids) <= MAX_GROUPS:
+        raise Invalid(_("Choose from 1 to %(most)s groups.") % {"most": MAX_GROUPS})
+    groups = LogGroup.objects.filter(application=actor.application).select_related("merged_into")
+    found = groups.in_bulk(group_ids).values()
+    if len(found) < len(set(group_ids)):
+        raise NotFound(_("This application has no such group."))
+    return {group.pk: group for group in with_members(each.merged_into or each for each in found)}
+
+
 @transaction.atomic
 def _change(actor: Actor, group_ids: Collection[int], kind: EventKind, step: Step) -> list[GroupEvent]:
     actor.require(Triage.access.change)
-    if not 0 < len(group_ids) <= MAX_GROUPS:
-        raise Invalid(_("Choose from 1 to %(most)s groups.") % {"most": MAX_GROUPS})
-    groups = LogGroup.objects.filter(application=actor.application).in_bulk(group_ids)
-    if len(groups) < len(set(group_ids)):
-        raise NotFound(_("This application has no such group."))
+    groups = chosen_groups(actor, group_ids)
     rows = locked_rows(dict.fromkeys(groups, actor.application.pk))
     events = []
     for triage in rows:

@@ -1,19 +1,22 @@
+from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.decorators import action
+from rest_framework.mixins import DestroyModelMixin, ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from errors.base.access.actors import Actor
 from errors.base.core.problems import Invalid
 from errors.base.web.api import ApplicationViewSet, KeysetPagination, SortedPagination
-from errors.console.groups import actions
+from errors.console.groups import actions, merging
 from errors.console.groups import serializers as schemas
-from errors.console.groups.details import group_details
+from errors.console.groups.details import group_details, history_of
+from errors.console.groups.ignoring import delete_ignore_rule, save_ignore_rule
 from errors.console.groups.listing import GroupFilter, asked_environment, find_group, summarise_page
-from errors.console.groups.models import Status, Triage
+from errors.console.groups.models import IgnoreRule, Status, Triage
 from errors.console.groups.summaries import summarise
 from errors.logs.models import LogGroup
 
@@ -44,9 +47,26 @@ class GroupViewSet(ApplicationViewSet):
         """All of them, or none."""
         changes = self.body(schemas.GroupsChangeSerializer)
         _apply(self.actor, changes["ids"], changes)
-        groups = LogGroup.objects.filter(pk__in=changes["ids"]).select_related("triage__assignee")
-        summaries = summarise(self.actor.application, groups)
-        return Response(schemas.GroupsChangedSerializer({"results": summaries}).data)
+        return self._listed(actions.chosen_groups(self.actor, changes["ids"]))
+
+    @extend_schema(
+        summary="Merge groups", request=schemas.GroupIdsSerializer, responses=schemas.GroupDetailsSerializer
+    )
+    @action(["post"], detail=False, filterset_class=None)
+    def merge(self, request: Request) -> Response:
+        """Answers with the one that remains, the oldest. The others' ids lead to it from now on."""
+        return self.retrieve(request, merging.merge(self.actor, self.body(schemas.GroupIdsSerializer)["ids"]))
+
+    @extend_schema(
+        summary="Take merged groups out",
+        request=schemas.GroupIdsSerializer(partial=True),
+        responses=schemas.GroupsChangedSerializer,
+    )
+    @action(["post"], detail=True)
+    def unmerge(self, request: Request, group_id: int) -> Response:
+        """Without `ids`, all of them. Answers with those that were taken out."""
+        ids = self.body(schemas.GroupIdsSerializer, partial=True).get("ids")
+        return self._listed(merging.unmerge(self.actor, group_id, ids))
 
     @extend_schema(summary="One group", responses=schemas.GroupDetailsSerializer)
     def retrieve(self, request: Request, group_id: int) -> Response:
@@ -56,11 +76,13 @@ class GroupViewSet(ApplicationViewSet):
                 **schemas.GroupSerializer(details.summary).data,
                 "splits": schemas.GroupSplitsSerializer(details.splits).data,
                 "operations": details.operations,
+                "latest_log": details.latest_logs[0].pk if details.latest_logs else None,
+                "merged": schemas.GroupMemberSerializer(details.members, many=True).data,
             }
         )
 
     @extend_schema(
-        summary="Resolve, reopen, mute or assign a group",
+        summary="Resolve, reopen, mute, assign or link a group",
         request=schemas.GroupChangeSerializer,
         responses=schemas.GroupDetailsSerializer,
     )
@@ -72,7 +94,7 @@ class GroupViewSet(ApplicationViewSet):
     @extend_schema(summary="A group's history and notes", responses=schemas.GroupEventSerializer(many=True))
     @action(detail=True, filterset_class=None, pagination_class=KeysetPagination)
     def history(self, request: Request, group_id: int) -> Response:
-        page = self.paginate_queryset(self.filter_queryset(find_group(self.actor, group_id).events.all()))
+        page = self.paginate_queryset(self.filter_queryset(history_of(find_group(self.actor, group_id))))
         return self.get_paginated_response(schemas.GroupEventSerializer(page, many=True).data)
 
     @extend_schema(
@@ -86,18 +108,51 @@ class GroupViewSet(ApplicationViewSet):
         note = actions.add_note(self.actor, group.pk, self.body(schemas.GroupNoteSerializer)["text"])
         return Response(schemas.GroupEventSerializer(note).data, status=201)
 
+    def _listed(self, ids: Collection[int]) -> Response:
+        groups = LogGroup.objects.filter(pk__in=ids).select_related("triage__assignee")
+        summaries = summarise(self.actor.application, groups)
+        return Response(schemas.GroupsChangedSerializer({"results": summaries}).data)
+
+
+@extend_schema_view(
+    list=extend_schema(summary="List ignore rules"),
+    create=extend_schema(summary="Add an ignore rule"),
+    retrieve=extend_schema(summary="Read an ignore rule"),
+    destroy=extend_schema(summary="Delete an ignore rule"),
+)
+class IgnoreRuleViewSet(ListModelMixin, RetrieveModelMixin, DestroyModelMixin, ApplicationViewSet):
+    queryset = IgnoreRule.objects.all()
+    serializer_class = schemas.IgnoreRuleSerializer
+    lookup_url_kwarg = "rule_id"
+
+    def create(self, request: Request) -> Response:
+        rule = save_ignore_rule(self.actor, IgnoreRule(**self.body(schemas.IgnoreRuleSerializer)))
+        return Response(self.get_serializer(rule).data, status=201)
+
+    @extend_schema(summary="Change an ignore rule")
+    def partial_update(self, request: Request, rule_id: int) -> Response:
+        rule = self.get_object()
+        for name, value in self.body(schemas.IgnoreRuleSerializer, partial=True).items():
+            setattr(rule, name, value)
+        return Response(self.get_serializer(save_ignore_rule(self.actor, rule)).data)
+
+    def perform_destroy(self, instance: IgnoreRule) -> None:
+        delete_ignore_rule(self.actor, instance.pk)
+
 
 @transaction.atomic
 def _apply(actor: Actor, ids: list[int], changes: dict[str, Any]) -> None:
-    if not changes.keys() & {"status", "muted_until", "assignee"}:
-        raise Invalid("Give a `status`, `muted_until` or `assignee`.")
+    if not changes.keys() & {"status", "muted_until", "assignee", "tracker_url"}:
+        raise Invalid("Give a `status`, `muted_until`, `assignee` or `tracker_url`.")
     if changes.get("status") == Status.RESOLVED:
-        actions.resolve(actor, ids, at=changes.get("resolved_at"))
-    elif "resolved_at" in changes:
-        raise Invalid("`resolved_at` goes with the status `resolved`.")
+        actions.resolve(actor, ids, at=changes.get("resolved_at"), release=changes.get("resolved_in", ""))
+    elif changes.keys() & {"resolved_at", "resolved_in"}:
+        raise Invalid("`resolved_at` and `resolved_in` go with the status `resolved`.")
     elif "status" in changes:
         actions.reopen(actor, ids)
     if "muted_until" in changes:
         actions.mute(actor, ids, changes["muted_until"])
     if "assignee" in changes:
         actions.assign(actor, ids, changes["assignee"])
+    if "tracker_url" in changes:
+        actions.link(actor, ids, changes["tracker_url"] or "")

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Left
 
 from errors.console.groups.models import AffectedUser, GroupEvent
-from errors.console.groups.summaries import GroupSummary, summarise
+from errors.console.groups.summaries import GroupSummary, heading, short_id, summarise
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.counts import MAX_SHARES, Share, largest_shares
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, RecoveryRollup, Rollup
@@ -20,6 +20,13 @@ ENDPOINT_SAMPLE = 500
 LATEST_LOGS = 10
 LATEST_EVENTS = 100
 MESSAGE_LENGTH = 300
+LISTED_MEMBERS = 100
+
+
+class Member(NamedTuple):
+    group: LogGroup
+    short_id: str
+    heading: str
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class GroupDetails:
     operations: dict[str, int]
     latest_logs: list[ErrorLog]
     history: list[GroupEvent]
+    # The largest of the groups that are merged into it.
+    members: list[Member]
 
 
 def group_details(group: LogGroup) -> GroupDetails:
@@ -51,12 +60,22 @@ def group_details(group: LogGroup) -> GroupDetails:
         },
         operations={state: int(count) for state, count in states.annotate(Sum("operations")) if count},
         latest_logs=list(
-            latest.only("timestamp", "user_id", "correlation_id", "release").annotate(
+            latest.only("timestamp", "received_at", "user_id", "correlation_id", "release").annotate(
                 excerpt=Left("message", MESSAGE_LENGTH)
             )
         ),
-        history=list(group.events.order_by("-id")[:LATEST_EVENTS]),
+        history=list(history_of(group).order_by("-id")[:LATEST_EVENTS]),
+        members=[
+            Member(member, short_id(member.pk), heading(member))
+            for member in group.members.order_by("-logs", "pk")[:LISTED_MEMBERS]
+        ],
     )
+
+
+def history_of(group: LogGroup) -> QuerySet[GroupEvent]:
+    """With that of its members."""
+    parts = LogGroup.objects.filter(Q(pk=group.pk) | Q(merged_into=group.pk))
+    return GroupEvent.objects.filter(group__in=parts.values("pk"))
 
 
 def logs_by_release(group: LogGroup, bars: Bars) -> dict[str, list[int]]:

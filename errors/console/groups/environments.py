@@ -19,12 +19,12 @@ def failing_in(application: Application, environment: EnvironmentFilter) -> Q:
 
 
 def own_figure(application: Application, environment: EnvironmentFilter, column: str) -> Any:
-    """A group's `logs`, `first_seen` or `last_seen`. Only a group that fails elsewhere too is added up."""
-    if not environment.hidden:
-        return F(column)
+    """A group's `logs`, `first_seen` or `last_seen`. It is added up if merged, or failing elsewhere too."""
+    merged = Q(pk__in=LogGroup.objects.filter(merged_into__isnull=False).values("merged_into"))
+    differs = merged | _also_elsewhere(application, environment) if environment.hidden else merged
     own = _series(application, environment).filter(group=OuterRef("pk")).values("group_id")
     total = Subquery(own.annotate(total=_TOTALS[column]).values("total"))
-    return Case(When(_also_elsewhere(application, environment), then=total), default=F(column))
+    return Case(When(differs, then=total), default=F(column))
 
 
 def narrow_figures(

@@ -7,16 +7,26 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from errors.base.core.sql import as_json, run_sql
-from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
+from errors.console.groups.ignoring import ignored_among
+from errors.console.groups.models import (
+    DECISIONS,
+    EventKind,
+    GroupEvent,
+    Status,
+    Triage,
+    locked_rows,
+    save_rows,
+)
+from errors.console.groups.releases import older_releases
+from errors.console.groups.succession import carry_over
 from errors.logs.environments import environment_of, leading
-from errors.logs.feeds import Feed
 from errors.logs.models import ErrorLog, LogSeries, Source
-
-TRIAGE_FEED = Feed("triage", expires=True)
 
 
 class NewLog(NamedTuple):
+    id: int
     application_id: int
+    # The group that ingest put it in, which may be merged into another.
     group_id: int
     timestamp: datetime
     received_at: datetime
@@ -34,21 +44,28 @@ class NewLog(NamedTuple):
 
 
 def follow_logs(logs: QuerySet[ErrorLog]) -> None:
+    carry_over(logs)
     seen = list(map(NewLog._make, logs.values_list(*NewLog._fields)))
+    series = LogSeries.objects.only("group", "is_noise").in_bulk({log.series_id for log in seen})
     by_group: dict[int, list[NewLog]] = defaultdict(list)
+    # A merged group keeps its own users too, for the day that it is taken out again.
+    counted = seen.copy()
     for log in seen:
-        by_group[log.group_id].append(log)
-    rows = locked_rows({log.group_id: log.application_id for log in seen})
-    new_users = _count_users(seen)
-    noise = LogSeries.objects.filter(pk__in={log.series_id for log in seen}, is_noise=True)
-    noisy_series = set(noise.values_list("pk", flat=True))
+        if (shown_in := series[log.series_id].group_id) != log.group_id:
+            counted.append(log := log._replace(group_id=shown_in))
+        by_group[shown_in].append(log)
+    rows = locked_rows({log.group_id: log.application_id for log in counted})
+    new_users = _count_users(counted)
+    ignored = ignored_among(logs)
+    noise = ignored | {log.id for log in seen if series[log.series_id].is_noise}
     events = []
     for triage in rows:
         triage.users += new_users[triage.pk]
-        events += _follow(triage, by_group[triage.pk], noisy_series)
-    save_rows(
-        rows, "status", "appeared_at", "environments", "regressed_at", "resolved_at", "users", "late_logs"
-    )
+        if own := by_group.get(triage.pk):
+            has_no_others = triage.is_ignored or triage.appeared_at is None
+            triage.is_ignored = has_no_others and all(log.id in ignored for log in own)
+            events += _follow(triage, own, noise)
+    save_rows(rows, *DECISIONS, "users")
     GroupEvent.objects.bulk_create(events)
 
 
@@ -68,11 +85,11 @@ def _count_users(logs: list[NewLog]) -> Counter[int]:
     return Counter(dict(run_sql(__package__, "count_users", {"logs": as_json(users)})))
 
 
-def _follow(triage: Triage, logs: list[NewLog], noisy_series: set[int]) -> list[GroupEvent]:
+def _follow(triage: Triage, logs: list[NewLog], noise: set[int]) -> list[GroupEvent]:
     """Once a group has failed in production, only production reopens it. Noise never does."""
     failures: dict[str, list[NewLog]] = defaultdict(list)
     for log in logs:
-        if log.series_id not in noisy_series:
+        if log.id not in noise:
             failures[environment_of(log.environment)].append(log)
     if not failures and triage.appeared_at is None:
         triage.appeared_at = _appeared_at(logs)
@@ -97,12 +114,18 @@ def _regress(triage: Triage, logs: list[NewLog]) -> list[GroupEvent]:
         return []
     # With an impossible clock we know only when the log arrived, and that proves nothing about the fix.
     after_the_fix = [log for log in logs if log.at > triage.resolved_at and not log.bad_timestamp]
+    if triage.resolved_in:
+        releases, environments = {log.release for log in after_the_fix}, {log.environment for log in logs}
+        old = older_releases(
+            triage.pk, releases, environments, fix=triage.resolved_in, fixed_at=triage.resolved_at
+        )
+        after_the_fix = [log for log in after_the_fix if log.release not in old]
     if not after_the_fix:
         triage.late_logs += sum(log.received_at > triage.resolved_at for log in logs)
         return []
     event = _event(EventKind.REGRESSED, after_the_fix, environment_of(after_the_fix[0].environment))
     triage.status, triage.regressed_at, triage.resolved_at = Status.REGRESSED, event.at, None
-    triage.late_logs = 0
+    triage.resolved_in, triage.late_logs = "", 0
     return [event]
 
 

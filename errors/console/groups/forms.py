@@ -3,7 +3,7 @@ from datetime import timedelta
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from errors.console.groups.actions import MAX_GROUPS
+from errors.console.groups.actions import MAX_GROUPS, MAX_RELEASE_LENGTH
 
 MUTES = {
     1: _("For an hour"),
@@ -12,7 +12,7 @@ MUTES = {
     168: _("For a week"),
     720: _("For 30 days"),
 }
-ACTIONS = ("resolve", "reopen", "mute", "unmute", "unassign")
+ACTIONS = ("resolve", "reopen", "mute", "unmute", "unassign", "merge", "link", "resolve_in", "resolve_next")
 
 
 class GroupIdsField(forms.Field):
@@ -34,3 +34,5 @@ class ChangeForm(forms.Form):
     )
     until = forms.DateTimeField(required=False)
     assignee = forms.CharField(required=False)
+    release = forms.CharField(required=False, max_length=MAX_RELEASE_LENGTH)
+    tracker_url = forms.CharField(required=False)

@@ -20,7 +20,7 @@ from errors.console.groups.summaries import GroupSummary, ids_shortened_to, summ
 from errors.logs.environments import ALL, ENVIRONMENT_HELP, EnvironmentFilter, logged_environment
 from errors.logs.models import LogGroup
 
-_SEARCHED = ("title", "exception_class", "error_code", "route", "service_name")
+_SEARCHED = ("title", "exception_class", "frame", "error_code", "route", "service_name")
 
 
 class State(models.TextChoices):
@@ -28,8 +28,12 @@ class State(models.TextChoices):
     NEW = "new", pgettext_lazy("groups", "New")
     REGRESSED = "regressed", pgettext_lazy("groups", "Regressed")
     MUTED = "muted", pgettext_lazy("groups", "Muted")
+    IGNORED = "ignored", pgettext_lazy("groups", "Ignored")
     RESOLVED = "resolved", pgettext_lazy("groups", "Resolved")
     ALL = "all", pgettext_lazy("groups", "All")
+
+
+_CLOSED = (State.MUTED, State.IGNORED, State.RESOLVED)
 
 
 class Sort(models.TextChoices):
@@ -72,12 +76,12 @@ class GroupFilter(FilterSet):
         defaults = {"state": State.OPEN, "sort": Sort.LAST_SEEN}
         self.chosen_environment = environment or asked_environment(request.actor.application, given)
         groups = queryset.filter(failing_in(request.actor.application, self.chosen_environment))
-        super().__init__(defaults | given, groups.only("id"), request=request)
+        super().__init__(defaults | given, groups.filter(merged_into=None).only("id"), request=request)
 
     def in_state(self, groups: QuerySet, name: str, state: str) -> QuerySet:
         application = self.request.actor.application
         if state == State.OPEN:
-            closed = rows_in(application, State.MUTED, State.RESOLVED).filter(group=models.OuterRef("pk"))
+            closed = rows_in(application, *_CLOSED).filter(group=models.OuterRef("pk"))
             return groups.filter(~models.Exists(closed))
         return (
             groups if state == State.ALL else groups.filter(pk__in=rows_in(application, state).values("pk"))
@@ -92,12 +96,14 @@ class GroupFilter(FilterSet):
 
     def search(self, groups: QuerySet, name: str, text: str) -> QuerySet:
         if ids := ids_shortened_to(text):
-            return groups.filter(pk__range=ids)
-        for word in set(text.split()):
-            groups = groups.filter(
+            tests = [Q(pk__range=ids)]
+        else:
+            tests = [
                 Q(*((f"{column}__icontains", word) for column in _SEARCHED), _connector=Q.OR)
-            )
-        return groups
+                for word in set(text.split())
+            ]
+        members = LogGroup.objects.filter(*tests, merged_into__isnull=False)
+        return groups.filter(Q(*tests) | Q(pk__in=members.values("merged_into")))
 
 
 def asked_environment(application: Application, parameters: Mapping[str, Any]) -> EnvironmentFilter:
@@ -115,14 +121,19 @@ def summarise_page(
 
 
 def find_group(actor: Actor, group_id: int) -> LogGroup:
+    """For a group that was merged, the one that shows it."""
     actor.require(Triage.access.view)
-    return actor.get(LogGroup.objects.select_related("triage__assignee"), pk=group_id)
+    groups = LogGroup.objects.select_related("triage__assignee")
+    group = actor.get(groups, pk=group_id)
+    return groups.get(pk=group.merged_into_id) if group.merged_into_id else group
 
 
 def rows_in(application: Application, *states: str) -> QuerySet[Triage]:
     """For any states but OPEN and ALL, which also hold groups without a row."""
     conditions = _conditions(timezone.now())
-    return Triage.objects.filter(Q(*map(conditions.get, states), _connector=Q.OR), application=application)
+    merged = LogGroup.objects.filter(pk=models.OuterRef("pk"), merged_into__isnull=False)
+    in_states = Q(*map(conditions.get, states), _connector=Q.OR)
+    return Triage.objects.filter(in_states, ~models.Exists(merged), application=application)
 
 
 def state_counts(application: Application, environment: EnvironmentFilter = ALL) -> dict[str, int]:
@@ -133,16 +144,20 @@ def state_counts(application: Application, environment: EnvironmentFilter = ALL)
         .filter(here)
         .aggregate(**{str(state): Count("pk", filter=condition) for state, condition in conditions.items()})
     )
-    counts["all"] = LogGroup.objects.filter(here, application=application).count()
-    counts["open"] = counts["all"] - counts["muted"] - counts["resolved"]
+    counts["all"] = LogGroup.objects.filter(here, application=application, merged_into=None).count()
+    counts["open"] = counts["all"] - sum(counts[state] for state in _CLOSED)
     return counts
 
 
 def _conditions(now: datetime) -> dict[str, Q]:
-    muted, resolved = Q(muted_until__gt=now), Q(status=Status.RESOLVED)
+    muted, ignored, resolved = Q(muted_until__gt=now), Q(is_ignored=True), Q(status=Status.RESOLVED)
     return {
-        State.NEW: Q(status=Status.OPEN, appeared_at__gt=now - NEW_FOR) & ~Q(environments=[]) & ~muted,
-        State.REGRESSED: Q(status=Status.REGRESSED) & ~muted,
-        State.MUTED: muted & ~resolved,
+        State.NEW: Q(status=Status.OPEN, appeared_at__gt=now - NEW_FOR)
+        & ~Q(environments=[])
+        & ~muted
+        & ~ignored,
+        State.REGRESSED: Q(status=Status.REGRESSED) & ~muted & ~ignored,
+        State.MUTED: muted & ~ignored & ~resolved,
+        State.IGNORED: ignored & ~resolved,
         State.RESOLVED: resolved,
     }

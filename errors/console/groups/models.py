@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 from django.conf import settings
@@ -10,9 +10,17 @@ from django.utils.translation import pgettext_lazy
 
 from errors.base.access.models import Application
 from errors.base.access.roles import Access, Permission
+from errors.base.core.sql import lock_until_commit
+from errors.logs.feeds import Feed
 from errors.logs.models import LogGroup, unchecked_key
 
 NEW_FOR = timedelta(days=1)
+TRIAGE_FEED = Feed("triage", expires=True)
+# A Triage row, less its count of users.
+DECISIONS = (
+    *("status", "appeared_at", "environments", "regressed_at", "resolved_at", "resolved_in", "late_logs"),
+    *("muted_until", "is_ignored", "assignee_id", "tracker_url"),
+)
 
 
 class Status(models.TextChoices):
@@ -40,7 +48,12 @@ class Triage(models.Model):
     regressed_at = models.DateTimeField(null=True)
     # Set only while it is resolved.
     resolved_at = models.DateTimeField(null=True)
+    # The release with the fix. Logs of older ones do not reopen it.
+    resolved_in = models.TextField(default="", db_default="")
     muted_until = models.DateTimeField(null=True)
+    # Its logs all match ignore rules.
+    is_ignored = models.BooleanField(default=False, db_default=False)
+    tracker_url = models.TextField(default="", db_default="")
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     # Its rows in AffectedUser.
     users = models.BigIntegerField(default=0)
@@ -73,7 +86,20 @@ class Triage(models.Model):
     def is_new(self) -> bool:
         if self.appeared_at and (not self.environments or self.appeared_at <= timezone.now() - NEW_FOR):
             return False
-        return self.status == Status.OPEN
+        return self.status == Status.OPEN and not self.is_ignored
+
+    def absorb(self, rows: Iterable["Triage"]) -> None:
+        """Takes what it lacks from the groups that are merged into it."""
+        for row in list(rows):
+            self.appeared_at = min(filter(None, (self.appeared_at, row.appeared_at)), default=None)
+            self.environments = list(dict.fromkeys([*self.environments, *row.environments]))
+            self.assignee_id = self.assignee_id or row.assignee_id
+            self.tracker_url = self.tracker_url or row.tracker_url
+
+
+def hold_feed() -> None:
+    """Waits for the feed's reader, and keeps it out until the commit. Call it before locking any row."""
+    lock_until_commit(f"feed {TRIAGE_FEED.name}")
 
 
 def locked_rows(applications: Mapping[int, int]) -> list[Triage]:
@@ -105,6 +131,11 @@ class EventKind(models.TextChoices):
     ASSIGNED = "assigned", pgettext_lazy("group", "Assigned")
     UNASSIGNED = "unassigned", pgettext_lazy("group", "Unassigned")
     NOTE = "note", _("Note")
+    LINKED = "linked", _("Tracker link changed")
+    MERGED = "merged", _("Merged with")
+    UNMERGED = "unmerged", _("Unmerged")
+    # By a change of the grouping rule.
+    SPLIT = "split", _("Split from")
 
 
 class GroupEvent(models.Model):
@@ -128,7 +159,7 @@ class GroupEvent(models.Model):
     # Of MUTED.
     until = models.DateTimeField(null=True)
     actor = models.TextField(default="")
-    # The note, the assignee, or the release of the log that caused it.
+    # The note, the assignee, other groups' short ids, or the release of the fix or of the log that caused it.
     text = models.TextField(default="")
 
     class Meta:
@@ -152,3 +183,36 @@ class AffectedUser(models.Model):
             models.Index(fields=["group", "logs"], name="users_by_logs"),
         ]
         constraints = [models.UniqueConstraint(fields=["group", "user_id"], name="user_once_per_group")]
+
+
+class IgnoreRule(models.Model):
+    access = Triage.access
+    PATTERNS = ("service_name", "error_code", "exception_class", "route", "environment", "message")
+
+    application = models.ForeignKey(Application, models.CASCADE, related_name="+")
+    service_name = models.CharField(_("Service"), max_length=200, blank=True)
+    error_code = models.CharField(_("Code"), max_length=200, blank=True)
+    exception_class = models.CharField(_("Exception"), max_length=200, blank=True)
+    route = models.CharField(_("Route"), max_length=200, blank=True)
+    environment = models.CharField(_("Environment"), max_length=200, blank=True)
+    message = models.CharField(_("Message contains"), max_length=300, blank=True)
+    note = models.CharField(_("Note"), max_length=300, blank=True)
+
+    class Meta:
+        db_table = "group_ignore_rule"
+
+    def __str__(self) -> str:
+        return " · ".join(filter(None, (getattr(self, name) for name in self.PATTERNS)))
+
+
+class FormerGroup(models.Model):
+    """A group of an earlier rule, and one that today's rule gives its logs; see `succession`."""
+
+    group = unchecked_key(LogGroup)
+    # Empty until its logs have been read.
+    successor_id = models.BigIntegerField(null=True, db_index=True)
+    # Whether most of its logs go there.
+    is_main = models.BooleanField(db_default=False)
+
+    class Meta:
+        db_table = "group_former"

@@ -6,9 +6,7 @@ from datetime import datetime
 from django.db import transaction
 from django.db.models import QuerySet
 
-from errors.base.core.sql import lock_until_commit
-from errors.console.groups.following import TRIAGE_FEED
-from errors.console.groups.models import AffectedUser, locked_rows, save_rows
+from errors.console.groups.models import AffectedUser, hold_feed, locked_rows, save_rows
 
 BATCH = 5000
 
@@ -21,7 +19,7 @@ def expire(before: datetime) -> bool:
 @transaction.atomic
 def forget_users(users: QuerySet[AffectedUser]) -> int:
     # The feed may be holding logs that it read before they were erased.
-    lock_until_commit(f"feed {TRIAGE_FEED.name}")
+    hold_feed()
     found = list(users)
     gone = Counter(user.group_id for user in found)
     rows = locked_rows({user.group_id: user.application_id for user in found})

@@ -2,9 +2,9 @@
 
 from rest_framework import serializers
 
-from errors.console.groups.actions import MAX_GROUPS, MAX_NOTE_LENGTH
+from errors.console.groups.actions import MAX_GROUPS, MAX_NOTE_LENGTH, MAX_RELEASE_LENGTH
 from errors.console.groups.details import ENDPOINT_SAMPLE
-from errors.console.groups.models import GroupEvent, Status
+from errors.console.groups.models import GroupEvent, IgnoreRule, Status
 from errors.logs.counts import ShareSerializer
 
 
@@ -29,10 +29,14 @@ class GroupBriefSerializer(serializers.Serializer):
 
 class GroupSerializer(GroupBriefSerializer):
     title = serializers.CharField(source="group.title", help_text="The message without its variable parts.")
+    frame = serializers.CharField(source="group.frame", help_text="Where it broke. Empty without a trace.")
     rule_version = serializers.IntegerField(source="group.rule_version")
     assignee = serializers.CharField(source="triage.assignee.username", allow_null=True)
     muted_until = serializers.DateTimeField(source="triage.muted_until", allow_null=True)
     resolved_at = serializers.DateTimeField(source="triage.resolved_at", allow_null=True)
+    resolved_in = serializers.CharField(source="triage.resolved_in", help_text="The release with the fix.")
+    is_ignored = serializers.BooleanField(source="triage.is_ignored")
+    tracker_url = serializers.CharField(source="triage.tracker_url")
     regressed_at = serializers.DateTimeField(source="triage.regressed_at", allow_null=True)
     late_logs = serializers.IntegerField(
         source="triage.late_logs", help_text="Arrived after the resolution without reopening it."
@@ -52,7 +56,18 @@ class GroupSplitsSerializer(serializers.Serializer):
     user_id = ShareSerializer(many=True)
 
 
+class GroupMemberSerializer(serializers.Serializer):
+    id = serializers.IntegerField(source="group.id")
+    short_id = serializers.CharField()
+    exception_class = serializers.CharField(source="group.exception_class")
+    frame = serializers.CharField(source="group.frame")
+    title = serializers.CharField(source="group.title")
+    logs = serializers.IntegerField(source="group.logs")
+
+
 class GroupDetailsSerializer(GroupSerializer):
+    latest_log = serializers.IntegerField(read_only=True, allow_null=True, help_text="The newest log's id.")
+    merged = GroupMemberSerializer(many=True, read_only=True, help_text="The largest groups merged into it.")
     splits = GroupSplitsSerializer(read_only=True)
     operations = serializers.DictField(
         child=serializers.IntegerField(), read_only=True, help_text="By replay state."
@@ -64,14 +79,25 @@ class GroupChangeSerializer(serializers.Serializer):
     resolved_at = serializers.DateTimeField(
         required=False, help_text="With `resolved`: when the fix took effect, if not now."
     )
+    resolved_in = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=MAX_RELEASE_LENGTH,
+        help_text="With `resolved`: the release with the fix, or `next`. Older ones reopen nothing.",
+    )
+    tracker_url = serializers.CharField(required=False, allow_blank=True, allow_null=True)
     muted_until = serializers.DateTimeField(required=False, allow_null=True)
     assignee = serializers.CharField(required=False, allow_null=True, max_length=150)
 
 
-class GroupsChangeSerializer(GroupChangeSerializer):
+class GroupIdsSerializer(serializers.Serializer):
     ids = serializers.ListField(
         child=serializers.IntegerField(min_value=0, max_value=2**53), min_length=1, max_length=MAX_GROUPS
     )
+
+
+class GroupsChangeSerializer(GroupIdsSerializer, GroupChangeSerializer):
+    pass
 
 
 class GroupsChangedSerializer(serializers.Serializer):
@@ -80,3 +106,11 @@ class GroupsChangedSerializer(serializers.Serializer):
 
 class GroupNoteSerializer(serializers.Serializer):
     text = serializers.CharField(max_length=MAX_NOTE_LENGTH)
+
+
+class IgnoreRuleSerializer(serializers.ModelSerializer):
+    """A log must match every field that is given, in any letter case. An asterisk matches anything."""
+
+    class Meta:
+        model = IgnoreRule
+        fields = ["id", *IgnoreRule.PATTERNS, "note"]

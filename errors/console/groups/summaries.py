@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from errors.base.access.models import Application
 from errors.console.groups.environments import narrow_figures
+from errors.console.groups.members import with_members
 from errors.console.groups.models import Triage
 from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.grouping import ID_BITS
@@ -54,8 +55,8 @@ class GroupSummary:
 def summarise(
     application: Application, groups: Iterable[LogGroup], environment: EnvironmentFilter = ALL
 ) -> list[GroupSummary]:
-    """Select `triage` with the groups."""
-    groups = list(groups)
+    """Select `triage` with the groups. It adds their members to them."""
+    groups = with_members(groups)
     narrow_figures(application, environment, groups)
     here = environment.test("series__environment")
     theirs = {"application": application, "series__group_id__in": [group.pk for group in groups]}

@@ -9,6 +9,7 @@ from errors.console.groups.models import Triage
 
 router = Router()
 router.register("groups", endpoints.GroupViewSet)
+router.register("ignore-rules", endpoints.IgnoreRuleViewSet)
 
 api = router.urls
 
@@ -17,6 +18,7 @@ pages = [
     path("groups/change/", views.change_groups, name="groups-change"),
     path("groups/<int:group_id>/", views.group_page, name="group"),
     path("groups/<int:group_id>/notes/", views.add_note, name="group-note"),
+    path("groups/<int:group_id>/unmerge/", views.unmerge_groups, name="group-unmerge"),
 ]
 
 menu = [MenuItem(Section.FAILURES, 20, _("Groups"), "stacks", "groups", Triage.access.view)]

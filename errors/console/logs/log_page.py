@@ -18,6 +18,7 @@ from errors.base.core.text import clean
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.console.logs import bodies, reading
 from errors.console.logs.records import headers_of
+from errors.console.logs.traces import trace_view
 from errors.logs import originals
 from errors.logs.models import ErrorLog, Source, WorkState
 from errors.registry.taxonomy import Taxonomy
@@ -34,7 +35,7 @@ LOG_PANELS: ExtensionPoint[Callable[[PageRequest, ErrorLog], str]] = ExtensionPo
 @page(reading.LOGS.view)
 def log_detail(request: PageRequest, log_id: int) -> HttpResponse:
     log = reading.one_log(request.actor, log_id)
-    return _render(request, log, _request_view(log, headers_of(log), log.payload))
+    return _render(request, log, request_view(log, headers_of(log), log.payload))
 
 
 @page(reading.LOGS.view)
@@ -54,7 +55,7 @@ def log_reveal(request: PageRequest, log_id: int) -> HttpResponse:
     original = reading.reveal(request.actor, log, reason=request.POST.get("reason", ""))
     if "download" in request.POST:
         return _download(original.body, f"log-{log.id}-original.bin")
-    return _render(request, log, _request_view(original, original.headers, original.body), revealed=True)
+    return _render(request, log, request_view(original, original.headers, original.body), revealed=True)
 
 
 def _download(content: bytes, name: str) -> HttpResponse:
@@ -66,7 +67,7 @@ def _download(content: bytes, name: str) -> HttpResponse:
     return HttpResponse(content, "application/octet-stream", headers=headers)
 
 
-def _request_view(
+def request_view(
     source: ErrorLog | originals.Original, headers: dict[str, str], body: bytes | memoryview | None
 ) -> dict[str, Any]:
     return {
@@ -110,7 +111,7 @@ def _render(
         revealed=revealed,
         headline=headline or log.exception_class or log.error_code,
         message=None if headline == log.message.strip() else bodies.shown(log.message),
-        stack_trace=log.stack_trace and bodies.shown(log.stack_trace, keep_end=True),
+        trace=trace_view(log.stack_trace),
         extra=log.extra and (bodies.structured_json(log.extra.encode()) or bodies.shown(log.extra)),
         show_delay=log.received_at - log.timestamp > MIN_SHOWN_DELAY,
         code=code,

@@ -31,7 +31,7 @@ def select(actor: Actor, log_filter: LogFilter) -> Selection:
 
 def rows_at(positions: Sequence[Position], *, text_length: int) -> list[ErrorLog]:
     """Without payloads. A longer message or stack trace is cut, and ends with an ellipsis."""
-    rows = ErrorLog.objects.filter(at(positions)).select_related("recovery")
+    rows = ErrorLog.objects.filter(at(positions)).select_related("recovery", "series")
     rows = rows.defer(*UNBOUNDED_TEXTS, "payload", "original", "extra", "headers")
     logs = list(rows.annotate(**{f"cut_{name}": Left(name, text_length + 1) for name in UNBOUNDED_TEXTS}))
     for log in logs:
@@ -42,7 +42,7 @@ def rows_at(positions: Sequence[Position], *, text_length: int) -> list[ErrorLog
 
 def one_log(actor: Actor, log_id: int) -> ErrorLog:
     actor.require(LOGS.view)
-    return actor.get(ErrorLog.objects.select_related("recovery"), id=log_id)
+    return actor.get(ErrorLog.objects.select_related("recovery", "series"), id=log_id)
 
 
 @transaction.atomic

@@ -38,7 +38,7 @@ def row_record(log: ErrorLog) -> Record:
         "received_at": format_time(log.received_at),
         "bad_timestamp": log.bad_timestamp or None,
         "source": log.source,
-        "group": log.group_id,
+        "group": log.series.group_id,
         "replay_state": recovery_state(log).value,
     }
 

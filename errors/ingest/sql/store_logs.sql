@@ -17,6 +17,7 @@ WITH missing AS (
 ), counted AS (
     SELECT DISTINCT ON (series_id) series_id, group_id, application_id, service_name, error_code, exception_class,
         route, environment, release, screen, series_status, replay_id <> '' AS from_replay, is_noise,
+        root_class, frame, min(route COLLATE "C") OVER in_group = max(route COLLATE "C") OVER in_group AS has_one_route,
         max(title COLLATE "C") OVER in_group AS title, max(user_segment) OVER in_group AS user_segment,
         count(*) OVER in_series AS logs, count(*) OVER in_group AS group_logs,
         min(timestamp) OVER in_series AS series_first_seen, max(timestamp) OVER in_series AS series_last_seen,
@@ -25,27 +26,30 @@ WITH missing AS (
     WINDOW in_series AS (PARTITION BY group_id, series_id), in_group AS (PARTITION BY group_id)
 ), groups AS (
     INSERT INTO log_group AS known (
-        id, application_id, rule_version, service_name, error_code, exception_class, route, title,
+        id, application_id, rule_version, service_name, error_code, exception_class, frame, route, title,
         logs, first_seen, last_seen
     )
     SELECT DISTINCT ON (group_id) group_id, application_id, {rule_version}, service_name, error_code,
-        exception_class, route, title, group_logs, first_seen, last_seen
+        root_class, frame, CASE WHEN has_one_route THEN route ELSE '' END, title, group_logs, first_seen, last_seen
     FROM counted ORDER BY group_id
     ON CONFLICT (id) DO UPDATE SET
         -- Erasure or retention may have blanked it. A log that is erased on arrival has none.
         title = coalesce(nullif(excluded.title, ''), known.title),
+        route = CASE WHEN known.route = excluded.route THEN known.route ELSE '' END,
         logs = known.logs + excluded.logs,
         first_seen = least(known.first_seen, excluded.first_seen),
         last_seen = greatest(known.last_seen, excluded.last_seen)
-    RETURNING 1
+    -- Read under the lock, so it is right even if a merge has committed since this statement began.
+    RETURNING id AS group_id, merged_into_id
 ), series AS (
     INSERT INTO log_series AS known (
-        id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        http_status, from_replay, is_noise, logs, first_seen, last_seen
+        id, application_id, origin_id, group_id, service_name, error_code, exception_class, route, environment,
+        release, screen, http_status, from_replay, is_noise, logs, first_seen, last_seen
     )
-    SELECT series_id, application_id, group_id, service_name, error_code, route, environment, release, screen,
-        series_status, from_replay, is_noise, logs, series_first_seen, series_last_seen
-    FROM counted
+    SELECT series_id, application_id, group_id, coalesce(merged_into_id, group_id), service_name, error_code,
+        exception_class, route, environment, release, screen, series_status, from_replay, is_noise, logs,
+        series_first_seen, series_last_seen
+    FROM counted JOIN groups USING (group_id)
     ON CONFLICT (id) DO UPDATE SET
         logs = known.logs + excluded.logs,
         first_seen = least(known.first_seen, excluded.first_seen),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from errors.base.access.models import Application
@@ -50,7 +51,8 @@ def about_group(
 
 
 def muted_groups() -> set[int]:
-    return set(Triage.objects.filter(muted_until__gt=timezone.now()).values_list("pk", flat=True))
+    quiet = Triage.objects.filter(Q(muted_until__gt=timezone.now()) | Q(is_ignored=True))
+    return set(quiet.values_list("pk", flat=True))
 
 
 @transaction.atomic

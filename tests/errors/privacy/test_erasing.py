@@ -11,7 +11,8 @@ from errors.base.access.actors import system_actor
 from errors.base.access.audit import audit
 from errors.base.access.models import AuditEntry
 from errors.console.groups.actions import add_note
-from errors.console.groups.following import TRIAGE_FEED, follow_logs
+from errors.console.groups.following import follow_logs
+from errors.console.groups.models import TRIAGE_FEED
 from errors.ingest.batches import ingest
 from errors.ingest.models import QuarantinedRecord
 from errors.ingest.sources.files.uploads import add_upload, stop_upload

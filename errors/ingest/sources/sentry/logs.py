@@ -9,7 +9,7 @@ from errors.ingest.sources.sentry.events import Event
 from errors.ingest.writing import LogRow, write_logs
 from errors.logs.routes import path_of
 
-_KEPT = ("level", "logger", "platform", "server_name", "transaction", "tags", "extra")
+_KEPT = ("level", "logger", "platform", "server_name", "transaction", "tags", "extra", "fingerprint")
 
 
 def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:

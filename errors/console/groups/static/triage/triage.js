@@ -2,8 +2,8 @@
 "use strict";
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && event.target.matches("[name=until], [name=ids], [data-select-all]")) {
+  if (event.key === "Enter" && event.target.matches(".er-menu input, [name=ids], [data-select-all]")) {
     event.preventDefault();
-    if (event.target.name === "until") event.target.nextElementSibling.click();
+    if (event.target.matches(".er-menu input")) event.target.nextElementSibling.click();
   }
 });

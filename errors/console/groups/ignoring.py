@@ -1,0 +1,105 @@
+"""Ignore rules. A log that matches one is stored, counted and replayable, and raises no alert."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, TextField
+from django.db.models.functions import Coalesce, Left
+from django.utils.translation import gettext as _
+
+from errors.base.access.actors import Actor
+from errors.base.access.audit import audit, snapshot
+from errors.base.access.models import Application
+from errors.base.core.problems import Invalid
+from errors.console.groups.models import IgnoreRule, Triage, hold_feed, locked_rows, save_rows
+from errors.logs.environments import PRODUCTION, PRODUCTION_SPELLINGS, environment_of
+from errors.logs.models import ErrorLog, LogSeries
+from errors.logs.rollups import DAY
+from errors.logs.routes import without_prefix
+from errors.search.series import any_of
+
+MAX_RULES = 200
+SEARCHED_LENGTH = 2000
+
+
+@transaction.atomic
+def save_ignore_rule(actor: Actor, rule: IgnoreRule) -> IgnoreRule:
+    """Adds or changes it. It applies at once, to stored groups too."""
+    actor.require(IgnoreRule.access.change)
+    hold_feed()
+    rule.application = application = actor.application
+    rules = IgnoreRule.objects.filter(application=application)
+    stored = actor.get(rules, pk=rule.pk) if rule.pk else None
+    if not any(getattr(rule, name).strip("* ") for name in IgnoreRule.PATTERNS):
+        raise Invalid(_("Fill in at least one condition. This rule would ignore every log."))
+    if not stored and rules.count() >= MAX_RULES:
+        raise Invalid(_("An application can have %(most)s ignore rules.") % {"most": MAX_RULES})
+    mask = application.masker().mask_text
+    rule.message, rule.note = mask(rule.message), mask(rule.note)
+    rule.route = without_prefix(mask(rule.route), application.path_prefix)
+    rule.save()
+    verb = "change" if stored else "add"
+    audit(
+        actor, f"ignore_rule.{verb}", rule, before=snapshot(stored) if stored else None, after=snapshot(rule)
+    )
+    _mark_groups(application)
+    return rule
+
+
+@transaction.atomic
+def delete_ignore_rule(actor: Actor, rule_id: int) -> None:
+    actor.require(IgnoreRule.access.change)
+    hold_feed()
+    rule = actor.get(IgnoreRule.objects.all(), pk=rule_id)
+    audit(actor, "ignore_rule.delete", rule, before=snapshot(rule))
+    rule.delete()
+    _mark_groups(actor.application)
+
+
+def ignored_among(logs: QuerySet[ErrorLog]) -> set[int]:
+    if not (rules := IgnoreRule.objects.all()):
+        return set()
+    matching = logs.alias(text=Left("message", SEARCHED_LENGTH)).filter(_any_rule(rules))
+    return set(matching.values_list("id", flat=True))
+
+
+def _mark_groups(application: Application) -> None:
+    """A group is ignored when the newest log of each of its series is. The feed takes it from there."""
+    series = LogSeries.objects.filter(application=application)
+    matched: Counter[int] = Counter()
+    if rules := IgnoreRule.objects.filter(application=application):
+        logs = ErrorLog.objects.filter(series=OuterRef("pk"), received_at__gte=OuterRef("last_seen") - DAY)
+        newest = Subquery(logs.order_by("-timestamp").values_list(Left("message", SEARCHED_LENGTH))[:1])
+        with_text = series.alias(text=Coalesce(newest, F("origin__title"), output_field=TextField()))
+        matched.update(with_text.filter(_any_rule(rules)).values_list("group", flat=True))
+    sizes = series.filter(group__among=matched).values_list("group").annotate(Count("pk"))
+    ignored = {group_id for group_id, size in sizes if matched[group_id] >= size}
+    before = Triage.objects.filter(application=application, is_ignored=True).values_list("pk", flat=True)
+    rows = locked_rows(dict.fromkeys(ignored.symmetric_difference(before), application.pk))
+    for row in rows:
+        row.is_ignored = row.pk in ignored
+    save_rows(rows, "is_ignored")
+
+
+def _any_rule(rules: Iterable[IgnoreRule]) -> Q:
+    """For logs or series, with the message as `text`."""
+    return Q(*map(_test, rules), _connector=Q.OR)
+
+
+def _test(rule: IgnoreRule) -> Q:
+    test = Q(application=rule.application_id)
+    for column in ("service_name", "error_code", "route"):
+        if pattern := getattr(rule, column):
+            test &= any_of(column, [pattern], loose=True)
+    if rule.environment:
+        is_production = environment_of(rule.environment) == PRODUCTION
+        spellings = sorted(PRODUCTION_SPELLINGS) if is_production else [rule.environment]
+        test &= any_of("environment", spellings, loose=True)
+    if name := rule.exception_class:
+        own, root = (
+            any_of(column, [name, f"*.{name}"], loose=True)
+            for column in ("exception_class", "group__exception_class")
+        )
+        test &= own | root
+    return test & any_of("text", [f"*{rule.message}*"], loose=True) if rule.message else test

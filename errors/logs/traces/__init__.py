@@ -1,0 +1,1 @@
+"""Reads stack traces of Python, Java, Node, Go, .NET, PHP and Ruby."""
