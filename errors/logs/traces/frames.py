@@ -62,22 +62,23 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SHARED = "utils? utilities utility helpers? commons? shared middlewares? decorators? interceptors?"
 _shared_folder = re.compile(_any_of(_SHARED)).fullmatch
 _shared_file = re.compile(
-    f"(?:.* )?{_any_of(f'{_SHARED} retry retries asserts? assertions preconditions guards? aspect')}"
+    f"(?:.* )?{_any_of(f'{_SHARED} retry retries asserts? assertions preconditions guards? aspect errors exceptions')}"
 ).fullmatch
 _shared_function = re.compile(
     r"""(?:require|ensure|assert|must|check|expect|verify)
         (?:\ (?:that|true|ok|not\ \w+|non\ \w+|present|fields?|keys?|arg|argument|state|status|response))?
     | fail | abort | invariant | unwrap | wrapper | wrapped | inner | (?:with\ )?retr(?:y|ies)
+    | (?:do|make|send)\ request
     | (?:raise|throw)(?:\ .*)? | .*\ or\ (?:raise|throw|fail)""",
     re.VERBOSE,
 ).fullmatch
 # A module that talks to a database or a partner, and those of its functions that serve any caller.
 _gateway_file = re.compile(
-    r"(?:.* )?(?:db|database|sql|jdbc|http|client|connection|pool|transport|rpc|base|base \w+)"
+    r"(?:.* )?(?:db|database|sql|jdbc|http|client|connection|pool|transport|rpc|(?:base|abstract)(?: .*)?)"
 ).fullmatch
 _gateway_function = re.compile(
     r"(?:do )?(?:query|exec|execute|fetch|request|send|call|run|get|post|put|patch|delete|insert|update|do"
-    r"|transaction|connect)(?: (?:one|all|many|row|rows|val|json|sql|query|request|async))?"
+    r"|find|save|transaction|connect)(?: (?:by id|one|all|many|row|rows|val|json|sql|query|request|async))?"
 ).fullmatch
 
 _is_release_folder = re.compile(
@@ -137,6 +138,8 @@ def is_library_class(function: str) -> bool:
 
 
 def _owner(folder: str, unit: str, function: str) -> Owner:
+    if function == "_request":
+        return Owner.HELPER
     folder, unit, function = (" ".join(_WORDS.findall(each)).lower() for each in (folder, unit, function))
     is_shared = _shared_folder(folder) or _shared_file(unit) or _shared_function(function)
     is_gateway = _gateway_file(unit) and _gateway_function(function)

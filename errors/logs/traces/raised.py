@@ -12,7 +12,7 @@ CACHED_LINES = 8192
 
 _HEADING = re.compile(
     r"""(?:Exception\ in\ thread\ "[^"]*"\ |Unhandled\ [eE]xception[.:]\ |(?:.*?:\ +)??Uncaught\ )?
-    ([\w$]++(?:(?:[.\\+`]|::|\.<locals>\.)[\w$]++)*+) (?:\ \[\w+\]|\ \(\w+\))? (?::\s*|$)""",
+    ([\w$]++(?:(?:[.\\+`]|::|\.<locals>\.)[\w$]++)*+) (?:\ \[\w+\]|\ \(\w+\))? (?:[:;]\s*|$)""",
     re.VERBOSE,
 )
 

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+import pytest
+
 from tests.errors.logs.corpus.raising import raised_logs
 from tests.support.logs import add_logs, record
 
@@ -22,3 +24,15 @@ def test_fifty_bugs_get_one_group_each(application, tmp_path):
 
     assert len(raised) == 50 * 6 * 2
     assert sort_out(application, raised) == (50, [], [])
+
+
+@pytest.mark.slow
+def test_another_program_shows_what_a_trace_cannot_tell(application, tmp_path):
+    bugs, split, shared = sort_out(application, raised_logs("clinic", tmp_path, seed=1))
+
+    # Node names the subclass. Python names no class, and Java no parameters.
+    assert (bugs, split) == (38, ["node: inherited method"])
+    assert shared == [
+        ["java: discount by age", "java: discount by code"],
+        ["python: push's placeholder", "python: text's placeholder"],
+    ]
