@@ -62,7 +62,8 @@ _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SHARED = "utils? utilities utility helpers? commons? shared middlewares? decorators? interceptors?"
 _shared_folder = re.compile(_any_of(_SHARED)).fullmatch
 _shared_file = re.compile(
-    f"(?:.* )?{_any_of(f'{_SHARED} retry retries asserts? assertions preconditions guards? aspect errors exceptions')}"
+    "(?:.* )?"
+    + _any_of(f"{_SHARED} retry retries asserts? assertions preconditions guards? aspect errors exceptions")
 ).fullmatch
 _shared_function = re.compile(
     r"""(?:require|ensure|assert|must|check|expect|verify)

@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
     dependencies = [
         ("access", "0004_person"),
-        ("logs", "0004_frames_and_merges"),
+        ("logs", "0006_frames_and_merges"),
         ("triage", "0003_environments"),
     ]
 

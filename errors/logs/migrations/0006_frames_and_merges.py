@@ -16,7 +16,7 @@ def group_key(related_name: str, **options: Any) -> Any:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("logs", "0003_noise_and_times_of_a_series")]
+    dependencies = [("logs", "0005_client_errors")]
 
     operations = [
         migrations.AddField("loggroup", "frame", models.TextField(db_default="")),

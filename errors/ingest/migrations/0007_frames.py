@@ -4,6 +4,6 @@ ADD = "ALTER TYPE incoming_log ADD ATTRIBUTE root_class text, ADD ATTRIBUTE fram
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ingest", "0005_noise")]
+    dependencies = [("ingest", "0006_quarantined_copies")]
 
     operations = [migrations.RunSQL(ADD)]
