@@ -212,6 +212,7 @@ services:
     environment:
       ERRATA_URL: http://web:8000
       ERRATA_KEY: ${INGEST_KEY:-}
+      VECTOR_DANGEROUSLY_ALLOW_ENV_VAR_INTERPOLATION: "true"
     volumes:
       - ./deploy/vector/vector.yaml:/etc/vector/vector.yaml:ro
       # To read other containers' output. Whoever holds this socket controls the host.

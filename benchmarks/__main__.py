@@ -14,7 +14,7 @@ from portal.datadir import DataDir
 from portal.stack import servers
 
 NAMES = ["ingest", "directory", "replay", "sources", "pages", "metrics", "triage", "sdk_overhead"]
-NAMES += ["soak", "upkeep"]
+NAMES += ["ways_in", "soak", "upkeep"]
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from django.utils import timezone
@@ -26,8 +27,9 @@ from tests.support.processes import free_port
 from tests.support.waiting import eventually
 
 BUGSINK = "2.6.2"
+ENVELOPES = "/api/1/envelope/"
 MAX_PER_SECOND = 15_000
-# Each envelope follows its length. Running out of them fails the run.
+# Each body follows its length. Running out of them fails the run.
 _EACH_ONCE = """
 local file = io.open("{file}", "rb")
 function request()
@@ -49,27 +51,21 @@ print(Project.objects.create(name="bench", retention_max_event_count=10**9).sent
 
 
 def envelope_rows(bench: Bench) -> Iterator[Row]:
-    chance, seconds = random.Random(7), bench.sized(1, 6)
-    files = [bench.folder / "warm-up.envelopes", bench.folder / "timed.envelopes"]
-    for file, duration in zip(files, (1, seconds), strict=True):
-        envelopes = (_envelope(chance) for _ in range(MAX_PER_SECOND * duration))
-        file.write_bytes(b"".join(b"%d\n%b" % (len(envelope), envelope) for envelope in envelopes))
     bench.database()
     with _bugsink(bench.folder / "bugsink") as (url, key, stored):
-        theirs = _rate(url, key, files, stored, seconds=seconds)
-    ours = _rate(bench.web(), bench.key("ingest"), files, stored_logs, seconds=seconds)
+        theirs = one_by_one(bench, url + ENVELOPES, key, _envelope, stored)
+    ours = one_by_one(bench, bench.web() + ENVELOPES, bench.key("ingest"), _envelope, stored_logs)
     yield Row(
         "Sentry envelopes, until queryable", ours, "events/s", theirs, f"Bugsink {BUGSINK}", at_least=50
     )
 
 
-def _envelope(chance: random.Random) -> bytes:
-    log = json.loads(log_record(chance, timezone.now()))
+def sentry_event(log: dict[str, Any]) -> dict[str, Any]:
     request = log["request_context"]
     frames = [
         {"filename": f"app/{name}.py", "function": name, "lineno": 42} for name in ("route", "save", "write")
     ]
-    event = {
+    return {
         "event_id": uuid4().hex,
         "platform": "python",
         **{name: log[name] for name in ("timestamp", "environment", "release")},
@@ -80,18 +76,28 @@ def _envelope(chance: random.Random) -> bytes:
             "values": [{"type": "PostgresError", "value": log["message"], "stacktrace": {"frames": frames}}]
         },
     }
+
+
+def _envelope(log: dict[str, Any]) -> bytes:
+    event = sentry_event(log)
     lines = [{"event_id": event["event_id"]}, {"type": "event"}, event]
     return gzip.compress("\n".join(map(json.dumps, lines)).encode())
 
 
-def _rate(url: str, key: str, files: list[Path], stored: Callable[[], int], *, seconds: int) -> float:
-    """The first file warms up."""
+def one_by_one(
+    bench: Bench, url: str, key: str, gzipped: Callable[[dict[str, Any]], bytes], stored: Callable[[], int]
+) -> float:
+    """Requests a second, each with one log, after a second to warm up."""
+    chance, file = random.Random(), bench.folder / "requests"
     headers = {"X-Sentry-Auth": f"Sentry sentry_key={key}, sentry_version=7", "Content-Encoding": "gzip"}
-    for file, duration in zip(files, (1, seconds), strict=True):
+    headers["Authorization"] = f"Bearer {key}"
+    for duration in (1, bench.sized(1, 6)):
+        logs = (json.loads(log_record(chance, timezone.now())) for _ in range(MAX_PER_SECOND * duration))
+        file.write_bytes(b"".join(b"%d\n%b" % (len(body), body) for body in map(gzipped, logs)))
         before = stored()
         with stopwatch() as elapsed:
             script = _EACH_ONCE.format(file=file)
-            load = wrk(f"{url}/api/1/envelope/", seconds=duration, headers=headers, script=script)
+            load = wrk(url, seconds=duration, headers=headers, script=script)
             eventually(partial(_has_reached, stored, before + load.requests), seconds=600)
         # Requests that were on their way when the load ended.
         time.sleep(1)

@@ -18,7 +18,8 @@ from errors.console.logs.api import LogViewSet
 from errors.console.timeline import urls as timeline
 from errors.ingest import urls as ingest
 from errors.ingest.sources import urls as sources
-from errors.ingest.sources.sentry.views import EnvelopeView
+from errors.ingest.sources.otlp.views import otlp_path
+from errors.ingest.sources.sentry.views import EnvelopeView, StoreView
 from errors.logs.setaside import urls as set_aside
 from errors.mobile import urls as mobile
 from errors.mobile.sentry import PUBLIC_EVENT
@@ -86,6 +87,13 @@ urlpatterns: list[URLPattern | URLResolver] = [
         EnvelopeView.as_view({"post": "create"}, public_kind=PUBLIC_EVENT),
         name="sentry-envelope",
     ),
+    path(
+        "api/<int:project_number>/store",
+        StoreView.as_view({"post": "create"}, public_kind=PUBLIC_EVENT),
+        name="sentry-store",
+    ),
+    otlp_path("logs"),
+    otlp_path("traces"),
     path("admin/language/", set_language, name="set_language"),
     path("admin/secret/", secret_page, name="secret"),
     path("admin/", include(PAGES)),

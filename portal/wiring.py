@@ -14,6 +14,7 @@ from errors.ingest.sources import cards
 from errors.ingest.sources import retention as source_retention
 from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
 from errors.ingest.sources.inbox.draining import INBOX_ROW
+from errors.ingest.sources.otlp.logs import OTLP_LINE
 from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs import retention as log_retention
 from errors.logs.feeds import FEEDS
@@ -50,7 +51,7 @@ from replay.successes.kinds import SUCCESS
 from replay.transactions.events import user_members
 
 KINDS.add(SERVER_LOG, MOBILE_LOG, OPERATION_COUNT, SUCCESS, DEAD_LETTER, TASK_RESULT)
-KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT)
+KINDS.add(FILE_RECORD, FILE_ROW, INBOX_ROW, SERVER_EVENT, PUBLIC_EVENT, OTLP_LINE)
 cards.SOURCE_CARDS.add(*cards.CARDS, *dead_letter_roads.ROADS)
 
 FEEDS.add(indexing.SEARCH_FEED, TRIAGE_FEED, MOBILE_FEED, folding.FEED)

@@ -1,7 +1,9 @@
-# Ships Docker containers' output to Errata. Set ERRATA_URL and ERRATA_KEY (an ingest key).
+# Ships Docker containers' output to Errata. Set ERRATA_URL, ERRATA_KEY (an ingest key) and
+# VECTOR_DANGEROUSLY_ALLOW_ENV_VAR_INTERPOLATION=true, without which Vector 0.57 and newer read neither.
 # On Kubernetes, make the source's type `kubernetes_logs` and remove `include_labels`.
 sources:
   containers:
+    # It keeps no position, so what containers print while Vector is down is lost. `kubernetes_logs` keeps one.
     type: docker_logs
     # Only containers that ask for it, so that Errata's own output never loops back.
     include_labels: ["errata.logs=true"]
@@ -22,7 +24,7 @@ sinks:
     batch:
       max_bytes: 2000000
       timeout_secs: 1
-    # Holds logs through an outage of Errata and a restart of Vector.
+    # Holds the lines that Vector has already read, through an outage of Errata and a restart of Vector.
     buffer:
       type: disk
       max_size: 536870912

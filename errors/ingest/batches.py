@@ -16,7 +16,8 @@ from django.utils.translation import gettext_noop
 from errors.base.access.models import Application
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.vault.keyring import seal
-from errors.ingest.intake import Arrival, Kind, Refused, Row, Write
+from errors.ingest.ignored import Counts, count_ignored, masked_counts
+from errors.ingest.intake import Arrival, Ignored, Kind, Refused, Row, Write
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.reasons import template
 from errors.ingest.rules import Rules
@@ -34,7 +35,7 @@ class Summary:
     accepted: int = 0
     duplicates: int = 0
     quarantined: int = 0
-    # Ordinary lines from a log shipper.
+    # Records that are no failures, such as lines at the level `info`.
     ignored: int = 0
     # {"index", "reason"} of the first quarantined records.
     errors: list[dict[str, Any]] = field(default_factory=list)
@@ -43,17 +44,23 @@ class Summary:
 class Batch:
     """Building one is all processor work: it touches no database."""
 
-    def __init__(self, records: Iterable[bytes], kind: Kind, arrival: Arrival) -> None:
+    def __init__(
+        self, records: Iterable[bytes], kind: Kind, arrival: Arrival, *, ignored: Counts | None = None
+    ) -> None:
+        """`ignored` counts what the caller has already left out of `records`."""
         self.kind = kind
         self.arrival = arrival
         self.rows: list[Row] = []
         # For each row, its record's index and bytes.
         self.origins: list[tuple[int, bytes]] = []
         self.refused: list[tuple[int, str, bytes]] = []
-        self.ignored = 0
+        self.unstored = 0
+        counts = Counter(ignored)
         for index, raw in enumerate(records):
             try:
                 row = kind.read(raw, arrival)
+            except Ignored as ordinary:
+                counts[ordinary.reason, ordinary.service_name] += 1
             except Refused as refusal:
                 self.refused.append((index, str(refusal), raw))
             except Exception as error:
@@ -62,10 +69,11 @@ class Batch:
                 self.refused.append((index, UNREADABLE % {"cause": type(error).__name__}, raw))
             else:
                 if row is None:
-                    self.ignored += 1
+                    self.unstored += 1
                 else:
                     self.rows.append(row)
                     self.origins.append((index, raw))
+        self.ignored = counts and masked_counts(counts, arrival)
 
 
 def ingest(
@@ -91,13 +99,16 @@ def store(batches: Sequence[Batch]) -> list[Summary]:
                 unseen.add(row.key)
                 writes[batch.kind.write].append(row)
     refusing = [batch for batch in batches if batch.refused]
+    ignoring = [(batch.arrival, batch.ignored) for batch in batches if batch.ignored]
     # A write is atomic in itself, and two more trips to PostgreSQL would show in the rate of single logs.
-    with transaction.atomic() if len(writes) > 1 or refusing else nullcontext():
+    with transaction.atomic() if len(writes) + bool(ignoring) > 1 or refusing else nullcontext():
         if refusing:
             _quarantine(refusing)
         # One order for everyone, so that commits holding several kinds cannot deadlock.
         for write in sorted(writes, key=lambda write: write.__name__):
             unseen -= write(writes[write], batches[-1].arrival.received_at)
+        if ignoring:
+            count_ignored(ignoring)
     return [_summary(batch, unseen) for batch in batches]
 
 
@@ -108,7 +119,8 @@ def _summary(batch: Batch, unseen: set[bytes | None]) -> Summary:
         accepted += row.key is None or row.key in unseen
         unseen.discard(row.key)
     errors = [{"index": index, "reason": reason} for index, reason, _ in batch.refused[:MAX_ERRORS_LISTED]]
-    return Summary(accepted, len(batch.rows) - accepted, len(batch.refused), batch.ignored, errors)
+    ignored = batch.unstored + batch.ignored.total()
+    return Summary(accepted, len(batch.rows) - accepted, len(batch.refused), ignored, errors)
 
 
 def _quarantine(batches: Sequence[Batch]) -> None:

@@ -16,6 +16,14 @@ class Refused(Exception):  # noqa: N818
     """
 
 
+class Ignored(Exception):  # noqa: N818
+    """The record is no failure. It is counted on the Sources page, under one of IgnoreReason."""
+
+    def __init__(self, reason: str, service_name: str) -> None:
+        self.reason = reason
+        self.service_name = service_name
+
+
 class Row(Protocol):
     @property
     def key(self) -> bytes | None:
@@ -46,7 +54,7 @@ class Kind:
     """Add each to KINDS, where resubmitting and the reader processes find it by name."""
 
     name: str
-    # Uses no database. Raises Refused, or returns None for a record that is no failure and is ignored.
+    # Uses no database. Raises Refused or Ignored, or returns None for a record that leaves nothing to store.
     read: Callable[[bytes, Arrival], Row | None]
     write: Write
 

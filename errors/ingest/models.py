@@ -1,8 +1,9 @@
 from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from errors.base.access.models import Application
-from errors.base.access.roles import Access, Permission
+from errors.base.access.roles import ADMINS_ONLY, Access, Permission
 from errors.base.vault.fields import SealedField
 from errors.logs.models import Source
 
@@ -39,6 +40,37 @@ class QuarantinedRecord(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["application", "id"], name="quarantine_newest")]
+
+
+class IgnoreReason(models.TextChoices):
+    DEBUG = "debug", _("Its level is debug")
+    INFO = "info", _("Its level is info")
+    WARNING = "warning", _("Its level is warning")
+    NO_LEVEL = "no_level", _("It names no level and no exception")
+    SPAN = "span", _("A span without an exception")
+    NOT_AN_EVENT = "not_an_event", _("A transaction, session or other item that is no error")
+
+
+class IgnoredCount(models.Model):
+    """How many of a service's records were no failures on one UTC day. Their text is not kept."""
+
+    access = ADMINS_ONLY
+
+    application = models.ForeignKey(Application, models.DO_NOTHING, related_name="+", db_constraint=False)
+    day = models.DateField()
+    source = models.TextField(choices=Source)
+    service_name = models.TextField()
+    reason = models.TextField(choices=IgnoreReason)
+    records = models.BigIntegerField()
+    last_at = models.DateTimeField()
+
+    class Meta:
+        db_table = "ingest_ignored_count"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["application", "day", "source", "service_name", "reason"], name="ignored_once_a_day"
+            )
+        ]
 
 
 class ErasedId(models.Model):

@@ -42,8 +42,9 @@ class Weight(NamedTuple):
             plain = inflate(body, encoding, limit=self.max_bytes)
         except TooLarge:
             return None
-        # Between them, these bytes part every record, member and element from the next.
-        few = len(plain) - len(plain.translate(None, b",\n{")) <= self.max_separators
+        # Between them, these bytes part every record, member and element from the next. The last is
+        # the tag with which OTLP's protobuf begins a record or an attribute's value.
+        few = len(plain) - len(plain.translate(None, b",\n{\x12")) <= self.max_separators
         return plain if few else None
 
 

@@ -1,6 +1,7 @@
 """A server log as its sender wrote it, and how to read one from JSON."""
 
 import base64
+import json
 from collections.abc import Mapping
 from urllib.parse import quote
 
@@ -111,6 +112,14 @@ def json_object(items: Mapping[str, bytes]) -> bytes:
         for name, raw in items.items()
     ]
     return b"{%b}" % b",".join(pairs) if pairs else b""
+
+
+def json_string(value: str) -> bytes:
+    """The reverse of `text`."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value).encode()
 
 
 def holds_mask(body: bytes | None, endpoint: str = "") -> bool:

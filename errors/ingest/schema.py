@@ -89,7 +89,9 @@ class IngestSummarySerializer(serializers.Serializer):
     accepted = serializers.IntegerField()
     duplicates = serializers.IntegerField()
     quarantined = serializers.IntegerField()
-    ignored = serializers.IntegerField(help_text="Lines from a log shipper that are not errors.")
+    ignored = serializers.IntegerField(
+        help_text="Lines that are no failures, such as those at the level `info`."
+    )
     errors = RefusedRecordSerializer(many=True, help_text="The first 1,000.")  # type: ignore[assignment]
 
 

@@ -90,6 +90,7 @@ class Source(models.TextChoices):
     # Imported history sends no alerts and starts no automatic replay.
     FILE = "file", _("File import")
     SENTRY = "sentry", _("Sentry SDK")
+    OTLP = "otlp", "OpenTelemetry"
 
 
 class NoReplay(models.TextChoices):
@@ -101,7 +102,7 @@ class NoReplay(models.TextChoices):
     NO_ENDPOINT = "no_endpoint", _("The log names no endpoint.")
     ALTERED = (
         "altered",
-        _("The body may not be what was sent: it came through a Sentry SDK or a masked export."),
+        _("The body may not be what was sent: it came through Sentry, OpenTelemetry or a masked export."),
     )
     ERASED = "erased", _("The user's data was erased.")
 

@@ -11,6 +11,7 @@ from errors.base.web.filters import refuse_unknown
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.base.web.paging import newest_first
 from errors.base.web.periods import Window
+from errors.ingest.sources.sentry.trail import trail_in
 from errors.logs.counts import bars_of, count_late
 from errors.mobile.causes import evidence_of
 from errors.mobile.facets import DEFAULT_PERIOD, SAMPLE, count_logs
@@ -66,6 +67,7 @@ def log_list(request: PageRequest) -> HttpResponse:
 @page(MobileLog.access.view)
 def log_page(request: PageRequest, log_id: int) -> HttpResponse:
     log = find_log(request.actor, log_id)
+    trail = trail_in(log.extra)
     return render_page(
         request,
         "mobile/log.html",
@@ -73,7 +75,8 @@ def log_page(request: PageRequest, log_id: int) -> HttpResponse:
         parent=(_("Mobile logs"), reverse("mobile-logs")),
         log=log,
         evidence=list(evidence_of(log)),
-        extra=pretty(log.extra.encode()) if log.extra else "",
+        trail=trail,
+        extra=pretty(trail.rest) if trail.rest else "",
     )
 
 

@@ -4,13 +4,16 @@ import json
 
 from errors.base.masking import Report
 from errors.ingest.intake import Arrival, Kind
+from errors.ingest.records import json_object
 from errors.ingest.sources.sentry.logs import failure_in, package_of
+from errors.ingest.sources.sentry.trail import trail_members
 from errors.mobile.kinds import MOBILE_LOG
-from errors.mobile.records import MobileRow, read_mobile_log
+from errors.mobile.records import MAX_RECORD_BYTES, MobileRow, read_mobile_log
 
 # Even as escapes, these fit in a mobile log.
 MAX_MESSAGE_LENGTH = 1000
 MAX_TRACE_LENGTH = 4000
+MAX_TRAIL_BYTES = 16 * 1024
 
 
 def read_public_event(raw: bytes, arrival: Arrival) -> MobileRow:
@@ -21,7 +24,7 @@ def read_public_event(raw: bytes, arrival: Arrival) -> MobileRow:
     message, trace = masked.fields["message"], masked.fields["trace"]
     log = {
         "timestamp": event.text("timestamp"),
-        "event_id": event.text("event_id"),
+        "event_id": event.id,
         "correlation_id": event.tags.get("correlation_id"),
         "client_application": {
             "name": event.text("contexts", "app", "app_name") or package_of(event),
@@ -51,7 +54,11 @@ def read_public_event(raw: bytes, arrival: Arrival) -> MobileRow:
     }
     if trace:
         log["stack_trace"] = trace[-MAX_TRACE_LENGTH:]
-    return read_mobile_log(json.dumps(log).encode(), arrival)
+    raw = json.dumps(log).encode()
+    # Half of what is left, since a mask may be longer than its secret.
+    room = min(MAX_TRAIL_BYTES, (MAX_RECORD_BYTES - len(raw)) // 2)
+    trail = json_object(trail_members(event, arrival.rules.masker, room=room))
+    return read_mobile_log(b"%b,%b" % (raw[:-1], trail[1:]) if trail else raw, arrival)
 
 
 def _scaled(number: str, unit: int) -> float | None:

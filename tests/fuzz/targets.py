@@ -12,12 +12,15 @@ from errors.base.core.problems import Problem
 from errors.base.core.text import is_storable
 from errors.base.jsontext import is_json, split_records
 from errors.base.masking import Masker, Report
-from errors.ingest.intake import Arrival, Refused
+from errors.ingest.intake import Arrival, Ignored, Refused
 from errors.ingest.kinds import SERVER_LOG
 from errors.ingest.rules import Rules
 from errors.ingest.sources.files.csv_stream import csv_records
 from errors.ingest.sources.files.json_stream import json_records
 from errors.ingest.sources.files.reading import FILE_RECORD, FILE_ROW
+from errors.ingest.sources.otlp.formats import JSON, PROTOBUF, format_of
+from errors.ingest.sources.otlp.logs import OTLP_LINE
+from errors.ingest.sources.otlp.requests import lines_in
 from errors.ingest.sources.sentry.envelopes import parse_envelope
 from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.ingest.writing import LogRow
@@ -43,7 +46,7 @@ def arrival():
 
 def read(kind, raw):
     """A row must be one that PostgreSQL takes, or it would fail its neighbours' commit."""
-    with contextlib.suppress(Refused):
+    with contextlib.suppress(Refused, Ignored):
         row = kind.read(raw, arrival())
         if row is not None:
             values = row if isinstance(row, LogRow) else vars(row.log).values()
@@ -55,6 +58,13 @@ def envelopes(data):
         for event in parse_envelope(data).events:
             read(SERVER_EVENT, event)
             read(PUBLIC_EVENT, event)
+
+
+def otlp(data):
+    for signal in ("logs", "traces"):
+        with contextlib.suppress(Problem):
+            for line in lines_in(data, signal, format_of(JSON if data.startswith(b"{") else PROTOBUF))[0]:
+                read(OTLP_LINE, line)
 
 
 def dead_letters(data):
@@ -118,6 +128,10 @@ SEEDS = {
     envelopes: [
         b'{"dsn":"http://k@h/1"}\n{"type":"a","length":1}\nx\n{"type":"event"}\n'
         + json.dumps(_EVENT).encode()
+    ],
+    otlp: [
+        b'{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"severityNumber":17,"body":{"stringValue":"m"}}]}]}]}',
+        b"\n\x0b\x12\t\x12\x07\x10\x11*\x03\n\x01m",
     ],
     dead_letters: [
         b'{"a":1}\nX-Original-Topic=t\nX-Exception-Message=m\ncontent-type=text/plain\nX-Correlation-ID',

@@ -17,7 +17,12 @@ WHO = {
     "scraper": {"metrics", "admin"},
 }
 # Who may read / who may change. One word stands for both. The views' own declarations play no part here.
-ROOT = {"anyone": "/ healthz readyz", "scraper": "metrics", "sender": "api/*/envelope"}
+ROOT = {
+    "anyone": "/ healthz readyz",
+    "scraper": "metrics",
+    "sender": "api/*/envelope api/*/store",
+    "service": "v1/logs v1/traces",
+}
 API = {
     "anyone": "schema docs auth/error-directory",
     "mapper": "error-mappings",
@@ -41,6 +46,7 @@ API = {
         operations/ask quarantine/resubmit set-aside-logs/retry""",
     "admin": """keys keys/*/revoke people application audit-log error-logs/*/reveal quarantine/discard
         quarantine/*/reveal quarantine/*/correct sources imports imports/* imports/*/stop sql-inbox
+        sources/ignored
         dead-letter-sources dead-letter-sources/* alert-channels alert-channels/* alert-channels/*/test
         alert-deliveries alert-deliveries/*/retry alert-settings alert-thresholds alert-thresholds/*
         data-care erasures erasures/* erasures/preview operations/*/split replay-targets replay-targets/*

@@ -24,6 +24,7 @@ API = {
     3: """keys audit-log people auth/error-directory/draft error-mappings error-codes releases
         registry/history
         set-aside-logs quarantine error-logs saved-views groups/*/history mobile-logs mobile-logs/facets
+        sources/ignored
         imports sources metrics alerts alert-channels alert-deliveries alert-thresholds erasures
         replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources ignore-rules""",
     7: "registry/inbox error-logs/facets error-logs/histogram groups traces data-care",
@@ -91,6 +92,7 @@ def add_rows(world, actor, client, numbers):
         post("releases", {"version": f"8.0.{number}"})
         add_phone_log(application, screen=name, correlation_id=CORRELATION)
         assert ingest(application, [b"{" + name.encode()]).errors
+        assert ingest(application, [b'{"level": "info", "service": "%b"}' % name.encode()]).ignored
         add_log(application, correlation_id=CORRELATION)
         [log] = add_failures(application, 1, name, service_name=name, error_code=code)
         SetAsideLog.objects.create(

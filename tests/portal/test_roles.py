@@ -127,6 +127,9 @@ def test_the_fast_routes_follow_the_table_and_write_only_to_the_keys_application
         b'"outcome": "failed"}',
         "api/v1/successes": b'{"service_name": "food", "reporter": "a", "lag_seconds": 0}',
         "api/*/envelope": b'{}\n{"type": "event"}\n{"message": "Oops"}\n',
+        "api/*/store": b'{"message": "Oops"}',
+        "v1/logs": b"{}",
+        "v1/traces": b"{}",
     }
     tokens = {role: key(role, other_application) for role in KEYS} | {"nobody": ""}
     problems = []
@@ -138,6 +141,7 @@ def test_the_fast_routes_follow_the_table_and_write_only_to_the_keys_application
                 (method, pair) for method in fast.methods for pair in tokens.items()
             ):
                 headers = {"Authorization": f"Bearer {token}"} if token else {}
+                headers["Content-Type"] = "application/json"
                 answer = client.request(method, path, content=bodies.get(route), headers=headers)
                 # A browser sends no key with its preflight.
                 allowed = method == "OPTIONS" or role in TABLE[route][method == "POST"]

@@ -169,6 +169,7 @@ HARMLESS = {
     "log_feed": "feed log_ids",
     "log_recovery": "state",
     "log_recovery_rollup": "state",
+    "ingest_ignored_count": "source service_name reason",
     "loki_labelledservice": "name",
     "metric_sample": "unit",
     "mobile_cause_total": "cause",

@@ -145,6 +145,15 @@ class FastView(PublicApiView):
         """Runs on the event loop, on an instance that requests share. Query only through `in_thread`."""
         raise NotImplementedError
 
+    def refusal(self, problem: Problem, request: RequestHead) -> FastResponse:
+        """Problem details, unless the view speaks a protocol that has its own."""
+        return problem_response(problem)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if problem := as_problem(exc):
+            return for_django(self.refusal(problem, RequestHead.of(self.request)))
+        return super().handle_exception(exc)
+
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if self.preflight and request.method == "OPTIONS":
             response: HttpResponseBase = for_django(self.preflight)
@@ -181,11 +190,11 @@ def problem_response(problem: Problem) -> FastResponse:
     return FastResponse(problem.status, encoded, problem_body(problem))
 
 
-def _response_to(error: Exception) -> FastResponse:
+def _problem_of(error: Exception) -> Problem:
     problem = as_problem(error)
     if problem is None:
         logger.error("A request failed", exc_info=error)
-    return problem_response(problem or crash())
+    return problem or crash()
 
 
 class FastRouter:
@@ -207,7 +216,8 @@ class FastRouter:
             preflight = route.view.preflight if method == "OPTIONS" else None
             response = preflight or await route.view.answer_fast(request)
         except Exception as error:
-            response = _response_to(error)
+            problem = _problem_of(error)
+            response = route.view.refusal(problem, request) if route else problem_response(problem)
         headers = [*response.headers, (b"x-correlation-id", correlation_id.encode("latin-1"))]
         _responses(route.path if route else "other", response.status).inc()
         if route:

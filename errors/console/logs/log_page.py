@@ -19,6 +19,7 @@ from errors.base.web.pages import PageRequest, page, render_page
 from errors.console.logs import bodies, reading
 from errors.console.logs.records import headers_of
 from errors.console.logs.traces import trace_view
+from errors.ingest.sources.sentry.trail import trail_in
 from errors.logs import originals
 from errors.logs.models import ErrorLog, Source, WorkState
 from errors.registry.taxonomy import Taxonomy
@@ -101,6 +102,7 @@ def _render(
     domain, layer = taxonomy.domain(log.error_code), taxonomy.layer(log.error_code)
     headline = clean(log.message.strip().partition("\n")[0], HEADLINE_LENGTH)
     languages = application.languages
+    trail = trail_in(log.extra)
     return render_page(
         request,
         "console/log.html",
@@ -112,7 +114,8 @@ def _render(
         headline=headline or log.exception_class or log.error_code,
         message=None if headline == log.message.strip() else bodies.shown(log.message),
         trace=trace_view(log.stack_trace),
-        extra=log.extra and (bodies.structured_json(log.extra.encode()) or bodies.shown(log.extra)),
+        trail=trail,
+        extra=trail.rest and (bodies.structured_json(trail.rest) or bodies.shown(trail.rest.decode())),
         show_delay=log.received_at - log.timestamp > MIN_SHOWN_DELAY,
         code=code,
         why_no_dialog=_why_no_dialog(log, code.http_status if code else None),

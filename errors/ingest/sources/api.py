@@ -11,6 +11,8 @@ from rest_framework.response import Response
 
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.web.api import ApplicationViewSet, page_of, page_response, validated
+from errors.ingest.ignored import recently_ignored
+from errors.ingest.models import IgnoredCount
 from errors.ingest.schema import RefusedRecordSerializer
 from errors.ingest.sources.cards import ACCESS, source_cards
 from errors.ingest.sources.files import uploads
@@ -24,6 +26,12 @@ class SourceCardSerializer(serializers.Serializer):
     summary = serializers.CharField()
     snippet = serializers.CharField(help_text="What to paste, with KEY where a key goes.")
     status = serializers.CharField()
+
+
+class IgnoredCountSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = IgnoredCount
+        fields = ["source", "service_name", "reason", "records", "last_at"]
 
 
 class NewImportSerializer(serializers.Serializer):
@@ -60,6 +68,13 @@ class SourcesViewSet(ApplicationViewSet):
     def retrieve(self, request: Request) -> Response:
         self.query(serializers.Serializer)
         return page_response(request, SourceCardSerializer(source_cards(self.actor), many=True).data, None)
+
+    @extend_schema(summary="What was ignored in the last week", responses=page_of(IgnoredCountSerializer))
+    def ignored(self, request: Request) -> Response:
+        """The 100 largest counts, by way in, service and reason."""
+        self.query(serializers.Serializer)
+        counts = IgnoredCountSerializer(recently_ignored(self.actor), many=True)
+        return page_response(request, counts.data, None)
 
 
 @extend_schema_view(

@@ -39,6 +39,11 @@ _FLUENT_BIT = """\
     Format       json
     Header       Authorization Bearer KEY
     Retry_Limit  no_limits"""
+_OTLP = """\
+OTEL_EXPORTER_OTLP_ENDPOINT={url}
+OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf
+OTEL_EXPORTER_OTLP_HEADERS=Authorization=Bearer%20KEY
+OTEL_METRICS_EXPORTER=none"""
 _INSERT = """\
 INSERT INTO fact_error_logs (
   service_name, message, request_context, raw_payload
@@ -99,6 +104,11 @@ def sentry(actor: Actor) -> SourceCard:
     return _keyed("sentry", 50, "bug_report", _("Sentry SDK"), summary, f"SENTRY_DSN={dsn}")
 
 
+def otlp(actor: Actor) -> SourceCard:
+    summary = _("Export logs and traces over OTLP/HTTP. Error logs and spans with an exception become logs.")
+    return _keyed("otlp", 55, "hub", "OpenTelemetry", summary, _OTLP.format(url=settings.PUBLIC_URL))
+
+
 def vector(actor: Actor) -> SourceCard:
     return _keyed(
         "vector", 60, "conveyor_belt", "Vector", _shipper_summary(), _VECTOR.format(url=settings.PUBLIC_URL)
@@ -152,4 +162,4 @@ def inbox(actor: Actor) -> SourceCard:
     )
 
 
-CARDS = [http, sentry, vector, fluent_bit, files, inbox]
+CARDS = [http, sentry, otlp, vector, fluent_bit, files, inbox]

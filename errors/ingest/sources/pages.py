@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from errors.base.web.pages import PageRequest, Parent, page, render_page, render_secret
+from errors.ingest.ignored import recently_ignored
 from errors.ingest.sources.cards import ACCESS, source_cards
 from errors.ingest.sources.inbox import setup
 from errors.ingest.sources.models import Inbox
@@ -19,7 +20,8 @@ def sources_parent() -> Parent:
 
 @page(ACCESS.view)
 def source_list(request: PageRequest) -> HttpResponse:
-    return render_page(request, "sources/sources.html", title=_("Sources"), cards=source_cards(request.actor))
+    cards, ignored = source_cards(request.actor), recently_ignored(request.actor)
+    return render_page(request, "sources/sources.html", title=_("Sources"), cards=cards, ignored=ignored)
 
 
 @page(Inbox.access.change)

@@ -13,6 +13,7 @@ router.register("imports", endpoints.ImportViewSet)
 api = [
     *router.urls,
     path("sources", endpoints.SourcesViewSet.as_view({"get": "retrieve"})),
+    path("sources/ignored", endpoints.SourcesViewSet.as_view({"get": "ignored"})),
     path(
         "sql-inbox", endpoints.InboxViewSet.as_view({"get": "retrieve", "post": "open", "delete": "destroy"})
     ),

@@ -17,6 +17,7 @@ from errors.base.core.problems import Invalid
 from errors.ingest.batches import Batch
 from errors.ingest.crashes import guarded
 from errors.ingest.intake import Arrival, Kind, Refused
+from errors.ingest.lines.reading import failure_in
 from errors.ingest.records import Record, record_from, record_members
 from errors.ingest.rows import log_row
 from errors.ingest.rules import Rules
@@ -25,7 +26,6 @@ from errors.ingest.sources.files.json_stream import json_records
 from errors.ingest.sources.files.listings import unlisted
 from errors.ingest.sources.files.times import readable_time
 from errors.ingest.sources.tables import nested, row_cells, row_record
-from errors.ingest.wrappers import unwrapped
 from errors.ingest.writing import LogRow, write_logs
 from errors.logs.models import Source
 
@@ -55,9 +55,8 @@ class JoinedChunks(io.RawIOBase):
         return size
 
 
-def read_file_record(raw: bytes, arrival: Arrival) -> LogRow | None:
-    found = unwrapped(record_members(raw))
-    return None if found is None else _dated_row(record_from(nested(found)), arrival)
+def read_file_record(raw: bytes, arrival: Arrival) -> LogRow:
+    return _dated_row(record_from(nested(failure_in(record_members(raw)))), arrival)
 
 
 def read_file_row(raw: bytes, arrival: Arrival) -> LogRow:

@@ -1,5 +1,7 @@
 """An envelope is a header line, then items: a header line, and `length` bytes or else one line."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -25,10 +27,13 @@ class Envelope(NamedTuple):
     # From the DSN that a tunnelled envelope carries.
     key: str
     events: list[bytes]
+    # Transactions, sessions and the like.
+    others: int = 0
 
 
 _header = msgspec.json.Decoder(_Header).decode
 _item = msgspec.json.Decoder(_Item).decode
+_has_members = re.compile(rb'\{\s*+"').match
 _UNREADABLE = (ValueError, msgspec.DecodeError, RecursionError)
 
 
@@ -41,15 +46,39 @@ def parse_envelope(body: bytes) -> Envelope:
     except _UNREADABLE as error:
         raise Invalid("The envelope's first line is not a valid header.") from error
     events: list[bytes] = []
+    others = 0
     try:
-        _collect_events(body, position, events)
+        for kind, payload in _items(body, position):
+            if kind == "event":
+                events.append(payload)
+            else:
+                others += 1
     except (Invalid, TooLarge):
         if not events:
             raise
-    return Envelope(header.event_id or "", key, events)
+    return Envelope(header.event_id or "", key, events, others)
 
 
-def _collect_events(body: bytes, position: int, events: list[bytes]) -> None:
+def parse_bare_event(body: bytes) -> Envelope:
+    """What older SDKs post to /store/. One that cannot be read goes to the quarantine."""
+    if not body.strip():
+        raise Invalid("The body is empty.")
+    try:
+        return Envelope(_header(body).event_id or "", "", [body])
+    except _UNREADABLE:
+        return Envelope("", "", [body])
+
+
+def enclosed_events(envelope: Envelope, project: str) -> list[bytes]:
+    """Adds the member `envelope` to each, for what came outside it. So the quarantine keeps that too."""
+    event_id = envelope.event_id if len(envelope.events) == 1 else ""
+    opening = b'{"envelope":%b,' % msgspec.json.encode({"event_id": event_id, "project": project})
+    return [
+        opening + event[1:] if _has_members(event) else event for event in map(bytes.lstrip, envelope.events)
+    ]
+
+
+def _items(body: bytes, position: int) -> Iterator[tuple[str, bytes]]:
     for _ in range(MAX_ITEMS + 1):
         if position >= len(body):
             return
@@ -69,8 +98,7 @@ def _collect_events(body: bytes, position: int, events: list[bytes]) -> None:
             payload = body[position : position + item.length]
             position += len(payload)
             position += body.startswith(b"\n", position)
-        if item.type == "event":
-            events.append(payload)
+        yield item.type, payload
     raise TooLarge(f"The envelope holds more than {MAX_ITEMS} items.")
 
 

@@ -3,9 +3,11 @@
 from django.utils.translation import gettext_noop
 
 from errors.ingest.intake import Arrival, Kind, Refused
-from errors.ingest.records import FROM_HEADERS, Record, json_object
+from errors.ingest.lines.services import host_service
+from errors.ingest.records import FROM_HEADERS, Record, json_object, json_string
 from errors.ingest.rows import log_row
 from errors.ingest.sources.sentry.events import Event
+from errors.ingest.sources.sentry.trail import MAX_SHOWN_BYTES, trail_members
 from errors.ingest.writing import LogRow, write_logs
 from errors.logs.routes import path_of
 
@@ -22,8 +24,8 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
     is_route = event.text("transaction_info", "source") == "route"
     fields = {
         "timestamp": event.text("timestamp"),
-        "event_id": event.text("event_id"),
-        "service_name": event.tags.get("service_name") or package_of(event),
+        "event_id": event.id,
+        "service_name": _service_of(event),
         "error_code": event.tags.get("error_code", ""),
         "correlation_id": event.tags.get("correlation_id", ""),
         "screen": event.tags.get("screen", ""),
@@ -40,11 +42,14 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
         "route": event.text("transaction").rpartition(" ")[2] if is_route else "",
     }
     status = event.text("contexts", "response", "status_code")
+    extra = {name: event.members[name] for name in _KEPT if name in event.members}
+    if template := event.message_template:
+        extra["message_template"] = json_string(template)
     record = Record(
         fields=from_headers | {name: value for name, value in fields.items() if value},
         http_status=int(status) if len(status) == 3 and status.isdecimal() and "1" <= status < "6" else None,
         headers=headers,
-        extra=json_object({name: event.members[name] for name in _KEPT if name in event.members}),
+        extra=json_object(extra | trail_members(event, arrival.rules.masker, room=MAX_SHOWN_BYTES // 2)),
         body=event.body,
         body_altered=True,
         claims={"level": event.text("level")},
@@ -55,8 +60,23 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
 def failure_in(raw: bytes) -> Event:
     event = Event(raw)
     if not (event.exception_class or event.message or event.tags.get("error_code")):
-        raise Refused(gettext_noop("An event needs an exception, a message or the tag `error_code`."))
+        raise Refused(
+            gettext_noop("An event needs an exception, a message, a stack or the tag `error_code`.")
+        )
     return event
+
+
+def _service_of(event: Event) -> str:
+    """Sentry has no such field: there, each service is a project."""
+    project = event.text("envelope", "project")
+    return (
+        event.tags.get("service_name")
+        or package_of(event)
+        or event.tags.get("service")
+        or event.text("contexts", "app", "app_name")
+        or host_service(event.text("server_name"))
+        or (project and f"project-{project}")
+    )
 
 
 def package_of(event: Event) -> str:

@@ -1,0 +1,1 @@
+"""Takes logs and traces from OpenTelemetry's exporters, over OTLP/HTTP."""
