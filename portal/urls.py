@@ -30,6 +30,7 @@ from errors.reporting.metrics import urls as metrics
 from errors.reporting.prometheus.scraping import ScrapeViewSet
 from portal import health
 from portal.dashboard import urls as dashboard
+from portal.incidents import urls as incidents
 from replay import urls as replay
 from replay.successes import urls as successes
 
@@ -46,6 +47,7 @@ MENU = [
 
 API = [
     *dashboard.api,
+    *incidents.api,
     *accounts.api,
     *registry.api,
     *set_aside.api,
@@ -72,6 +74,7 @@ PAGES = [
     *timeline.pages,
     *sources.pages,
     *privacy.pages,
+    *incidents.pages,
     *replay.pages,
 ]
 

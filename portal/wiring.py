@@ -2,6 +2,7 @@
 
 from errors.base.scheduling.scheduler import WATCHES
 from errors.console.groups import retention as group_retention
+from errors.console.groups.actions import RESOLUTION_LISTENERS
 from errors.console.groups.models import TRIAGE_FEED
 from errors.console.logs.api import REPLAY_MEMBERS
 from errors.console.logs.log_page import LOG_PANELS
@@ -29,6 +30,7 @@ from errors.reporting.alerts.events import PRIVATE_MEMBERS
 from errors.reporting.alerts.kinds import CONDITIONS
 from errors.reporting.alerts.outbox import expire_deliveries
 from errors.reporting.alerts.raising import expire_alerts
+from errors.reporting.alerts.resolutions import announce_resolved
 from errors.reporting.alerts.tasks import watch_workers
 from errors.reporting.loki.forwarding import LOKI
 from errors.reporting.metrics.attempts import expire_attempts
@@ -64,6 +66,7 @@ MORE_EVENTS.add(timeline.events)
 COLLECTORS.add(collectors.error_events, collectors.business, collectors.portal, replay_collectors.replay)
 CONDITIONS.add(*replay_conditions.CONDITIONS)
 PRIVATE_MEMBERS.add(user_members)
+RESOLUTION_LISTENERS.add(announce_resolved)
 WATCHES.add(watch_workers)
 
 HOLDERS.add(log_retention.hold_set_aside, replay_retention.hold)

@@ -34,6 +34,7 @@ API = {
         releases/next releases/* releases/*/diff/* releases/*/rollback registry/history
         registry/history/*/restore registry/inbox/dismiss registry/inbox/undismiss""",
     "viewer/admin": "dashboard alerts metrics metrics/* metrics/*/report metrics/*/export",
+    "viewer": "incident-report",
     "engineer": """error-logs/export error-logs/facets error-logs/histogram error-logs/* saved-views
         saved-views/* groups groups/* groups/*/history groups/*/notes mobile-logs mobile-logs/facets
         mobile-logs/* traces traces/* quarantine set-aside-logs groups/merge groups/*/unmerge ignore-rules
@@ -57,7 +58,7 @@ PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",
     "viewer": """/ * search/ jsi18n/ secret/ r/*/*/ password_change/ password_change/done/ codes/ codes/-/map/
         codes/-/inbox/ codes/-/export/ releases/ releases/compare/ releases/*/ metrics/ metrics/*/
-        metrics/*/export/ alerts/ codes/-/history/""",
+        metrics/*/export/ alerts/ codes/-/history/ incident/ incident/markdown/""",
     "viewer/editor": "codes/*/",
     "editor": """codes/-/settings/ codes/-/import/ codes/-/import/confirm/ codes/-/add/ codes/-/register/
         codes/-/remove/ codes/-/revert/ releases/publish/ releases/*/restore/ codes/-/history/*/restore/

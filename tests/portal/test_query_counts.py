@@ -52,7 +52,7 @@ LISTS = re.compile(r"(admin|api/v1)/([^*]*|.*(jobs|groups)/\*/(operations/?|note
 FIXED_LISTS = ["api/v1/sources"]
 NOT_LISTS = re.compile(
     r".*\b(add|import|export|settings|application|next|first-run|schema|docs|jsi18n"
-    r"|login|sso|password_change|secret)\b.*"
+    r"|login|sso|password_change|secret|incident)\b.*"
 )
 
 

@@ -296,7 +296,7 @@ def test_a_missing_or_unusable_correlation_id_is_replaced(serve):
 
 
 def test_attempts_are_counted_by_route_template(serve, portal):
-    client = serve()
+    client = serve(environment="staging")
     for path in [
         "/api/v1/items/1",
         "/api/v1/items/2",
@@ -320,6 +320,7 @@ def test_attempts_are_counted_by_route_template(serve, portal):
         "/old/files/{name}": 1,
         "/nowhere": 1,
     }
+    assert {count["environment"] for count in portal.counts} == {"staging"}
 
 
 def test_a_signed_replay_runs_as_its_user_and_its_failure_carries_the_replay_id(serve, portal):

@@ -78,7 +78,7 @@ def test_every_failure_meets_its_attempt_so_the_rate_is_right(fridge, http):
         for slug in ("report-success-rate", "user-friction-index")
     )
     assert (success["value"], success["figures"]["attempts"], success["notes"]) == (60, 10, [])
-    assert friction["value"] == 400
+    assert (friction["value"], friction["figures"]["per_1000_attempts"]) == (4, 400)
     assert friction["breakdown"]["route"]["/shelves/{id}"] == 2
 
 

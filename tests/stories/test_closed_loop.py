@@ -98,7 +98,7 @@ def test_a_request_made_offline_survives_a_bug_and_is_applied_once(roles, admin,
         assert (log["exception_class"], log["error_code"]) == ("sqlalchemy.exc.DataError", "ERR-702")
 
         eventually(lambda: friction()["figures"]["attempts"])
-        assert (friction()["value"], friction()["figures"]["failures"]) == (1000, 1)
+        assert (friction()["value"], friction()["figures"]["per_1000_attempts"]) == (1, 1000)
         assert friction()["breakdown"]["screen"] == {"AddProduct": 1}
 
     with fridge.running(bug=False), ThreadPoolExecutor(1) as thumb:

@@ -17,6 +17,7 @@ def _reading(world):
     metrics = [{}, *({"@": {"slug": slug}} for slug in ("mttr", "user-friction-index", "core-downtime-cost"))]
     routes = {
         "api/v1/error-logs api/v1/error-logs/facets api/v1/error-logs/histogram admin/logs/": filters,
+        "api/v1/incident-report admin/incident/ admin/incident/markdown/": filters[:2],
         "api/v1/error-logs/export": [{"as": "csv"}, {"as": "ndjson", "group": world.group_id}],
         "api/v1/error-logs/* admin/logs/*/": logs,
         "api/v1/traces admin/timeline/": whose,

@@ -15,6 +15,7 @@ from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.access.models import Application
 from errors.base.access.roles import PERMISSIONS
+from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.core.text import clean
 from errors.console.groups.members import with_members
@@ -42,7 +43,13 @@ _is_web_address = re.compile(
 # Changes the row and returns the event's own fields, or returns None when there is nothing to do.
 Step = Callable[[Triage, LogGroup], dict[str, Any] | None]
 
+# Each is told of the groups that are resolved, in the same transaction.
+RESOLUTION_LISTENERS: ExtensionPoint[Callable[[Application, list[GroupEvent]], None]] = ExtensionPoint(
+    "listeners for resolutions"
+)
 
+
+@transaction.atomic
 def resolve(
     actor: Actor, group_ids: Collection[int], *, at: datetime | None = None, release: str = ""
 ) -> list[GroupEvent]:
@@ -69,7 +76,10 @@ def resolve(
         opened_at = min(triage.regressed_at or group.first_seen, fixed_at)
         return {"at": fixed_at, "opened_at": opened_at, "text": release}
 
-    return _change(actor, group_ids, EventKind.RESOLVED, step)
+    events = _change(actor, group_ids, EventKind.RESOLVED, step)
+    for listener in RESOLUTION_LISTENERS:
+        listener(actor.application, events)
+    return events
 
 
 def reopen(actor: Actor, group_ids: Collection[int]) -> list[GroupEvent]:

@@ -10,9 +10,11 @@ from django.db.models import Count, Max
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from errors.base.access.models import Application
 from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
+from errors.reporting.alerts.groups import report_link
 from errors.reporting.alerts.impact import impact_of
 from errors.reporting.alerts.kinds import AlertKind, Priority
 from errors.reporting.alerts.models import Alert, Channel, Delivery, DeliveryState, Notice
@@ -94,7 +96,7 @@ def _message(channel: Channel, priority: Priority, notices: Sequence[Notice], no
     )
     totals = Counter(headline(notice.alert.kind, recovered=notice.recovered) for notice in latest)
     summary = ", ".join(title if count == 1 else f"{title} ×{count}" for title, count in totals.items())
-    items = [_item(notice) for notice in latest[:MAX_LISTED]]
+    items = [_item(channel.application, notice) for notice in latest[:MAX_LISTED]]
     blocks: list[str] = []
     for item in items:
         block = f"{'✅' if item['state'] == 'recovered' else '🔴'} {item['text']}\n{item['link']}"
@@ -117,10 +119,12 @@ def _message(channel: Channel, priority: Priority, notices: Sequence[Notice], no
     )
 
 
-def _item(notice: Notice) -> dict[str, Any]:
-    alert, impact = notice.alert, None
+def _item(application: Application, notice: Notice) -> dict[str, Any]:
+    alert, impact, link = notice.alert, None, notice.alert.link
     if alert.group_id and alert.began_at:
         impact = impact_of((alert.group_id, alert.environment), alert.began_at)
+        if notice.recovered:
+            link = report_link(application, alert.group_id, alert.began_at, alert.environment)
     return {
         "id": alert.pk,
         "kind": alert.kind,
@@ -132,5 +136,5 @@ def _item(notice: Notice) -> dict[str, Any]:
         "users": impact and impact.users,
         "operations": impact and impact.operations,
         "text": "\n".join([sentence(alert, recovered=notice.recovered), *context_lines(alert, impact)]),
-        "link": alert.link,
+        "link": link,
     }
