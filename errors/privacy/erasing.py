@@ -104,7 +104,11 @@ def erase_user(actor: Actor, user_id: str, *, reason: str = "") -> Erasure:
                 "rows_expected": logs + searched,
             },
         )
-        if created:
+        if is_restarted := erasure.stage == Stage.OPENSEARCH:
+            # It may have waited for days, while new logs came.
+            erasure.stage, erasure.steps_done, erasure.requested_at = Stage.LOGS, [], timezone.now()
+            erasure.save()
+        if created or is_restarted:
             remember_erased(application, IdKind.USER, [user_id], at=erasure.requested_at)
             audit(actor, ERASE_ACTION, erasure, after={"logs": logs}, reason=user.replace(reason, own=True))
     try:

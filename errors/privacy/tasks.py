@@ -1,3 +1,5 @@
+from django.db.models import Q
+
 from errors.base.scheduling.tasks import periodic
 from errors.privacy.erasing import continue_erasure
 from errors.privacy.expiry import RUN_SECONDS, apply_retention
@@ -12,8 +14,10 @@ def expire_old_data() -> bool:
 
 @periodic(seconds=5)
 def continue_erasures() -> bool:
-    # Chosen at random, so that one that keeps failing does not hold up the rest.
-    erasure = Erasure.objects.filter(finished_at=None).order_by("?").first()
+    # Chosen at random, so that one that keeps failing does not hold up the rest. An outage of OpenSearch
+    # fails all that wait for it, so those come last.
+    unfinished = Erasure.objects.filter(finished_at=None).alias(is_last=Q(stage=Stage.OPENSEARCH))
+    erasure = unfinished.order_by("is_last", "?").first()
     # The import that one waits for needs a worker too.
     return erasure is not None and continue_erasure(erasure, seconds=RUN_SECONDS).stage != Stage.IMPORTS
 

@@ -221,12 +221,16 @@ def test_an_erasure_is_not_done_while_a_copy_is_out_of_reach(actor, index, setti
         assert ("OpenSearch does not answer" in page.text) == (trouble != "read-only")
 
         assert not erase_user(actor, USER).finished_at
+        with pytest.raises(OutageError):
+            continue_erasure(Erasure.objects.get(), seconds=200)
+        add_log(actor.application, user_id=USER)
         with pytest.raises(CommandError, match="not yet in OpenSearch"):
             call_command("erase-user", USER, "--yes")
 
-    assert (Erasure.objects.get().stage, ErrorLog.objects.get().user_id) == ("opensearch", "")
+    assert Erasure.objects.get().stage == "opensearch"
+    assert list(ErrorLog.objects.values_list("user_id", flat=True)) == ["", ""]
     settings.OPENSEARCH_URL = str(index.cluster.base_url)
-    index.do("POST", "/_open")
+    index.do("POST", "/_open?wait_for_active_shards=1")
     index.do("PUT", "/_settings", {"index.blocks.write": False})
     while continue_erasures():
         pass
