@@ -36,7 +36,7 @@ class ErasurePreviewSerializer(serializers.Serializer):
     audit_rows = serializers.IntegerField(help_text="How many will be searched.")
     erased_at = serializers.DateTimeField(allow_null=True, help_text="When this user was last erased.")
     forwarded = serializers.IntegerField(
-        allow_null=True, help_text="Documents to delete in OpenSearch. Null when it does not answer."
+        allow_null=True, help_text="Documents to delete in OpenSearch. Null when it cannot be searched."
     )
 
 

@@ -50,7 +50,7 @@ class Preview:
     quarantined_records: int
     audit_rows: int
     erased_at: datetime | None
-    # Documents to delete in OpenSearch. None when it does not answer.
+    # Documents to delete in OpenSearch. None when it cannot be searched.
     forwarded: int | None
 
 

@@ -218,7 +218,7 @@ def test_an_erasure_is_not_done_while_a_copy_is_out_of_reach(actor, index, setti
         else:
             settings.OPENSEARCH_URL = url if trouble == "down" else ""
         page = signed_in().post("/admin/data-care/", {"user_id": USER})
-        assert ("OpenSearch does not answer" in page.text) == (trouble != "read-only")
+        assert ("OpenSearch cannot be searched" in page.text) == (trouble != "read-only")
 
         assert not erase_user(actor, USER).finished_at
         with pytest.raises(OutageError):
