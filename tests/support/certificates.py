@@ -1,5 +1,6 @@
 """A private certificate authority."""
 
+import ssl
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -25,6 +26,14 @@ class Authority:
             "certificate": self._signed(_named(name), key, addresses),
             "key": key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()).decode(),
         }
+
+    def server_context(self, folder):
+        """For a server on 127.0.0.1. Its clients find this authority in the folder's ca.pem."""
+        (folder / "ca.pem").write_text(self.pem)
+        (folder / "server.pem").write_text("".join(self.issue("server").values()))
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(folder / "server.pem")
+        return context
 
     def _signed(self, subject, key, *extensions):
         now, day = datetime.now(UTC), timedelta(days=1)

@@ -1,6 +1,5 @@
 """Mail to a real SMTP server, aiosmtpd."""
 
-import ssl
 from collections import Counter
 from email import message_from_bytes, policy
 
@@ -120,11 +119,7 @@ def test_one_full_mailbox_does_not_hold_back_the_next_alert(application, mail_to
 def test_the_password_goes_only_to_a_server_with_a_trusted_certificate(
     actor, mail_to, settings, tmp_path, monkeypatch
 ):
-    authority, passwords = Authority(), []
-    (tmp_path / "ca.pem").write_text(authority.pem)
-    (tmp_path / "server.pem").write_text("".join(authority.issue("mail").values()))
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(tmp_path / "server.pem")
+    context, passwords = Authority().server_context(tmp_path), []
 
     def authenticator(server, session, envelope, mechanism, given):
         passwords.append(given.password)

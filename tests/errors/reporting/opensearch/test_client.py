@@ -1,7 +1,5 @@
 """What the tests' OpenSearch cannot show, since it has no security plugin."""
 
-import ssl
-
 import pytest
 
 from errors.base.core.failures import OutageError
@@ -15,12 +13,7 @@ from tests.support.target import LedgerTarget, Reply
 
 
 def test_credentials_go_only_to_a_cluster_that_the_given_authority_vouches_for(settings, tmp_path):
-    authority = Authority()
-    (tmp_path / "ca.pem").write_text(authority.pem)
-    (tmp_path / "server.pem").write_text("".join(authority.issue("search").values()))
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    context.load_cert_chain(tmp_path / "server.pem")
-    with LedgerTarget(tls=context) as server:
+    with LedgerTarget(tls=Authority().server_context(tmp_path)) as server:
         settings.OPENSEARCH_URL = server.url.replace("//", "//errata:p%40ss@")
         with pytest.raises(OutageError, match="Certificate"):
             call("GET", "")
