@@ -51,6 +51,7 @@ def scrapers(roles, tmp_path, client):
         config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
         [shipped] = config["scrape_configs"]
         config["scrape_configs"] = []
+        del config["alerting"]
         config["global"] = {"scrape_interval": "2s"}
         for slug, key in keys.items():
             (tmp_path / f"{slug}.key").write_text(f"{key}\n")
