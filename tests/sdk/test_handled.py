@@ -4,11 +4,14 @@ import gzip
 import json
 
 import pytest
+from fastapi import HTTPException
+from fastapi.exceptions import RequestValidationError
 from hypothesis import given
 from hypothesis import strategies as st
 
-from errata_sdk.handled import with_members
-from tests.sdk.peers import payload
+from errata_sdk.handled import examine, with_members
+from errata_sdk.mappings import Mappings
+from tests.sdk.peers import mapping, payload
 
 
 def test_an_invalid_request_gets_its_code_and_keeps_its_field_errors(bank):
@@ -128,6 +131,33 @@ def test_a_logged_error_has_its_template_and_extras(bank):
     expected = {"message": "No rate for EUR", "message_template": "No rate for %s", "logger": "bank.rates"}
     assert log.items() >= (expected | {"exception_class": "TimeoutError", "level": "error"}).items()
     assert log["extra"]["pair"] == {"to": "EUR"}
+
+
+def raised_from(cause, status):
+    error = HTTPException(status)
+    error.__cause__ = cause
+    return error
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "expected"),
+    [
+        (404, HTTPException(404), (None, 404, None)),
+        (422, RequestValidationError(["no shape"]), (None, 422, "validation")),
+        (409, raised_from(KeyError(), 409), ("ERR-100", 409, "declined")),
+        (403, raised_from(EOFError(), 403), ("ERR-702", 403, "declined")),
+        (500, raised_from(EOFError(), 500), ("ERR-702", 400, None)),
+        (429, raised_from(TimeoutError(), 429), ("ERR-904", 503, None)),
+    ],
+)
+def test_it_is_a_client_error_only_if_the_service_and_the_registry_both_say_so(status, error, expected):
+    rules = [("ERR-998", 503, "Exception"), ("ERR-100", 500, "KeyError")]
+    rules += [("ERR-702", 400, "EOFError"), ("ERR-904", 503, "TimeoutError")]
+    document = {"path_prefix": "", "mappings": [mapping(code, each, [name]) for code, each, name in rules]}
+
+    failure = examine(Mappings.parse(json.dumps(document).encode()), "/", status, error)
+
+    assert (*failure.verdict, failure.stage) == expected
 
 
 MEMBERS = {"error_code": "ERR-701", "correlation_id": "tap"}

@@ -14,6 +14,7 @@ from sqlalchemy.orm import sessionmaker
 
 from errata_sdk.once import Key, KeyReusedError
 from errata_sdk.once.sqlalchemy import SQLAlchemyGuard
+from tests.sdk.banks.running import dying_at_commit
 from tests.sdk.peers import replay_headers, until
 
 WAITING = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
@@ -98,12 +99,7 @@ def test_a_lost_connection_frees_the_key(bank, user):
 
 
 def test_a_commit_whose_answer_never_came_is_settled_by_the_key(bank, user):
-    bank.query(
-        "CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS"
-        " 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); PERFORM pg_sleep(60); RETURN NULL; END';"
-        "CREATE CONSTRAINT TRIGGER die AFTER INSERT ON payments DEFERRABLE INITIALLY DEFERRED"
-        " FOR EACH ROW WHEN (NEW.amount = 13) EXECUTE FUNCTION die()"
-    )
+    bank.query(dying_at_commit("payments", "NEW.amount = 13"))
 
     log = bank.log_of(bank.pay(key="k", user=user, amount=13))
 

@@ -1,5 +1,6 @@
 """The SDK against the portal's real web process."""
 
+import asyncio
 import threading
 
 import psycopg
@@ -8,13 +9,19 @@ import pytest
 from errata_sdk import Errata
 from errata_sdk.kafka import consume
 from errors.logs.models import ErrorLog
+from replay.asking.questions import questions_about
+from replay.asking.settling import ask_due
 from replay.jobs.automatic import run_automatic
-from replay.models import Job, Operation
+from replay.models import Job, Operation, Target
 from replay.operations.folding import catch_up
-from tests.examples.fridge import ADD, Fridge
+from replay.targets.changes import change_target
+from replay.targets.transports import transport_of
+from replay.transport.asking import ask
+from tests.examples.fridge import ADD, SIGNED_IN, Fridge
+from tests.sdk.banks.running import dying_at_commit
 from tests.sdk.peers import OTHER_SECRET, replay_headers
 from tests.support.kafka import kafka_cluster
-from tests.support.replaying import counts, replay
+from tests.support.replaying import counts, operation_of, replay
 from tests.support.waiting import eventually
 
 
@@ -80,6 +87,56 @@ def test_every_failure_meets_its_attempt_so_the_rate_is_right(fridge, http):
     assert (success["value"], success["figures"]["attempts"], success["notes"]) == (60, 10, [])
     assert (friction["value"], friction["figures"]["per_1000_attempts"]) == (4, 400)
     assert friction["breakdown"]["route"]["/shelves/{id}"] == 2
+
+
+def test_invalid_requests_get_their_code_lower_the_rate_and_can_be_fixed_and_replayed(fridge, http, actor):
+    admin = http()
+    mapped = {"exception_classes": ["RequestValidationError"]}
+    admin.patch("/api/v1/error-codes/ERR-701", json=mapped).raise_for_status()
+    admin.post("/api/v1/releases", json={}).raise_for_status()
+    eventually(lambda: "RequestValidationError" in admin.get("/api/v1/error-mappings").text)
+    with fridge.running(bug=False):
+        eventually(lambda: fridge.errata.mappings().rules)
+        for n in range(20):
+            body = {"products": f"ГРЕЧКА {n}", "password": "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd"}
+            answer = fridge.client.post(ADD, json=body, headers=SIGNED_IN | {"Idempotency-Key": str(n)})
+            assert (answer.json()["error_code"], answer.json()["detail"][0]["type"]) == (
+                "ERR-701",
+                "list_type",
+            )
+        assert [fridge.add("milk").status_code for _ in range(5)] == [201] * 5
+        eventually(lambda: ErrorLog.objects.count() == 20)
+        catch_up()
+        assert set(Operation.objects.values_list("state", flat=True)) == {"nothing_lost"}
+
+        fix = b'[{"op": "replace", "path": "/products", "value": ["fixed"]}]'
+        assert counts(replay(actor, ErrorLog.objects.all(), patch=fix)) == {"delivered": 20}
+    with fridge.running(bug=False):
+        eventually(lambda: len(fridge.errata.spool) == 0)
+
+    assert fridge.rows()["products"] == 25
+    assert admin.get("/api/v1/metrics/report-success-rate/report").json()["value"] == 20
+    assert "Rk7mP2" not in admin.get("/api/v1/error-logs/export", params={"as": "ndjson"}).text
+
+
+def test_the_guard_settles_a_commit_whose_answer_never_came(fridge, http, actor):
+    change_target(actor, Target.objects.get().pk, {"applied_path": "/errata/applied"})
+    with fridge.running(bug=False):
+        with psycopg.connect(fridge.database) as db:
+            db.execute(dying_at_commit("products", "true"))
+        assert fridge.add("ГРЕЧКА", **{"X-Shop": "north"}).status_code == 500
+        log = eventually(ErrorLog.objects.first)
+        assert operation_of(log).state == "in_doubt"
+        with psycopg.connect(fridge.database) as db:
+            db.execute("DROP FUNCTION die CASCADE")
+
+        ask_due()
+        assert counts(replay(actor, [log])) == {"delivered": 1}
+
+        target = transport_of(Target.objects.get())
+        reply = asyncio.run(ask(target, questions_about(target, [operation_of(log)])))
+
+    assert (list(reply.applied.values()), fridge.rows()["products"]) == ([True], 1)
 
 
 def test_the_consumer_reads_the_helpers_dead_letter_with_its_published_code(roles, web, http, key, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from errata_sdk.digests import inflated
@@ -30,7 +31,7 @@ def examine(mappings: Mappings, route: str, status: int, error: BaseException | 
     cause = _wrapped_by(error) if status >= 500 else None
     is_invalid = any(class_name(cls) in _VALIDATION_ERRORS for cls in type(error).__mro__)
     stage, message = ("validation", _field_errors(error)) if is_invalid else ("declined", None)
-    verdicts = (mappings.for_exception(each, route) for each in (cause, error) if each)
+    verdicts = (mappings.for_exception(each, route, is_handled=True) for each in (cause, error) if each)
     mapped = next((verdict for verdict in verdicts if verdict is not UNMAPPED), None)
     if mapped is None:
         # Starlette raises for an unknown path, and a 404 with an exception would count as lost work.
@@ -69,11 +70,14 @@ def _wrapped_by(error: BaseException) -> BaseException | None:
 
 def _field_errors(error: Any) -> str:
     """The first line is always the same, so a route's invalid requests make one group. No input is quoted."""
-    if hasattr(error, "detail"):
-        lines = _detail_lines(error.detail, ())
-    else:
-        lines = (f"{_dotted(each['loc'])}: {each['msg']}" for each in error.errors())
-    return "\n".join(["The request is not valid.", *lines])
+    lines = ["The request is not valid."]
+    # A service that raises FastAPI's error itself may put anything in it.
+    with suppress(LookupError, TypeError):
+        if hasattr(error, "detail"):
+            lines += _detail_lines(error.detail, ())
+        else:
+            lines += (f"{_dotted(each['loc'])}: {each['msg']}" for each in error.errors())
+    return "\n".join(lines)
 
 
 def _detail_lines(detail: Any, place: tuple[object, ...]) -> Iterator[str]:

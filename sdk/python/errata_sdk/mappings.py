@@ -77,10 +77,11 @@ class Mappings:
     def _below_prefix(self, route: str) -> str:
         return route.removeprefix(self.path_prefix) if route.startswith(self.path_prefix + "/") else route
 
-    def for_exception(self, error: BaseException, route: str) -> Verdict:
+    def for_exception(self, error: BaseException, route: str, *, is_handled: bool = False) -> Verdict:
         """The nearest class wins, then the narrowest endpoint, then a name with its module.
 
         An unmapped exception takes the code of what it was raised `from`, since ORMs wrap driver errors.
+        A code for `Exception` itself is meant for crashes, so it does not apply to one that `is_handled`.
         """
         route = self._below_prefix(route)
         for _ in range(_MAX_CAUSES):
@@ -88,6 +89,8 @@ class Mappings:
                 published = (rule.verdict for rule in self.rules if rule.verdict.code == error.code)
                 return next(published, Verdict(error.code, error.status))
             for ancestor in type(error).__mro__:
+                if is_handled and ancestor in Exception.__mro__:
+                    continue
                 if verdict := self._for_class(ancestor, route):
                     return verdict
             if error.__cause__ is None:

@@ -69,6 +69,16 @@ class Bank:
         return [log for log in self.portal.logs if log.get("correlation_id") == _id(response)]
 
 
+def dying_at_commit(table, condition):
+    """SQL that makes the connection break while it commits such a new row."""
+    return (
+        "CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS"
+        " 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); PERFORM pg_sleep(60); RETURN NULL; END';"
+        f"CREATE CONSTRAINT TRIGGER die AFTER INSERT ON {table} DEFERRABLE INITIALLY DEFERRED"
+        f" FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION die()"
+    )
+
+
 def _id(response):
     return response.headers["X-Correlation-ID"]
 

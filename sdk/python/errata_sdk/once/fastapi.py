@@ -14,6 +14,7 @@ from fastapi import HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from sqlalchemy import MetaData
+from starlette.requests import ClientDisconnect
 
 from errata_sdk.applied import Operation
 from errata_sdk.exchange import current_exchange
@@ -66,7 +67,10 @@ class Once:
             raise RuntimeError(http.NO_MIDDLEWARE)
         # FastAPI must have the body before the middleware, since other middleware may stand between the two.
         if request.method not in READS:
-            await request.body()
+            try:
+                await request.body()
+            except ClientDisconnect as error:
+                raise HTTPException(400, "The body did not arrive whole.") from error
         described = await exchange.whole_request()
         tenant = exchange.errata.tenant_of(described)
         async with _connected(self._guard) as database:
