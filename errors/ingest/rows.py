@@ -73,6 +73,7 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     status = record.http_status or (code.http_status if code else None)
     extra = clean(masked.extra.decode(errors="replace"))
     bug = bug_of(rules.application_id, shown, route=route, extra=extra)
+    level, stage = record.claims.get("level", ""), record.claims.get("stage", "")
     series = Series(
         bug.id,
         shown["service_name"],
@@ -84,7 +85,8 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
         shown["screen"],
         status,
         bool(shown["replay_id"]),
-        is_noise(record.claims.get("level", ""), status, shown["error_code"], shown["exception_class"]),
+        is_noise(level, status, shown["error_code"], shown["exception_class"], stage),
+        stage == "caught",
     )
 
     no_replay = _why_not_replayable(record, series, rules)

@@ -55,6 +55,7 @@ class Series(NamedTuple):
     http_status: int | None
     from_replay: bool = False
     is_noise: bool = False
+    was_caught: bool = False
 
     @property
     def id(self) -> int:

@@ -74,6 +74,8 @@ class LogSeries(models.Model):
     from_replay = models.BooleanField(db_default=False)
     # See `noise`.
     is_noise = models.BooleanField(db_default=False)
+    # The service went on after it, so no attempt failed.
+    was_caught = models.BooleanField(db_default=False)
     # Every log ever stored. Nothing lowers it.
     logs = models.BigIntegerField()
     first_seen = models.DateTimeField(db_default=Now())

@@ -12,6 +12,7 @@ from errors.logs.models import ErrorLog
 from replay.asking.questions import questions_about
 from replay.asking.settling import ask_due
 from replay.jobs.automatic import run_automatic
+from replay.jobs.control import start_job
 from replay.models import Job, Operation, Target
 from replay.operations.folding import catch_up
 from replay.targets.changes import change_target
@@ -21,7 +22,7 @@ from tests.examples.fridge import ADD, SIGNED_IN, Fridge
 from tests.sdk.banks.running import dying_at_commit
 from tests.sdk.peers import OTHER_SECRET, replay_headers
 from tests.support.kafka import kafka_cluster
-from tests.support.replaying import counts, operation_of, replay
+from tests.support.replaying import counts, operation_of, preview, replay, send_all
 from tests.support.waiting import eventually
 
 
@@ -110,7 +111,9 @@ def test_invalid_requests_get_their_code_lower_the_rate_and_can_be_fixed_and_rep
         assert set(Operation.objects.values_list("state", flat=True)) == {"nothing_lost"}
 
         fix = b'[{"op": "replace", "path": "/products", "value": ["fixed"]}]'
-        assert counts(replay(actor, ErrorLog.objects.all(), patch=fix)) == {"delivered": 20}
+        job = start_job(actor, preview(actor, ErrorLog.objects.all(), patch=fix).pk)
+        send_all()
+        assert counts(job) == {"delivered": 20}
     with fridge.running(bug=False):
         eventually(lambda: len(fridge.errata.spool) == 0)
 

@@ -17,6 +17,7 @@ WITH missing AS (
 ), counted AS (
     SELECT DISTINCT ON (series_id) series_id, group_id, application_id, service_name, error_code, exception_class,
         route, environment, release, screen, series_status, replay_id <> '' AS from_replay, is_noise,
+        work_state = 'caught' AS was_caught,
         root_class, frame, min(route COLLATE "C") OVER in_group = max(route COLLATE "C") OVER in_group AS has_one_route,
         max(title COLLATE "C") OVER in_group AS title, max(user_segment) OVER in_group AS user_segment,
         count(*) OVER in_series AS logs, count(*) OVER in_group AS group_logs,
@@ -44,10 +45,10 @@ WITH missing AS (
 ), series AS (
     INSERT INTO log_series AS known (
         id, application_id, origin_id, group_id, service_name, error_code, exception_class, route, environment,
-        release, screen, http_status, from_replay, is_noise, logs, first_seen, last_seen
+        release, screen, http_status, from_replay, is_noise, was_caught, logs, first_seen, last_seen
     )
     SELECT series_id, application_id, group_id, coalesce(merged_into_id, group_id), service_name, error_code,
-        exception_class, route, environment, release, screen, series_status, from_replay, is_noise, logs,
+        exception_class, route, environment, release, screen, series_status, from_replay, is_noise, was_caught, logs,
         series_first_seen, series_last_seen
     FROM counted JOIN groups USING (group_id)
     ON CONFLICT (id) DO UPDATE SET

@@ -68,8 +68,8 @@ class Candidates:
         return self._read("group_id")
 
     def _read(self, key: str, *narrower: Q) -> list[Candidate]:
-        """Leaves out failures caused by replays, which are not users' attempts."""
-        rows = LogSeries.objects.filter(self._scope, *narrower, from_replay=False)
+        """Leaves out what replays caused and what services caught: no user's attempt failed."""
+        rows = LogSeries.objects.filter(self._scope, *narrower, from_replay=False, was_caught=False)
         rows = rows.filter(self.environment.test("environment"))
         kinds = rows.values_list(*Failure._fields, "http_status").annotate(keys=ArrayAgg(key))
         return [(Failure(*columns), status, keys) for *columns, status, keys in kinds]

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from errors.logs.models import LogSeries
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import KeptRequest
@@ -61,6 +62,15 @@ def test_a_retry_that_is_turned_away_changes_nothing_about_the_lost_work(applica
 
     assert (operation.state, operation.log_id, operation.error_codes) == ("open", lost.pk, ["ERR-702"])
     assert operation_of(reused) != operation
+
+
+def test_client_errors_count_in_the_metrics_and_only_those_with_a_code_can_alert(api, application):
+    logs = [add_log(application, **each) for each in (INVALID, LIMITED, {"stage": "caught"})]
+
+    report = api().get("/api/v1/metrics/report-success-rate/report").json()
+
+    assert report["figures"]["failures"] == 2
+    assert [LogSeries.objects.get(pk=log.series_id).is_noise for log in logs] == [False, True, False]
 
 
 def test_a_client_error_after_a_commit_is_in_doubt(application):
