@@ -13,8 +13,8 @@ import django
 from portal.datadir import DataDir
 from portal.stack import servers
 
-NAMES = ["ingest", "directory", "replay", "sources", "pages", "metrics", "triage", "sdk_overhead"]
-NAMES += ["ways_in", "soak", "upkeep"]
+NAMES = ["sustained", "ingest", "directory", "replay", "sources", "ways_in", "pages", "metrics", "triage"]
+NAMES += ["sdk_overhead", "soak", "upkeep"]
 
 
 def main() -> int:

@@ -1,6 +1,5 @@
-"""Ingest through HTTP, with authentication, masking, deduplication and fsync on."""
+"""Ingest through HTTP, with authentication, masking, deduplication and fsync on, and the workers stopped."""
 
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
@@ -10,7 +9,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from benchmarks.data import plain_records
-from benchmarks.harness import Bench, Row, group_memory_mb, stopwatch
+from benchmarks.harness import Bench, Row, stopwatch
 from benchmarks.loading import stored_logs, wait_for_feeds
 from benchmarks.wrk import Load, wrk
 from errors.logs.models import ErrorLog
@@ -33,10 +32,9 @@ end
 def run(bench: Bench) -> Iterator[Row]:
     yield from _single_logs(bench)
     yield from _batches(bench)
-    yield from _with_background_work(bench)
 
 
-def _post_singly(bench: Bench, url: str) -> Load:
+def post_singly(bench: Bench, url: str, seconds: int = 0) -> Load:
     samples = bench.folder / "samples.ndjson"
     marked = (
         record.replace(b'"correlation_id": "', b'"correlation_id": "CORRELATION')
@@ -46,7 +44,7 @@ def _post_singly(bench: Bench, url: str) -> Load:
     headers = {"Authorization": f"Bearer {bench.key('ingest')}", "Content-Type": "application/json"}
     before = ErrorLog.objects.count()
     script = SINGLE_LOGS.format(file=samples, run=before)
-    load = wrk(url + PATH, seconds=bench.sized(2, 6), headers=headers, script=script)
+    load = wrk(url + PATH, seconds=seconds or bench.sized(2, 6), headers=headers, script=script)
     assert ErrorLog.objects.count() - before >= load.requests, "An acknowledged log is missing."
     return load
 
@@ -56,7 +54,7 @@ def _single_logs(bench: Bench) -> Iterator[Row]:
     create_partitions([timezone.now().date()])
     plain_url, url = bench.plain_web("benchmarks.plain_ingest"), bench.web()
     # In turns, so that a busy moment on the machine falls on both sides.
-    rounds = [[_post_singly(bench, each) for each in (plain_url, url)] for _ in range(bench.sized(1, 5))]
+    rounds = [[post_singly(bench, each) for each in (plain_url, url)] for _ in range(bench.sized(1, 5))]
     plain, ours = (median(load.per_second for load in loads) for loads in zip(*rounds, strict=True))
     work = "One 1 KB log a request, 32 connections"
     yield Row(work, ours, "logs/s", plain, "plain DRF", at_least=4)
@@ -65,7 +63,7 @@ def _single_logs(bench: Bench) -> Iterator[Row]:
         directory = thread.submit(
             wrk, f"{url}/api/v1/auth/error-directory", seconds=bench.sized(2, 6), connections=2
         )
-        _post_singly(bench, url)
+        post_singly(bench, url)
     yield Row("The directory while ingest runs flat out, p99", directory.result().p99_ms, "ms", at_most=50)
 
 
@@ -133,21 +131,3 @@ def _database_bytes() -> int:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_database_size(current_database())")
         return int(cursor.fetchone()[0])
-
-
-def _with_background_work(bench: Bench) -> Iterator[Row]:
-    """The rows above leave the cores to ingest. Here the workers fold and index on the same ones."""
-    bench.database()
-    url = bench.web()
-    bench.start("worker")
-    bench.start("scheduler")
-    time.sleep(8)
-    processes = [*bench.roles.started, bench.services.redis]
-    yield Row(
-        "Idle web, worker, scheduler and Redis (PSS)", sum(map(group_memory_mb, processes)), "MB", at_most=500
-    )
-    with stopwatch() as seconds:
-        load = _post_singly(bench, url)
-        wait_for_feeds()
-    yield Row("One log a request while the workers run", load.per_second, "logs/s")
-    yield Row("The same, until every log is folded and indexed", load.requests / seconds(), "logs/s")
