@@ -44,8 +44,10 @@ def guarded(kind: Kind, records: Sequence[bytes], rules: Rules) -> Iterator[Kind
 def _counted(digest: bytes) -> Iterator[int]:
     """Gives the number of processes that entered this block and never left it."""
     key, deaths = f"errata:reading:{digest.hex()}", None
-    with suppress(RedisError):
-        deaths = _redis().pipeline().incr(key).expire(key, REMEMBERED).execute()[0] - 1
+    with suppress(RedisError), _redis().pipeline() as commands:
+        commands.incr(key)
+        commands.expire(key, REMEMBERED)
+        deaths = commands.execute()[0] - 1
     try:
         yield deaths or 0
     finally:
