@@ -22,7 +22,7 @@ from errors.logs.clocks import when_it_happened
 from errors.logs.grouping import Series, bug_of
 from errors.logs.headers import is_harmless
 from errors.logs.models import NoReplay
-from errors.logs.noise import is_noise
+from errors.logs.noise import is_noise, is_unknown_path
 from errors.logs.routes import route_of, without_user
 from errors.registry.codes import canonical_code
 
@@ -72,7 +72,11 @@ def log_row(record: Record, arrival: Arrival) -> LogRow:
     code = rules.codes.get(shown["error_code"])
     status = record.http_status or (code.http_status if code else None)
     extra = clean(masked.extra.decode(errors="replace"))
-    bug = bug_of(rules.application_id, shown, route=route, extra=extra)
+    if status == 404 and is_unknown_path(shown):
+        # One group for a service, however many paths are tried.
+        bug = bug_of(rules.application_id, shown | {"message": "Not Found"}, route="", extra=extra)
+    else:
+        bug = bug_of(rules.application_id, shown, route=route, extra=extra)
     level, stage = record.claims.get("level", ""), record.claims.get("stage", "")
     series = Series(
         bug.id,

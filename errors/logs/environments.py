@@ -73,6 +73,11 @@ class EnvironmentFilter:
         """The spellings that it leaves out."""
         return sorted(spelling for spelling in self.known if not self.takes(spelling))
 
+    @property
+    def is_unusual(self) -> bool:
+        """Whether a link must name it, since a page would open on another."""
+        return self.chosen != PRODUCTION and len(self.names) > 1
+
     def takes(self, spelling: str) -> bool:
         return self.chosen in (EVERY, environment_of(spelling))
 

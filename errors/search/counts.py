@@ -74,9 +74,9 @@ def _from_sample(selection: Selection, sample: Found) -> LogCounts:
     )
     rows = ErrorLog.objects.filter(at(sample.positions))
     for log in rows.values_list(
-        "series_id", "error_code", "timestamp", "recovery__state", "no_replay", named=True
+        "series_id", "error_code", "timestamp", "recovery__state", "no_replay", "work_state", named=True
     ):
-        state = log.recovery__state or state_before_joining(log.no_replay)
+        state = log.recovery__state or state_before_joining(log.no_replay, log.work_state)
         counts.total += 1
         counts.tally({"series": log.series_id, "replay_state": state})
         counts.plot_log(log.error_code, log.timestamp)

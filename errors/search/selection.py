@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from errors.base.access.models import Application
 from errors.base.core.correlation import spellings
 from errors.logs.clocks import MAX_CLOCK_LEAD
-from errors.logs.models import ErrorLog, RecoveryState
+from errors.logs.models import NOTHING_LOST, ErrorLog, RecoveryState
 from errors.logs.routes import path_of, without_prefix
 from errors.search import series
 from errors.search.conditions import Condition, Text
@@ -109,11 +109,12 @@ class Selection:
     def _in_states(self) -> Q:
         if self.states is None:
             return Q()
+        to_recover = Q(no_replay="") & ~Q(work_state__in=NOTHING_LOST)
         test = Q(recovery__state__in=sorted(self.states))
         if RecoveryState.UNRECOVERED in self.states:
-            test |= Q(recovery__isnull=True, no_replay="")
+            test |= Q(recovery__isnull=True) & to_recover
         if RecoveryState.NOT_REPLAYABLE in self.states:
-            test |= Q(recovery__isnull=True) & ~Q(no_replay="")
+            test |= Q(recovery__isnull=True) & ~to_recover
         return test
 
 
@@ -121,5 +122,6 @@ def _signed(test: Q, condition: Condition) -> Q:
     return ~test if condition.negated else test
 
 
-def state_before_joining(no_replay: str) -> str:
-    return (RecoveryState.NOT_REPLAYABLE if no_replay else RecoveryState.UNRECOVERED).value
+def state_before_joining(no_replay: str, work_state: str) -> str:
+    nothing_to_do = no_replay or work_state in NOTHING_LOST
+    return (RecoveryState.NOT_REPLAYABLE if nothing_to_do else RecoveryState.UNRECOVERED).value

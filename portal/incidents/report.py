@@ -41,7 +41,7 @@ class Report:
     # The largest of `group_count`.
     groups: list[ReportedGroup]
     group_count: int
-    # Not counting those that are only noise.
+    # Not counting those that are ignored or only noise.
     open_groups: int
     # These are None when it has not happened, or no log matches.
     began_at: datetime | None
@@ -64,11 +64,13 @@ def report_on(scope: Scope) -> Report:
     own_spans = {series_id: Span(*span) for series_id, *span, _received_at in by_series}
     spans: dict[int, Span] = {}
     to_fix, told_of = set(), set()
-    series = scope.series.filter(pk__any=own_spans).values_list("pk", "group_id", "group_id", "is_noise")
-    for pk, group_id, origin_id, is_noise in series:
+    series = scope.series.filter(pk__any=own_spans).values_list(
+        "pk", "group_id", "origin_id", "is_noise", "group__triage__is_ignored"
+    )
+    for pk, group_id, origin_id, is_noise, is_ignored in series:
         spans[group_id] = _joined(own_spans[pk], spans.get(group_id))
         told_of |= {group_id, origin_id}
-        if not is_noise:
+        if not (is_noise or is_ignored):
             to_fix.add(group_id)
     fixes = fix_times(spans)
     began_at = min((span.first for span in spans.values()), default=None)

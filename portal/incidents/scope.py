@@ -1,6 +1,7 @@
 """Which logs and operations a report is about."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import chain, islice
 
 from django.db.models import Q, QuerySet, Sum
@@ -41,15 +42,14 @@ class Scope:
         self.regressed_at = None
         if self.group and not (log_filter.since or log_filter.until):
             self.regressed_at = (
-                Triage.objects.filter(pk=self.group.pk).values_list("regressed_at", flat=True).first()
+                Triage.objects.filter(pk=self.group.merged_into_id or self.group.pk)
+                .values_list("regressed_at", flat=True)
+                .first()
             )
         if self.regressed_at:
             log_filter = LogFilter.parse(given | {"since": self.regressed_at.isoformat()})
-        self.selection = selection = Selection(self.application, log_filter)
-        # Such a filter would let a viewer test a guess about a message or a user.
-        self.is_private = bool(selection.texts or selection.scan_test or selection.is_narrow)
-        if self.is_private and Permission.READ_LOGS not in actor.permissions:
-            raise Forbidden(_("Only those who may read logs can have a report on words, ids or paths."))
+        self.selection = selection = _allowed_selection(actor, log_filter)
+        self.is_private = _is_private(selection)
         series = LogSeries.objects.filter(selection.series_test, application=self.application)
         self.environment = EnvironmentFilter.of(
             asked_environment, series.values_list("environment", flat=True).distinct()
@@ -91,6 +91,21 @@ class Scope:
             )
             _refuse_more(rollups.aggregate(logs=Sum("logs", default=0))["logs"], MAX_LOGS)
         return selection.rows()
+
+
+def _is_private(selection: Selection) -> bool:
+    """Whether its answer would confirm a guess about a message or a user."""
+    return bool(selection.texts or selection.scan_test or selection.is_narrow)
+
+
+def _allowed_selection(actor: Actor, log_filter: LogFilter) -> Selection:
+    if Permission.READ_LOGS in actor.permissions:
+        return Selection(actor.application, log_filter)
+    # A search that cannot be read is no mistake if it is a stored id, so its error would tell too.
+    with suppress(Invalid):
+        if not _is_private(selection := Selection(actor.application, log_filter)):
+            return selection
+    raise Forbidden(_("Only those who may read logs can have a report on words, ids or paths."))
 
 
 def _lone_group(actor: Actor, log_filter: LogFilter) -> LogGroup | None:

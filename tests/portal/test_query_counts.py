@@ -37,8 +37,9 @@ PAGES = {
     13: """codes/-/map/ codes/-/inbox/ releases/compare/ mobile-logs/ timeline/ data-care/ replay/jobs/*/
         replay/in-doubt/ replay/targets/ alerts/ codes/-/history/""",
     17: "logs/ groups/ replay/jobs/",
-    25: "groups/*/",
-    38: "/ metrics/",
+    26: "groups/*/",
+    38: "metrics/",
+    43: "/",
 }
 CEILINGS = {
     prefix + route.removeprefix("/"): ceiling

@@ -234,3 +234,17 @@ def test_a_chain_waits_for_its_entry_point(portal):
 def test_a_read_is_not_sent(portal):
     assert portal.replay("read") == []
     assert portal.operation("read")["state"] == "nothing_lost"
+
+
+def test_stored_groups_and_phones_belong_to_their_environments(portal):
+    figures = {name: portal.get("dashboard", period="90d", environment=name) for name in ("production", "*")}
+    strays = portal.rows(
+        """SELECT count(*) FROM log_series JOIN log_group ON log_group.id = origin_id
+        WHERE log_series.first_seen < log_group.first_seen OR log_series.last_seen > log_group.last_seen"""
+    )
+
+    assert 0 < figures["production"]["traffic"]["logs"] < figures["*"]["traffic"]["logs"]
+    assert figures["*"]["mobile_logs"]["network"] == 1
+    assert strays == [(0,)]
+    assert portal.rows("SELECT count(*) FROM group_user WHERE environments = '{}'") == [(0,)]
+    assert portal.get("incident-report", group=FACTS["group"])["fixed_at"]

@@ -68,12 +68,14 @@ def test_one_alert_leads_to_the_fix_the_replay_and_a_report_that_a_viewer_reads(
 
         message = eventually(lambda: chat.requests)[0].json()["text"]
         assert "New group: ERR-924 · food_fastapi · KeyError" in message
+        assert "prices.py in price_of" in message
         assert "production · users: 12 · operations: 12" in message
         eventually(lambda: not FeedEntry.objects.filter(feed="operations").exists())
         eventually(Operation.objects.filter(state="recovered").exists)
 
         page = browse("operator")
         page.goto(re.search(r"/admin/\S+", message)[0])
+        expect(page.locator(".er-stat b")).to_have_text(["36", "12", "11", "1"])
         page.get_by_role("link", name="Incident report").click()
         expect(page.locator("#verdict")).to_have_text("Not fixed yet. Operations still lost: 11.")
         page.go_back()

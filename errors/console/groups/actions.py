@@ -18,6 +18,7 @@ from errors.base.access.roles import PERMISSIONS
 from errors.base.core.extensions import ExtensionPoint
 from errors.base.core.problems import Invalid, NotFound
 from errors.base.core.text import clean
+from errors.console.groups.environments import deciding_span
 from errors.console.groups.members import with_members
 from errors.console.groups.models import EventKind, GroupEvent, Status, Triage, locked_rows, save_rows
 from errors.logs.models import LogGroup
@@ -68,12 +69,13 @@ def resolve(
             triage.resolved_in = release
             return {"text": release}
         fixed_at = at or timezone.now()
-        if at and at < group.last_seen:
+        first_seen, last_seen = deciding_span(group)
+        if at and at < last_seen:
             raise Invalid(_("The group failed again after that time."))
         # A mute would hide the regression.
         triage.status, triage.resolved_at, triage.muted_until = Status.RESOLVED, fixed_at, None
         triage.resolved_in = release
-        opened_at = min(triage.regressed_at or group.first_seen, fixed_at)
+        opened_at = min(triage.regressed_at or first_seen, fixed_at)
         return {"at": fixed_at, "opened_at": opened_at, "text": release}
 
     events = _change(actor, group_ids, EventKind.RESOLVED, step)

@@ -14,6 +14,7 @@ from errors.base.web.api import ApplicationViewSet, KeysetPagination, SortedPagi
 from errors.console.groups import actions, merging
 from errors.console.groups import serializers as schemas
 from errors.console.groups.details import group_details, history_of
+from errors.console.groups.environments import environment_of_group
 from errors.console.groups.ignoring import delete_ignore_rule, save_ignore_rule
 from errors.console.groups.listing import GroupFilter, asked_environment, find_group, summarise_page
 from errors.console.groups.models import IgnoreRule, Status, Triage
@@ -68,9 +69,12 @@ class GroupViewSet(ApplicationViewSet):
         ids = self.body(schemas.GroupIdsSerializer, partial=True).get("ids")
         return self._listed(merging.unmerge(self.actor, group_id, ids))
 
-    @extend_schema(summary="One group", responses=schemas.GroupDetailsSerializer)
+    @extend_schema(
+        summary="One group", parameters=[schemas.GroupQuery], responses=schemas.GroupDetailsSerializer
+    )
     def retrieve(self, request: Request, group_id: int) -> Response:
-        details = group_details(find_group(self.actor, group_id))
+        group, asked = find_group(self.actor, group_id), self.query(schemas.GroupQuery)["environment"]
+        details = group_details(group, environment_of_group(group, asked))
         return Response(
             {
                 **schemas.GroupSerializer(details.summary).data,

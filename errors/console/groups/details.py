@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import Q, QuerySet, Sum
 from django.db.models.functions import Left
@@ -11,6 +11,7 @@ from errors.console.groups.models import AffectedUser, GroupEvent
 from errors.console.groups.summaries import GroupSummary, heading, short_id, summarise
 from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.counts import MAX_SHARES, Share, largest_shares
+from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.models import ErrorLog, LogGroup, LogSeries, RecoveryRollup, Rollup
 from errors.logs.rollups import Bars, covering
 from errors.logs.routes import path_of
@@ -42,19 +43,22 @@ class GroupDetails:
     members: list[Member]
 
 
-def group_details(group: LogGroup) -> GroupDetails:
-    [summary] = summarise(group.application, [group])
-    recent = _recent_logs(group)
+def group_details(group: LogGroup, environment: EnvironmentFilter = ALL) -> GroupDetails:
+    [summary] = summarise(group.application, [group], environment)
+    series = LogSeries.objects.filter(environment.test("environment"), group=group)
+    recent = _recent_logs(group, environment, series)
     sample = list(recent.values_list("id", "endpoint")[:ENDPOINT_SAMPLE])
     latest = recent.filter(id__in=[log_id for log_id, _ in sample[:LATEST_LOGS]])
     users = AffectedUser.objects.filter(group=group).order_by("-logs").values_list("user_id", "logs")
+    if environment.hidden:
+        users = users.filter(environments__contains=[environment.chosen])
     endpoints = Counter(path_of(endpoint) for _, endpoint in sample)
-    states = RecoveryRollup.objects.filter(covering(), **_of(group)).values_list("state")
+    states = RecoveryRollup.objects.filter(covering(), _of(group, environment)).values_list("state")
     return GroupDetails(
         summary,
         splits={
-            "release": _split(group, "release"),
-            "environment": _split(group, "environment"),
+            "release": _split(group, series, "release"),
+            "environment": _split(group, series, "environment"),
             "endpoint": largest_shares(endpoints.items(), len(sample)),
             "user_id": largest_shares(users[:MAX_SHARES], group.logs),
         },
@@ -78,22 +82,27 @@ def history_of(group: LogGroup) -> QuerySet[GroupEvent]:
     return GroupEvent.objects.filter(group__in=parts.values("pk"))
 
 
-def logs_by_release(group: LogGroup, bars: Bars) -> dict[str, list[int]]:
-    return bars.sums(Rollup.objects.filter(**_of(group)), by="series__release")
+def logs_by_release(group: LogGroup, bars: Bars, environment: EnvironmentFilter) -> dict[str, list[int]]:
+    return bars.sums(Rollup.objects.filter(_of(group, environment)), by="series__release")
 
 
-def _of(group: LogGroup) -> dict[str, Any]:
-    return {"application_id": group.application_id, "series__group_id": group.pk}
+def _of(group: LogGroup, environment: EnvironmentFilter) -> Q:
+    own = Q(application_id=group.application_id, series__group_id=group.pk)
+    return own & environment.test("series__environment")
 
 
-def _split(group: LogGroup, column: str) -> list[Share]:
-    counts = LogSeries.objects.filter(group=group).values_list(column).annotate(total=Sum("logs"))
+def _split(group: LogGroup, series: QuerySet[LogSeries], column: str) -> list[Share]:
+    counts = series.values_list(column).annotate(total=Sum("logs"))
     return largest_shares(counts.order_by("-total")[:MAX_SHARES], group.logs)
 
 
-def _recent_logs(group: LogGroup) -> QuerySet[ErrorLog]:
+def _recent_logs(
+    group: LogGroup, environment: EnvironmentFilter, series: QuerySet[LogSeries]
+) -> QuerySet[ErrorLog]:
     """Newest first, within the fewest days that hold the sample. The bounds prune other partitions."""
-    days = Rollup.objects.filter(covering(), **_of(group)).values_list("bucket").annotate(Sum("logs"))
+    days = (
+        Rollup.objects.filter(covering(), _of(group, environment)).values_list("bucket").annotate(Sum("logs"))
+    )
     since, held = group.last_seen, 0
     for day, logs in days.order_by("-bucket")[:ENDPOINT_SAMPLE]:
         since, held = day, held + logs
@@ -101,7 +110,7 @@ def _recent_logs(group: LogGroup) -> QuerySet[ErrorLog]:
             break
     return ErrorLog.objects.filter(
         application_id=group.application_id,
-        series_id__in=list(LogSeries.objects.filter(group=group).values_list("id", flat=True)),
+        series_id__in=list(series.values_list("id", flat=True)),
         timestamp__range=(since, group.last_seen),
         received_at__gte=since - MAX_CLOCK_LEAD,
     ).order_by("-timestamp", "-id")

@@ -1,13 +1,16 @@
 """Groups as one environment sees them. Their status is the same in all."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import Case, Count, F, Max, Min, OuterRef, Q, QuerySet, Subquery, Sum, When
+from django.utils.translation import gettext
 
 from errors.base.access.models import Application
+from errors.base.core.problems import NotFound
 from errors.console.groups.models import AffectedUser
-from errors.logs.environments import EnvironmentFilter
+from errors.logs.environments import EnvironmentFilter, leading
 from errors.logs.models import LogGroup, LogSeries
 
 _TOTALS = {"logs": Sum("logs"), "first_seen": Min("first_seen"), "last_seen": Max("last_seen")}
@@ -46,6 +49,24 @@ def narrow_figures(
     for group in mixed:
         if hasattr(group, "triage"):
             group.triage.users = users.get(group.pk, 0)
+
+
+def environment_of_group(group: LogGroup, asked: str | None) -> EnvironmentFilter:
+    """Raises NotFound for one that it has never failed in."""
+    known = set(LogSeries.objects.filter(group=group).values_list("environment", flat=True).distinct())
+    chosen = EnvironmentFilter.of(asked, known)
+    if known and not any(map(chosen.takes, known)):
+        raise NotFound(gettext("This group has no logs in that environment."))
+    return chosen
+
+
+def deciding_span(group: LogGroup) -> tuple[datetime, datetime]:
+    """Its first and last failure among those that can reopen it."""
+    rows = LogSeries.objects.filter(group=group, is_noise=False).values_list("environment")
+    spans = list(rows.annotate(Min("first_seen"), Max("last_seen")))
+    deciding = leading(name for name, *_ in spans)
+    times = [at for name, *span in spans if name in deciding for at in span]
+    return min(times, default=group.first_seen), max(times, default=group.last_seen)
 
 
 def _series(application: Application, environment: EnvironmentFilter) -> QuerySet[LogSeries]:

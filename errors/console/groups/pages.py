@@ -22,6 +22,7 @@ from errors.base.web.paging import newest_first
 from errors.base.web.periods import PERIODS, Window
 from errors.console.groups import actions, merging
 from errors.console.groups.details import ENDPOINT_SAMPLE, GroupDetails, group_details, logs_by_release
+from errors.console.groups.environments import environment_of_group
 from errors.console.groups.forms import MUTES, ChangeForm
 from errors.console.groups.listing import GroupFilter, Sort, State, find_group, state_counts, summarise_page
 from errors.console.groups.models import GroupEvent, Triage
@@ -32,7 +33,7 @@ from errors.console.logs.log_page import request_view
 from errors.console.logs.records import headers_of
 from errors.console.logs.traces import trace_view
 from errors.logs.counts import bars_of
-from errors.logs.environments import logged_environment
+from errors.logs.environments import EnvironmentFilter, logged_environment
 from errors.logs.models import ErrorLog, LogGroup
 from errors.logs.rollups import HOUR, Bars, floor_to
 from errors.registry.taxonomy import Taxonomy
@@ -72,7 +73,9 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
     group = find_group(request.actor, group_id)
     if group.pk != group_id:
         return redirect(reverse("group", args=[group.pk], query=request.GET))
-    details = group_details(group)
+    environment = environment_of_group(group, request.GET.get("environment"))
+    details = group_details(group, environment)
+    own_logs = urlencode({"group": group.pk} | environment.log_parameters())
     since = format_time(floor_to(group.first_seen, HOUR))
     age = timezone.now() - group.last_seen
     fitting = next((name for name in ("24h", "7d", "30d") if age < PERIODS[name]), "90d")
@@ -87,11 +90,13 @@ def group_page(request: PageRequest, group_id: int) -> HttpResponse:
         triage=details.summary.triage,
         summary=details.summary,
         details=details,
-        logs_query=f"?group={group.pk}&since={since}",
+        environment=environment,
+        own_logs=own_logs,
+        logs_query=f"?{own_logs}&since={since}",
         logs_since=since,
         ignore_query=_ignore_query(group),
         **_newest(details),
-        chart=_chart(group, bars_of(window)),
+        chart=_chart(group, bars_of(window), environment),
         period=window.period,
         team=taxonomy.team(group.error_code),
         code=taxonomy.content.codes.get(group.error_code),
@@ -193,9 +198,9 @@ def _choices(actor: Actor) -> dict[str, Any]:
     return {"mutes": MUTES.items(), "people": list(people)}
 
 
-def _chart(group: LogGroup, bars: Bars) -> Chart:
+def _chart(group: LogGroup, bars: Bars, environment: EnvironmentFilter) -> Chart:
     """By release, which shows at a glance which one brought the failure."""
-    releases = sorted(logs_by_release(group, bars).items(), key=lambda pair: -sum(pair[1]))
+    releases = sorted(logs_by_release(group, bars, environment).items(), key=lambda pair: -sum(pair[1]))
     series = [Series(name or _("No release"), values) for name, values in releases[:RELEASES_CHARTED]]
     if rest := [values for _name, values in releases[RELEASES_CHARTED:]]:
         series.append(Series(_("Other releases"), list(map(sum, zip(*rest, strict=True))), "c7"))

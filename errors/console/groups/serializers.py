@@ -6,6 +6,11 @@ from errors.console.groups.actions import MAX_GROUPS, MAX_NOTE_LENGTH, MAX_RELEA
 from errors.console.groups.details import ENDPOINT_SAMPLE
 from errors.console.groups.models import GroupEvent, IgnoreRule, Status
 from errors.logs.counts import ShareSerializer
+from errors.logs.environments import ENVIRONMENT_HELP, EVERY
+
+
+class GroupQuery(serializers.Serializer):
+    environment = serializers.CharField(default=EVERY, help_text=ENVIRONMENT_HELP)
 
 
 class GroupBriefSerializer(serializers.Serializer):

@@ -16,6 +16,7 @@ from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
 from errors.console.groups.models import EventKind, GroupEvent, Triage
 from errors.console.groups.summaries import short_id
+from errors.logs.environments import PRODUCTION
 from errors.logs.models import LogGroup
 from errors.registry.taxonomy import Taxonomy
 from errors.reporting.alerts.impact import losing_work
@@ -37,10 +38,12 @@ def about_group(
 ) -> Finding:
     """A finding that names the group. Its title and route may hold personal data, so both are left out."""
     names = (group.error_code, group.service_name, group.exception_class)
+    link = public_link(application, "group", group.pk)
     return Finding(
-        link=public_link(application, "group", group.pk),
+        link=link if environment == PRODUCTION else f"{link}?{urlencode({'environment': environment})}",
         facts={
             "group": " · ".join(clean(name, 100) for name in names if name) or short_id(group.pk),
+            "frame": group.frame,
             **facts,
         },
         key=key_in(environment, group.pk),

@@ -29,6 +29,7 @@ def _events(application: Application, resolutions: list[GroupEvent]) -> Iterator
             "service_name": triage.group.service_name,
             "error_code": triage.group.error_code,
             "exception_class": triage.group.exception_class,
+            "frame": triage.group.frame or None,
             "environments": triage.environments,
             "began_at": format_time(resolution.opened_at),
             "resolved_at": format_time(resolution.at),

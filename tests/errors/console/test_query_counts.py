@@ -7,7 +7,7 @@ from tests.support.phones import add_phone_logs, phone_record
 
 # The most queries that each may make.
 BUDGETS = {
-    "/admin/": 34,
+    "/admin/": 35,
     "/admin/logs/": 18,
     "/admin/groups/": 15,
     "/admin/mobile-logs/": 12,

@@ -99,6 +99,12 @@ def test_a_viewer_cannot_test_a_guess_about_a_message_or_a_user(api, signed_in, 
     assert api("engineer").get(REPORT, guess).json()["logs"] == 0
 
 
+def test_a_viewer_gets_the_same_refusal_for_an_id_that_is_stored_and_one_that_is_not(application, api):
+    add_log(application, user_id="tg:ivan")
+
+    assert {api("viewer").get(REPORT, {"q": each}).status_code for each in ("tg:ivan", "tg:oleg")} == {403}
+
+
 def test_it_is_noticed_when_a_message_gets_through_and_fixed_when_every_group_is(actor, api, service):
     add_channel(actor, {"name": "chat", "medium": "slack", "url": service.url})
     service.queue(Reply(404))

@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from errors.console.groups.actions import resolve
 from errors.console.groups.tasks import follow_groups
+from errors.logs.models import ErrorLog
 from replay.operations.folding import catch_up
 from tests.support.logs import add_log
 
@@ -57,3 +59,33 @@ def test_the_dashboards_links_list_the_logs_that_it_counts(signed_in, groups, en
     listed = client.get(f"/admin/logs/?since=24h{dashboard['of_logs']}").context["rows"]
 
     assert dashboard["traffic"].logs == len(listed) == logs
+
+
+def test_a_groups_page_opens_on_its_production_logs(api, signed_in, groups):
+    both, _, only_staging = (
+        ErrorLog.objects.filter(error_code=f"ERR-80{n}").earliest("id") for n in (1, 4, 3)
+    )
+
+    def shown(log, query=None):
+        page = signed_in().get(f"/admin/groups/{log.group_id}/", query).context
+        return page["group"].logs, page["triage"].users, page["log"].environment
+
+    assert shown(both) == (1, 1, "prod")
+    assert shown(both, {"environment": "staging"}) == (2, 2, "Staging")
+    assert shown(only_staging) == (1, 1, "staging")
+    assert api().get(f"/api/v1/groups/{both.group_id}").json()["logs"] == 3
+    assert api().get(f"/api/v1/groups/{both.group_id}?environment=qa").status_code == 404
+
+
+def test_staging_neither_blocks_a_resolution_nor_starts_its_clock(actor, groups):
+    production = ErrorLog.objects.get(environment="prod")
+    add_log(
+        actor.application,
+        error_code="ERR-801",
+        environment="dev",
+        timestamp=timezone.now() - timedelta(days=9),
+    )
+
+    [event] = resolve(actor, [production.group_id], at=production.timestamp + timedelta(minutes=5))
+
+    assert event.at - event.opened_at == timedelta(minutes=5)

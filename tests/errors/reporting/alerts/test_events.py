@@ -11,6 +11,9 @@ from errors.reporting.alerts.channels import add_channel
 from errors.reporting.alerts.kinds import EventType
 from errors.reporting.alerts.models import Delivery
 from errors.reporting.alerts.outbox import send_events, send_waiting
+from replay.jobs.control import start_job
+from replay.jobs.previews import preview_job
+from replay.jobs.selections import Selection
 from tests.replay.engine.test_successes import ago, fail, report, success
 from tests.replay.engine.test_upkeep import expire_everything
 from tests.support.logs import add_log
@@ -78,10 +81,6 @@ def test_a_users_own_retry_is_told_as_theirs(application, hook, success_first):
 
 
 def test_a_held_request_is_told_with_its_correlation_id(actor, hook, target):
-    from replay.jobs.control import start_job
-    from replay.jobs.previews import preview_job
-    from replay.jobs.selections import Selection
-
     channel = hook()
     operation_of(add_log(actor.application, correlation_id="long-ago"))
     expire_everything()

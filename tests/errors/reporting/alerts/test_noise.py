@@ -10,6 +10,7 @@ from errors.console.groups.listing import state_counts
 from errors.reporting.alerts.models import Alert
 from errors.reporting.alerts.rules import add_threshold
 from errors.reporting.metrics.editing import change_metric, create_metric
+from replay.operations.folding import catch_up
 from tests.errors.reporting.metrics.scenario import attempt, reading
 from tests.support.logs import add_log, add_logs, record
 
@@ -89,6 +90,21 @@ def test_noise_is_counted_and_pages_nobody(application, slack, for_minutes, nois
 
     assert (channel.heard(), Alert.objects.count(), state_counts(application)["new"]) == ([], 0, 0)
     assert reading(application, "report-success-rate").figures["failures"] == 40
+
+
+def test_a_scanners_paths_are_one_group_with_nothing_to_recover(application, api):
+    scan = BARE | {"http_status": 404, "method": "GET", "raw_payload": ""}
+    paths = ["/favicon.ico", "/robots.txt", "/.env", "/wp-login.php"]
+    add_logs(application, [record(endpoint=path, message=f"GET {path} not found", **scan) for path in paths])
+    add_log(application, endpoint="/orders/7", route="/orders/{id}", **scan)
+
+    for _ in ("before they join their operations", "after"):
+        assert api().get("/api/v1/error-logs?replay_state=unrecovered").json()["results"] == []
+        assert {log["replay_state"] for log in api().get("/api/v1/error-logs").json()["results"]} == {
+            "not_replayable"
+        }
+        catch_up()
+    assert sorted(group["logs"] for group in api().get("/api/v1/groups").json()["results"]) == [1, 4]
 
 
 @pytest.mark.parametrize(
@@ -180,8 +196,6 @@ def test_a_counts_threshold_keeps_its_unit_when_attempts_come(actor, slack, for_
 
 
 def test_a_costs_threshold_keeps_its_unit_when_a_price_is_set(actor, api, work):
-    from replay.operations.folding import catch_up
-
     add_threshold(actor, metric="core-downtime-cost", value=2)
     burst(actor.application, 3, error_code="ERR-924")
     catch_up()
