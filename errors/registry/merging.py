@@ -57,11 +57,8 @@ class Unsettled(Conflict):
             | msgspec.to_builtins({"before": each.before, "after": each.after})
             for each in undecided
         ]
-        detail = _("Nothing was saved. Choose which value to keep in: %(names)s.")
-        names = list(dict.fromkeys(each.subject for each in undecided))
-        super().__init__(
-            detail % {"names": ", ".join(names[:10]) + "…" * (len(names) > 10)}, conflicts=conflicts
-        )
+        detail = _("Nothing was saved, because it conflicts with the draft. Choose which values to keep.")
+        super().__init__(detail, conflicts=conflicts)
         self.proposals = proposals
 
 

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.models import LANGUAGE_TAG
 from errors.base.core.problems import Invalid
+from errors.base.core.text import composed
 from errors.registry.content import TEXT_PARTS, PublishedCode
 
 MAX_COLUMNS = 200
@@ -88,7 +89,7 @@ class Headings:
 
 
 def _words(heading: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W_]+", heading[:80].casefold()) if word != "texts"]
+    return [word for word in re.findall(r"[^\W_]+", composed(heading[:80]).casefold()) if word != "texts"]
 
 
 def cell_value(name: str, cell: str, components: Sequence[str]) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 
 from errors.base.access.models import Application
+from errors.base.core.text import composed
 from errors.registry.content import SETTINGS, Content, Part, PublishedCode
 from errors.registry.diffs import flattened
 from errors.registry.drafts import edited
@@ -39,9 +40,7 @@ class Comparison:
             if now.get(subject) not in (base, wanted):
                 behind.append(subject)
         if behind:
-            kept = _(
-                "Changed here since the export. What the file did not edit stays as it is now: %(names)s."
-            )
+            kept = _("Newer than the file: %(names)s. What the file did not edit there stays as it is now.")
             self.upload.note(kept % {"names": ", ".join(behind)})
         return sorted(found, key=lambda each: each.subject)
 
@@ -79,7 +78,11 @@ class Comparison:
         texts = flattened(known)
         for name, cell in flattened(entry).items():
             text = texts.get(name)
-            if isinstance(text, str) and cell != text and is_damaged_copy(cell, text, self.source.encoding):
+            if not isinstance(text, str) or cell == text:
+                continue
+            if composed(cell) == composed(text):
+                entry = with_value(entry, name, text)
+            elif is_damaged_copy(cell, text, self.source.encoding):
                 entry = with_value(entry, name, text)
                 note = _(
                     "%(code)s: the file's encoding has lost characters of a text, which stays as it was."

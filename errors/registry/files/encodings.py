@@ -17,7 +17,7 @@ def is_damaged_copy(cell: str, known: str, encoding: str) -> bool:
     return any(
         len(cell) == len(original)
         and all(
-            was == now or (_is_lost(was, codec) and _stands_in(now, was, best_fit=codec == declared))
+            _stands_in(now, was, best_fit=codec == declared) if _is_lost(was, codec) else now == was
             for was, now in zip(original, cell, strict=True)
         )
         for codec in ([declared] if declared in _LEGACY else _LEGACY)

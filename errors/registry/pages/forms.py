@@ -71,7 +71,7 @@ class RegistryForm(forms.Form):
 class BasedForm(RegistryForm):
     """Remembers what the person was looking at, so that only what they changed is saved."""
 
-    etag = forms.CharField(widget=forms.HiddenInput)
+    etag = forms.CharField(widget=forms.HiddenInput({"data-base": True}))
 
     def terms(self) -> Terms:
         return Terms(base=self.cleaned_data["etag"], choices=self.choices)

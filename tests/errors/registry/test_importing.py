@@ -163,7 +163,7 @@ def test_the_command_line_shows_a_conflict_and_takes_an_answer(actor, tmp_path):
     save_code(actor, "403", {"texts": {"ru": {"title": "Нельзя"}}})
 
     assert "draft: 'Нельзя'\n  file: 'Закрыто'" in registry("import", file, "--dry-run")
-    with pytest.raises(Problem, match="ERR-403"):
+    with pytest.raises(Problem, match="conflicts with the draft"):
         registry("import", file)
     assert "'Нельзя' -> 'Закрыто'" in registry("import", file, "--take", "ERR-403")
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import unicodedata
 
 import pytest
 from hypothesis import given
@@ -248,6 +249,15 @@ def test_a_cell_that_was_both_edited_and_damaged_is_asked_about(actor, editor, c
 
     assert send(editor, data, "encoding=windows-1251").status_code == status
     assert saved(actor.application) == result
+
+
+def test_decomposed_letters_are_no_edit_and_a_typed_question_mark_is_one(actor, editor):
+    save_code(actor, "702", message("Удалить файлы"))
+    sheet = unicodedata.normalize("NFD", export(actor, "csv").body)
+
+    data = translated(sheet, {("ERR-702", "message_ru"): "Удалить файл?"})
+
+    assert changed(send(editor, data)) == {("ERR-702", "texts.ru.message"): "Удалить файл?"}
 
 
 def test_a_part_of_the_draft_can_be_published(actor, olga, editor, directory):

@@ -61,6 +61,13 @@ def test_two_editors_of_one_code_are_asked_only_about_what_both_changed(browse, 
     page.get_by_label("Message, en").fill("Mine")
     page.get_by_label("Title, ru").fill("Мой заголовок")
     save_code(actor, "702", {"texts": {"ru": {"title": "Чужой заголовок", "message": "Чужое"}}})
+    # The session ends meanwhile, and the typing comes back on a new page.
+    session = page.context.cookies()
+    page.context.clear_cookies(name="errata_session")
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/login/**")
+    page.context.add_cookies(session)
+    page.goto(EDITOR)
 
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".rg-conflict mark")).to_have_text(["Чужой", "Мой"])

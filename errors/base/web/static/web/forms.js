@@ -26,6 +26,9 @@
     for (const type of ["input", "change"]) field.dispatchEvent(new Event(type, { bubbles: true }));
   }
 
+  // A hidden field with data-base names the state that the typing was made from, and is kept with it.
+  const basesOf = (form) => [...form.querySelectorAll("[data-base]")];
+
   // Each field's value when it appeared. Null for one that came back unsaved.
   const original = new WeakMap();
   for (const type of ["DOMContentLoaded", "htmx:afterSwap", "formset:added"]) {
@@ -41,7 +44,7 @@
   // The draft stays in this tab, and only until the next page shows whether it is needed.
   function saveDraft(sent) {
     if (!page().person) return;
-    const values = (form) => Object.fromEntries(changed(form).filter((field) => !isSecret(field)).map((field) => [idOf(field), read(field)]));
+    const values = (form) => Object.fromEntries([...changed(form), ...basesOf(form)].filter((field) => !isSecret(field)).map((field) => [idOf(field), read(field)]));
     const typed = forms().filter((form) => changed(form).length).map((form) => [keyOf(form), values(form)]);
     const draft = { person: page().person, path: location.pathname, sent: sent && keyOf(sent), forms: Object.fromEntries(typed) };
     try {
@@ -105,6 +108,7 @@
     return forms().flatMap((form) => {
       const values = draft.forms[keyOf(form)] ?? {};
       const fields = fieldsOf(form).filter((field) => Object.hasOwn(values, idOf(field)));
+      for (const base of basesOf(form)) base.value = values[base.name] ?? base.value;
       for (const field of fields) {
         original.set(field, null);
         if (!page().posted || field.value === "") write(field, values[idOf(field)]);
