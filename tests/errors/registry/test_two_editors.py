@@ -84,7 +84,6 @@ class Office:
     def step(self):
         editor, code = self.chance.choice(self.editors), self.chance.choice(CODES)
         actions = [
-            self.look,
             self.save,
             self.discard,
             self.remove,
@@ -93,7 +92,9 @@ class Office:
             self.publish,
             self.undo,
         ]
-        [action] = self.chance.choices(actions, [2, 6, 2, 1, 1, 3, 2, 2])
+        [action] = self.chance.choices(actions, [6, 3, 1, 1, 3, 2, 2])
+        if self.chance.random() < 0.4:
+            self.look(editor, code)
         before = cells_of(self.draft())
         # What the editor gave up, and what must now be in the draft.
         given_up, wanted = action(editor, code) or ({}, {})
@@ -215,5 +216,5 @@ def test_no_saved_value_is_lost(other_application, seed):
 
     edits = Edit.objects.filter(application=other_application)
     assert ever_saved <= {text["message"] for each in edits if each.new for text in each.new.texts.values()}
-    needed = ["save", "load", "undo", "release", "conflict", "kept through a rollback"]
+    needed = ["save", "discard", "load", "undo", "release", "conflict", "kept through a rollback"]
     assert [name for name in needed if not office.happened[name]] == []
