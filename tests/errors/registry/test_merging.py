@@ -4,8 +4,10 @@ import csv
 import io
 import json
 import unicodedata
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +17,7 @@ from errors.registry.diffs import diff, flattened
 from errors.registry.drafts import draft_content, remove_code, save_code, save_settings
 from errors.registry.files.exporting import export
 from errors.registry.merging import applied, propose_all
+from errors.registry.models import Draft, Edit
 from errors.registry.publishing import publish
 
 CODE, RELEASES = "/api/v1/error-codes/ERR-702", "/api/v1/releases"
@@ -291,3 +294,17 @@ def test_the_history_says_who_changed_what_and_restores_a_value_or_a_code(actor,
     assert (saved(application), editor.get(CODE).json()["owner"]) == ("Ольгино", "team")
     editor.post(f"/api/v1/registry/history/{removal['id']}/restore")
     assert editor.get("/api/v1/error-codes/ERR-703").json()["state"] == "published"
+
+
+def test_an_upgrade_finds_the_authors_of_unpublished_edits_in_the_audit_log(actor, olga, editor):
+    save_code(actor, "702", {"owner": "team"})
+    publish(actor)
+    save_code(olga, "702", message("Ольгино"))
+    Edit.objects.all().delete()
+    Draft.objects.update(authors={})
+
+    import_module("errors.registry.migrations.0003_history_so_far").fill(apps, None)
+
+    edits = editor.get("/api/v1/registry/history?subject=ERR-702").json()["results"]
+    assert [each["made_by"] for each in edits] == ["olga", "tester", "system"]
+    assert [each["authors"] for each in editor.get(f"{RELEASES}/next").json()["proposals"]] == [["olga"]]
