@@ -16,7 +16,7 @@ REASONS = {
     "no_environment": _("No target of its service takes its environment."),
     "several_hosts": _("Its logs name several hosts, which its target tells apart. Split it first."),
     "anonymous": _("It has no user, so it must not go with the target's credentials."),
-    "client_error": _("It is a client error, so it goes only with a fix, or if chosen by code, group or id."),
+    "client_error": _("It is a client error. To send it, choose it by its code, its group or its id."),
     "stray": _("A replay caused this log, and its operation is no longer known."),
     "expired": _("Its log has expired."),
     "no_target": _("Its service has no target."),

@@ -1,13 +1,13 @@
 """Freezes a job's set and checks each operation, in batches. Each batch stores how far it came."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from django.db.models import Count, Q
 from django.utils import timezone
 
 from errors.base.core.sql import id_array, run_sql
-from errors.logs.models import WorkState
+from errors.logs.models import NOTHING_LOST, WorkState
 from replay.fixes import NotApplicable
 from replay.jobs.changes import Contents
 from replay.jobs.evidence import summarise_evidence
@@ -88,12 +88,10 @@ def _check_some(job: Job, rules: Rules) -> None:
     operations = {operation.pk: operation for operation in rows_by_id(Operation, items.keys())}
     pairs = [(items[operation.pk], operation) for operation in operations.values()]
     _freeze(job, pairs)
-    batch, selection = JobRequests(job, pairs, rules.masker), Selection.of(job)
+    batch, unasked = JobRequests(job, pairs, rules.masker), _unasked_client_errors(job, operations.values())
     for operation_id, request in batch.each_own_request():
         item, operation = items[operation_id], operations[operation_id]
-        # The replay of an outage must not also send what the service had turned down on purpose.
-        is_fixed = job.patch or operation.edited
-        if operation.work_state == WorkState.INVALID and not (is_fixed or selection.names(operation)):
+        if operation_id in unasked:
             item.reason = "client_error"
         else:
             _check(batch, item, operation, request, rules)
@@ -112,6 +110,18 @@ def _check_some(job: Job, rules: Rules) -> None:
         unit.count(current, ItemState.PENDING, ItemState.SKIPPED, skipped)
         current.checked_to = max(item.pk for item in items.values())
         current.checked += len(items)
+
+
+def _unasked_client_errors(job: Job, operations: Iterable[Operation]) -> set[int]:
+    """The replay of an outage must not also send what the service had turned down on purpose."""
+    invalid = [each for each in operations if each.work_state == WorkState.INVALID and not each.edited]
+    if not invalid:
+        return set()
+    selection = Selection.of(job)
+    unnamed = {each.pk for each in invalid if not selection.names(each)}
+    lost_work = Item.objects.filter(job=job).exclude(operation__work_state__in=NOTHING_LOST)
+    # A fix in a job with no lost work can only be meant for them.
+    return set() if unnamed and job.patch and not lost_work.exists() else unnamed
 
 
 def _freeze(job: Job, pairs: list[tuple[Item, Operation]]) -> None:

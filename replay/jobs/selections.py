@@ -25,7 +25,7 @@ from replay.operations.upgrading import upgrade_these
 
 MAX_IDS = 100_000
 BATCH = 2000
-_BY_KIND = re.compile(r"(?<![\w-])group[=:]\w|state=nothing_lost")
+_BY_KIND = re.compile(r"(?<![\w-])(group|exception_class)[=:]\w|state=nothing_lost")
 
 
 class Step(NamedTuple):

@@ -5,7 +5,7 @@ from tests.sdk.banks.running import KINDS, running_bank
 from tests.sdk.peers import SECRET, StandInPortal
 
 
-@pytest.fixture(scope="session", params=KINDS)
+@pytest.fixture(scope="module", params=KINDS)
 def bank(request, services, tmp_path_factory):
     with running_bank(request.param, services, tmp_path_factory.mktemp("bank")) as running:
         yield running

@@ -12,7 +12,7 @@ import pytest
 from sqlalchemy import MetaData, create_engine, text
 from sqlalchemy.orm import sessionmaker
 
-from errata_sdk.once import Key, KeyReusedError
+from errata_sdk.once import Key, KeyReusedError, KeyRunningError
 from errata_sdk.once.sqlalchemy import SQLAlchemyGuard
 from tests.sdk.banks.running import dying_at_commit
 from tests.sdk.peers import replay_headers, until
@@ -115,6 +115,22 @@ def test_a_missing_key_proves_nothing_about_outside_work_or_after_keys_expire(ba
     assert bank.was_applied("k", user, first_at=ago(days=31)) == "unknown"
 
 
+@pytest.mark.parametrize("bank", ["drf-asgi"], indirect=True)
+@pytest.mark.parametrize("path", ["/inherited", "/function", "/plain-async"])
+def test_each_kind_of_django_view_can_be_guarded(bank, user, path):
+    headers = {"Authorization": f"Bearer {user}", "Idempotency-Key": user}
+
+    first, again = (bank.client.post(path, json={"amount": 5, "then": ""}, headers=headers) for _ in range(2))
+    keyless = bank.client.post(path, json={}, headers=headers | {"Idempotency-Key": ""})
+
+    assert (first.is_success, again.content, again.headers["Idempotent-Replayed"]) == (
+        True,
+        first.content,
+        "true",
+    )
+    assert (keyless.status_code, keyless.json()) == (400, {"detail": "Send an Idempotency-Key header."})
+
+
 def test_of_many_twins_one_is_applied(bank, user):
     with ThreadPoolExecutor(8) as phones:
         answers = list(phones.map(lambda n: bank.pay(key=f"k{n // 8}", user=user), range(24)))
@@ -161,6 +177,20 @@ def test_work_outside_a_request_is_applied_once_whatever_it_commits(guard):
     assert (column(guard, "SELECT n FROM done"), guard.applied([key], guarded_since=None)) == ([1], True)
     with pytest.raises(KeyReusedError):
         guard.run(Key.of("task", "7", content="[2]"), work([b""]))
+
+
+def test_a_twin_that_got_past_the_lock_is_rolled_back(guard):
+    key = Key.of("twin")
+    guard.run(key, lambda _: b"first")
+
+    def twin():
+        with guard.transaction() as transaction:
+            transaction.session.execute(text("INSERT INTO done VALUES (1)"))
+            transaction.store(key, b"second")
+
+    with pytest.raises(KeyRunningError):
+        twin()
+    assert column(guard, "SELECT n FROM done") == []
 
 
 def test_expired_keys_go_as_new_ones_come(guard):

@@ -37,7 +37,9 @@ def test_none_is_held_and_only_one_with_a_code_can_be_sent(actor, application, s
     ("parameters", "patch", "sent"),
     [
         ({"service_name": "food_fastapi"}, None, 1),
-        ({"service_name": "food_fastapi"}, b'[{"op": "add", "path": "/n", "value": 1}]', 2),
+        ({"service_name": "food_fastapi"}, b'[{"op": "add", "path": "/n", "value": 1}]', 1),
+        ({"user_id": "usr_2"}, None, 0),
+        ({"user_id": "usr_2"}, b'[{"op": "add", "path": "/n", "value": 1}]', 1),
         ({"error_code": "ERR-701,ERR-702"}, None, 2),
         ({"q": "code:ERR-701"}, None, 1),
     ],
@@ -46,11 +48,12 @@ def test_the_replay_of_an_outage_leaves_out_client_errors(
     actor, application, service, parameters, patch, sent
 ):
     add_target(actor, service.url)
-    add_log(application), add_log(application, **INVALID)
+    add_log(application)
+    add_log(application, user_id="usr_2", **INVALID)
 
     job = preview_job(actor, Selection(filter=parameters), patch=patch, wait_seconds=60)
 
-    assert counts(job)["pending"] == sent
+    assert counts(job).get("pending", 0) == sent
     assert set(skipped(job)) <= {"client_error"}
 
 

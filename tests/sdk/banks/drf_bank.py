@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from socketserver import ThreadingMixIn
+from uuid import uuid4
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
 import dj_database_url
@@ -39,8 +40,9 @@ from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from django.http import JsonResponse
 from django.urls import path
+from django.utils.decorators import method_decorator
 from django.utils.deprecation import MiddlewareMixin
-from rest_framework import authentication, exceptions, serializers, views
+from rest_framework import authentication, decorators, exceptions, generics, serializers, views
 from rest_framework.response import Response
 
 from errata_sdk import current_replay
@@ -98,7 +100,31 @@ class Payments(views.APIView):
         return Response({"id": number}, status=status, headers={"Location": f"/payments/{number}"})
 
 
+@method_decorator(once(required=True), name="create")
+class Inherited(generics.CreateAPIView):
+    authentication_classes = [Bearer]
+    serializer_class = Payment
+
+    def perform_create(self, serializer):
+        serializer.validated_data["then"] = uuid4().hex
+
+
+@decorators.api_view(["POST"])
+@decorators.authentication_classes([Bearer])
+@once(required=True)
+def function(request):
+    return Response(uuid4().hex)
+
+
+@once(required=True)
+async def plain_async(request):
+    return JsonResponse({"id": uuid4().hex})
+
+
 urlpatterns = [
+    path("inherited", Inherited.as_view()),
+    path("function", function),
+    path("plain-async", plain_async),
     path("payments", Payments.as_view()),
     path("applied", applied_view(was_applied)),
     path("seen", lambda request: JsonResponse(shared.seen())),
