@@ -33,6 +33,7 @@ def _reading(world):
         "admin/releases/*/restore/": [{"@": {"version": world.other}}],
         "admin/codes/*/": [{}, {"@": {"code": UNREGISTERED}}],
         "admin/groups/*/": [{}, {"@": {"group_id": world.odd.group_id}}],
+        "admin/": [{}, {"environment": "*"}],
         "admin/search/": [{"s": "log"}],
     }
     return {f"GET {route}": each for names, each in routes.items() for route in names.split()}
