@@ -17,7 +17,8 @@ from errors.ingest.statuses import status_in
 from errors.logs.clocks import EARLIEST_BELIEVABLE
 from errors.logs.levels import FAILURES, INFO, WARNING, level_in, level_named
 
-_FOREIGN_NAMES = (TOP_NAMES | WRAPPER_NAMES) - TOP_FIELDS - {"level", "message_template"}
+_OWN_NAMES = TOP_FIELDS | {"http_status", "message_template"}
+_FOREIGN_NAMES = (TOP_NAMES | WRAPPER_NAMES) - _OWN_NAMES - {"level"}
 # These keep a rendered message within a small multiple of its line.
 MAX_HOLES, MAX_HOLE_LENGTH = 50, 1000
 _holes = re.compile(r"\{\{|\}\}|\{[@$]?([\w.]++)(?:[,:][^{}]*+)?\}").sub
@@ -67,18 +68,15 @@ def _fields_of(top: Members) -> tuple[dict[str, str], dict[str, tuple[str, bytes
     """The fields that the line lacks under their own names, and the name and JSON that each was read from."""
     found: dict[str, str] = {}
     paths = {}
+    # Who a request is replayed as, and to which path, is never a guess.
+    given = {name for name in _OWN_NAMES.intersection(top) if has(top, name)}
+    given |= CONTEXT_FIELDS if _has_payload(top) else set()
     for name, raw in named_values(top):
-        field = name.field
-        if field in found or (field != "level" and _is_given(top, field)):
+        if (field := name.field) in found or field in given:
             continue
         if value := _READERS.get(field, _scalar)(raw):
             found[field], paths[field] = value, (name.path, raw)
     return found, paths
-
-
-def _is_given(top: Members, field: str) -> bool:
-    # Who a request is replayed as, and to which path, is never a guess.
-    return _has_payload(top) if field in CONTEXT_FIELDS else field in top and has(top, field)
 
 
 def _has_payload(top: Members) -> bool:

@@ -17,13 +17,13 @@ CUT_LINE = template(gettext_noop("The shipped line may have been cut or split. %
 FAILURE_FIELDS = ("error_code", "exception_class", "stack_trace", "raw_payload", "raw_payload_base64")
 _OWN_FIELDS = ("service_name", "correlation_id", "request_context")
 WRAPPER_NAMES = frozenset({"log", "date", "container_name", "container_log", "kubernetes"})
-_EMPTY = (b"null", b'""')
+_EMPTY = frozenset({None, b"null", b'""'})
 _VECTOR_LINE_SOURCES = frozenset(
     b'"%b"' % name for name in b"docker_logs kubernetes_logs file journald stdin syslog socket fluent".split()
 )
 _float_seconds = re.compile(rb"\d{9,10}\.\d+").fullmatch
 _names_an_error = re.compile(
-    rb'(?i)(?:level\w*|severity|@l)"\s*:\s*"?(?:err|fatal|crit|[56]0\b|[45]00\b)'
+    rb'(?i)(?:level\w{0,5}|severity|@l)"\s*:\s*"?(?:err|fatal|crit|[56]0\b|[45]00\b)'
 ).search
 
 
@@ -63,7 +63,7 @@ def shipped_line(outer: Members, holder: str) -> Line:
 
 
 def has(found: Members, *names: str) -> bool:
-    return any(found.get(name, b"null") not in _EMPTY for name in names)
+    return not _EMPTY.issuperset(map(found.get, names))
 
 
 def _is_shipped(outer: Members) -> bool:

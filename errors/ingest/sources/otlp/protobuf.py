@@ -1,4 +1,4 @@
-"""OTLP as protobuf. Only `formats` imports this, on first use: the library costs a process several MB."""
+"""OTLP as protobuf. `formats` imports this on first use, so that it costs no memory until then."""
 
 from collections.abc import Iterable
 from typing import Any

@@ -19,7 +19,7 @@ Attributes = dict[str, Any]
 _LEVELS = (levels.DEBUG, levels.DEBUG, levels.INFO, levels.WARNING, levels.ERROR, levels.FATAL)
 _RESOURCE_NAMES = ("service.", "deployment.", "host.name", "k8s.", "container.name", "cloud.region")
 # What many lines share is copied into each, so only the attributes that fit into this many bytes are.
-RESOURCE_BYTES, SPAN_BYTES, NAME_BYTES = 2048, 8192, 512
+SHARED_BYTES = 1024
 # Of ERRATA_MAX_REQUEST_MB: what the lines of one request may come to.
 MAX_GROWTH = 4
 # A parsed record or attribute takes some hundred bytes of memory, however few it took to send.
@@ -51,7 +51,7 @@ def _log_lines(request: Any, encoding: Format) -> Iterator[Attributes]:
     for origin in request.resource_logs:
         resource = _resource(origin, encoding)
         for scope in origin.scope_logs:
-            shared = resource | _within({"logger": scope.scope.name}, NAME_BYTES)
+            shared = resource | _within({"logger": scope.scope.name}, SHARED_BYTES)
             for record in scope.log_records:
                 body, number = encoding.value(record.body), record.severity_number
                 line = shared | encoding.attributes(record.attributes)
@@ -75,20 +75,20 @@ def _span_lines(request: Any, encoding: Format, ignored: Counts) -> Iterator[Att
             if not events:
                 ignored[IgnoreReason.SPAN.value, service_name] += 1
                 continue
-            described = _within({"span_name": span.name} | encoding.attributes(span.attributes), SPAN_BYTES)
-            shared = (
-                resource | described | _within(_ids(span, encoding), NAME_BYTES) | {"level": levels.ERROR}
-            )
+            own = {"span_name": span.name} | encoding.attributes(span.attributes)
+            shared = resource | _within(_ids(span, encoding), SHARED_BYTES) | {"level": levels.ERROR}
+            in_brief = _within(own, SHARED_BYTES) if len(events) > 1 else own
             for event in events:
                 raised = {"timestamp": _time(event.time_unix_nano or span.end_time_unix_nano)}
-                yield shared | encoding.attributes(event.attributes) | raised
+                around = own if event is events[-1] else in_brief
+                yield around | shared | encoding.attributes(event.attributes) | raised
 
 
 def _resource(origin: Any, encoding: Format) -> Attributes:
     """The service's own attributes go first, so that they always fit."""
     given = encoding.attributes(origin.resource.attributes)
     kept = {name: given[name] for prefix in _RESOURCE_NAMES for name in given if name.startswith(prefix)}
-    return _within(kept, RESOURCE_BYTES)
+    return _within(kept, SHARED_BYTES)
 
 
 def _within(attributes: Attributes, room: int) -> Attributes:
@@ -110,4 +110,6 @@ def _ids(item: Any, encoding: Format) -> Attributes:
 
 
 def _time(nanoseconds: int) -> str | None:
-    return str(nanoseconds) if nanoseconds else None
+    """As seconds: 19 digits in a row would have every log searched for a card number."""
+    seconds, rest = divmod(nanoseconds, 10**9)
+    return f"{seconds}.{rest:09}" if nanoseconds else None

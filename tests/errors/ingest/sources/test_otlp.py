@@ -251,11 +251,11 @@ def test_many_tiny_records_are_too_heavy_for_the_web_process_and_a_reader_stores
     assert ErrorLog.objects.count() == 400
 
 
-@pytest.mark.parametrize("limit", [{"MAX_RECORDS": 9}, {"MAX_REQUEST_BYTES": 3000}])
+@pytest.mark.parametrize("limit", [{"MAX_RECORDS": 9}, {"MAX_REQUEST_BYTES": 2000}])
 def test_a_request_of_too_many_records_is_refused_whole(api, media_type, settings, limit):
     for name, most in limit.items():
         setattr(settings, name, most)
-    body = encoded("logs", [{"severityNumber": 17}] * 10, media_type, {"service.version": "v" * 1500})
+    body = encoded("logs", [{"severityNumber": 17}] * 10, media_type, {"service.version": "v" * 900})
 
     assert api("ingest").generic("POST", "/v1/logs", body, media_type).status_code == 413
 
