@@ -5,6 +5,7 @@ import json
 from errors.base.masking import Report
 from errors.ingest.intake import Arrival, Kind
 from errors.ingest.records import json_object
+from errors.ingest.rows import ID_LENGTH
 from errors.ingest.sources.sentry.logs import failure_in, package_of
 from errors.ingest.sources.sentry.trail import trail_members
 from errors.mobile.kinds import MOBILE_LOG
@@ -54,6 +55,9 @@ def read_public_event(raw: bytes, arrival: Arrival) -> MobileRow:
     }
     if trace:
         log["stack_trace"] = trace[-MAX_TRACE_LENGTH:]
+    # By this, erasure finds the log and its breadcrumbs.
+    if 0 < len(event.user_id) <= ID_LENGTH:
+        log["user_id"] = event.user_id
     raw = json.dumps(log).encode()
     # Half of what is left, since a mask may be longer than its secret.
     room = min(MAX_TRAIL_BYTES, (MAX_RECORD_BYTES - len(raw)) // 2)

@@ -58,6 +58,10 @@ class Event:
         return self.text("event_id") or self.text("envelope", "event_id")
 
     @property
+    def user_id(self) -> str:
+        return self.text("user", "id") or self.text("user", "username") or self.text("user", "email")
+
+    @property
     def frames(self) -> list[dict[str, Any]]:
         return [frame for frame in self._stack if isinstance(frame, dict)]
 

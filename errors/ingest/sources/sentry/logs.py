@@ -35,7 +35,7 @@ def read_server_event(raw: bytes, arrival: Arrival) -> LogRow:
         "environment": event.text("environment"),
         "release": event.text("release"),
         "trace_id": event.text("contexts", "trace", "trace_id"),
-        "user_id": event.text("user", "id") or event.text("user", "username") or event.text("user", "email"),
+        "user_id": event.user_id,
         "method": event.text("request", "method"),
         "endpoint": f"{path}?{event.query}" if path and event.query else path,
         # Node names a route as "POST /orders/:id".

@@ -67,7 +67,7 @@ def trail_members(event: Event, masker: Masker, *, room: int) -> dict[str, bytes
 
 
 def _sources(event: Event) -> list[bytes]:
-    """Of the application's own frames, or of the innermost one if none is. Lines are joined to be masked."""
+    """Of the frames that are no library's, or else of the innermost one. Lines are joined to be masked."""
     frames = [frame for frame in event.frames if as_text(frame.get("context_line"))]
     return [
         json_object(
@@ -80,7 +80,8 @@ def _sources(event: Event) -> list[bytes]:
                 "after": json_string("\n".join(map(as_text, as_list(frame.get("post_context"))))),
             }
         )
-        for frame in [frame for frame in frames if frame.get("in_app") is True][-MAX_SOURCES:] or frames[-1:]
+        for frame in [frame for frame in frames if frame.get("in_app") is not False][-MAX_SOURCES:]
+        or frames[-1:]
     ]
 
 

@@ -17,6 +17,8 @@ from errors.ingest.sources.sentry.logs import SERVER_EVENT
 from errors.logs.models import ErrorLog, NoReplay
 from errors.mobile.models import MobileLog
 from errors.mobile.sentry import PUBLIC_EVENT
+from errors.privacy.erasing import erase_user
+from tests.errors.privacy.dumps import tables_with
 from tests.support.logs import add_log, add_logs
 
 HERE = Path(__file__).parent
@@ -203,6 +205,20 @@ def test_source_code_masks_nothing_in_the_message_but_the_requests_secrets_are_m
         [{"message": "tried [masked]"}],
         "[masked]",
     )
+
+
+def test_erasing_the_events_user_takes_its_trail_too(application, actor):
+    frame = {"context_line": "pay()", "pre_context": ["# qsource"]}
+    event = {"message": "boom", "user": {"id": "maria.k"}, "stacktrace": {"frames": [frame]}}
+    event["breadcrumbs"] = {"values": [{"message": "qcrumb", "data": {"user_id": "her friend"}}]}
+    for kind in (SERVER_EVENT, PUBLIC_EVENT):
+        ingest(application, [json.dumps(event).encode()], kind=kind)
+    assert len(tables_with("qcrumb")) == len(tables_with("qsource")) == 2
+
+    erase_user(actor, "maria.k")
+
+    assert not tables_with("qcrumb")
+    assert not tables_with("qsource")
 
 
 def test_a_phone_keeps_the_newest_breadcrumbs_that_fit_and_shows_them_as_text(application, signed_in):
