@@ -51,7 +51,7 @@ def _manage(arguments: list[str]) -> None:
 
     if arguments[0] in NEED_NO_INSTANCE:
         print("errata up [--port PORT] [--data-dir DIR] [--demo] runs the whole portal.")
-    elif not settings.SECRETS_FOUND and arguments[0] not in NEED_NO_SECRETS:
+    elif not settings.SECRETS_FOUND and _needs_secrets(arguments):
         raise StartupError(
             f"No secrets in {DataDir.configured().path}. Run `errata up` first, pass its --data-dir, "
             "or set ERRATA_SECRET_KEY and ERRATA_ENCRYPTION_KEYS."
@@ -63,3 +63,13 @@ def _manage(arguments: list[str]) -> None:
         raise StartupError(f"PostgreSQL is not available ({cause}). Is Errata running?") from error
     except (Problem, WrongKeyError) as error:
         raise StartupError(str(error)) from error
+
+
+def _needs_secrets(arguments: list[str]) -> bool:
+    """A CI job has none, and may still check a registry's file or reach a portal by its URL."""
+    options = {argument.partition("=")[0] for argument in arguments}
+    return not (
+        arguments[0] in NEED_NO_SECRETS
+        or arguments[:2] == ["registry", "check"]
+        or (arguments[0] == "config" and options & {"--url", "--help", "-h"})
+    )

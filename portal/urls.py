@@ -29,6 +29,7 @@ from errors.reporting.alerts import urls as alerts
 from errors.reporting.metrics import urls as metrics
 from errors.reporting.prometheus.scraping import ScrapeViewSet
 from portal import health
+from portal.config import urls as config
 from portal.dashboard import urls as dashboard
 from portal.incidents import urls as incidents
 from replay import urls as replay
@@ -49,6 +50,7 @@ API = [
     *dashboard.api,
     *incidents.api,
     *accounts.api,
+    *config.api,
     *registry.api,
     *set_aside.api,
     ingest.error_logs(listing=LogViewSet.as_view({"get": "list"})),

@@ -41,6 +41,12 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
         max_length=2000,
         help_text="For Celery: the service's own Redis or RabbitMQ.",
     )
+    signing_secret = serializers.CharField(
+        write_only=True,
+        required=False,
+        max_length=2000,
+        help_text="For HTTP. Made if absent. Another one begins a rotation.",
+    )
     auth_kinds = serializers.SerializerMethodField()
 
     class Meta:
@@ -54,6 +60,7 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
             "auth_kinds",
             "connection",
             "broker_url",
+            "signing_secret",
             *_STATUS,
         ]
         read_only_fields = _STATUS
@@ -71,10 +78,7 @@ class ReplayTargetSerializer(serializers.ModelSerializer):
 
 
 class CreatedReplayTargetSerializer(ReplayTargetSerializer):
-    signing_secret = serializers.CharField(read_only=True, allow_null=True, help_text="Shown once.")
-
-    class Meta(ReplayTargetSerializer.Meta):
-        fields = [*ReplayTargetSerializer.Meta.fields, "signing_secret"]
+    signing_secret = serializers.CharField(read_only=True, allow_null=True, help_text="If made. Shown once.")
 
 
 class SigningSecretSerializer(serializers.Serializer):

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
+from errors.base.access.models import Application
 from errors.base.core.problems import Conflict, Invalid
 from errors.base.core.sql import lock_until_commit
 from errors.ingest.rules import Rules
@@ -47,7 +48,7 @@ def save_source(actor: Actor, source_id: int | None, changes: Mapping[str, Any])
         source.connection = connection
         source.checked_at, source.last_error = None, ""
     source.topics = list(dict.fromkeys(source.topics))
-    source.group_id = source.group_id or _default_group(actor, source.service_name)
+    source.group_id = source.group_id or default_group(actor.application, source.service_name)
     _check(source, others=sources.exclude(pk=source_id or 0))
     source.save()
     action = "kafka_source.create" if is_new else "kafka_source.change"
@@ -63,9 +64,9 @@ def delete_source(actor: Actor, source_id: int) -> None:
     source.delete()
 
 
-def _default_group(actor: Actor, service_name: str) -> str:
+def default_group(application: Application, service_name: str) -> str:
     """Two portals in one group would each get half the records. A source added again goes on where it was."""
-    own = Rules(actor.application).digest("consumer group", service_name)[:4].hex()
+    own = Rules(application).digest("consumer group", service_name)[:4].hex()
     return f"errata-{re.sub(r'[^A-Za-z0-9._]+', '-', service_name)}-{own}"
 
 

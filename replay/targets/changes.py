@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit
 from errors.base.core.problems import Conflict, Invalid
-from errors.base.core.webhooks import generate_secret
+from errors.base.core.webhooks import decode_secret, generate_secret
 from errors.registry.codes import canonical_code
 from replay.celery.config import CeleryTarget
 from replay.deadletters.connections import changed_connection
@@ -43,16 +43,17 @@ SETTINGS_OF: dict[str, tuple[str, ...]] = {
 }
 SETTINGS = tuple(dict.fromkeys(name for names in SETTINGS_OF.values() for name in names))
 # Given with the settings, and never shown.
-_SECRET_OF: dict[str, str] = {Kind.HTTP: "auth", Kind.KAFKA: "connection", Kind.CELERY: "broker_url"}
+SECRET_OF: dict[str, str] = {Kind.HTTP: "auth", Kind.KAFKA: "connection", Kind.CELERY: "broker_url"}
 
 
 def create_target(actor: Actor, values: Mapping[str, Any]) -> tuple[Target, str]:
-    """Takes `service_name`, `kind`, its settings and its secret. Returns the signing secret too."""
+    """Takes `service_name`, `kind`, its settings and its secret. Returns a signing secret that it made."""
     actor.require(Target.access.change)
     target = Target(application=actor.application, service_name=values["service_name"])
     target.kind = values.get("kind", target.kind)
     with replay_transaction(actor.application.pk):
-        secrets = Secrets(signing=(generate_secret(),) if target.kind == Kind.HTTP else ())
+        needs_secret = target.kind == Kind.HTTP and not values.get("signing_secret")
+        secrets = Secrets(signing=(generate_secret(),) if needs_secret else ())
         if target.is_kafka and not values.get("connection"):
             values = {**values, "connection": _source_connection(target)}
         _apply(target, secrets, values)
@@ -124,8 +125,8 @@ def _source_connection(target: Target) -> dict[str, str]:
 
 
 def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
-    own = (*SETTINGS_OF[target.kind], _SECRET_OF[target.kind])
-    foreign = [name for name in (*SETTINGS, *_SECRET_OF.values()) if name not in own]
+    own = (*SETTINGS_OF[target.kind], SECRET_OF[target.kind])
+    foreign = [name for name in (*SETTINGS, *SECRET_OF.values()) if name not in own]
     # What a client has read may be sent back, and that holds the other kinds' settings at their defaults.
     if misplaced := [
         name for name in foreign if name in values and values[name] != getattr(target, name, None)
@@ -142,6 +143,8 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
     if "connection" in values:
         old = KafkaConnection(**secrets.connection) if secrets.connection else None
         secrets = replace(secrets, connection=asdict(changed_connection(old, values["connection"])))
+    if values.get("signing_secret"):
+        secrets = _signing_with(target, secrets, values["signing_secret"])
     secrets = replace(secrets, broker_url=values.get("broker_url", secrets.broker_url))
     try:
         if "auth" in values:
@@ -163,6 +166,18 @@ def _apply(target: Target, secrets: Secrets, values: Mapping[str, Any]) -> None:
     if target.base_url != saved_url and secrets.auth_kinds and "auth" not in values:
         raise Invalid(_("The base URL changed, so enter the credentials (auth) again, or remove them."))
     target.save()
+
+
+def _signing_with(target: Target, secrets: Secrets, given: str) -> Secrets:
+    """Another secret begins a rotation, as `rotate_secret` does."""
+    if target.kind != Kind.HTTP:
+        raise Invalid("signing_secret: " + _("Only HTTP requests are signed."))
+    try:
+        decode_secret(given)
+    except ValueError:
+        advice = _("A signing secret is whsec_ and 24 or more bytes in base64.")
+        raise Invalid(f"signing_secret: {advice}") from None
+    return secrets if given in secrets.signing else replace(secrets, signing=(given, *secrets.signing[-1:]))
 
 
 def _take_address(target: Target, transport: Transport) -> None:
@@ -198,6 +213,6 @@ def _check_overlap(target: Target) -> None:
 
 
 def _audited(target: Target, values: Mapping[str, Any]) -> dict[str, Any]:
-    replaced = [name for name in _SECRET_OF.values() if name in values]
+    replaced = [name for name in (*SECRET_OF.values(), "signing_secret") if name in values]
     shown = (*SETTINGS, "bootstrap_servers", "broker_address")
     return {name: getattr(target, name) for name in shown} | {"replaced": replaced}

@@ -52,7 +52,8 @@ API = {
         alert-deliveries alert-deliveries/*/retry alert-settings alert-thresholds alert-thresholds/*
         data-care erasures erasures/* erasures/preview operations/*/split replay-targets replay-targets/*
         replay-targets/*/check replay-targets/*/rotate-secret replay-targets/*/retire-secret
-        replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard first-run""",
+        replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard
+        config config/diff config/apply first-run""",
 }
 PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",

@@ -54,6 +54,8 @@ def _api_changes(world):
             {"username": world.username, "roles": []},
         ],
         "PATCH application": [{"name": "Renamed"}],
+        "POST config/diff": [{"config": {"channels": []}, "prune": True}],
+        "POST config/apply": [{"config": {"application": {"name": "Renamed"}, "sources": [source]}}],
         "PUT error-codes/*": [
             {
                 "ui_component": "ModalAlert",

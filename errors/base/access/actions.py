@@ -5,6 +5,8 @@ from django.utils.translation import gettext_lazy as _
 LABELS = {
     "application.create": _("Application added"),
     "application.change": _("Application changed"),
+    "config.export": _("Settings exported"),
+    "config.apply": _("Settings applied from a file"),
     "key.create": _("Key created"),
     "key.revoke": _("Key revoked"),
     "person.roles": _("Roles changed"),
@@ -72,6 +74,7 @@ LABELS = {
     "alert_delivery.retry": _("Alert sent again"),
     "alert_settings.change": _("Alert rules changed"),
     "alert_threshold.add": _("Threshold added"),
+    "alert_threshold.change": _("Threshold changed"),
     "alert_threshold.delete": _("Threshold deleted"),
     "target.create": _("Target added"),
     "target.change": _("Target changed"),

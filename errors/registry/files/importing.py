@@ -70,7 +70,7 @@ def import_file(
 
 def _prepared(actor: Actor, draft: Draft, source: Source, choices: Choices) -> Import:
     application, current = actor.application, Plan.of(actor.application, draft)
-    upload = _read(source, application, current.content)
+    upload = read_upload(source, application, current.content)
     exports = history.exported_states(application, set(upload.bases.values()))
     comparison = Comparison(application, current.content, source, upload, exports)
     proposals = history.with_authors(draft.authors, comparison.proposals())
@@ -89,7 +89,7 @@ def _prepared(actor: Actor, draft: Draft, source: Source, choices: Choices) -> I
     return Import(current.content, proposals, plan, upload.notes)
 
 
-def _read(source: Source, application: Application, draft: Content) -> Upload:
+def read_upload(source: Source, application: Application, draft: Content) -> Upload:
     if len(source.data) > MAX_FILE_BYTES:
         raise TooLarge(_("The file is larger than %(n)s MB.") % {"n": MAX_FILE_MB})
     language = served_language(application, source.lang)

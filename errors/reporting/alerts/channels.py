@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
 from errors.base.access.models import Application
-from errors.base.core.problems import Invalid
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.core.sql import lock_until_commit
 from errors.base.core.webhooks import decode_secret, generate_secret
 from errors.base.vault.keyring import seal
 from errors.logs.environments import environment_of
@@ -86,6 +87,7 @@ def delete_channel(actor: Actor, channel_id: int) -> None:
 
 
 def _save(channel: Channel, changes: Mapping[str, Any]) -> None:
+    _check_name(channel, changes.get("name", channel.name))
     secrets = secrets_of(channel)
     for name, value in changes.items():
         if value and name not in (*COMMON_FIELDS, *OWN_FIELDS[channel.medium]):
@@ -105,6 +107,16 @@ def _save(channel: Channel, changes: Mapping[str, Any]) -> None:
     else:
         Notice.objects.filter(channel=channel, waiting=True).delete()
         pending.update(state=DeliveryState.FAILED, failure=SWITCHED_OFF)
+
+
+def _check_name(channel: Channel, name: str) -> None:
+    """The outbox, the warnings and a settings file tell channels apart by name alone."""
+    if channel.pk and name == channel.name:
+        return
+    lock_until_commit(f"channel names of {channel.application_id}")
+    others = Channel.objects.filter(application=channel.application_id).exclude(pk=channel.pk or 0)
+    if name.lower() in map(str.lower, others.values_list("name", flat=True)):
+        raise Conflict("name: " + _("Another channel already has this name."))
 
 
 def _check(channel: Channel, secrets: Mapping[str, str]) -> None:

@@ -7,7 +7,7 @@ from errors.base.access.actors import Actor
 from errors.registry.live import live_content
 from errors.reporting.alerts.channels import SECRETS
 from errors.reporting.alerts.kinds import AlertKind, EventType
-from errors.reporting.alerts.models import AlertSettings, Channel
+from errors.reporting.alerts.models import AlertSettings
 from errors.reporting.alerts.rules import SETTINGS
 
 
@@ -52,14 +52,6 @@ class ChannelForm(forms.ModelForm):
         if teams := {*(code.owner for code in content.codes.values()), *(area.team for area in areas)} - {""}:
             known = _("The registry has: %(teams)s.") % {"teams": ", ".join(sorted(teams))}
             self.fields["teams"].help_text = f"{self.fields['teams'].help_text} {known}"
-
-    def clean_name(self) -> str:
-        """The outbox and the warnings tell channels apart by name alone."""
-        name: str = self.cleaned_data["name"]
-        namesakes = Channel.objects.filter(application=self.actor.application, name__iexact=name)
-        if name != self.instance.name and namesakes.exclude(pk=self.instance.pk).exists():
-            raise forms.ValidationError(_("Another channel already has this name."))
-        return name
 
 
 class AlertSettingsForm(forms.ModelForm):

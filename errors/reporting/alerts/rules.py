@@ -8,7 +8,8 @@ from django.utils.translation import gettext
 
 from errors.base.access.actors import Actor
 from errors.base.access.audit import audit, snapshot
-from errors.base.core.problems import Invalid
+from errors.base.core.problems import Conflict, Invalid
+from errors.base.core.sql import lock_until_commit
 from errors.logs.environments import environment_of
 from errors.reporting.alerts.models import AlertSettings, Threshold
 from errors.reporting.metrics.models import Metric
@@ -36,15 +37,20 @@ def add_threshold(actor: Actor, *, metric: str, **values: Any) -> Threshold:
     actor.require(Threshold.access.change)
     found = actor.get(Metric.objects.all(), slug=metric)
     values.setdefault("direction", "below" if found.higher_is_better else "above")
-    units = units_of(found)
-    values["unit"] = values.get("unit") or units[0]
-    if values["unit"] not in units:
-        known = ", ".join(str(unit.label) for unit in units)
-        raise Invalid("unit: " + gettext("This metric can be read in: %(known)s.") % {"known": known})
-    if values.get("environment"):
-        values["environment"] = environment_of(values["environment"])
-    threshold = Threshold.objects.create(application=actor.application, metric=found, **values)
+    threshold = Threshold(application=actor.application, metric=found)
+    _save_threshold(threshold, values)
     audit(actor, "alert_threshold.add", threshold, after=snapshot(threshold))
+    return threshold
+
+
+@transaction.atomic
+def change_threshold(actor: Actor, threshold_id: int, changes: Mapping[str, Any]) -> Threshold:
+    """It keeps its metric. An alert that is firing goes on, if it still holds."""
+    actor.require(Threshold.access.change)
+    threshold = actor.get(Threshold.objects.select_for_update(no_key=True), pk=threshold_id)
+    before = snapshot(threshold)
+    _save_threshold(threshold, changes)
+    audit(actor, "alert_threshold.change", threshold, before=before, after=snapshot(threshold))
     return threshold
 
 
@@ -54,3 +60,19 @@ def delete_threshold(actor: Actor, threshold_id: int) -> None:
     threshold = actor.get(Threshold.objects.select_for_update(), pk=threshold_id)
     audit(actor, "alert_threshold.delete", threshold, before=snapshot(threshold))
     threshold.delete()
+
+
+def _save_threshold(threshold: Threshold, values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        setattr(threshold, name, value)
+    units = units_of(threshold.metric)
+    threshold.unit = threshold.unit or units[0]
+    if threshold.unit not in units:
+        known = ", ".join(str(unit.label) for unit in units)
+        raise Invalid("unit: " + gettext("This metric can be read in: %(known)s.") % {"known": known})
+    threshold.environment = threshold.environment and environment_of(threshold.environment)
+    lock_until_commit(f"thresholds of {threshold.application_id}")
+    equal = Threshold.objects.filter(**{name: getattr(threshold, name) for name in THRESHOLD_FIELDS})
+    if equal.exclude(pk=threshold.pk or 0).exists():
+        raise Conflict(gettext("This threshold exists already."))
+    threshold.save()

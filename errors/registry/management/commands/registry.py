@@ -2,6 +2,7 @@ import sys
 from argparse import FileType
 from typing import Any
 
+from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from errors.base.access.actors import Actor, command_line_actor
@@ -14,7 +15,9 @@ from errors.registry.diffs import Change
 from errors.registry.files.encodings import ENCODINGS
 from errors.registry.files.exporting import KINDS, export
 from errors.registry.files.importing import MAX_FILE_BYTES, import_file, preview_import
+from errors.registry.files.offline import check_file
 from errors.registry.files.upload import Source
+from errors.registry.languages import language_tag
 from errors.registry.merging import Choices
 from errors.registry.rollback import restore
 from errors.registry.starters import STARTERS, starter_file
@@ -38,6 +41,10 @@ class Command(BaseCommand):
             )
         check = actions.add_parser("check", help="check the draft, as it is or with a file imported")
         check.add_argument("--strict", action="store_true", help="fail on warnings too")
+        check.add_argument(
+            "--offline", action="store_true", help="check the file alone; the default without an instance"
+        )
+        check.add_argument("--languages", default="", help="offline: such as en,de, the default first")
         for action in (load, check):
             action.add_argument(
                 "file", nargs="?", type=FileType("rb"), help="JSON, CSV or .xlsx; - is standard input"
@@ -60,7 +67,10 @@ class Command(BaseCommand):
             action.add_argument("--app", default=Application.DEFAULT, metavar="SLUG")
 
     def handle(self, *, action: str, app: str, **options: Any) -> None:
-        getattr(self, f"_{action}")(command_line_actor(app), options)
+        if action == "check" and (options["offline"] or options["languages"] or not settings.SECRETS_FOUND):
+            self._check_offline(options)
+        else:
+            getattr(self, f"_{action}")(command_line_actor(app), options)
 
     def _import(self, actor: Actor, options: dict[str, Any]) -> None:
         source = _source(options)
@@ -85,10 +95,18 @@ class Command(BaseCommand):
         result = preview_import(actor, source) if source else None
         plan = result.plan if result else publishing.Plan.of(actor.application)
         self._report(plan.changes, plan.findings, result.notes if result else [])
-        if plan.blockers or (options["strict"] and plan.findings):
-            raise CommandError("The registry did not pass its checks.")
+        _judge(plan.findings, strict=options["strict"])
         if plan.changes:
             self.stdout.write(f"Ready to publish as {plan.version}.")
+
+    def _check_offline(self, options: dict[str, Any]) -> None:
+        source = _source(options)
+        if source is None:
+            raise Invalid("Name a file. Checking the draft needs the instance: pass its --data-dir.")
+        result = check_file(source, language_tag(options["languages"]).replace(",", " ").split())
+        self.stdout.write(f"Checked the file alone: {result.codes} codes, in {', '.join(result.languages)}.")
+        self._report_findings(result.findings, result.notes)
+        _judge(result.findings, strict=options["strict"])
 
     def _export(self, actor: Actor, options: dict[str, Any]) -> None:
         made = export(actor, options["kind"], version=options["release"], lang=options["lang"])
@@ -114,12 +132,20 @@ class Command(BaseCommand):
                 self.stdout.write(f"  {field.field}: {field.before!r} -> {field.after!r}")
         if not changes:
             self.stdout.write("No changes.")
+        self._report_findings(findings, notes)
+
+    def _report_findings(self, findings: list[Finding], notes: list[str]) -> None:
         for note in notes:
             self.stdout.write(f"note: {note}")
         for finding in findings:
             self.stdout.write(
                 f"{'error' if finding.blocking else 'warning'}: {finding.code}: {finding.detail}"
             )
+
+
+def _judge(findings: list[Finding], *, strict: bool) -> None:
+    if any(strict or finding.blocking for finding in findings):
+        raise CommandError("The registry did not pass its checks.")
 
 
 def _source(options: dict[str, Any]) -> Source | None:

@@ -1,0 +1,1 @@
+"""An application's settings as one document, to keep in git."""
