@@ -2,12 +2,16 @@
 
 from dataclasses import asdict
 from itertools import chain
+from operator import attrgetter
 
 from errors.base.access.actors import Actor
 from errors.base.access.applications import change_application
 from errors.base.access.models import Application
 from errors.base.accounts.api import ApplicationSerializer
 from errors.base.core.problems import Invalid, NotFound
+from errors.console.groups import ignoring
+from errors.console.groups.models import IgnoreRule
+from errors.console.groups.serializers import IgnoreRuleSerializer
 from errors.logs.environments import environment_of
 from errors.reporting.alerts import channels, rules
 from errors.reporting.alerts.media import secrets_of
@@ -28,6 +32,20 @@ from replay.deadletters.models import DeadLetterSource
 from replay.models import Kind, Target
 from replay.models.secrets import Secrets
 from replay.targets import changes
+
+
+def _save_ignore_rule(actor: Actor, stored: IgnoreRule | None, values: Values) -> object:
+    rule = stored or IgnoreRule()
+    for name, value in values.items():
+        setattr(rule, name, value)
+    return ignoring.save_ignore_rule(actor, rule)
+
+
+def _is_same_ignore_rule(rule: IgnoreRule, given: Values) -> bool:
+    """As given too, since a rule may be older than the application's prefix or masking."""
+    named = IgnoreRule(application=rule.application, **given)
+    conditions = attrgetter(*IgnoreRule.PATTERNS)
+    return conditions(rule) in (conditions(named), conditions(ignoring.normalize(named)))
 
 
 def _save_metric(actor: Actor, metric: Metric | None, values: Values) -> object:
@@ -102,6 +120,15 @@ SECTIONS = [
         single=lambda application: Application.objects.get(pk=application.pk),
         label=lambda _application: "",
         save=lambda actor, _application, values: change_application(actor, values),
+    ),
+    Section(
+        name="ignore_rules",
+        model=IgnoreRule,
+        serializer=IgnoreRuleSerializer,
+        identity=IgnoreRule.PATTERNS,
+        is_same=_is_same_ignore_rule,
+        save=_save_ignore_rule,
+        delete=lambda actor, rule: ignoring.delete_ignore_rule(actor, rule.pk),
     ),
     Section(
         name="metrics",

@@ -4,6 +4,9 @@ from errors.base.core.webhooks import generate_secret
 
 EVERYTHING = """
 application: {name: Магазин, path_prefix: /v2, masked_keys: [passport], masked_patterns: ['ID-\\d{6}']}
+ignore_rules:
+- {route: /v2/favicon.ico, note: Browsers}
+- {message: ID-123456 is gone}
 alert_settings: {cool_down_minutes: 5}
 metrics:
 - {slug: lost, name: Lost, kind: cost, codes: [702], cost_per_operation: 12.5, currency: RUB}

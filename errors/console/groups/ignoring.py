@@ -35,15 +35,20 @@ def save_ignore_rule(actor: Actor, rule: IgnoreRule) -> IgnoreRule:
         raise Invalid(_("Fill in at least one condition. This rule would ignore every log."))
     if not stored and rules.count() >= MAX_RULES:
         raise Invalid(_("An application can have %(most)s ignore rules.") % {"most": MAX_RULES})
-    mask = application.masker().mask_text
-    rule.message, rule.note = mask(rule.message), mask(rule.note)
-    rule.route = without_prefix(mask(rule.route), application.path_prefix)
-    rule.save()
+    normalize(rule).save()
     verb = "change" if stored else "add"
     audit(
         actor, f"ignore_rule.{verb}", rule, before=snapshot(stored) if stored else None, after=snapshot(rule)
     )
     _mark_groups(application)
+    return rule
+
+
+def normalize(rule: IgnoreRule) -> IgnoreRule:
+    """Masks it and takes the prefix off its route, in memory, as logs are stored."""
+    mask = rule.application.masker().mask_text
+    rule.message, rule.note = mask(rule.message), mask(rule.note)
+    rule.route = without_prefix(mask(rule.route), rule.application.path_prefix)
     return rule
 
 
