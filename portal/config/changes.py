@@ -38,7 +38,12 @@ def changes_between(before: Snapshot, after: Snapshot) -> Iterator[Values]:
                 action = "change" if key in old else "add"
                 fields = list(_differences(section, old[key].values if key in old else {}, row.values))
             if fields or action == "delete":
-                yield {"action": action, "section": section.name, "item": row.label, "settings": fields}
+                yield {
+                    "action": action,
+                    "section": section.name,
+                    "item": old.get(key, row).label,
+                    "settings": fields,
+                }
 
 
 def _differences(section: Section, old: dict[Path, Any], new: dict[Path, Any]) -> Iterator[Values]:

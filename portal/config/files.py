@@ -1,6 +1,7 @@
 """The document as YAML."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
@@ -14,6 +15,7 @@ from portal.config.section import Values
 MAX_FILE_MB = 2
 # Aliases can make a small file stand for a huge document.
 MAX_VALUES = 200_000
+_PLAIN_LINES = re.compile(r"(?:[ -~]+\n)+[ -~]*")
 
 
 class _Loader(yaml.SafeLoader):
@@ -33,10 +35,10 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        # PyYAML reads an unescaped U+0085 back as a plain line break.
-        return super().represent_scalar(
-            tag, value, '"' if "\x85" in value else "|" if "\n" in value else style
-        )
+        """A certificate keeps its lines. Other line breaks are escaped, since not all survive as they are."""
+        if not value.isprintable():
+            style = "|" if _PLAIN_LINES.fullmatch(value) else '"'
+        return super().represent_scalar(tag, value, style)
 
 
 def to_yaml(config: Values) -> str:
