@@ -39,10 +39,11 @@ def resolved(
             flat[path] = variables.get(name) or saved.get(path)
             if not variables.get(name):
                 unset[path] = name
-    notes, kept = [], {}
+    notes = []
+    kept: set[Path] = set()
     for path, name in unset.items():
         field = section.secret_field(path) or path
-        kept |= _under(field, flat)
+        kept.update(_under(field, flat))
         if not saved.get(path) and path == _GENERATED:
             notes.append(f"{name} is not set, so a new secret is made and not shown. Set it and apply again.")
         elif not saved.get(path):
