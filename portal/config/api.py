@@ -13,7 +13,7 @@ from portal.config.exporting import export_config
 
 
 class ConfigRequestSerializer(serializers.Serializer):
-    config = serializers.DictField(help_text="Any sections of what `GET /api/v1/config` answers.")
+    config = serializers.DictField(help_text="Any sections of what `GET /api/v1/config/export` answers.")
     variables = serializers.DictField(
         child=serializers.CharField(allow_blank=True, trim_whitespace=False),
         default=dict,

@@ -53,7 +53,7 @@ API = {
         data-care erasures erasures/* erasures/preview operations/*/split replay-targets replay-targets/*
         replay-targets/*/check replay-targets/*/rotate-secret replay-targets/*/retire-secret
         replay-targets/*/resume-automatic replay-jobs/*/split set-aside-logs/discard
-        config config/diff config/apply first-run""",
+        config/export config/diff config/apply first-run""",
 }
 PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",

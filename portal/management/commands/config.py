@@ -40,7 +40,7 @@ class Command(BaseCommand):
             raise CommandError("Give the portal's address in --url.")
         key = key or os.environ.get("ERRATA_KEY", "")
         if action == "export":
-            config = remote.call(url, key, "config") if url else export_config(command_line_actor(app))
+            config = remote.call(url, key, "config/export") if url else export_config(command_line_actor(app))
             self.stdout.write(to_yaml(config), ending="")
             return
         with options["file"] as file:
