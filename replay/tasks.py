@@ -8,7 +8,7 @@ from celery import shared_task, signals
 from errors.base.access.models import Application
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
-from replay.asking.settling import ask_due
+from replay.asking.settling import ask_due, take_workers_answers
 from replay.delivery.sender import run_sender, running_jobs
 from replay.delivery.sweeping import expire_leases, follow_clock
 from replay.delivery.task_results import record_waiting_task_results
@@ -86,6 +86,11 @@ def release_withheld() -> bool:
 @periodic(seconds=10)
 def ask_services() -> bool:
     return ask_due()
+
+
+@periodic(seconds=2)
+def settle_by_workers_answers() -> bool:
+    return _for_a_while(take_workers_answers)
 
 
 @periodic(seconds=60)

@@ -13,7 +13,8 @@ from errors.base.web.menu import Section
 from errors.base.web.modeladmin import ApplicationAdmin
 from errors.base.web.pages import PageRequest
 from errors.base.web.templatetags.errata import copy_button, moment
-from replay.models import Attempt, AttemptOutcome, Operation, State, Target
+from replay.asking.settling import askable
+from replay.models import Attempt, AttemptOutcome, Operation, State
 from replay.models.operations import OperationInDoubt
 from replay.operations import decisions
 from replay.operations.identity import replay_id
@@ -113,8 +114,7 @@ class InDoubtAdmin(OperationListAdmin):
         return super().get_queryset(request).filter(state=State.IN_DOUBT)
 
     def list_context(self, request: PageRequest, chosen: dict[str, str]) -> dict[str, Any]:
-        targets = Target.objects.filter(application=request.actor.application)
-        return {"can_ask": targets.exclude(applied_path="").exists()}
+        return {"can_ask": askable().filter(application=request.actor.application).exists()}
 
     def get_changelist_instance(self, request: PageRequest) -> Any:
         """Reads the evidence of the whole page at once."""

@@ -28,7 +28,7 @@ class _Try(NamedTuple):
 
 def questions_about(target: HttpTarget, operations: Sequence[Operation]) -> list[dict[str, Any]]:
     """Leaves out one whose request or tenant is not known, since a "no" about it would prove nothing."""
-    revisions, tries = _sent_revisions(operations), _tries(operations)
+    revisions, tries = sent_revisions(operations), tries_of(operations)
     questions = []
     for operation, request in each_request(operations):
         if request is None:
@@ -52,7 +52,7 @@ def questions_about(target: HttpTarget, operations: Sequence[Operation]) -> list
                 "endpoint": original.endpoint,
                 "headers": headers,
                 "first_at": operation.first_at.isoformat(),
-                "guarded": _is_guarded(operation, logs),
+                "guarded": is_guarded(operation, logs),
             }
         )
     return questions
@@ -67,7 +67,7 @@ def _tenant(target: HttpTarget, logged: dict[str, str]) -> dict[str, str]:
     return tenant
 
 
-def _sent_revisions(operations: Sequence[Operation]) -> dict[int, set[int]]:
+def sent_revisions(operations: Sequence[Operation]) -> dict[int, set[int]]:
     found = defaultdict(set)
     attempts = Attempt.objects.filter(operation__in=operations)
     for operation_id, revision in attempts.values_list("operation_id", "revision").distinct():
@@ -75,7 +75,7 @@ def _sent_revisions(operations: Sequence[Operation]) -> dict[int, set[int]]:
     return found
 
 
-def _tries(operations: Sequence[Operation]) -> dict[int, set[_Try]]:
+def tries_of(operations: Sequence[Operation]) -> dict[int, set[_Try]]:
     """Any of a user's tries may be the one that was applied."""
     found = defaultdict(set)
     logs = ErrorLog.objects.filter(
@@ -92,7 +92,7 @@ def _tries(operations: Sequence[Operation]) -> dict[int, set[_Try]]:
     return found
 
 
-def _is_guarded(operation: Operation, tries: set[_Try]) -> bool:
+def is_guarded(operation: Operation, tries: set[_Try]) -> bool:
     """Whether its logs say that the service's stored key tells all: no try did work apart from its key."""
     partial = [each.guarded for each in tries if each.may_have_applied]
     if partial or operation.work_state == WorkState.MAYBE_APPLIED:

@@ -17,8 +17,8 @@ MAX_BACKOFF = timedelta(hours=6)
 # as its signature is good. The last minute is for its handler.
 MAY_RUN_FOR = lease(MAX_TIMEOUT_SECONDS) + timedelta(minutes=5) + timedelta(minutes=1)
 
-# These come from a handler that has ended. A gateway's 502 or 504, a 202 and a 409 do not.
-_FINAL = Q(status__in=[200, 201, 204, 302, 303, 500]) & ~Q(kind="unread_answer")
+# These come from a handler or a task that has ended. A gateway's 502 or 504, a 202 and a 409 do not.
+_FINAL = Q(status__in=[200, 201, 204, 302, 303, 500]) & ~Q(kind="unread_answer") | Q(kind="task_in_doubt")
 _UNKNOWN = Q(outcome__in=[AttemptOutcome.SENDING, AttemptOutcome.LOST, AttemptOutcome.UNKNOWN])
 
 
@@ -38,7 +38,16 @@ def in_doubt_at(target: Target) -> QuerySet[Operation]:
 
 def still_running(now: datetime) -> Exists:
     recent = Attempt.objects.filter(operation=OuterRef("pk"), started_at__gt=now - MAY_RUN_FOR)
-    return Exists(recent.filter(_UNKNOWN).exclude(_FINAL))
+    return Exists(unanswered(recent))
+
+
+def unanswered(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
+    return attempts.filter(_UNKNOWN).exclude(_FINAL)
+
+
+def question_of(operation: Operation) -> str:
+    """A verdict is about the operation as it was when asked. A send or a log since then changes this."""
+    return f"{operation.attempts}.{operation.logs}.{operation.round}"
 
 
 def due(operations: QuerySet[Operation], now: datetime) -> QuerySet[Operation]:

@@ -91,9 +91,7 @@ def record_task_results(unit: UnitOfWork) -> None:
         (each.operation_id, each.attempt): each
         # Where a broker delivered one send twice, the success counts.
         for each in sorted(waiting, key=lambda each: each.outcome == TaskResult.Outcome.SUCCEEDED)
-        if (operation := operations.get(each.operation_id))
-        and (operation.application_id, operation.salt) == (unit.application_id, each.salt)
-        and operation.is_task
+        if (operation := operations.get(each.operation_id)) and each.is_about(operation)
     }
     attempts = list(Attempt.objects.filter(operation_id__in=[each for each, _ in results]).order_by("id"))
     items = unit.load(Item, [attempt.item_id for attempt in attempts])

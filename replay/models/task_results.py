@@ -2,6 +2,7 @@ from django.db import models
 
 from errors.base.access.models import Application
 from errors.logs.models import unchecked_key
+from replay.models.operations import Operation
 
 
 class TaskResult(models.Model):
@@ -30,3 +31,9 @@ class TaskResult(models.Model):
 
     class Meta:
         db_table = "replay_task_result"
+
+    def is_about(self, operation: Operation) -> bool:
+        return operation.is_task and (operation.application_id, operation.salt) == (
+            self.application_id,
+            self.salt,
+        )

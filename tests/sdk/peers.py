@@ -73,6 +73,7 @@ class StandInPortal(ThreadingHTTPServer):
         # Without those for successes and checkpoints, which never stop.
         self.calls = []
         self.logs, self.counts, self.successes, self.checkpoints = [], [], [], []
+        self.task_results = []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -102,6 +103,7 @@ class StandInPortal(ThreadingHTTPServer):
 
     def keep(self, resource, record):
         kinds = {"error-logs": self.logs, "operation-counts": self.counts, "successes": self.successes}
+        kinds["task-results"] = self.task_results
         (self.checkpoints if "reporter" in record else kinds[resource]).append(record)
 
 

@@ -1,9 +1,12 @@
 """A service's own Redis and RabbitMQ, on loopback, with a plain and a TLS port each."""
 
 import os
+import select
 import shutil
 import socket
-from contextlib import ExitStack, contextmanager
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from types import SimpleNamespace
 
 import kombu
@@ -107,3 +110,35 @@ def taken_from(url, queue, **options):
         bound = kombu.Queue(queue, kombu.Exchange(queue), queue)(connection.default_channel)
         bound.declare()
         return list(iter(lambda: bound.get(no_ack=True), None))
+
+
+class CuttingProxy(ThreadingTCPServer):
+    """Once a client has sent `after`, it hangs up on the broker's answer."""
+
+    daemon_threads = True
+
+    def __init__(self, broker_port, *, after):
+        super().__init__(("127.0.0.1", 0), _Cutting)
+        self.broker_port, self.after, self.port = broker_port, after, self.server_address[1]
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Cutting(BaseRequestHandler):
+    def handle(self):
+        client, sent = self.request, b""
+        with socket.create_connection(("127.0.0.1", self.server.broker_port)) as broker, suppress(OSError):
+            while data := (source := select.select([client, broker], [], [])[0][0]).recv(65536):
+                if source is client:
+                    sent += data
+                    broker.sendall(data)
+                elif self.server.after in sent:
+                    return
+                else:
+                    client.sendall(data)

@@ -102,6 +102,9 @@ class _Exchange(Exchange):
         await self.errata.wait_for_mappings()
         return self._request(await self._body.whole())
 
+    def user_id(self) -> str | None:
+        return self._request().user_id
+
     def route_or_path(self) -> str:
         return self._request().route_or_path
 

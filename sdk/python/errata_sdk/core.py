@@ -256,6 +256,10 @@ class Errata:
         """Waits as `mappings` does, since the list of tenant headers comes with them."""
         return _tenant(request.headers, self.mappings())
 
+    def reportable(self, headers: Mapping[str, str]) -> dict[str, str]:
+        """Without credentials. Names are lower case."""
+        return self._header_filter.reportable(headers, self.start().mappings.current.tenant_list)
+
     def seed(self, request: Request) -> str:
         headers = request.headers
         tenant = _tenant(headers, self.start().mappings.current)
@@ -278,7 +282,7 @@ class Errata:
             request.outcome = "maybe"
         try:
             worker = self.start()
-            headers = self._header_filter.reportable(request.headers, worker.mappings.current.tenant_list)
+            headers = self.reportable(request.headers)
             # A replay's signature is a credential, and the portal would believe a false replay's id.
             headers.pop("webhook-signature" if self._is_replay(request) else REPLAY_HEADER, None)
             fields = describe(request, failure, headers, applied)

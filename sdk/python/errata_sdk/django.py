@@ -200,6 +200,9 @@ class _Exchange(Exchange):
             self.errata.count(self._request.method or "", self.route_or_path())
         return response
 
+    def user_id(self) -> str | None:
+        return self.describe(with_body=False).user_id
+
     def route_or_path(self) -> str:
         return self._route() or _target(self._request).partition("?")[0]
 

@@ -41,6 +41,10 @@ def _is_echo(record: logging.LogRecord) -> bool:
         return True
     if record.name.startswith("django.") and hasattr(record, "status_code"):
         return "errata_sdk.django" in sys.modules
+    if record.name == "celery.worker.request" or (
+        record.name == "celery.app.trace" and hasattr(record, "data")
+    ):
+        return "errata_sdk.celery" in sys.modules
     return bool(record.exc_info and was_described(record.exc_info[1]))
 
 

@@ -22,6 +22,7 @@ logger = logging.getLogger("errata_sdk")
 
 LOGS = "error-logs"
 COUNTS = "operation-counts"
+TASK_RESULTS = "task-results"
 _COMPLAINT_SECONDS = 10
 _MAX_UNWRITTEN_BYTES = 64 * 2**20
 
@@ -40,7 +41,7 @@ class Outbox:
         self._lost_and_told = 0
         self._next_complaint = 0.0
         self._unwritten_since: deque[float] = deque()
-        self._senders = [self._sender(LOGS), self._sender(COUNTS)]
+        self._senders = [self._sender(kind) for kind in (LOGS, TASK_RESULTS, COUNTS)]
 
     def add_log(self, fields: Mapping[str, Any], *, expendable: bool) -> Future[None] | None:
         """Writes on a thread of its own, so that a stalled disk holds up no request."""

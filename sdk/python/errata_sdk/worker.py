@@ -65,6 +65,7 @@ class Worker:
         self._attempts: Counter[tuple[str, int]] = Counter()
         self._attempts_lock = threading.Lock()
         self._stopping = threading.Event()
+        self._woken = threading.Event()
         self._refreshing = Chore("fetch the error mappings", self.mappings.refresh, _MAPPINGS_SECONDS)
         self._counting = Chore("save attempt counts", self._save_counts, _COUNTS_SECONDS)
         self._sending = Chore("send reports", self._send_reports, 0)
@@ -86,7 +87,12 @@ class Worker:
         self.outbox.finish_writing(timeout_seconds)
         self._counting.run()
         self._stopping.set()
+        self.wake()
         self._successes_thread.join(timeout_seconds)
+
+    def wake(self) -> None:
+        """Sends what is in the spool without waiting for the next tick."""
+        self._woken.set()
 
     def count(self, route: str) -> None:
         minute = int(time.time() // 60)
@@ -102,7 +108,8 @@ class Worker:
             self.mappings.tried.set()
             self._counting.run_if_due()
             self._sending.run_if_due()
-            self._stopping.wait(_TICK_SECONDS)
+            self._woken.wait(_TICK_SECONDS)
+            self._woken.clear()
         self._sending.run()
 
     def _run_successes(self) -> None:
