@@ -123,7 +123,7 @@ def test_a_final_failure_comes_back_and_is_recovered_when_it_has_succeeded(shop,
 
 @on_both
 def test_a_task_goes_back_to_the_one_queue_that_it_failed_in(shop, finish, actor, application):
-    shop.charge.apply_async(["a"], exchange="events", routing_key="order.paid.eu", exchange_type="topic")
+    shop.charge.apply_async(["a"], queue="mail", routing_key="order.paid.eu")
     [log] = shop.logs(application)
     with kombu.Connection(shop.broker.url) as connection:
         kombu.Queue("archive", kombu.Exchange("events", "topic"), "#")(connection.default_channel).declare()
