@@ -1,4 +1,4 @@
-"""What the SDK adds to a successful request.
+"""What the SDK adds to a successful request or task.
 
 Calls the same application in process with and without the middleware, in alternating rounds, so that no
 socket hides the difference. Each request is a write whose success is reported. The SDK's threads
@@ -23,6 +23,7 @@ from django.urls import path
 from fastapi import FastAPI, Request
 
 from benchmarks.harness import Bench, Row
+from benchmarks.sdk_tasks import celery_worker
 
 SDK_FOLDER = Path(__file__).parents[1] / "sdk" / "python"
 TARGET_MICROSECONDS = 50
@@ -58,8 +59,9 @@ def run(bench: Bench) -> Iterator[Row]:
     options = {"url": bench.web(), "key": bench.key("ingest"), "spool_dir": bench.folder / "sdk-spool"}
     requests = bench.sized(300, 3000)
     builders: dict[str, Callable[[Options], AbstractContextManager[Service]]] = {
-        "FastAPI": fastapi_service,
-        "Django": django_service,
+        "FastAPI request": fastapi_service,
+        "Django request": django_service,
+        "Celery task": celery_service,
     }
     for name, service in builders.items():
         with service(None) as bare, service({"service": name, **options}) as wrapped:
@@ -70,9 +72,9 @@ def run(bench: Bench) -> Iterator[Row]:
             background = (background_seconds() - before) / (requests * ROUNDS) * 1e6
         base = statistics.median(without for without, _ in rounds)
         added = statistics.median(with_sdk - without for without, with_sdk in rounds)
-        yield Row(f"SDK: a successful {name} request", base + added, "µs of CPU", base, "without the SDK")
-        yield Row(f"SDK: added to that {name} request", added, "µs of CPU", at_most=TARGET_MICROSECONDS)
-        yield Row(f"SDK: background threads, for each {name} request", background, "µs of CPU")
+        yield Row(f"SDK: a successful {name}", base + added, "µs of CPU", base, "without the SDK")
+        yield Row(f"SDK: added to that {name}", added, "µs of CPU", at_most=TARGET_MICROSECONDS)
+        yield Row(f"SDK: background threads, for each {name}", background, "µs of CPU")
 
 
 def microseconds(service: Service, requests: int) -> float:
@@ -144,3 +146,10 @@ def django_service(options: Options) -> Iterator[Service]:
     with override_settings(ROOT_URLCONF=__name__, MIDDLEWARE=middleware, ERRATA=options):
         handler: Any = WSGIHandler()
         yield Service(call, handler._middleware_chain.__wrapped__.errata if options else None)
+
+
+@contextmanager
+def celery_service(options: Options) -> Iterator[Service]:
+    errata = import_module("errata_sdk").Errata(**options) if options else None
+    with celery_worker(errata) as call:
+        yield Service(call, errata)

@@ -1,9 +1,11 @@
 """A smart-fridge service that reports to Errata and accepts its replays."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Annotated, Any
+from uuid import NAMESPACE_URL, uuid5
 
 import asyncpg
 from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Request
@@ -14,10 +16,14 @@ from sqlalchemy.ext.asyncio import AsyncSession, async_sessionmaker, create_asyn
 from errata_sdk import AppliedEndpoint, CodedError, Errata, ErrataMiddleware, current_replay, set_user
 from errata_sdk.once.fastapi import Once
 from examples.fridge.tables import history, metadata, products
+from examples.fridge.tasks import create_celery
 
 # Stands in for real authentication.
 USERS_BY_TOKEN = {"demo-token-1": "usr_204", "demo-token-2": "usr_205"}
 MAX_PRODUCTS = 100
+# Stands in for a partner's catalogue.
+NAMES_BY_BARCODE = {"4600001": "buckwheat"}
+CATALOGUE_SECONDS = 0.2
 
 sessions = async_sessionmaker()
 # Each write on this router is applied once, however many times the phone and the portal send it.
@@ -55,6 +61,38 @@ async def add_by_text(
     return {"added": [await db.scalar(insert, {"user_id": user, "name": name}) for name in values]}
 
 
+@router.post("/add-by-barcode", status_code=201)
+async def add_by_barcode(request: Request, db: Db, user: User, barcode: Annotated[str, Body(embed=True)]) -> Any:
+    try:
+        name = await asyncio.wait_for(look_up(barcode, hangs=request.app.state.bug), CATALOGUE_SECONDS)
+    except TimeoutError as error:
+        raise HTTPException(504, "The catalogue did not answer.") from error
+    await db.execute(history.insert().values(user_id=user, action="add"))
+    return {"added": [await db.scalar(products.insert().values(user_id=user, name=name).returning(products.c.id))]}
+
+
+async def look_up(barcode: str, *, hangs: bool) -> str:
+    if hangs:
+        await asyncio.Event().wait()
+    return NAMES_BY_BARCODE.get(barcode, "unknown product")
+
+
+@router.post("/scan-receipt", status_code=202)
+def scan_receipt(
+    request: Request,
+    user: User,
+    idempotency_key: Annotated[str, Header()],
+    lines: Annotated[list[ProductName], Body(embed=True, max_length=MAX_PRODUCTS)],
+) -> Any:
+    if (celery := request.app.state.celery) is None:
+        raise HTTPException(501, "Set FRIDGE_BROKER_URL to scan receipts.")
+    for number, line in enumerate(lines):
+        # If this request is cut short and repeated, its tasks get the same ids, and each is applied once.
+        task_id = uuid5(NAMESPACE_URL, f"{user}/{idempotency_key}/{number}")
+        celery.send_task("fridge.add_line", [user, line], task_id=str(task_id))
+    return {"queued": len(lines)}
+
+
 @router.post("/consume")
 async def consume(db: Db, user: User, product_id: Annotated[int, Body(embed=True, ge=1, lt=2**63)]) -> Any:
     await db.execute(history.insert().values(user_id=user, action="consume"))
@@ -89,7 +127,9 @@ def create_app(database_url: str | None = None, errata: Errata | None = None) ->
 
     app = FastAPI(title="Fridge", lifespan=lifespan)
     app.state.bug = os.environ.get("FRIDGE_BUG") == "1"
-    app.add_middleware(ErrataMiddleware, errata=errata or Errata("food_fastapi"))
+    errata, broker_url = errata or Errata("food_fastapi"), os.environ.get("FRIDGE_BROKER_URL")
+    app.state.celery = create_celery(url, broker_url, errata) if broker_url else None
+    app.add_middleware(ErrataMiddleware, errata=errata)
     app.include_router(router)
     applied: Any = AppliedEndpoint(once.was_applied)
     app.add_route("/errata/applied", applied, methods=["POST"])

@@ -19,7 +19,7 @@ from tests.support.processes import free_port
 PASSWORD = "Rk7mP2vX9qLw4Tz8"
 
 
-def _listens(port):
+def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
@@ -31,7 +31,7 @@ def _serving(name, command, folder, port, environment=None):
     )
     process.start()
     try:
-        process.wait_until(lambda: _listens(port))
+        process.wait_until(lambda: listens(port))
         yield process
     finally:
         process.kill()
