@@ -62,13 +62,17 @@ async def add_by_text(
 
 
 @router.post("/add-by-barcode", status_code=201)
-async def add_by_barcode(request: Request, db: Db, user: User, barcode: Annotated[str, Body(embed=True)]) -> Any:
+async def add_by_barcode(
+    request: Request, db: Db, user: User, barcode: Annotated[str, Body(embed=True)]
+) -> Any:
     try:
         name = await asyncio.wait_for(look_up(barcode, hangs=request.app.state.bug), CATALOGUE_SECONDS)
     except TimeoutError as error:
         raise HTTPException(504, "The catalogue did not answer.") from error
     await db.execute(history.insert().values(user_id=user, action="add"))
-    return {"added": [await db.scalar(products.insert().values(user_id=user, name=name).returning(products.c.id))]}
+    return {
+        "added": [await db.scalar(products.insert().values(user_id=user, name=name).returning(products.c.id))]
+    }
 
 
 async def look_up(barcode: str, *, hangs: bool) -> str:

@@ -60,10 +60,14 @@ def create_app(broker, backend, database, folder, errata):  # noqa: C901
     def note(*entries):
         return write("+".join(map(str, entries)))
 
+    @task()
+    def alarm(task_id):
+        write("alarm")
+
     @task(autoretry_for=[TimeoutError], max_retries=2, default_retry_delay=0)
-    def charge(entry, password=None, items=()):
+    def charge(entry, password=None, items=None):
         if items:
-            items.clear()
+            items.append("tried")
         fail_if_buggy()
         return write(entry)
 

@@ -103,8 +103,10 @@ def test_a_final_failure_comes_back_and_is_recovered_when_it_has_succeeded(shop,
     [reported] = shop.portal.wait_for_logs()
     [log] = shop.logs(application)
 
-    # The task had emptied that list before it failed.
-    assert json.loads(payload(reported))[1] == {"items": [{"__type__": "date", "__value__": "2027-01-04"}]}
+    # Each try adds to that list. The last one's message has what the first two added.
+    assert json.loads(payload(reported))[1] == {
+        "items": [{"__type__": "date", "__value__": "2027-01-04"}, "tried", "tried"]
+    }
     assert (reported["task"]["queue"], reported["task"]["retries"]) == ("celery", 2)
     assert "api-token" not in reported["task"]["headers"]
     assert (log.endpoint, log.error_code, log.exception_class) == ("shop.charge", "ERR-904", "TimeoutError")
@@ -176,7 +178,7 @@ def test_a_killed_task_that_the_broker_brings_back_is_no_failure(shop, applicati
     shop.reject.delay()
 
     assert [log.endpoint for log in shop.logs(application)] == ["shop.reject"]
-    eventually(lambda: any(each["idempotency_key"] == result.id for each in shop.portal.successes))
+    eventually(lambda: any(each.get("idempotency_key") == result.id for each in shop.portal.successes))
 
 
 def test_a_task_that_wrote_on_an_earlier_try_or_started_another_is_in_doubt(shop, application):
@@ -202,7 +204,7 @@ def test_a_pickled_message_is_reported_without_its_body(shop, actor, application
 
 @on_both
 def test_a_chain_goes_on_from_its_fixed_step(shop, finish, actor, application):
-    failing = shop.charge.s().on_error(shop.note.si("alarm"))
+    failing = shop.charge.s().on_error(shop.alarm.s())
     result = (shop.note.s("a") | failing | shop.note.s("c")).delay()
     [log] = shop.logs(application)
     eventually(lambda: "alarm" in shop.ledger())
@@ -217,7 +219,7 @@ def test_a_chain_goes_on_from_its_fixed_step(shop, finish, actor, application):
 
 def test_a_chords_member_is_replayed_alone(shop, finish, actor, application):
     members = [shop.note.s("a"), shop.charge.s("b"), shop.charge.s("c") | shop.note.s("d")]
-    result = chord(members, shop.note.si("sum").on_error(shop.note.si("alarm"))).delay()
+    result = chord(members, shop.note.si("sum").on_error(shop.alarm.s())).delay()
     logs = shop.logs(application, 2)
     eventually(lambda: result.failed() and "alarm" in shop.ledger())
     shop.fix()

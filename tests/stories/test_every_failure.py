@@ -36,7 +36,9 @@ def deployed(fridge, environment, folder):
             running.callback(lambda log=log: print(log.read_text()[-3000:]))
             running.callback(process.stop)
         eventually(lambda: listens(fridge.port))
-        yield running.enter_context(httpx.Client(base_url=f"{fridge.url}/api/v1/fridge/", timeout=60, trust_env=False))
+        yield running.enter_context(
+            httpx.Client(base_url=f"{fridge.url}/api/v1/fridge/", timeout=60, trust_env=False)
+        )
 
 
 @pytest.fixture
@@ -101,10 +103,15 @@ def test_a_validation_failure_a_timeout_and_a_thousand_tasks_are_each_applied_on
         }
         group = eventually(lambda: logs(exception_class="ValueError")[:1])[0]["group"]
         eventually(lambda: call("GET", f"groups/{group}")["logs"] >= 1000, seconds=240)
-        [invalid_log], [slow_log] = (eventually(lambda code=code: logs(error_code=code)) for code in ("ERR-701", "ERR-904"))
+        [invalid_log], [slow_log] = (
+            eventually(lambda code=code: logs(error_code=code)) for code in ("ERR-701", "ERR-904")
+        )
 
     failed = logs(endpoint="fridge.add_line")
-    assert (invalid.json()["error_code"], invalid.json()["detail"][0]["loc"]) == ("ERR-701", ["body", "products"])
+    assert (invalid.json()["error_code"], invalid.json()["detail"][0]["loc"]) == (
+        "ERR-701",
+        ["body", "products"],
+    )
     assert (slow.json()["error_code"], slow_log["exception_class"]) == ("ERR-904", "TimeoutError")
     assert Counter((log["request_context"]["user_id"], log["correlation_id"]) for log in failed) == {
         (user, answer.headers["X-Correlation-ID"]): LINES for user, answer in scans.items()

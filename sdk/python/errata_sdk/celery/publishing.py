@@ -17,7 +17,7 @@ def stamp(sender: str, headers: dict[str, Any], **_: Any) -> None:
     run = current_run.get()
     if run and headers.get("id") == run.request.id:
         _hand_on(run, headers)
-    elif context.work and not (run and _reports_the_failure(run, sender)):
+    elif context.work and not (run and sys.exception() and _reports_the_failure(run, sender)):
         # Whether the broker took it is not known here, and it may run whatever becomes of its sender.
         context.work.committed.add(object())
     if user := context.exchange.user_id() if context.exchange else context.user:
@@ -35,5 +35,6 @@ def _hand_on(run: Run, headers: dict[str, Any]) -> None:
 
 def _reports_the_failure(run: Run, name: str) -> bool:
     """An error callback is no part of the task's work. A chord's own comes from its last member."""
-    of_chord = (run.request.chord or {}).get("options", {}).get("link_error")
-    return any(each["task"] == name for each in signatures_in([run.request.errbacks, of_chord]))
+    request = run.request
+    of_chord = [each["options"].get("link_error") for each in signatures_in([request.chord, request.chain])]
+    return any(each["task"] == name for each in signatures_in([request.errbacks, of_chord]))
