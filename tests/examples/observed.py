@@ -40,8 +40,7 @@ def observe(*integrations):
         transport=SentryToFile,
         default_integrations=False,
         integrations=[CeleryIntegration(), *integrations],
-        include_local_variables=False,
-        include_source_context=False,
+        data_collection={"stack_frame_variables": False, "frame_context_lines": 0},
     )
 
 

@@ -61,6 +61,10 @@ def create_app(broker, backend, database, folder, errata):  # noqa: C901
         return write("+".join(map(str, entries)))
 
     @task()
+    def mail():
+        fail_if_buggy()
+
+    @task()
     def alarm(task_id):
         write("alarm")
 

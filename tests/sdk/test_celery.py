@@ -4,9 +4,11 @@ import asyncio
 import json
 import os
 import signal
-from contextlib import ExitStack
+import sqlite3
+import sys
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cache
 from uuid import uuid4
 
@@ -18,14 +20,15 @@ from fastapi import FastAPI
 from errata_sdk import ErrataMiddleware, set_user
 from errata_sdk.celery.messages import Message
 from errata_sdk.celery.running import RunningTasks
+from portal.stack.process import Process
 from replay.asking.settling import ask_now
 from replay.celery.broker import CelerySender, probe
 from replay.celery.config import CeleryTarget
 from replay.celery.messages import Publication
 from replay.jobs.control import send_again, start_job
 from replay.transactions.consistency import check_consistency
-from tests.sdk.peers import StandInPortal, payload, serving
-from tests.sdk.shop import Shop
+from tests.sdk.peers import StandInPortal, payload, sdk_environment, serving
+from tests.sdk.shop import ROOT, Shop
 from tests.support.brokers import BROKERS, PASSWORD, CuttingProxy, taken_from
 from tests.support.replaying import counts, operation_of, preview, send_all, skipped, start
 from tests.support.task_logs import add_celery_target
@@ -125,7 +128,7 @@ def test_a_final_failure_comes_back_and_is_recovered_when_it_has_succeeded(shop,
 
 @on_both
 def test_a_task_goes_back_to_the_one_queue_that_it_failed_in(shop, finish, actor, application):
-    shop.charge.apply_async(["a"], queue="mail", routing_key="order.paid.eu")
+    shop.mail.apply_async(queue="mail", routing_key="order.paid.eu")
     [log] = shop.logs(application)
     with kombu.Connection(shop.broker.url) as connection:
         kombu.Queue("archive", kombu.Exchange("events", "topic"), "#")(connection.default_channel).declare()
@@ -192,14 +195,28 @@ def test_a_task_that_wrote_on_an_earlier_try_or_started_another_is_in_doubt(shop
     assert (logs["charge"].correlation_id, logs["charge"].user_id) == ("tap-2", "usr_2")
 
 
-def test_a_pickled_message_is_reported_without_its_body(shop, actor, application):
-    shop.charge.apply_async(["a"], serializer="pickle").forget()
-    shop.reject.apply_async(serializer="pickle")
+def test_a_pickled_message_is_reported_without_its_body(shop, application):
+    shop.mail.apply_async(serializer="pickle")
 
-    logs = {log.endpoint: log for log in shop.logs(application, 2)}
+    [log] = shop.logs(application)
 
-    assert logs["shop.reject"].payload is None
-    assert operation_of(logs["shop.reject"]).state == "not_replayable"
+    assert (log.payload, operation_of(log).state) == (None, "not_replayable")
+
+
+def test_a_task_that_the_worker_does_not_know_is_kept_and_a_dropped_replay_ends(
+    shop, finish, actor, application
+):
+    shop.app.send_task("shop.next_release", [1])
+    [log] = shop.logs(application)
+    assert log.exception_class == "celery.exceptions.NotRegistered"
+
+    assert finish(start(actor, [log])) == {"failed": 1}
+    shop.logs(application)
+
+    replayed = {"x-replay-id": "r-1", "x-replay-attempt": 2}
+    shop.note.apply_async(["a"], expires=datetime(2020, 1, 1, tzinfo=UTC), headers=replayed)
+    [result] = eventually(lambda: shop.portal.task_results)
+    assert (result["replay_id"], result["attempt"], result["outcome"]) == ("r-1", 2, "failed")
 
 
 @on_both
@@ -328,6 +345,31 @@ def test_a_task_is_not_lost_with_its_whole_worker(shop, finish, actor, applicati
     shop.fix()
     assert finish(send_again(actor, [operation_of(log).pk], "Not in the ledger.")) == {"delivered": 1}
     assert (shop.ledger(), shop.portal.logs) == (["a", "done"], [])
+
+
+def test_djangos_user_writes_and_guard_work_in_a_task(shop, tmp_path):
+    environment = sdk_environment(shop.portal, tmp_path) | {
+        "TASKS_DIR": tmp_path,
+        "TASKS_BROKER": shop.broker.url,
+    }
+    site = Process(
+        "site", [sys.executable, "-m", "tests.sdk.django_tasks"], environment, options={"cwd": ROOT}
+    )
+    site.start()
+    try:
+        site.wait_until(lambda: any("committed" in log["message"] for log in shop.portal.logs))
+    finally:
+        site.stop()
+
+    assert [(log["message"], log.get("applied")) for log in shop.portal.logs] == [
+        ("'bad, rolled back'", None),
+        ("'bad, committed'", "maybe"),
+    ]
+    assert {(log["correlation_id"], log["request_context"]["user_id"]) for log in shop.portal.logs} == {
+        ("tap-1", "7")
+    }
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        assert db.execute("SELECT * FROM ledger").fetchall() == [("good",), ("bad, committed",)]
 
 
 def test_the_file_of_running_tasks_stays_small_and_survives_a_torn_line(tmp_path):

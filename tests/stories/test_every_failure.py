@@ -25,7 +25,7 @@ USERS, LINES = 50, 20
 @contextmanager
 def deployed(fridge, environment, folder):
     commands = {
-        "service": f"uvicorn --factory tests.examples.observed:service --port {fridge.port}",
+        "service": f"uvicorn --factory tests.examples.observed:service --port {fridge.port} --no-access-log",
         "worker": "celery -A tests.examples.observed:tasks worker -c 2 --without-mingle --without-gossip",
     }
     with ExitStack() as running:
@@ -101,7 +101,7 @@ def test_a_validation_failure_a_timeout_and_a_thousand_tasks_are_each_applied_on
             f"usr_{user}": post("scan-receipt", user, lines=[f"{name} 89.90" for name in names])
             for user, names in receipts.items()
         }
-        group = eventually(lambda: logs(exception_class="ValueError")[:1])[0]["group"]
+        group = eventually(lambda: logs(endpoint="fridge.add_line")[:1])[0]["group"]
         eventually(lambda: call("GET", f"groups/{group}")["logs"] >= 1000, seconds=240)
         [invalid_log], [slow_log] = (
             eventually(lambda code=code: logs(error_code=code)) for code in ("ERR-701", "ERR-904")
@@ -135,6 +135,6 @@ def test_a_validation_failure_a_timeout_and_a_thousand_tasks_are_each_applied_on
 
     expected = ["rice", "buckwheat", *(name for names in receipts.values() for name in names)]
     assert Counter(name for (name,) in fridge.query("SELECT name FROM products")) == Counter(expected)
-    assert fridge.rows()["history"] == 1002
+    assert fridge.rows() == {"products": 1002, "history": 1002, "errata_keys": 1002 + USERS}
     everything = [*logs(endpoint="fridge.add_line"), *logs(error_code="ERR-701"), *logs(error_code="ERR-904")]
     assert Counter(log["replay_state"] for log in everything) == {"recovered": 1002}

@@ -32,6 +32,7 @@ def install(app: Any, errata: Errata | None = None) -> None:
         (signals.worker_ready, supervisor.start),
         (signals.task_received, supervisor.follow),
         (signals.task_failure, supervisor.fail),
+        (signals.task_unknown, supervisor.discard),
         (signals.task_revoked, supervisor.revoke),
         (signals.worker_shutdown, supervisor.stop),
     ]:

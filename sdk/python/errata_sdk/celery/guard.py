@@ -26,7 +26,7 @@ Function = Callable[..., Any]
 
 
 def once(guard: Guard) -> Callable[[Function], Function]:
-    """Goes below `@app.task`. The task's key and result commit with its work, and a repeat gets that result.
+    """Goes right below `@app.task`. Its key and result commit with the work, and a repeat gets that result.
 
     A function with a keyword-only `session` is given the SQLAlchemy session that it must write through.
     """

@@ -51,7 +51,7 @@ def correlation_id_of(headers: Mapping[str, Any]) -> str | None:
 
 
 def json_body(request: Any) -> bytes | None:
-    """Of a worker's request. A message of protocol 1 has no content type there."""
+    """Of a worker's request, where protocol 1 leaves no content type, or of a broker's message."""
     if request.content_type != JSON:
         return None
     body = request.body

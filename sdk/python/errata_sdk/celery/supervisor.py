@@ -11,7 +11,7 @@ from celery.worker import state
 
 from errata_sdk.celery.guard import QUESTION
 from errata_sdk.celery.messages import APPLIED, STOWAWAY, Message, json_body
-from errata_sdk.celery.reports import Reports
+from errata_sdk.celery.reports import Reports, context_of
 from errata_sdk.celery.running import RunningTasks
 from errata_sdk.worker import Chore
 
@@ -47,6 +47,18 @@ class Supervisor:
         followed = getattr(self.failing, "task", None)
         if followed and isinstance(exception, WorkerLostError | TimeLimitExceeded):
             self.reports.killed(followed.message(), exception)
+
+    def discard(self, sender: Any, message: Any, exc: BaseException, name: str, **names: str) -> None:
+        """The worker has dropped a task that it does not know, as happens in the middle of a deployment."""
+        if sender.app is self.reports.app:
+            headers, body = message.headers, json_body(message) if "id" in message.headers else None
+            dropped = Message(
+                name, names["id"], headers, message.properties | message.delivery_info, body, time.time()
+            )
+            context = context_of(headers, self.reports.errata.service)
+            self.reports.failure(
+                dropped, exc, "maybe" if APPLIED in headers else None, context, guarded=False
+            )
 
     def revoke(self, sender: Any, request: Any, terminated: bool, **_: Any) -> None:
         """Someone meant that, so it is no failure. But a job waits for a replay."""
