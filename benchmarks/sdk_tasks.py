@@ -44,7 +44,8 @@ def celery_worker(errata: Any) -> Iterator[Callable[[int], None]]:
     own = [each.receivers[:] for each in SIGNALS] if errata else [[] for _ in SIGNALS]
     sent = app.amqp.as_task_v2(str(uuid4()), add.name, ["usr_204", ["x" * 900]])
     headers = sent.headers | {"x-correlation-id": str(uuid4()), "errata-user": "usr_204"}
-    body, delivery = dumps(sent.body).encode(), {"exchange": "", "routing_key": "celery"}
+    body: Any = dumps(sent.body).encode()
+    delivery = {"exchange": "", "routing_key": "celery"}
 
     def connect(receivers: list[Any]) -> None:
         for signal, each in zip(SIGNALS, receivers, strict=True):

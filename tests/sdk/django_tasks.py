@@ -18,6 +18,7 @@ settings.configure(
     MIDDLEWARE=["errata_sdk.django.ErrataMiddleware"],
     ROOT_URLCONF=__name__,
     ALLOWED_HOSTS=["testserver"],
+    SECRET_KEY="tests",
     ERRATA={"service": "site"},
 )
 django.setup()
@@ -35,7 +36,7 @@ def write(entry):
         raise KeyError(entry)
 
 
-plain = app.task(name="site.plain")(lambda entry: write(entry))
+plain = app.task(name="site.plain")(write)
 
 
 @app.task(name="site.guarded", bind=True)

@@ -23,7 +23,7 @@ def install(app: Any, errata: Errata | None = None) -> None:
     runs, supervisor = Runs(reports), Supervisor(reports)
     answer_questions(app, reports)
     signals.before_task_publish.connect(stamp, dispatch_uid="errata")
-    for signal, receiver in [
+    receivers: list[tuple[Any, Any]] = [
         (signals.task_prerun, runs.begin),
         (signals.task_failure, runs.fail),
         (signals.task_postrun, runs.end),
@@ -35,5 +35,7 @@ def install(app: Any, errata: Errata | None = None) -> None:
         (signals.task_unknown, supervisor.discard),
         (signals.task_revoked, supervisor.revoke),
         (signals.worker_shutdown, supervisor.stop),
-    ]:
-        signal.connect(receiver, weak=False)
+    ]
+    for signal, receiver in receivers:
+        # Without an id, Celery takes two applications' receivers for one.
+        signal.connect(receiver, weak=False, dispatch_uid=f"errata {id(app)} {receiver.__qualname__}")

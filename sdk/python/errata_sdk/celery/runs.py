@@ -4,7 +4,7 @@ import sys
 from contextvars import ContextVar
 from typing import Any
 
-from celery.exceptions import Reject, SoftTimeLimitExceeded
+from celery.exceptions import SoftTimeLimitExceeded
 from kombu.exceptions import EncodeError, OperationalError
 
 from errata_sdk.celery.messages import APPLIED, METHOD, STOWAWAY, Message, text_header
@@ -129,7 +129,7 @@ class Runs:
         try:
             if state == "SUCCESS" or (state == "IGNORED" and not run.is_handed_on):
                 run.succeed()
-            elif isinstance(retval, Reject) and not retval.requeue:
+            elif state == "REJECTED" and not retval.requeue:
                 run.fail(retval)
             elif state is None and isinstance(error := sys.exception(), Exception) and not run.is_handed_on:
                 # The result backend failed as it stored a failure, so Celery sent no signal of that.

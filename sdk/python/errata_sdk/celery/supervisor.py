@@ -6,7 +6,7 @@ import time
 from typing import Any
 from urllib.parse import quote
 
-from celery.exceptions import TimeLimitExceeded, WorkerLostError
+from celery.exceptions import NotRegistered, TimeLimitExceeded, WorkerLostError
 from celery.worker import state
 
 from errata_sdk.celery.guard import QUESTION
@@ -48,7 +48,7 @@ class Supervisor:
         if followed and isinstance(exception, WorkerLostError | TimeLimitExceeded):
             self.reports.killed(followed.message(), exception)
 
-    def discard(self, sender: Any, message: Any, exc: BaseException, name: str, **names: str) -> None:
+    def discard(self, sender: Any, message: Any, name: str, **names: Any) -> None:
         """The worker has dropped a task that it does not know, as happens in the middle of a deployment."""
         if sender.app is self.reports.app:
             headers, body = message.headers, json_body(message) if "id" in message.headers else None
@@ -57,7 +57,7 @@ class Supervisor:
             )
             context = context_of(headers, self.reports.errata.service)
             self.reports.failure(
-                dropped, exc, "maybe" if APPLIED in headers else None, context, guarded=False
+                dropped, NotRegistered(name), "maybe" if APPLIED in headers else None, context, guarded=False
             )
 
     def revoke(self, sender: Any, request: Any, terminated: bool, **_: Any) -> None:
