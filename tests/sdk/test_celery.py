@@ -372,7 +372,7 @@ def test_djangos_user_writes_and_guard_work_in_a_task(shop, tmp_path):
         assert db.execute("SELECT * FROM ledger").fetchall() == [("good",), ("bad, committed",)]
 
 
-def test_the_file_of_running_tasks_stays_small_and_survives_a_torn_line(tmp_path):
+def test_the_file_of_running_tasks_stays_small_and_survives_a_torn_entry(tmp_path):
     def message(name):
         return Message(name, "id", {"note": "a b\nc"}, {}, b"[\n" + b" " * 5000 + b"]", 1.5)
 
@@ -380,13 +380,16 @@ def test_the_file_of_running_tasks_stays_small_and_survives_a_torn_line(tmp_path
     running.add(message("first"))
     for _ in range(500):
         running.remove(running.add(message("done")))
-    running.add(message("last"))
+    running.add(message("last")._replace(headers={"x-death": [date(2027, 1, 4)]}))
     [path] = tmp_path.iterdir()
-    path.write_bytes(path.read_bytes() + b'\n999 W10= ["torn')
+    path.write_bytes(path.read_bytes() + path.read_bytes()[:100])
     assert path.stat().st_size < 1_100_000
     assert list(RunningTasks(tmp_path).of_dead_workers()) == []
 
     running.abandon()
 
-    assert list(running.of_dead_workers()) == [message("first"), message("last")]
+    assert list(running.of_dead_workers()) == [
+        message("first"),
+        message("last")._replace(headers={"x-death": ["2027-01-04"]}),
+    ]
     assert list(tmp_path.iterdir()) == []

@@ -5,12 +5,12 @@ one that is not locked is a dead worker's.
 """
 
 import json
+import marshal
 import os
+import struct
 import threading
 import uuid
-from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -19,44 +19,40 @@ from errata_sdk.locks import LockedFile
 
 # Past this much of finished tasks, the rest moves to a new file.
 _MAX_STALE_BYTES = 1_000_000
-
-_encode = json.JSONEncoder(default=str, check_circular=False).encode
+# A task's number, and the length of the message that follows. None follows once the task has ended.
+_HEAD = struct.Struct("<QI")
 
 
 class RunningTasks:
-    """A line is a number, a body and the rest of a message. The number alone says that it has ended."""
-
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
         self._file: LockedFile | None = None
         self._numbers = count()
-        self._lines: dict[int, bytes] = {}
+        self._entries: dict[int, bytes] = {}
         self._stale_bytes = 0
 
     def add(self, message: Message) -> int:
         """Returns the number to remove it by. Raises OSError."""
-        name, task_id, headers, delivery, body, started_at = message
-        number, rest = next(self._numbers), _encode((name, task_id, headers, delivery, started_at))
-        # The newline comes first, so that a torn line does not spoil the next.
-        line = b"\n%d %b %b" % (number, b2a_base64(body or b"", newline=False), rest.encode())
+        number, encoded = next(self._numbers), _encode(message)
+        entry = _HEAD.pack(number, len(encoded)) + encoded
         with self._lock:
             if self._file is None or self._stale_bytes > _MAX_STALE_BYTES:
                 self._start_file()
-            self._write(line)
-            self._lines[number] = line
+            self._write(entry)
+            self._entries[number] = entry
         return number
 
     def remove(self, number: int) -> None:
         with self._lock:
-            if line := self._lines.pop(number, None):
-                self._stale_bytes += len(line)
-                self._write(b"\n%d" % number)
+            if entry := self._entries.pop(number, None):
+                self._stale_bytes += len(entry)
+                self._write(_HEAD.pack(number, 0))
 
     def abandon(self) -> None:
         """Whatever is left becomes a dead worker's."""
         with self._lock:
-            file, self._file, self._lines = self._file, None, {}
+            file, self._file, self._entries = self._file, None, {}
         if file:
             file.release()
 
@@ -76,22 +72,32 @@ class RunningTasks:
             pass
         old, self._file, self._stale_bytes = self._file, file, 0
         try:
-            self._write(b"".join(self._lines.values()))
+            self._write(b"".join(self._entries.values()))
         finally:
             if old:
                 old.delete()
 
-    def _write(self, line: bytes) -> None:
-        if self._file and os.write(self._file.descriptor, line) < len(line):
+    def _write(self, entry: bytes) -> None:
+        if self._file and (written := os.write(self._file.descriptor, entry)) < len(entry):
+            # A torn entry would spoil those after it.
+            os.ftruncate(self._file.descriptor, os.lseek(self._file.descriptor, -written, os.SEEK_CUR))
             raise OSError("the disk is full")
 
 
+def _encode(message: Message) -> bytes:
+    """This runs for every task, and `marshal` takes a fifth of JSON's time."""
+    try:
+        return marshal.dumps(tuple(message))
+    except ValueError:
+        # RabbitMQ adds times to the headers of a message that has waited.
+        headers = json.loads(json.dumps(message.headers, default=str))
+        return marshal.dumps(tuple(message._replace(headers=headers)))
+
+
 def _unfinished(content: bytes) -> Iterator[Message]:
-    entries = {}
-    for line in content.split(b"\n"):
-        number, _, entries[number] = line.partition(b" ")
-    for entry in filter(None, entries.values()):
-        body, _, rest = entry.partition(b" ")
-        with suppress(ValueError):
-            name, task_id, headers, delivery, started_at = json.loads(rest)
-            yield Message(name, task_id, headers, delivery, a2b_base64(body) or None, started_at)
+    entries, end = {}, 0
+    while (start := end + _HEAD.size) <= len(content):
+        number, size = _HEAD.unpack_from(content, end)
+        if (end := start + size) <= len(content):
+            entries[number] = content[start:end]
+    return (Message(*marshal.loads(entry)) for entry in entries.values() if entry)

@@ -28,10 +28,10 @@ current_run: ContextVar["Run | None"] = ContextVar("errata_run", default=None)
 
 
 class Run:
-    __slots__ = ("_reports", "_tokens", "context", "is_handed_on", "is_reported", "request", "task", "work")
+    __slots__ = ("_tokens", "context", "is_handed_on", "is_reported", "reports", "request", "task", "work")
 
     def __init__(self, reports: Reports, task: Any, request: Any, ignored_tables: frozenset[str]) -> None:
-        self._reports = reports
+        self.reports = reports
         self.task = task
         self.request = request
         self.work = Work(ignored_tables, self._seed)
@@ -56,14 +56,14 @@ class Run:
         if not self.is_reported:
             self.is_reported = True
             is_guarded = self.work.is_wholly_guarded and APPLIED not in vars(self.request)
-            self._reports.failure(
+            self.reports.failure(
                 self._message(), error, self.applied(error), self.context, guarded=is_guarded
             )
 
     def succeed(self) -> None:
-        errata = self._reports.errata
+        errata = self.reports.errata
         if self.context.replay:
-            self._reports.result(self._message(), "succeeded")
+            self.reports.result(self._message(), "succeeded")
         else:
             # A broker may deliver a task twice. The run that succeeds then closes the one that failed.
             errata.report_success(self._as_request())
@@ -78,7 +78,7 @@ class Run:
     def _seed(self) -> str:
         """From the task's id, which its retries and replays keep."""
         request = Request(context_of({}, ""), METHOD, self.task.name, {KEY_HEADER: self.request.id})
-        return self._reports.errata.seed(request)
+        return self.reports.errata.seed(request)
 
     def _as_request(self) -> Request:
         return Request(self.context, METHOD, self.task.name, {KEY_HEADER: self.key}, self.task.name)
@@ -118,13 +118,13 @@ class Runs:
         if STOWAWAY in (request.properties or ()) and task.app is self._reports.app:
             Run(self._reports, task, request, self._ignored_tables)
 
-    def fail(self, sender: Any, exception: BaseException, **_: Any) -> None:
-        if run := self._run_of(sender):
+    def fail(self, task_id: str, exception: BaseException, **_: Any) -> None:
+        if run := self._run_of(task_id):
             # Celery gives a stand-in for an exception that cannot be pickled.
             run.fail(sys.exception() or exception)
 
-    def end(self, task: Any, state: str | None, retval: Any, **_: Any) -> None:
-        if not (run := self._run_of(task)):
+    def end(self, task_id: str, state: str | None, retval: Any, **_: Any) -> None:
+        if not (run := self._run_of(task_id)):
             return
         try:
             if state == "SUCCESS" or (state == "IGNORED" and not run.is_handed_on):
@@ -141,6 +141,6 @@ class Runs:
         """A pool's process ends without `atexit`."""
         self._reports.errata.close()
 
-    def _run_of(self, task: Any) -> Run | None:
+    def _run_of(self, task_id: str) -> Run | None:
         run = current_run.get()
-        return run if run and run.request is task.request and task.app is self._reports.app else None
+        return run if run and run.request.id == task_id and run.reports is self._reports else None
