@@ -53,11 +53,15 @@ print(Project.objects.create(name="bench", retention_max_event_count=10**9).sent
 def envelope_rows(bench: Bench) -> Iterator[Row]:
     bench.database()
     with _bugsink(bench.folder / "bugsink") as (url, key, stored):
-        theirs = one_by_one(bench, url + ENVELOPES, key, _envelope, stored)
-    ours = one_by_one(bench, bench.web() + ENVELOPES, bench.key("ingest"), _envelope, stored_logs)
+        theirs = one_by_one(bench, url + ENVELOPES, _auth(key), _envelope, stored)
+    ours = one_by_one(bench, bench.web() + ENVELOPES, _auth(bench.key("ingest")), _envelope, stored_logs)
     yield Row(
         "Sentry envelopes, until queryable", ours, "events/s", theirs, f"Bugsink {BUGSINK}", at_least=50
     )
+
+
+def _auth(key: str) -> dict[str, str]:
+    return {"X-Sentry-Auth": f"Sentry sentry_key={key}, sentry_version=7"}
 
 
 def sentry_event(log: dict[str, Any]) -> dict[str, Any]:
@@ -85,12 +89,15 @@ def _envelope(log: dict[str, Any]) -> bytes:
 
 
 def one_by_one(
-    bench: Bench, url: str, key: str, gzipped: Callable[[dict[str, Any]], bytes], stored: Callable[[], int]
+    bench: Bench,
+    url: str,
+    auth: dict[str, str],
+    gzipped: Callable[[dict[str, Any]], bytes],
+    stored: Callable[[], int],
 ) -> float:
     """Requests a second, each with one log, after a second to warm up."""
     chance, file = random.Random(), bench.folder / "requests"
-    headers = {"X-Sentry-Auth": f"Sentry sentry_key={key}, sentry_version=7", "Content-Encoding": "gzip"}
-    headers["Authorization"] = f"Bearer {key}"
+    headers = auth | {"Content-Encoding": "gzip"}
     for duration in (1, bench.sized(1, 6)):
         logs = (json.loads(log_record(chance, timezone.now())) for _ in range(MAX_PER_SECOND * duration))
         file.write_bytes(b"".join(b"%d\n%b" % (len(body), body) for body in map(gzipped, logs)))

@@ -59,10 +59,10 @@ def _rate(bench: Bench, url: str, way: Way, count: int) -> float:
 def _store_row(bench: Bench) -> Row:
     """It takes one event a request, so its peer is one record a request."""
     bench.database()
-    url, key = bench.web(), bench.key("ingest")
+    url, auth = bench.web(), {"Authorization": f"Bearer {bench.key('ingest')}"}
 
     def rate(path: str, body: Callable[[Log], Log]) -> float:
-        return one_by_one(bench, url + path, key, lambda log: gzip.compress(_json(body(log))), stored_logs)
+        return one_by_one(bench, url + path, auth, lambda log: gzip.compress(_json(body(log))), stored_logs)
 
     single = rate(PATH, lambda log: log)
     return Row(
