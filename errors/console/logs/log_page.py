@@ -20,6 +20,7 @@ from errors.console.logs import bodies, reading
 from errors.console.logs.records import headers_of
 from errors.console.logs.traces import trace_view
 from errors.ingest.sources.sentry.trail import trail_in
+from errors.ingest.task_messages import TASK
 from errors.logs import originals
 from errors.logs.models import ErrorLog, Source, WorkState
 from errors.registry.taxonomy import Taxonomy
@@ -83,7 +84,7 @@ def request_view(
 def _why_no_dialog(log: ErrorLog, status_of_code: int | None) -> str:
     if log.replay_id:
         return _("A replay made this request, so no user saw the failure.")
-    if log.source == Source.KAFKA:
+    if log.source == Source.KAFKA or log.method == TASK:
         return _("This failed in the background, so no user saw it.")
     # A code may be registered with a 200, as GraphQL's are.
     if log.http_status and log.http_status < 400 and log.http_status != status_of_code:

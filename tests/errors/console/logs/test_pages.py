@@ -198,6 +198,7 @@ def test_the_replay_buttons_preview_the_ticked_rows_or_the_whole_filter(applicat
         ({"http_status": 201, "applied": "yes"}, "The service answered 201"),
         ({"applied": "yes"}, "already answered with success"),
         ({"http_status": 500, "replay_id": "r1"}, "A replay made this request"),
+        ({"method": "TASK", "endpoint": "shop.charge"}, "failed in the background"),
     ],
 )
 def test_no_dialog_is_shown_where_the_user_saw_none(application, signed_in, fields, instead):
