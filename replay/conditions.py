@@ -16,6 +16,7 @@ from replay.deadletters.models import DeadLetterSource, SourceState
 from replay.models import Operation, Pause, State
 from replay.models.operations import UNSETTLED
 from replay.overview import overview
+from replay.transactions.events import environments_of
 
 # The broker's own words may name a user, so they stay on the page.
 _UNREAD_BECAUSE = {
@@ -31,7 +32,9 @@ def paused_jobs(application: Application) -> Iterator[Finding]:
             # In English: each channel translates it for itself.
             with translation.override(None):
                 facts: dict[str, str | float] = {"job": f"#{job.pk}", "reason": str(Pause(job.pause).label)}
-            yield Finding(public_link(application, "replay-job", job.pk), facts, key=str(job.pk))
+            link, environments = public_link(application, "replay-job", job.pk), environments_of(job)
+            only = environments[0] if len(environments) == 1 else ""
+            yield Finding(link, facts, key=str(job.pk), environment=only)
 
 
 def in_doubt(application: Application) -> Iterator[Finding]:

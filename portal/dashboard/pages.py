@@ -31,7 +31,7 @@ def dashboard(request: PageRequest) -> HttpResponse:
         "dashboard/dashboard.html",
         title=_("Dashboard"),
         figures=figures,
-        environment=environment,
+        environment_filter=environment,
         # What keeps a link to the logs, and to the groups, in the same environment.
         of_logs=_more_parameters(environment.log_parameters()),
         of_groups=_more_parameters({"environment": environment.chosen} if len(environment.names) > 1 else {}),

@@ -31,7 +31,7 @@ DAYS = 30
 FIXED = {"ERR-924": 8, "ERR-904": 1}
 UNREADABLE = [
     b'{"service_name": "food_fastapi", "message": "cut off in tran',
-    b'{"level": "error", "text": "oops"}',
+    b'{"service_name": "food_fastapi", "text": "oops"}',
 ]
 
 

@@ -55,7 +55,8 @@ class Hour:
         for when in self._moments(30 * share):
             self._phone_log(when, self._uuid(), self.chance.choice(failures).screen or "Home")
         for route, count in attempts.items():
-            minute = self.start.isoformat()
+            # At the hour's end, so that a window that opens within the hour has its attempts.
+            minute = max(self.end - timedelta(seconds=1), self.start).isoformat()
             self.counts.append(
                 _json(service_name=self.service, endpoint=route, minute=minute, attempts=count)
             )

@@ -1,5 +1,7 @@
 from django.db.models import Count, DateTimeField, F, Func, Value
 from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.http import urlencode
 from django.utils.translation import gettext as _
 
@@ -8,6 +10,7 @@ from errors.base.web.charts import Chart, Series
 from errors.base.web.pages import PageRequest, page, render_page
 from errors.logs.counts import MAX_BARS
 from errors.logs.rollups import MINUTE, Bars
+from errors.reporting.alerts.models import Alert
 from errors.reporting.metrics.readings import bar_starts
 from portal.incidents import markdown, wording
 from portal.incidents.report import Report, report_on
@@ -24,7 +27,7 @@ def report_page(request: PageRequest) -> HttpResponse:
         "incidents/report.html",
         title=_("Incident report"),
         report=report,
-        environment=report.scope.environment,
+        environment_filter=report.scope.environment,
         subject=wording.subject(report),
         verdict=wording.verdict(report),
         figures=wording.headline_figures(report),
@@ -42,6 +45,18 @@ def report_page(request: PageRequest) -> HttpResponse:
 @page(REPORTS.view)
 def report_file(request: PageRequest) -> HttpResponse:
     return markdown.download(_asked_for(request))
+
+
+@page(REPORTS.view)
+def report_of_alert(request: PageRequest, alert_id: int) -> HttpResponse:
+    """A link for messages, where a query's ampersands would be escaped."""
+    alert = request.actor.get(Alert.objects.exclude(group_id=None), pk=alert_id)
+    query = {
+        "group": alert.group_id,
+        "since": alert.began_at and alert.began_at.isoformat(),
+        "environment": alert.environment,
+    }
+    return redirect(reverse("incident", query={name: str(value) for name, value in query.items() if value}))
 
 
 def _asked_for(request: PageRequest) -> Report:

@@ -80,7 +80,7 @@ def timeline(report: Report) -> list[Step]:
         step(pgettext("incident", "Fixed"), report.fixed_at, still_open if report.open_groups else ""),
         step(_("Last failure"), report.last_failure_at),
     ]
-    if by_alert and report.first_action_at:
+    if by_alert and report.first_action_at and report.first_action_at < (report.fixed_at or report.made_at):
         steps.append(step(_("Taken up"), report.first_action_at))
     if report.outcomes.last_recovery_at:
         steps.append(step(_("Last recovery"), report.outcomes.last_recovery_at))

@@ -25,6 +25,12 @@ def announce_finished(job: Job) -> None:
     queue_events(job.application_id, EventType.JOB_FINISHED, _finished(job))
 
 
+def environments_of(job: Job) -> list[str]:
+    """Those that its targets take."""
+    targets = Target.objects.filter(pk__in=job.target_ids).values_list("environments", flat=True)
+    return sorted({environment_of(name) for listed in targets for name in listed or [""]})
+
+
 def user_members(event_type: str, data: dict[str, Any]) -> dict[str, Any]:
     """Who to tell of a recovery. They are null once the user is erased."""
     if event_type != EventType.OPERATION_RECOVERED:
@@ -59,8 +65,7 @@ def _recovered(operation: Operation) -> Event:
 
 
 def _finished(job: Job) -> Iterator[Event]:
-    targets = Target.objects.filter(pk__in=job.target_ids).values_list("environments", flat=True)
-    environments = sorted({environment_of(name) for listed in targets for name in listed or [""]})
+    environments = environments_of(job)
     data = {
         "job_id": job.pk,
         "automatic": job.automatic,

@@ -59,7 +59,7 @@ PAGES = {
     "anyone": "login/ logout/ language/ sso/ sso/callback/",
     "viewer": """/ * search/ jsi18n/ secret/ r/*/*/ password_change/ password_change/done/ codes/ codes/-/map/
         codes/-/inbox/ codes/-/export/ releases/ releases/compare/ releases/*/ metrics/ metrics/*/
-        metrics/*/export/ alerts/ codes/-/history/ incident/ incident/markdown/""",
+        metrics/*/export/ alerts/ codes/-/history/ incident/ incident/markdown/ incident/alert/*/""",
     "viewer/editor": "codes/*/",
     "editor": """codes/-/settings/ codes/-/import/ codes/-/import/confirm/ codes/-/add/ codes/-/register/
         codes/-/remove/ codes/-/revert/ releases/publish/ releases/*/restore/ codes/-/history/*/restore/

@@ -171,4 +171,4 @@ def _notes(made, send):
     send(f"alert-channels/{made.channel_id}/test")
     made.delivery_id = send("alert-deliveries", method="get")["results"][0]["id"]
     made.record_id = send("quarantine", method="get")["results"][0]["id"]
-    assert send("alerts", method="get")["results"]
+    made.alert_id = send("alerts?kind=new_group", method="get")["results"][0]["id"]

@@ -11,6 +11,7 @@ from django.utils.translation import pgettext_lazy
 from errors.base.access.models import Application
 from errors.base.access.roles import Access, Permission
 from errors.base.core.sql import lock_until_commit
+from errors.logs.environments import leading
 from errors.logs.feeds import Feed
 from errors.logs.models import LogGroup, unchecked_key
 
@@ -87,6 +88,10 @@ class Triage(models.Model):
         if self.appeared_at and (not self.environments or self.appeared_at <= timezone.now() - NEW_FOR):
             return False
         return self.status == Status.OPEN and not self.is_ignored
+
+    @property
+    def fails_in_trials_too(self) -> bool:
+        return leading(self.environments) != set(self.environments)
 
     def absorb(self, rows: Iterable["Triage"]) -> None:
         """Takes what it lacks from the groups that are merged into it."""

@@ -85,7 +85,8 @@ class ChannelAdmin(ApplicationAdmin):
     @admin.display(description=_("Teams"))
     def team_badges(self, channel: Channel) -> str:
         teams = format_html_join(" ", "{}", ([badge(team, "info")] for team in channel.teams))
-        return teams or format_html('<span class="er-subtle">{}</span>', _("Catch-all"))
+        unnamed = _("Catch-all") if channel.kinds else _("No alerts")
+        return teams or format_html('<span class="er-subtle">{}</span>', unnamed)
 
     @admin.display(description=_("Environments"))
     def environment_badges(self, channel: Channel) -> str:

@@ -14,7 +14,6 @@ from errors.base.access.models import Application
 from errors.base.core.text import clean
 from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
-from errors.reporting.alerts.groups import report_link
 from errors.reporting.alerts.impact import impact_of
 from errors.reporting.alerts.kinds import AlertKind, Priority
 from errors.reporting.alerts.models import Alert, Channel, Delivery, DeliveryState, Notice
@@ -124,7 +123,7 @@ def _item(application: Application, notice: Notice) -> dict[str, Any]:
     if alert.group_id and alert.began_at:
         impact = impact_of((alert.group_id, alert.environment), alert.began_at)
         if notice.recovered:
-            link = report_link(application, alert.group_id, alert.began_at, alert.environment)
+            link = public_link(application, "incident-of-alert", alert.pk)
     return {
         "id": alert.pk,
         "kind": alert.kind,

@@ -12,7 +12,6 @@ from django.utils import timezone
 from errors.base.access.models import Application
 from errors.base.core.sql import try_lock_until_commit
 from errors.base.core.text import clean
-from errors.base.core.times import format_time
 from errors.base.web.scope import public_link
 from errors.console.groups.models import EventKind, GroupEvent, Triage
 from errors.console.groups.summaries import short_id
@@ -53,13 +52,6 @@ def about_group(
         group_id=group.pk,
         began_at=began_at,
     )
-
-
-def report_link(application: Application, group_id: int, since: datetime, environment: str = "") -> str:
-    query = {"group": group_id, "since": format_time(since)} | (
-        {"environment": environment} if environment else {}
-    )
-    return f"{public_link(application, 'incident')}?{urlencode(query, safe=':')}"
 
 
 def muted_groups() -> set[int]:

@@ -8,7 +8,6 @@ from errors.base.web.scope import public_link
 from errors.console.groups.models import GroupEvent, Triage
 from errors.console.groups.summaries import short_id
 from errors.reporting.alerts.events import Event, queue_events
-from errors.reporting.alerts.groups import report_link
 from errors.reporting.alerts.kinds import EventType
 
 
@@ -22,7 +21,7 @@ def _events(application: Application, resolutions: list[GroupEvent]) -> Iterator
     for resolution in resolutions:
         if resolution.opened_at is None:
             continue
-        triage = rows[resolution.group_id]
+        triage, began_at = rows[resolution.group_id], format_time(resolution.opened_at)
         data = {
             "group_id": triage.pk,
             "short_id": short_id(triage.pk),
@@ -31,10 +30,10 @@ def _events(application: Application, resolutions: list[GroupEvent]) -> Iterator
             "exception_class": triage.group.exception_class,
             "frame": triage.group.frame or None,
             "environments": triage.environments,
-            "began_at": format_time(resolution.opened_at),
+            "began_at": began_at,
             "resolved_at": format_time(resolution.at),
             "release": resolution.text or None,
             "link": public_link(application, "group", triage.pk),
-            "report": report_link(application, triage.pk, resolution.opened_at),
+            "report": f"{public_link(application, 'incident')}?group={triage.pk}&since={began_at}",
         }
         yield Event(short_id(triage.pk), data, triage.environments)

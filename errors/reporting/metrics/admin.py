@@ -68,7 +68,7 @@ class MetricAdmin(ApplicationAdmin):
             "insights/metrics.html",
             title=self.title,
             period=period,
-            environment=environment,
+            environment_filter=environment,
             cards=[Display(report) for report in reports.all_reports(request.actor, period, environment)],
             has_attempts=AttemptSeries.objects.filter(application=request.actor.application).exists(),
         )
@@ -82,7 +82,7 @@ class MetricAdmin(ApplicationAdmin):
             parent=(str(self.title), reverse(self.url_name("changelist"))),
             metric=report.metric,
             period=report.period,
-            environment=report.environment,
+            environment_filter=report.environment,
             shown=Display(report),
             formula=list(formula(report.selection)),
         )

@@ -137,7 +137,7 @@ def test_a_regression_a_spike_and_lost_work_wait_behind_no_new_group(actor, know
 
 
 @pytest.mark.parametrize("beginning", ["New group", "Regression", "Spike"])
-def test_a_burst_is_one_message_and_one_over(actor, known, slack, for_minutes, beginning):
+def test_a_burst_is_one_message_and_one_over(actor, known, slack, for_minutes, signed_in, beginning):
     if beginning != "New group":
         group_id = known()
         if beginning == "Regression":
@@ -153,6 +153,7 @@ def test_a_burst_is_one_message_and_one_over(actor, known, slack, for_minutes, b
     assert "production · users: 7 · operations: 40" in began
     assert "✅ Over" in ended
     assert "users: 7 · operations: 120" in ended
+    assert signed_in("viewer").get(ended.split()[-1], follow=True).context["report"].logs == 120
 
 
 def test_spikes_that_began_together_have_one_over(application, known, slack, for_minutes):
