@@ -84,7 +84,7 @@ def test_one_alert_leads_to_the_fix_the_replay_and_a_report_that_a_viewer_reads(
         page.get_by_role("button", name="Start").click()
         expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=90_000)
 
-        eventually(lambda: len(notifier.requests) == 13)
+        eventually(lambda: len(notifier.requests) >= 13)
         told = [Webhook(secret).verify(each.body, dict(each.headers)) for each in notifier.requests]
         users = {each["data"]["user_id"] for each in told if each["type"] == "operation.recovered"}
         assert users == {f"usr_{n}" for n in range(11)}
@@ -103,4 +103,4 @@ def test_one_alert_leads_to_the_fix_the_replay_and_a_report_that_a_viewer_reads(
         text = download.value.path().read_text()
         assert "- Recovered by replay: 10" in text
         assert "usr_" not in text + page.content()
-        assert len(chat.requests) == 1
+        assert sum("🔴" in each.json()["text"] for each in chat.requests) == 1

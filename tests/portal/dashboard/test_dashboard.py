@@ -115,3 +115,12 @@ def test_the_command_on_an_empty_dashboard_sends_a_log_and_the_page_notices(brow
     page.get_by_role("link", name="1 error", exact=True).wait_for()
     assert ErrorLog.objects.count() == 1
     assert page.locator("#stale").is_hidden()
+
+
+def test_the_catch_all_code_is_charted_under_no_domain(application, api):
+    for code in ("ERR-999", "ERR-924"):
+        add_log(application, error_code=code)
+
+    domains = api().get("/api/v1/dashboard").json()["traffic"]["domains"]
+
+    assert [(each["name"], each["logs"]) for each in domains] == [("State engine", 1), ("No domain", 1)]

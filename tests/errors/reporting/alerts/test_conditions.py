@@ -122,10 +122,12 @@ def test_a_muted_group_alerts_nobody(actor, old_group, slack, work, later):
         ({"network_state": {"is_internet_reachable": False}}, 0),
         ({"device_telemetry": {"storage_available_mb": 0}}, 0),
         ({"device_telemetry": {"storage_available_mb": 9000}}, 1),
+        ({"client_application": {"environment": "staging"}}, 0),
     ],
 )
 def test_only_the_apps_own_failures_alert(application, slack, work, later, phone, messages):
-    channel = slack()
+    channel = slack(kinds=["mobile_spike"])
+    add_log(application)
     logs = [{"correlation_id": f"c{n}", "error_details": {"action": "save"}, **phone} for n in range(50)]
     assert ingest(application, [json.dumps(log).encode() for log in logs], kind=MOBILE_LOG).accepted == 50
     later(minutes=3)
