@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from errors.base.core.times import EPOCH
 from errors.base.web.charts import Chart, Series
 from errors.base.web.pages import PageRequest, page, render_page
+from errors.base.web.periods import LATEST
 from errors.logs.counts import MAX_BARS
 from errors.logs.rollups import MINUTE, Bars
 from errors.reporting.alerts.models import Alert
@@ -72,6 +73,6 @@ def _chart(report: Report) -> Chart | None:
         Value(bars.step), F("timestamp"), Value(EPOCH), function="date_bin", output_field=DateTimeField()
     )
     logs = dict(report.scope.logs.annotate(bar=bar).values_list("bar").annotate(Count("id")))
-    return Chart(
-        bars.start, bars.step, [Series(_("Logs"), [logs.get(start, 0) for start in bar_starts(bars)])]
-    )
+    series = [Series(_("Logs"), [logs.get(start, 0) for start in bar_starts(bars)])]
+    selection = report.scope.selection
+    return Chart(bars.start, bars.step, series, window=(selection.since or EPOCH, selection.until or LATEST))

@@ -187,3 +187,14 @@ def test_a_senders_text_stays_text_in_a_markdown_table(text):
     assert [part.type for part in cells[2].children] in ([], ["text"])
     assert "".join(part.content for part in cells[2].children).split() == text.split()
     assert cells[3].content == "end"
+
+
+def test_a_bar_of_the_chart_zooms_no_wider_than_the_report(application, signed_in):
+    since = timezone.now().replace(minute=7, second=0, microsecond=0) - timedelta(days=2)
+    for after in (timedelta(minutes=1), timedelta(days=1)):
+        add_log(application, timestamp=since + after)
+
+    page = signed_in().get("/admin/incident/", {"since": since.isoformat()})
+
+    first = page.context["chart"].layout()["bars"][0]
+    assert first["start"] < first["since"] == since
