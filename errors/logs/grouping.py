@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 from errors.base.core.text import clean
 from errors.base.jsontext import MalformedJson, leaves, members, text
 from errors.logs.titles import telling_title, title_of, title_of_template
-from errors.logs.traces.blame import blame
-from errors.logs.traces.reading import read_trace
+from errors.logs.traces.blame import blame_in
 
 RULE_VERSION = 2
 # Small enough for a JavaScript number.
@@ -86,20 +85,18 @@ def by_message(application_id: int, log: Mapping[str, str], route: str, template
 
 
 def _by_frame(application_id: int, log: Mapping[str, str], route: str, template: str) -> Bug | None:
-    outermost = read_trace(log["stack_trace"]) if log["stack_trace"] else None
-    if not (outermost and (found := blame(outermost))):
-        return None
     name, message = log["exception_class"], log["message"]
-    if found.root is not outermost or not name:
-        # Go's errors have no class, whatever their text looks like.
-        raised, said = ("", "") if found.frame.path.endswith(".go") else found.root.class_and_message()
-        name = raised[:NAME_LENGTH] or name
-        message = (said if found.root is not outermost else message) or message or said
+    if not (log["stack_trace"] and (found := blame_in(log["stack_trace"], message))):
+        return None
+    if found.is_wrapped or not name:
+        name = found.root_class[:NAME_LENGTH] or name
+    if found.is_wrapped or not message:
+        message = found.root_message or message
     title = telling_title(message, log["user_id"])
-    place = (found.label, found.source[:NAME_LENGTH], (route or title) if found.is_vague else "")
+    place = (found.label, found.source, (route or title) if found.is_vague else "")
     kind = _CLASS_PREFIX.sub("", name) if name else title_of_template(template, log["user_id"])
     key = (RULE_VERSION, application_id, log["service_name"], log["error_code"], kind, *place)
-    return Bug(_hashed(key), name, clean(found.label, NAME_LENGTH), title)
+    return Bug(_hashed(key), name, found.label[:NAME_LENGTH], title)
 
 
 def _hints(extra: str) -> tuple[list[str], str]:

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from errors.logs.traces.frames import Frame, Owner
-from errors.logs.traces.raised import Link, Raised
+from errors.logs.traces.raised import MAX_LINE_LENGTH, Link, Raised
+from errors.logs.traces.reading import read_trace
 
 MAX_CAUSES = 50
+CACHED_TRACES, MAX_CACHED_LENGTH = 1024, 16_000
 
-_is_overflow = re.compile(r"RecursionError|StackOverflow|SystemStackError|Maximum call stack").search
+_is_overflow = re.compile(r"RecursionError|StackOverflow|SystemStackError|RangeError").search
 # Python prints no class, and one file often has these in several.
 _is_common_method = re.compile(
     r"get|post|put|patch|delete|list|create|retrieve|update|destroy|save|clean|validate|run|handle|process"
@@ -18,22 +21,54 @@ _is_common_method = re.compile(
 
 
 class Blame(NamedTuple):
-    root: Raised
     # The root cause or the wrapper of it that has the frame.
     raised: Raised
     frame: Frame
     # What tells the frame from others of the same name in its file.
     source: str
+    root: Raised
 
     @property
     def label(self) -> str:
         module, name = self.frame.module, self.frame.name
         return f"{module} in {name}" if module and name else module or name
 
-    @property
-    def is_vague(self) -> bool:
-        """Whether many bugs may share the frame: a helper's, or that of a function with no name."""
-        return self.frame.owner == Owner.HELPER or not (self.frame.name or self.source)
+
+class Verdict(NamedTuple):
+    """What grouping needs of a Blame."""
+
+    label: str
+    source: str
+    # Whether many bugs may share the frame: a helper's, or that of a function with no name.
+    is_vague: bool
+    is_wrapped: bool
+    root_class: str
+    root_message: str
+
+
+def blame_in(trace: str, message: str) -> Verdict | None:
+    """A bug prints much the same trace each time, but for its message. So that is read only once."""
+    said = message[:MAX_LINE_LENGTH].partition("\n")[0].rpartition(": ")[2]
+    # One word may be the class that a wrapper names.
+    shape = trace.replace(f": {said}", ": \0") if " " in said or said.startswith("'") else trace
+    found = (_remembered if len(shape) <= MAX_CACHED_LENGTH else _verdict)(shape)
+    if found is None or "\0" not in found.source + found.root_message:
+        return found
+    source, root_message = found.source.replace("\0", said), found.root_message.replace("\0", said)
+    return Verdict(found.label, source, found.is_vague, found.is_wrapped, found.root_class, root_message)
+
+
+def _verdict(trace: str) -> Verdict | None:
+    if not ((outermost := read_trace(trace)) and (found := blame(outermost))):
+        return None
+    frame, source = found.frame, found.source[:MAX_LINE_LENGTH]
+    is_vague = frame.owner is Owner.HELPER or not (frame.name or source)
+    # Go's errors have no class, whatever their text looks like.
+    root = ("", "") if frame.path.endswith(".go") else found.root.class_and_message()
+    return Verdict(found.label, source, is_vague, found.root is not outermost, *root)
+
+
+_remembered = lru_cache(maxsize=CACHED_TRACES)(_verdict)
 
 
 def blame(outermost: Raised) -> Blame | None:
@@ -60,9 +95,8 @@ def _search(raised: Raised, owner: Owner, depth: int) -> Blame | Raised:
     frame, source = _repeated(own) if raised.heading and _is_overflow(raised.heading[0][:80]) else own[0]
     if not frame.name:
         frame, source = next((each for each in own if each[0].name and each[0].path == frame.path), own[0])
-    return Blame(
-        root, raised, frame, source if frame.path.endswith(".py") and _is_common_method(frame.name) else ""
-    )
+    is_ambiguous = frame.path.endswith(".py") and _is_common_method(frame.name)
+    return Blame(raised, frame, source if is_ambiguous else "", root)
 
 
 def _is_wrapped(inner: Raised, outer: Raised) -> bool:

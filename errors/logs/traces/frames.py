@@ -5,7 +5,10 @@ A change here moves logs to other groups; see `errors.logs.grouping`.
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
+
+CACHED_FUNCTIONS = 4096
 
 
 class Owner(StrEnum):
@@ -108,30 +111,39 @@ _GENERATED_IN_CLASSES = [
 
 def file_frame(path: str, line: str, function: str, *, is_library: bool = False) -> Frame:
     """For Python, Node, Go, PHP and Ruby, where a function is known by its file."""
+    owner, module, name = _in_file(path, function)
+    return Frame(path, line, function, Owner.LIBRARY if is_library else owner, module, name)
+
+
+def class_frame(path: str, line: str, function: str) -> Frame:
+    """For Java and .NET, where a function's full name says where it is."""
+    return Frame(path, line, function, *_in_class(function))
+
+
+@lru_cache(maxsize=CACHED_FUNCTIONS)
+def _in_file(path: str, function: str) -> tuple[Owner, str, str]:
     slashed = path.replace("\\", "/")
     *_, above, folder, file = f"//{slashed}".split("/")
     file = _BUILD_HASH.sub("", file)
     name = _GENERATED_IN_SCRIPTS.sub("", function)
     name = "" if _has_no_name(name) else name
-    if is_library or _library_path(slashed):
+    if _library_path(slashed):
         owner = Owner.LIBRARY
     else:
         owner = _owner(folder, file.rpartition(".")[0], re.split(r"[.#>:]", name)[-1])
     is_release = _holds_releases(above) or (_is_release_folder(folder) and not _holds_versions(above))
-    return Frame(path, line, function, owner, file if is_release else f"{folder}/{file}", name)
+    return owner, file if is_release else f"{folder}/{file}", name
 
 
-def class_frame(path: str, line: str, function: str) -> Frame:
-    """For Java and .NET, where a function's full name says where it is."""
+@lru_cache(maxsize=CACHED_FUNCTIONS)
+def _in_class(function: str) -> tuple[Owner, str, str]:
     plain = function
     for pattern, replacement in _GENERATED_IN_CLASSES:
         plain = pattern.sub(replacement, plain)
     module, _, name = plain.rpartition(".")
     is_library = _library_package(function) or _is_proxy(function)
     *_, folder, unit = f".{module}".split(".")
-    return Frame(
-        path, line, function, Owner.LIBRARY if is_library else _owner(folder, unit, name), module, name
-    )
+    return Owner.LIBRARY if is_library else _owner(folder, unit, name), module, name
 
 
 def is_library_class(function: str) -> bool:
