@@ -17,7 +17,7 @@ _NODE_BUILT_IN = re.compile(r"([^(]+) \((<anonymous>|native|index \d+)\)(?: \{|,
 _DOTNET = re.compile(r"([^\s(]+) ?\([^)]*\)(?:\+\w+\(\))?(?: \[\w+\])?(?: \w+ (.+):(?:\w+ )?(\d+))?(?:<---)?")
 _OPENING = re.compile(r"([Cc]aused by|Suppressed|\[?cause\]?): (?=\S)")
 _node_member = re.compile(r"\[?\w*(?:Error|Exception)\b(?: \[\w+\])?(?::|$)").match
-_INNER = re.compile(r"(?:^| )---> (\([^)#]*#\d+\) )?")
+_INNER = re.compile(r"(?:^| )---> (\([^)#]{0,40}#\d+\) )?")
 _ends_inner = re.compile(r"--- (?:End of inner|Конец трассировки внутреннего)").match
 
 
