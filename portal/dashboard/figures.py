@@ -105,6 +105,7 @@ def _busiest(application: Application, bars: Bars, environment: EnvironmentFilte
     rows = Rollup.objects.filter(covering(bars.since, bars.until), application=application)
     totals = (
         rows.filter(environment.test("series__environment"))
+        .exclude(series__group__in=rows_in(application, State.IGNORED).values("pk"))
         .values_list("series__group_id")
         .annotate(total=Sum("logs"))
     )

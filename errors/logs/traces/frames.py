@@ -96,7 +96,7 @@ _BUILD_HASH = re.compile(r"[.-](?=[A-Za-z_]*\d)\w{6,}(?=\.)|[.-][0-9a-f]{8,}(?=\
 _GENERATED_IN_SCRIPTS = re.compile(
     r"""^(?:async\ |new\ |(?:block|rescue|ensure)\ (?:\(\d+\ levels\)\ )?in\ )+ | \ \[as\ .*
     | (?<![\w.]) (?:(?:Object|Module|Function|Array|Promise|Timeout|Immediate|process|module|exports)[.\#])+
-    | [_$]\d+(?:_\d+)*$""",
+    | [_$]\d{1,9}(?:_\d{1,9}){0,2}$""",
     re.VERBOSE,
 )
 _has_no_name = re.compile(
@@ -104,7 +104,7 @@ _has_no_name = re.compile(
 ).search
 _GENERATED_IN_CLASSES = [
     (re.compile(r"lambda\$(\w+?)\$\d+$|\$anonfun\$(\w+)"), r"\1\2"),
-    (re.compile(r"[.+]<>c\w*|`\d+|\[[^\]]*\]|\$(?:\d+|default|lambda[$-]\d+)|\$\$.*?(?=\.)"), ""),
+    (re.compile(r"[.+]<>c\w*|`\d+|\[[^\]]*\]|\$(?:\d+|default|lambda[$-]\d+)|\$\$[^.]*"), ""),
     (re.compile(r"[.+]<+(\w+)>.*"), r".\1"),
 ]
 

@@ -9,7 +9,7 @@ from errors.logs.traces.raised import CACHED_LINES, MAX_LINE_LENGTH, Link, Raise
 _PLACE = re.compile(r"\s+(.+\.(?:go|s)):(\d+)(?: .*)?")
 _ARGUMENTS = re.compile(r"\([^()]*\)$| in goroutine \d+$|^created by ")
 _TYPE_ARGUMENTS = re.compile(r"\[[^\]]*\]|-fm$|-range\d+")
-_CLOSURE = re.compile(r"(?:\.(?:func|gowrap|deferwrap)?\d+)+$")
+_CLOSURE = re.compile(r"(?:\.(?:func|gowrap|deferwrap)?\d{1,9}){1,6}$")
 _is_standard = re.compile(
     r"(?:runtime|internal|net|database|encoding|reflect|sync|testing|os|io|bufio|bytes|strings|strconv|sort"
     r"|slices|maps|fmt|errors|context|crypto|time|math|regexp|text|html|log|compress|syscall|container)[./]"
