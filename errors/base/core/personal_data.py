@@ -75,7 +75,7 @@ PERSONAL = {
     "group_ignore_rule": Personal(
         Place.NOTES,
         scrubbed="route message note",
-        harmless="service_name error_code exception_class environment",
+        harmless="service_name error_code exception_class frame environment",
     ),
     "group_event": Personal(Place.NOTES, scrubbed="text", harmless="kind actor environment"),
     "mobile_log": Personal(

@@ -97,6 +97,8 @@ def _test(rule: IgnoreRule) -> Q:
     for column in ("service_name", "error_code", "route"):
         if pattern := getattr(rule, column):
             test &= any_of(column, [pattern], loose=True)
+    if rule.frame:
+        test &= any_of("group__frame", [rule.frame], loose=True)
     if rule.environment:
         is_production = environment_of(rule.environment) == PRODUCTION
         spellings = sorted(PRODUCTION_SPELLINGS) if is_production else [rule.environment]

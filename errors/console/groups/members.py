@@ -37,8 +37,11 @@ def detach(head_id: int, member_ids: Collection[int]) -> None:
 def with_members(groups: Iterable[LogGroup]) -> list[LogGroup]:
     """Adds to each what was merged into it. Call it once, on groups that will not be saved."""
     by_id = {group.pk: group for group in groups}
-    for member in LogGroup.objects.filter(merged_into__in=by_id).order_by("-last_seen"):
+    for member in LogGroup.objects.filter(merged_into__in=by_id).order_by("last_seen"):
         group = by_id[member.merged_into_id or 0]
+        # After a change of rule, a member takes the logs that were the group's own.
+        if member.frame and member.frame == group.frame and member.last_seen >= group.last_seen:
+            group.title = member.title or group.title
         group.logs += member.logs
         group.first_seen = min(group.first_seen, member.first_seen)
         group.last_seen = max(group.last_seen, member.last_seen)

@@ -192,12 +192,15 @@ class AffectedUser(models.Model):
 
 class IgnoreRule(models.Model):
     access = Triage.access
-    PATTERNS = ("service_name", "error_code", "exception_class", "route", "environment", "message")
+    PATTERNS = ("service_name", "error_code", "exception_class", "frame", "route", "environment", "message")
 
     application = models.ForeignKey(Application, models.CASCADE, related_name="+")
     service_name = models.CharField(_("Service"), max_length=200, blank=True)
     error_code = models.CharField(_("Code"), max_length=200, blank=True)
     exception_class = models.CharField(_("Exception"), max_length=200, blank=True)
+    frame = models.CharField(
+        _("Frame"), max_length=200, blank=True, help_text=_("As a group's page shows it.")
+    )
     route = models.CharField(_("Route"), max_length=200, blank=True)
     environment = models.CharField(_("Environment"), max_length=200, blank=True)
     message = models.CharField(_("Message contains"), max_length=300, blank=True)

@@ -188,8 +188,11 @@ def _newest(details: GroupDetails) -> dict[str, Any]:
 
 def _ignore_query(group: LogGroup) -> str:
     """Fills in the form of an ignore rule."""
-    names = ("service_name", "error_code", "exception_class", "route")
-    given = {name: getattr(group, name) for name in names} | {"message": group.title.replace("…", "*")}
+    given = {
+        name: getattr(group, name) for name in ("service_name", "error_code", "exception_class", "frame")
+    }
+    if not group.frame:
+        given |= {"route": group.route, "message": group.title.replace("…", "*")}
     return urlencode({name: value for name, value in given.items() if value.strip("* ")})
 
 

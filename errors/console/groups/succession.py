@@ -93,9 +93,8 @@ def _succeed(application_id: int, group_id: int, formers: list[FormerGroup], for
     if main:
         lead.absorb(rows.values())
         attach(lead.pk, rows.keys() - {lead.pk})
-        # Alerts name the frame.
-        successor = LogGroup.objects.filter(pk=group_id).values("frame")
-        LogGroup.objects.filter(pk=lead.pk, frame="").update(frame=successor[:1])
+        names = LogGroup.objects.values("exception_class", "frame").get(pk=group_id)
+        LogGroup.objects.filter(pk=lead.pk, frame="").update(**names)
     save_rows([own, lead], *DECISIONS)
     GroupEvent.objects.create(
         application_id=application_id,

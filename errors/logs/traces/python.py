@@ -8,6 +8,8 @@ from errors.logs.traces.raised import CACHED_LINES, MAX_LINE_LENGTH, Link, Raise
 
 # Follows a frame that its sender knows to be a library's.
 LIBRARY_MARK = " (library)"
+# In these, a function is named with its class and package.
+CLASS_FILES = (".java", ".kt", ".scala", ".cs")
 MAX_GROUP_DEPTH = 10
 
 _FRAME = re.compile(r'File "([^"]*)", line ([\d?-]+|None)(?:, in (.*))?')
@@ -17,7 +19,6 @@ _LINKS = {
     "During handling of the above exception, another exception occurred:": Link.CONTEXT,
 }
 _MARGIN = re.compile(r"^ +[|+](?: |$)")
-_names_a_class = re.compile(r"\.(?:java|kt|scala|cs)$").search
 
 
 def read_python(lines: list[str], depth: int = 0) -> Raised:
@@ -72,5 +73,6 @@ def _frame(text: str) -> Frame | None:
     if not (found := _FRAME.fullmatch(text.removesuffix(LIBRARY_MARK))):
         return None
     path, line, function = found.groups("")
-    frame = (class_frame if _names_a_class(path) and "." in function else file_frame)(path, line, function)
+    is_qualified = path.endswith(CLASS_FILES) and "." in function
+    frame = (class_frame if is_qualified else file_frame)(path, line, function)
     return frame._replace(owner=Owner.LIBRARY) if text.endswith(LIBRARY_MARK) else frame

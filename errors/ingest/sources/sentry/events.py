@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from errors.base.jsontext import MalformedJson, members, text
 from errors.ingest.lines.exceptions import LED_TO, PYTHON_HEAD, decode
 from errors.ingest.records import record_members
-from errors.logs.traces.python import LIBRARY_MARK
+from errors.logs.traces.python import CLASS_FILES, LIBRARY_MARK
 
 FILTERED = "[Filtered]"
 
@@ -158,5 +158,7 @@ def _frame(frame: Any) -> str:
     place = as_text(frame.get("filename") or frame.get("abs_path") or frame.get("module")) or "?"
     line, function = as_text(frame.get("lineno")) or "?", as_text(frame.get("function")) or "?"
     code = as_text(frame.get("context_line")).strip()
+    if place.endswith(CLASS_FILES) and (module := as_text(frame.get("module"))):
+        function = f"{module}.{function}"
     mark = LIBRARY_MARK if frame.get("in_app") is False else ""
     return f'  File "{place}", line {line}, in {function}{mark}' + (f"\n    {code}" if code else "")

@@ -32,6 +32,7 @@ def alerting():
         ({"route": "/api/v1/health*"}, {"endpoint": "/api/v1/healthz"}),
         ({"message": "RESET by * peer"}, {"message": "read: connection reset by 'the' peer (104)"}),
         ({"message": "a+b (c"}, {"message": "a+b (c)"}),
+        ({"frame": "*cart.py in total"}, {"stack_trace": TRACE}),
         ({"exception_class": "Gone"}, {"exception_class": "shop.Gone"}),
         ({"service_name": "cron", "error_code": "ERR-7*"}, {"service_name": "cron"}),
         (

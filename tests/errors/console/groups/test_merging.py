@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from random import Random
 
 import pytest
+from django.db import connection, transaction
 from django.utils import timezone
 
 from errors.console.groups import merging
@@ -10,6 +13,7 @@ from errors.console.groups.models import GroupEvent
 from errors.console.groups.summaries import short_id
 from errors.console.groups.tasks import follow_groups
 from tests.support.logs import add_log
+from tests.support.waiting import eventually
 
 GROUPS = "/api/v1/groups"
 DAY = timedelta(days=1)
@@ -52,6 +56,26 @@ def test_a_merge_holds_for_later_logs_and_comes_apart_again(application, client,
 
     assert listed(client) == {older: (1, 1), newer: (3, 2)}
     assert GroupEvent.objects.filter(kind="new").count() == 2
+
+
+def test_a_log_that_waits_for_a_merge_joins_the_group_that_remains(
+    transactional_db, application, actor, pair
+):
+    def report():
+        with closing(connection):
+            return add_log(application, message="newer", release="a new series")
+
+    def is_waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT FROM pg_locks WHERE NOT granted")
+            return cursor.rowcount
+
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        merging.merge(actor, pair)
+        reported = pool.submit(report)
+        eventually(is_waiting)
+
+    assert (reported.result().group_id, reported.result().series.group_id) == (pair[1], pair[0])
 
 
 def test_a_merged_group_is_sorted_by_all_of_its_logs(application, client, pair):

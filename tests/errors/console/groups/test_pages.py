@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from errors.console.groups.models import Triage
 from errors.console.groups.tasks import follow_groups
-from tests.support.logs import add_log, add_logs, record
+from tests.support.logs import add_log, add_logs, record, traceback
 
 
 def queries_for(client, address):
@@ -111,3 +111,17 @@ def test_a_bulk_action_with_nothing_ticked_says_so(signed_in):
 
     assert answer.status_code == 400
     assert "Tick at least one group first." in answer.text
+
+
+def test_a_groups_page_shows_the_newest_trace_and_request(application, signed_in):
+    trace = traceback("/srv/shop/cart.py <b>total</b>", "/v/site-packages/orm/query.py get")
+    for order in ("first", "newest"):
+        log = add_log(application, stack_trace=trace, raw_payload={"order": order})
+
+    page = signed_in("engineer").get(f"/admin/groups/{log.group_id}/").text
+
+    assert ("&quot;newest&quot;" in page, "&quot;first&quot;" in page) == (True, False)
+    assert re.search(
+        r"<summary>1 library frame.*?orm/query.py:7.*?</details>.*?aria-current", page, re.DOTALL
+    )
+    assert "<b>total</b>" not in page

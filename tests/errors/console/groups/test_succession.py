@@ -65,6 +65,7 @@ def test_the_many_groups_of_one_bug_become_the_one_that_was_worked_on(applicatio
 
     [group] = listed(client).values()
     assert (group["id"], group["logs"], bool(group["muted_until"]), alerting()) == (old[2], 6, True, [])
+    assert group["title"] == "hold z"
 
 
 def test_two_bugs_of_one_group_part_and_both_keep_its_state(application, client):

@@ -57,6 +57,7 @@ def test_the_python_sdk_needs_only_the_dsn(run_with_dsn):
     assert (log.service_name, log.release, log.source) == ("food", "food@1.4.0", "sentry")
     assert (log.method, log.endpoint, log.route) == ("POST", "/api/v1/fridge/home?dry=1", "/fridge/{name}")
     assert "in add\n    raise ValueError(" in log.stack_trace
+    assert log.group.frame.endswith("python_service.py in add")
     assert json.loads(bytes(log.payload))["price"] == 1.5
     assert "hunter2" not in f"{bytes(log.payload)} {log.extra} {log.stack_trace}"
     assert (log.no_replay, log.original) == (NoReplay.ALTERED, None)
@@ -70,6 +71,7 @@ def test_the_node_sdk_needs_only_the_dsn(node_programs, run_with_dsn):
     assert (log.error_code, log.correlation_id, log.user_id) == ("ERR-602", "c-node", "204")
     assert (log.service_name, log.environment, log.endpoint) == ("orders", "staging", "/api/v1/pay?order=7")
     assert "in charge" in log.stack_trace
+    assert (log.group.exception_class, "report.js" in log.group.frame) == ("RangeError", True)
     assert "RangeError: too short" in log.stack_trace
     assert (bytes(log.payload), log.no_replay) == (b'{"sum": 1.10}', NoReplay.ALTERED)
 
@@ -334,3 +336,15 @@ def test_a_secret_named_in_a_public_event_is_masked_wherever_it_is_echoed(applic
     stored = str(MobileLog.objects.values().get())
     assert "app.kt" in stored
     assert "Rk7mP2vX9qLw4Tz8" not in stored
+
+
+def test_javas_frames_are_known_by_their_package(application):
+    frames = [
+        {"filename": "Cart.java", "module": "com.shop.Cart", "function": "lambda$total$0", "lineno": 9},
+        {"filename": "ArrayList.java", "module": "java.util.ArrayList", "function": "get", "lineno": 427},
+    ]
+    event = {"exception": [{"type": "IndexOutOfBoundsException", "stacktrace": {"frames": frames}}]}
+
+    ingest(application, [json.dumps(event).encode()], kind=SERVER_EVENT)
+
+    assert ErrorLog.objects.get().group.frame == "com.shop.Cart in total"
