@@ -91,7 +91,7 @@ def test_stored_groups_take_their_bugs_next_logs_without_an_alert(portal):
     def announced():
         return portal.rows("SELECT count(*) FROM group_event WHERE kind = 'new'")
 
-    eventually(lambda: not portal.rows("SELECT FROM log_feed WHERE feed = 'triage'"))
+    eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
     before, told = groups(), announced()
     resolved = {
         "service_name": "catalogue",
@@ -102,10 +102,11 @@ def test_stored_groups_take_their_bugs_next_logs_without_an_alert(portal):
     for traced in (False, True):
         # Another user's reads, which join no operation of the other tests.
         portal.call("error-logs", [_read_again(each, portal.clock.now(), traced) for each in records])
-        eventually(lambda: not portal.rows("SELECT FROM log_feed WHERE feed = 'triage'"))
+        eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
 
     after = groups()
-    assert (after.keys(), announced()) == (before.keys(), told)
+    assert [(before | after)[pk]["title"] for pk in after.keys() ^ before.keys()] == []
+    assert announced() == told
     assert sum(after[pk]["logs"] - before[pk]["logs"] for pk in after) == 2 * len(records)
     assert all(group["frame"] for pk, group in after.items() if group["logs"] > before[pk]["logs"])
     assert after[FACTS["group"]]["status"] == "regressed"

@@ -18,7 +18,7 @@ HEADING_LENGTH = 2000
 _LINKS = {
     Link.CAUSE: _("Caused by"),
     Link.CONTEXT: _("Raised while handling"),
-    Link.MEMBER: _("One of the group"),
+    Link.MEMBER: _("Nested exception"),
     Link.SUPPRESSED: _("Suppressed"),
 }
 
