@@ -115,7 +115,7 @@ def test_stored_groups_take_their_bugs_next_logs_without_an_alert(portal):
 
 def _read_again(record, now, traced):
     request = record.get("request_context", {}) | {"user_id": "user-later", "method": "GET"}
-    function = f"{record['message'].split()[-1]}_step"
+    function = record["message"].split()[-1].rstrip("-12") + "_step"
     trace = {"stack_trace": traceback(f"/srv/shop/views.py {function}")} if traced else {}
     anew = {"timestamp": now.isoformat(), "correlation_id": uuid4().hex, "request_context": request}
     return record | trace | anew

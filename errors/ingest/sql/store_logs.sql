@@ -41,16 +41,19 @@ WITH missing AS (
         first_seen = least(known.first_seen, excluded.first_seen),
         last_seen = greatest(known.last_seen, excluded.last_seen)
     -- Read under the lock, so it is right even if a merge has committed since this statement began.
-    RETURNING id AS group_id, merged_into_id
+    RETURNING id, merged_into_id
+), merges AS MATERIALIZED (
+    -- A map, since the planner expects few rows here and would join them in a nested loop.
+    SELECT jsonb_object_agg(id, merged_into_id) AS shown_in FROM groups WHERE merged_into_id IS NOT NULL
 ), series AS (
     INSERT INTO log_series AS known (
         id, application_id, origin_id, group_id, service_name, error_code, exception_class, route, environment,
         release, screen, http_status, from_replay, is_noise, was_caught, logs, first_seen, last_seen
     )
-    SELECT series_id, application_id, group_id, coalesce(merged_into_id, group_id), service_name, error_code,
-        exception_class, route, environment, release, screen, series_status, from_replay, is_noise, was_caught, logs,
-        series_first_seen, series_last_seen
-    FROM counted JOIN groups USING (group_id)
+    SELECT series_id, application_id, group_id, coalesce((shown_in -> group_id::text)::bigint, group_id),
+        service_name, error_code, exception_class, route, environment, release, screen, series_status,
+        from_replay, is_noise, was_caught, logs, series_first_seen, series_last_seen
+    FROM counted, merges
     ON CONFLICT (id) DO UPDATE SET
         logs = known.logs + excluded.logs,
         first_seen = least(known.first_seen, excluded.first_seen),
