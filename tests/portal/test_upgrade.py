@@ -84,43 +84,6 @@ def test_the_registrys_history_begins_with_its_releases(portal):
     assert portal.get("first-run") == {"open": False}
 
 
-def test_stored_groups_take_their_bugs_next_logs_without_an_alert(portal):
-    def groups():
-        return {group["id"]: group for group in portal.get("groups", state="all", limit=1000)["results"]}
-
-    def announced():
-        return portal.rows("SELECT count(*) FROM group_event WHERE kind = 'new'")
-
-    eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
-    before, told = groups(), announced()
-    resolved = {
-        "service_name": "catalogue",
-        "error_code": "ERR-999",
-        "message": before[FACTS["group"]]["title"],
-    }
-    records = [log["record"] | {"raw_payload": None} for log in LOGS.values()] + [resolved]
-    for traced in (False, True):
-        # Another user's reads, which join no operation of the other tests.
-        portal.call("error-logs", [_read_again(each, portal.clock.now(), traced) for each in records])
-        eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
-
-    after = groups()
-    assert [(before | after)[pk]["title"] for pk in after.keys() ^ before.keys()] == []
-    assert announced() == told
-    assert sum(after[pk]["logs"] - before[pk]["logs"] for pk in after) == 2 * len(records)
-    assert all(group["frame"] for pk, group in after.items() if group["logs"] > before[pk]["logs"])
-    assert after[FACTS["group"]]["status"] == "regressed"
-    assert "Исправлено в 2.1" in str(portal.get(f"groups/{FACTS['group']}/history"))
-
-
-def _read_again(record, now, traced):
-    request = record.get("request_context", {}) | {"user_id": "user-later", "method": "GET"}
-    function = record["message"].split()[-1].rstrip("-12") + "_step"
-    trace = {"stack_trace": traceback(f"/srv/shop/views.py {function}")} if traced else {}
-    anew = {"timestamp": now.isoformat(), "correlation_id": uuid4().hex, "request_context": request}
-    return record | trace | anew
-
-
 def test_keys_keep_their_roles(portal):
     def status(key, path):
         return portal.client.get(path, headers={"Authorization": f"Bearer {FACTS['keys'][key]}"}).status_code
@@ -288,3 +251,44 @@ def test_stored_groups_and_phones_belong_to_their_environments(portal):
     assert strays == [(0,)]
     assert portal.rows("SELECT count(*) FROM group_user WHERE environments = '{}'") == [(0,)]
     assert portal.get("incident-report", group=FACTS["group"])["fixed_at"]
+
+
+def test_stored_groups_take_their_bugs_next_logs_without_an_alert(portal):
+    def groups():
+        return {group["id"]: group for group in portal.get("groups", state="all", limit=1000)["results"]}
+
+    def announced():
+        return portal.rows("SELECT count(*) FROM group_event WHERE kind = 'new'")
+
+    eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
+    before, told = groups(), announced()
+    resolved = {
+        "service_name": "catalogue",
+        "error_code": "ERR-999",
+        "message": before[FACTS["group"]]["title"],
+    }
+    records = [log["record"] | {"raw_payload": None} for log in LOGS.values()] + [resolved]
+    for traced in (False, True):
+        # Another user's reads, which join no operation of the other tests.
+        answer = portal.call(
+            "error-logs", [_read_again(each, portal.clock.now(), traced) for each in records]
+        )
+        assert answer["accepted"] == len(records), answer
+        eventually(lambda: not portal.rows("SELECT 1 FROM log_feed WHERE feed = 'triage'"))
+
+    after = groups()
+    portal.call("groups", {"ids": [FACTS["group"]], "status": "resolved"})
+    assert [(before | after)[pk]["title"] for pk in after.keys() ^ before.keys()] == []
+    assert announced() == told
+    assert sum(after[pk]["logs"] - before[pk]["logs"] for pk in after) == 2 * len(records)
+    assert all(group["frame"] for pk, group in after.items() if group["logs"] > before[pk]["logs"])
+    assert after[FACTS["group"]]["status"] == "regressed"
+    assert "Исправлено в 2.1" in str(portal.get(f"groups/{FACTS['group']}/history"))
+
+
+def _read_again(record, now, traced):
+    request = record.get("request_context", {}) | {"user_id": "user-later", "method": "GET"}
+    function = record["message"].split()[-1].rstrip("-12") + "_step"
+    trace = {"stack_trace": traceback(f"/srv/shop/views.py {function}")} if traced else {}
+    anew = {"timestamp": now.isoformat(), "correlation_id": uuid4().hex, "request_context": request}
+    return record | trace | anew | {"event_id": uuid4().hex}
