@@ -19,7 +19,7 @@ from errors.base.access.models import Application
 from errors.base.core.problems import Conflict, NotFound
 from replay.asking import schedule
 from replay.asking.questions import questions_about
-from replay.asking.workers import ask_workers, task_questions
+from replay.asking.workers import ask_workers, starting_others, task_questions
 from replay.celery.config import CeleryTarget
 from replay.models import Kind, Operation, Question, State, Target, TaskResult
 from replay.operations import decisions
@@ -145,7 +145,9 @@ def take_workers_answers() -> bool:
         if operation and answer.is_about(operation) and answer.question == schedule.question_of(operation):
             verdicts[operation.application_id][operation] = answer.outcome == TaskResult.Outcome.APPLIED
     for application in Application.objects.filter(id__in=verdicts):
-        _settle(application, verdicts[application.pk])
+        said = verdicts[application.pk]
+        unproved = starting_others([operation for operation, applied in said.items() if applied])
+        _settle(application, {each: applied for each, applied in said.items() if each not in unproved})
     TaskResult.objects.filter(id__in=[each.pk for each in answers]).delete()
     return len(answers) == ANSWERS_AT_ONCE
 

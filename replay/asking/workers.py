@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import uuid4
@@ -11,6 +12,7 @@ from uuid import uuid4
 from replay.asking.questions import is_guarded, sent_revisions, tries_of
 from replay.asking.schedule import question_of, unanswered
 from replay.celery.broker import CelerySender
+from replay.celery.canvas import read_canvas
 from replay.celery.config import CeleryTarget
 from replay.celery.messages import Publication, read_envelope
 from replay.models import Attempt, Operation
@@ -52,6 +54,16 @@ def task_questions(target: CeleryTarget, operations: Sequence[Operation]) -> lis
             }
         )
     return questions
+
+
+def starting_others(operations: Sequence[Operation]) -> set[Operation]:
+    """That such a task was applied does not prove that it went on to start its chain and callbacks."""
+    found = set()
+    for operation, request in each_request(operations):
+        with suppress(RefusedError):
+            if request and ((canvas := read_canvas(request.body.exact)).chain or canvas.callbacks):
+                found.add(operation)
+    return found
 
 
 async def ask_workers(target: CeleryTarget, questions: Sequence[dict[str, Any]]) -> Reply:

@@ -42,11 +42,11 @@ def _notes(canvas: Canvas, *, in_group: bool) -> list[str]:
             "When it succeeds, the chain goes on with %(tasks)s."
         ): canvas.chain,
         _(
-            "It is a member of a chord, which has counted its failure. It is replayed outside the chord: "
+            "It is a member of a chord, and is replayed outside it: "
             "the other members do not run again, and %(tasks)s does not run. Start that yourself."
         ): canvas.chord,
         _("When it succeeds, it starts %(tasks)s."): canvas.callbacks,
-        _("Its failure has called %(tasks)s, and another failure will do so again."): canvas.errbacks,
+        _("Each time it fails, it calls %(tasks)s."): canvas.errbacks,
     }
     found = [note % {"tasks": _listed(names)} for note, names in notes.items() if names]
     if in_group and not canvas.chord:

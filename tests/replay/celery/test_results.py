@@ -7,12 +7,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from errors.ingest.batches import ingest
 from errors.logs.models import LogRecovery
+from replay.asking.settling import take_workers_answers
 from replay.delivery.sweeping import expire_leases
-from replay.delivery.task_results import record_waiting_task_results
+from replay.delivery.task_results import TASK_RESULT, record_waiting_task_results
 from replay.jobs.automatic import run_automatic
 from replay.jobs.control import start_job
 from replay.models import Attempt, Job, TaskResult
+from replay.operations.identity import replay_id
 from replay.transactions.consistency import check_consistency
 from tests.support.brokers import PASSWORD, redis_broker, taken_from
 from tests.support.logs import add_log, add_logs
@@ -217,6 +220,25 @@ def test_only_guarded_tasks_are_replayed_automatically(actor, application, broke
     run_automatic()
 
     assert [job.total for job in Job.objects.all()] == [1] * idempotent
+
+
+def test_an_answer_settles_doubt_unless_it_is_stale_or_a_chain_may_not_have_gone_on(application):
+    chained = {"chain": [CLIENT.signature("shop.next")]}
+    records = [task_record(applied="maybe", options=each) for each in ({}, {}, chained, chained)]
+    logs = add_logs(application, records)
+    said = [("applied", "0.1.0"), ("not_applied", "0.0.0"), ("applied", "0.1.0"), ("not_applied", "0.1.0")]
+    answers = [
+        json.dumps(
+            {"replay_id": replay_id(operation_of(log)), "outcome": outcome, "question": question}
+        ).encode()
+        for log, (outcome, question) in zip(logs, said, strict=True)
+    ]
+
+    ingest(application, answers, kind=TASK_RESULT)
+    record_waiting_task_results()
+    take_workers_answers()
+
+    assert [operation_of(log).state for log in logs] == ["delivered", "in_doubt", "in_doubt", "failed"]
 
 
 def test_the_page_says_what_becomes_of_a_chain_and_a_chord(application, signed_in):
