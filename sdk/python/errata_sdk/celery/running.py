@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from errata_sdk.celery.messages import Message
 from errata_sdk.locks import LockedFile
@@ -85,13 +86,14 @@ class RunningTasks:
 
 
 def _encode(message: Message) -> bytes:
-    """This runs for every task, and `marshal` takes a fifth of JSON's time."""
+    """This runs for every task, and JSON is too slow for that."""
+    fields: Any = tuple(message)
     try:
-        return marshal.dumps(tuple(message))
+        return marshal.dumps(fields)
     except ValueError:
         # RabbitMQ adds times to the headers of a message that has waited.
-        headers = json.loads(json.dumps(message.headers, default=str))
-        return marshal.dumps(tuple(message._replace(headers=headers)))
+        fields = tuple(message._replace(headers=json.loads(json.dumps(message.headers, default=str))))
+        return marshal.dumps(fields)
 
 
 def _unfinished(content: bytes) -> Iterator[Message]:
