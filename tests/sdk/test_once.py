@@ -131,6 +131,17 @@ def test_each_kind_of_django_view_can_be_guarded(bank, user, path):
     assert (keyless.status_code, keyless.json()) == (400, {"detail": "Send an Idempotency-Key header."})
 
 
+@pytest.mark.parametrize("bank", ["fastapi-sync"], indirect=True)
+def test_a_repeat_keeps_nothing_that_its_dependencies_did(bank, user):
+    headers = {"Authorization": f"Bearer {user}", "Idempotency-Key": "k"}
+
+    for _ in range(3):
+        bank.client.post("/with-fee", json={"amount": 5, "then": ""}, headers=headers).raise_for_status()
+
+    until(lambda: bank.payments(user) >= 3)
+    assert bank.payments(user) == 3
+
+
 def test_of_many_twins_one_is_applied(bank, user):
     with ThreadPoolExecutor(8) as phones:
         answers = list(phones.map(lambda n: bank.pay(key=f"k{n // 8}", user=user), range(24)))

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import shared
 import uvicorn
-from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException, Response
+from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, Header, HTTPException, Response
 from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse
 from opentelemetry.instrumentation.fastapi import FastAPIInstrumentor
@@ -77,7 +77,18 @@ async def pay_async(db: Db, user: User, payment: Payment, response: Response):
     return await db.run_sync(pay, user, payment, response)
 
 
+def take_fee(db: Db, user: User, background: BackgroundTasks):
+    def later():
+        with engine.begin() as connection:
+            connection.execute(fee, {"user": user})
+
+    fee = text("INSERT INTO payments VALUES (DEFAULT, :user, 1)")
+    db.execute(fee, {"user": user})
+    background.add_task(later)
+
+
 router.post("/payments", response_model=Receipt)(pay if mode == "sync" else pay_async)
+router.post("/with-fee", dependencies=[Depends(take_fee)])(pay)
 app = FastAPI()
 app.include_router(router)
 app.get("/seen")(shared.seen)

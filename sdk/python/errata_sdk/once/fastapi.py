@@ -10,7 +10,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from anyio import CancelScope
-from fastapi import HTTPException, Response
+from fastapi import BackgroundTasks, HTTPException, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from sqlalchemy import MetaData
@@ -113,6 +113,7 @@ class _Attempt:
         self._find_key = find_key
         self._claimed: Key | None = None
         self._user: str | None = None
+        self._is_repeat = False
 
     async def claim(self) -> Response | None:
         if self._request.method in READS or (key := self._find_key()) is None:
@@ -121,13 +122,15 @@ class _Attempt:
             self._claimed, self._user = key, self._request.user_id
             return None
         status, headers, body = http.Answer.repeated(stored)
-        response = Response(body, status)
+        # The dependencies have run again. Their writes are rolled back, and their background tasks dropped.
+        self._is_repeat = True
+        response = Response(body, status, background=BackgroundTasks())
         response.raw_headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
         return response
 
     async def finish(self, response: Response) -> Response:
         method, status = self._request.method, response.status_code
-        if not (status < 400 if method in READS else is_success(method, status)):
+        if self._is_repeat or not (status < 400 if method in READS else is_success(method, status)):
             return response
         if key := self._claimed:
             if not hasattr(response, "body"):
