@@ -7,7 +7,7 @@ from pathlib import Path
 import psycopg
 import sqlalchemy
 from celery import Celery
-from celery.exceptions import Reject
+from celery.exceptions import Ignore, Reject
 from kombu import Exchange, Queue
 from sqlalchemy.orm import sessionmaker
 
@@ -107,6 +107,16 @@ def create_app(broker, backend, database, folder, errata):  # noqa: C901
         session.execute(LEDGER, row(entry))
         hang_if_buggy(entry)
         return {"paid": entry}
+
+    @task(bind=True)
+    @once(guard)
+    def book(self, *entries, then="", session):
+        if entries:
+            session.execute(LEDGER, row(entries[-1]))
+        if then == "ignore":
+            raise Ignore
+        if then == "replace":
+            raise self.replace(note.s("replacement"))
 
     @task()
     def pay_later():

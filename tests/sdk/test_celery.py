@@ -14,7 +14,7 @@ from uuid import uuid4
 
 import kombu
 import pytest
-from celery import chord
+from celery import chord, group
 from fastapi import FastAPI
 
 from errata_sdk import ErrataMiddleware, set_user
@@ -267,6 +267,40 @@ def test_the_guard_applies_one_task_id_once(shop):
     assert shop.pay_later.delay().get(timeout=60) == {"paid": "inner"}
     assert shop.ledger() == ["a", "inner"]
     assert len(shop.portal.wait_for_logs(2)) == 2
+
+
+def test_a_repeat_starts_no_guarded_callback_twice(shop):
+    def book(entry):
+        return shop.book.si(entry)
+
+    def ended(entry, times):
+        return shop.ledger().count(entry) == times
+
+    ends = [book("b") | shop.note.si("1"), group(book("c") | book("d") | shop.note.si("2"), book("e"))]
+    task_id = str(uuid4())
+    for times in (1, 2):
+        book("a").apply_async(task_id=task_id, link=ends)
+        eventually(lambda times=times: ended("1", times) and ended("2", times) and "e" in shop.ledger())
+
+    assert shop.ledger() == [*"1122abcde"]
+
+
+def test_a_guarded_task_that_ends_with_no_result_loses_no_write_silently(shop, application):
+    task_id = str(uuid4())
+    for times in (1, 2):
+        shop.book.apply_async(["kept"], {"then": "ignore"}, task_id=task_id)
+        eventually(lambda times=times: _successes(shop, task_id) == times)
+    shop.book.delay(then="replace")
+    shop.book.delay("undone", then="replace")
+
+    [log] = shop.logs(application)
+    eventually(lambda: shop.ledger().count("replacement") == 2)
+    assert "cannot both write and replace" in log.message
+    assert shop.ledger() == ["kept", "replacement", "replacement"]
+
+
+def _successes(shop, task_id):
+    return sum(each.get("idempotency_key") == task_id for each in shop.portal.successes)
 
 
 @on_both

@@ -1,16 +1,19 @@
 """Applies a task once, and tells the portal whether one was applied."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
+from uuid import NAMESPACE_OID, uuid5
 
 from celery import current_task
+from celery.exceptions import Ignore
 from kombu.utils.json import dumps, loads
 
 from errata_sdk.celery.messages import METHOD, text_header
 from errata_sdk.celery.reports import GUARD, Reports, guard_mark
+from errata_sdk.context import current_work
 from errata_sdk.headers import KEY_HEADER
 from errata_sdk.once import Guard, Key, KeyRunningError
 
@@ -21,6 +24,11 @@ if TYPE_CHECKING:
 QUESTION = "errata.was_applied"
 RETRY_SECONDS = 5
 _SESSION = ("session", inspect.Parameter.KEYWORD_ONLY)
+# The stored answer of a task that ended with `Ignore`.
+_IGNORED = b""
+# The arguments of the `Ignore` that `Task.replace` raises.
+_REPLACED = ("Replaced by new task",)
+_WROTE_AND_REPLACED = "A guarded task cannot both write and replace itself, so its writes were rolled back."
 
 Function = Callable[..., Any]
 
@@ -62,10 +70,41 @@ def _run_once(guard: Guard, task: "Task", work: Callable[[Any], Any]) -> Any:
     sent = text_header({**(request.headers or {}), **vars(request)}, KEY_HEADER) or str(request.id)
     key = Key.of(sent, METHOD, task.name, content=dumps([request.args, request.kwargs], sort_keys=True))
     try:
-        return loads(guard.run(key, lambda session: dumps(work(session)).encode()))
+        answer = guard.run(key, partial(_answer_of, work))
     except KeyRunningError as error:
         # Its twin may yet fail, so this one neither succeeds nor gives up.
         raise task.retry(exc=error, countdown=RETRY_SECONDS, max_retries=request.retries + 1) from error
+    if answer == _IGNORED:
+        raise Ignore
+    # A chain's steps have their ids already. Celery would give a callback a new one at each repeat.
+    for number, callback in enumerate(_tasks_of(None if request.is_eager else request.callbacks)):
+        callback["options"].setdefault("task_id", str(uuid5(NAMESPACE_OID, f"{key.id}/{number}")))
+    return loads(answer)
+
+
+def _answer_of(work: Callable[[Any], Any], session: Any) -> bytes:
+    try:
+        return dumps(work(session)).encode()
+    except Ignore as ending:
+        if ending.args != _REPLACED:
+            return _IGNORED
+        # No key is stored, since a repeat must send the replacement again.
+        if session:
+            session.flush()
+        if (watched := current_work()) and watched.uncommitted:
+            raise RuntimeError(_WROTE_AND_REPLACED) from ending
+        raise
+
+
+def _tasks_of(canvas: Any) -> Iterator[dict[str, Any]]:
+    """Not a signature that is an argument or a link, which may be sent many times."""
+    if isinstance(canvas, list):
+        for each in canvas:
+            yield from _tasks_of(each)
+    elif canvas and canvas.get("subtask_type"):
+        yield from _tasks_of([canvas["kwargs"].get(part) for part in ("tasks", "header", "body")])
+    elif canvas:
+        yield canvas
 
 
 def answer_questions(app: Any, reports: Reports) -> None:
