@@ -107,7 +107,8 @@ class Controls:
         if name in LISTS and name != "error_code" and "," in value:
             return ", ".join(self._value_text(name, part.strip()) for part in value.split(","))
         if name == "replay_state" and value in RecoveryState.values:
-            return str(RecoveryState(value).label)
+            is_shared = value == RecoveryState.NOT_REPLAYABLE
+            return str(_("Nothing lost, or not replayable") if is_shared else RecoveryState(value).label)
         if name in ("domain", "layer") and value in tuple("0123456789"):
             return str(getattr(self.taxonomy, f"{name}_name")(int(value)))
         return value

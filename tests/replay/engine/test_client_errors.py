@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from errors.logs.models import LogSeries
+from errors.console.logs.templatetags.console import state_badge
+from errors.logs.models import ErrorLog, LogSeries
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import KeptRequest
@@ -74,6 +75,15 @@ def test_client_errors_count_in_the_metrics_and_only_those_with_a_code_can_alert
 
     assert report["figures"]["failures"] == 2
     assert [LogSeries.objects.get(pk=log.series_id).is_noise for log in logs] == [False, True, False]
+
+
+def test_the_list_gives_a_log_the_state_that_its_page_does(application):
+    logs = [add_log(application, **INVALID), add_log(application, raw_payload=None, payload_omitted="Big.")]
+    labels = [operation_of(log).get_state_display() for log in logs]
+
+    assert labels == ["Nothing to recover", "Not replayable"]
+    for log, label in zip(logs, labels, strict=True):
+        assert label in state_badge(ErrorLog.objects.get(pk=log.pk))
 
 
 def test_a_client_error_after_a_commit_is_in_doubt(application):
