@@ -68,6 +68,14 @@ def create_app(broker, backend, database, folder, errata):  # noqa: C901
     def alarm(task_id):
         write("alarm")
 
+    @task()
+    def page(request, error, traceback, password):
+        pass
+
+    @task()
+    def sign(entry, *tokens):
+        fail_if_buggy()
+
     @task(autoretry_for=[TimeoutError], max_retries=2, default_retry_delay=0)
     def charge(entry, password=None, items=None):
         if items:

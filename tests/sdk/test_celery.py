@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import sqlite3
 import sys
@@ -193,6 +194,17 @@ def test_a_task_that_wrote_on_an_earlier_try_or_started_another_is_in_doubt(shop
     states = {name: operation_of(log).state for name, log in logs.items()}
     assert states == {"write_then_retry": "in_doubt", "start_then_fail": "in_doubt", "charge": "open"}
     assert (logs["charge"].correlation_id, logs["charge"].user_id) == ("tap-2", "usr_2")
+
+
+def test_a_positional_secret_is_masked_wherever_a_message_holds_it(shop, application):
+    shop.charge.delay("long", "LEAK-0" + "k" * 9000)
+    shop.sign.delay("a", "LEAK-1", "LEAK-2")
+    shop.mail.apply_async(link_error=shop.page.s("LEAK-3"), link=shop.charge.starmap([("b", "LEAK-4")]))
+    shop.charge.chunks([("c", "LEAK-5")], 1).delay()
+
+    logs = shop.logs(application, 4)
+
+    assert re.findall(r"LEAK-\d", str([(bytes(log.payload), log.extra) for log in logs])) == []
 
 
 def test_a_pickled_message_is_reported_without_its_body(shop, application):

@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from errata_sdk.headers import APPLIED_HEADER, KEY_HEADER, REPLAY_HEADER
@@ -18,7 +19,9 @@ APPLIED = APPLIED_HEADER.lower()
 # The properties that reach the task's process carry the message under this name.
 STOWAWAY = "errata"
 
-_MAX_NAMED_CHARS = 8_000
+# They repeat the body, and the portal refuses a report that is too large.
+_MAX_NAMED_CHARS = 100_000
+_MAX_ALL_NAMED_CHARS = 1_000_000
 
 
 class Message(NamedTuple):
@@ -86,29 +89,52 @@ def _routes(pattern: list[str], words: list[str]) -> bool:
 
 def named_arguments(app: Any, message: Message) -> list[dict[str, Any]]:
     """The positional arguments of the task and of those that it starts. Masking goes by names."""
-    args, _, embed = json.loads(message.body or b"[[], {}, {}]")
-    calls = [(message.name, args)]
-    for signature in signatures_in(embed):
-        calls.append((signature["task"], signature["args"]))
+    body = json.loads(message.body or b"[[], {}, {}]")
+    found, room = [], _MAX_ALL_NAMED_CHARS
+    for name, values in chain([(message.name, body[0])], _calls_in(body)):
+        if room > 0 and (named := _named(app.tasks.get(name), values)):
+            found.append(named)
+            room -= len(str(named))
+    return found
+
+
+def _calls_in(body: Any) -> Iterator[tuple[str, list[Any]]]:
+    for signature in signatures_in(body):
+        yield signature["task"], signature["args"]
         if not signature.get("immutable"):
             # The result of the task before it may go first.
-            calls.append((signature["task"], [None, *signature["args"]]))
-    return [named for name, values in calls if (named := _named(app.tasks.get(name), values))]
+            yield signature["task"], [None, *signature["args"]]
+    for each in _objects_in(body):
+        # An error callback may get the request, the exception and the traceback first.
+        for errback in signatures_in([each.get("errbacks"), each.get("link_error")]):
+            yield errback["task"], [None, None, None, *errback["args"]]
+        match each:
+            # The arguments of `map`, `starmap` and `chunks`.
+            case {"task": {"task": str() as name}, "it": list() as items}:
+                yield from ((name, item if isinstance(item, list) else [item]) for item in items)
 
 
 def signatures_in(value: Any) -> Iterator[dict[str, Any]]:
+    for each in _objects_in(value):
+        if isinstance(each.get("task"), str) and isinstance(each.get("args"), list):
+            yield each
+
+
+def _objects_in(value: Any) -> Iterator[dict[str, Any]]:
     if isinstance(value, dict):
-        if isinstance(value.get("task"), str) and isinstance(value.get("args"), list):
-            yield value
+        yield value
         value = list(value.values())
     for each in value if isinstance(value, list) else ():
-        yield from signatures_in(each)
+        yield from _objects_in(each)
 
 
 def _named(task: Any, values: list[Any]) -> dict[str, Any]:
     with suppress(AttributeError, ValueError):
         parameters = inspect.signature(task.run).parameters.values()
-        names = [each.name for each in parameters if each.kind <= each.VAR_POSITIONAL]
-        pairs = zip(names, values, strict=False)
-        return {name: value for name, value in pairs if 0 < len(str(value)) <= _MAX_NAMED_CHARS}
+        named = {
+            each.name: values[place:] if each.kind == each.VAR_POSITIONAL else values[place]
+            for place, each in enumerate(parameters)
+            if each.kind <= each.VAR_POSITIONAL and place < len(values)
+        }
+        return {name: value for name, value in named.items() if 0 < len(str(value)) <= _MAX_NAMED_CHARS}
     return {}
