@@ -98,7 +98,7 @@ def test_subjects_are_shown_and_found_in_the_readers_language_but_chosen_names_s
 
 
 def test_every_action_spelled_out_in_an_audit_call_has_a_label():
-    call = re.compile(r'(?:audit|audit_account|store)\(\s*[^"\n]+,\s+"(\w+\.\w+)"')
+    call = re.compile(r'(?:audit|audit_account|store|_merge)\(\s*[^"\n]+,\s+"(\w+\.\w+)"')
     sources = [path for package in ("errors", "portal", "replay") for path in (ROOT / package).rglob("*.py")]
     actions = {action for path in sources for action in call.findall(path.read_text())}
     assert {"key.revoke", "log.export", "code.remove"} <= actions <= LABELS.keys()

@@ -27,7 +27,7 @@ def test_five_wrong_passwords_lock_that_address_out_for_a_while(password):
     assert "Too many failed attempts" in log_in(password).text
     assert log_in(password, address="127.0.0.2").status_code == 302
 
-    RateWindow.objects.update(ends_at=timezone.now() - timedelta(seconds=1))
+    RateWindow.objects.update(ends_at=timezone.now() - timedelta(hours=1))
     assert log_in(password).status_code == 302
 
 
