@@ -36,14 +36,14 @@ class Terms:
 
     # The ETag of the state that it was made from. Without one, that is the draft as it is now.
     base: str | None = None
-    # Undoing someone else's unpublished value is a conflict, even if that value is in the base.
-    ask: bool = False
     choices: Choices = NO_CHOICES
     # Refuses the change, in place of merging it, unless the state still has this ETag.
     if_match: str | None = None
 
 
 AS_IT_IS = Terms()
+# These take work back, so someone else's unpublished value is a conflict even if the base has it.
+UNDOING = ("code.remove", "code.revert", "registry.restore_value")
 
 
 def expect(if_match: str | None, etag: str, *, exists: bool = True) -> None:
@@ -112,9 +112,11 @@ def _merge(actor: Actor, subject: str, edit: Callable[[Any], Part | None], terms
         except LookupError:
             # As after a restored backup. Nobody can say who changed what, so each difference is a question.
             is_known = False
+    # If-Match vouches for the very state that is undone.
+    is_undoing = action in UNDOING and terms.if_match is None
     proposals = asking(
         history.with_authors(draft.authors, propose(subject, base=base, current=current, wanted=edit(base))),
-        lambda each: not is_known or (terms.ask and history.undoes_a_colleague(actor, each)),
+        lambda each: not is_known or (is_undoing and history.undoes_a_colleague(actor, each)),
     )
     content = applied(content, terms.choices.settled(proposals))
     action = "code.create" if action == "code.change" and current is None else action

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 from django.db.models import QuerySet
@@ -11,7 +10,7 @@ from django.db.models import QuerySet
 from errors.base.access.actors import Actor
 from errors.base.access.models import Application
 from errors.registry.content import Content, Part, digest_of
-from errors.registry.diffs import Change, diff, flattened
+from errors.registry.diffs import Change, diff
 from errors.registry.merging import WHOLE, Proposal
 from errors.registry.models import Draft, Edit, ExportBase
 
@@ -78,18 +77,22 @@ def state_tagged(application: Application, subject: str, etag: str, current: Par
     raise LookupError(etag)
 
 
-def replaced_before(application: Application, proposals: Collection[Proposal]) -> set[str]:
-    """The ids of those that would bring back something that the draft has since replaced or removed."""
+def replaced_before(application: Application, proposals: Collection[Proposal]) -> dict[str, Edit]:
+    """Those that bring back what the draft once had, by id, each with the edit that it would undo."""
     by_subject = defaultdict(list)
     for proposal in proposals:
         by_subject[proposal.subject].append(proposal)
-    found = set()
-    edits = Edit.objects.filter(application=application, subject__in=by_subject, before__isnull=False)
-    for edit in edits.defer("after").iterator():
-        values: dict[str, Any] = flattened(edit.old)
-        for each in by_subject[edit.subject]:
-            if each.kind == "added" or (each.field and values.get(each.field) == each.after):
-                found.add(each.id)
+    newest: dict[tuple[str, str], Edit] = {}
+    found = {}
+    for edit in (
+        Edit.objects.filter(application=application, subject__in=by_subject).order_by("-id").iterator()
+    ):
+        replaced = {each.field: each.before for each in edit.change.fields}
+        for field in [WHOLE, *replaced]:
+            newest.setdefault((edit.subject, field), edit)
+        for each in by_subject[edit.subject] if edit.old else ():
+            if each.kind == "added" or (each.field in replaced and replaced[each.field] == each.after):
+                found[each.id] = newest[each.subject, each.field]
     return found
 
 

@@ -12,6 +12,7 @@ import msgspec
 from django.utils.translation import gettext as _
 
 from errors.base.core.problems import Conflict
+from errors.registry.codes import canonical_code
 from errors.registry.content import Content, Part, PublishedCode, digest_of
 from errors.registry.diffs import FieldChange, change_of, flattened
 
@@ -89,6 +90,11 @@ class Choices:
 
 
 NO_CHOICES = Choices()
+
+
+def names_in(lists: Iterable[str]) -> frozenset[str]:
+    """Ids and codes as people type them, with commas between."""
+    return frozenset(canonical_code(name) for each in lists for name in each.split(",") if name.strip())
 
 
 def propose(

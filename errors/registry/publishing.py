@@ -18,7 +18,7 @@ from errors.registry.diffs import Change, diff, step_of, summary_of
 from errors.registry.drafts import Stale, draft_of, expect, locked_draft
 from errors.registry.history import forget_published, with_authors
 from errors.registry.live import Published, live_release, published
-from errors.registry.merging import Choices, Proposal, applied, propose_all
+from errors.registry.merging import Choices, Proposal, applied, names_in, propose_all
 from errors.registry.models import Draft, Release
 from errors.registry.versions import Version
 
@@ -148,11 +148,13 @@ def publish(
     draft = locked_draft(actor)
     whole = Plan.of(actor.application, draft)
     expect(if_match, whole.etag)
-    if {*(only or ()), *leave} - {name for each in whole.proposals for name in (each.id, each.subject)}:
+    choices = Choices(names_in(only or ()), names_in(leave), complete=only is not None)
+    if (choices.take | choices.leave) - {
+        name for each in whole.proposals for name in (each.id, each.subject)
+    }:
         raise Stale(
             _("A chosen change is not in the draft, or has been edited since. Nothing was published.")
         )
-    choices = Choices(frozenset(only or ()), frozenset(leave), complete=only is not None)
     plan = whole.with_content(applied(whole.live_content, choices.taken(whole.proposals)))
     if plan.changes and plan.blockers:
         causes = " ".join(f"{finding.code}: {finding.detail}" for finding in plan.blockers[:10])

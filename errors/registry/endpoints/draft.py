@@ -24,6 +24,9 @@ from errors.registry.validation import RegistrySettingsSerializer
 class RegistryImportQuery(ChoicesQuery):
     preview = serializers.BooleanField(default=False, help_text="Changes nothing.")
     replace = serializers.BooleanField(default=False, help_text="The draft becomes exactly the file.")
+    ask = serializers.BooleanField(
+        default=False, help_text="Every value that may undo work is a conflict, as on the page."
+    )
     lang = serializers.CharField(required=False, help_text="Of texts that name no language.")
     encoding = serializers.ChoiceField(list(ENCODINGS), required=False)
 
@@ -125,6 +128,9 @@ class DraftViewSet(RegistryViewSet):
         """
         options = self.query(RegistryImportQuery)
         only_preview, choices = options.pop("preview"), pop_choices(options)
+        # A preview shows all that a file with no base would undo, and If-Match agrees to it.
+        if not (options["ask"] or only_preview or self.if_match):
+            options["ask"] = None
         source = Source(request.body, **options)
         if only_preview:
             result = preview_import(self.actor, source, choices=choices)

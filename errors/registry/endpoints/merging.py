@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from errors.registry.merging import Choices
+from errors.registry.merging import Choices, names_in
 
 
 class ChoicesQuery(serializers.Serializer):
@@ -12,9 +12,6 @@ class ChoicesQuery(serializers.Serializer):
         required=False, help_text="Conflicts that your value wins: ids or codes with commas between, or `*`."
     )
     leave = serializers.CharField(required=False, help_text="Changes or conflicts to leave out, likewise.")
-    ask = serializers.BooleanField(
-        default=False, help_text="Undoing someone else's unpublished value is a conflict too."
-    )
 
 
 class BaseQuery(ChoicesQuery):
@@ -25,8 +22,7 @@ class BaseQuery(ChoicesQuery):
 
 
 def pop_choices(query: dict[str, Any]) -> Choices:
-    take, leave = (frozenset(query.pop(name, "").replace(",", " ").split()) for name in ("take", "leave"))
-    return Choices(take, leave)
+    return Choices(names_in([query.pop("take", "")]), names_in([query.pop("leave", "")]))
 
 
 class RegistryFieldChangeSerializer(serializers.Serializer):

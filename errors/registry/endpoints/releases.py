@@ -14,7 +14,7 @@ from errors.registry.diffs import diff
 from errors.registry.endpoints.codes import IF_MATCH, RegistryViewSet
 from errors.registry.endpoints.merging import RegistryChangeSerializer, RegistryProposalSerializer
 from errors.registry.front import wait_until_served
-from errors.registry.merging import Choices
+from errors.registry.merging import Choices, names_in
 from errors.registry.models import Release
 from errors.registry.rollback import Rollback, restore
 from errors.registry.validation import Prose
@@ -95,7 +95,7 @@ class ReleaseViewSet(ListModelMixin, RegistryViewSet):
         if options.keys() & ({"only", "leave"} if "restore" in options else {"take"}):
             raise Invalid("`take` goes with `restore`; `only` and `leave` do not.")
         if old_version := options.pop("restore", ""):
-            choices = Choices(take=frozenset(options.pop("take", ())))
+            choices = Choices(take=names_in(options.pop("take", ())))
             made = restore(self.actor, old_version, choices=choices, if_match=self.if_match, **options)
         else:
             made = publishing.publish(self.actor, if_match=self.if_match, **options)

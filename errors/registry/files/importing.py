@@ -73,20 +73,31 @@ def _prepared(actor: Actor, draft: Draft, source: Source, choices: Choices) -> I
     upload = read_upload(source, application, current.content)
     exports = history.exported_states(application, set(upload.bases.values()))
     comparison = Comparison(application, current.content, source, upload, exports)
-    proposals = history.with_authors(draft.authors, comparison.proposals())
-    baseless = [each for each in proposals if source.replace or comparison.export_of(each.subject) is None]
-    outdated = set() if source.replace else history.replaced_before(application, baseless)
-    if outdated:
+    proposals = _guarded(actor, comparison, history.with_authors(draft.authors, comparison.proposals()))
+    plan = current.with_content(applied(current.content, choices.taken(proposals)), upload.version)
+    return Import(current.content, proposals, plan, upload.notes)
+
+
+def _guarded(actor: Actor, comparison: Comparison, proposals: list[Proposal]) -> list[Proposal]:
+    """Where no base says what the file's author saw, undoing work is a conflict."""
+    source = comparison.source
+    if source.replace:
+        return asking(proposals, lambda each: source.ask and history.undoes_a_colleague(actor, each))
+    baseless = [each for each in proposals if comparison.export_of(each.subject) is None]
+    undone = history.replaced_before(actor.application, baseless)
+    if undone:
         note = _(
             "The file does not say what it was exported from, and brings back earlier values in: %(names)s."
         )
-        subjects = dict.fromkeys(each.subject for each in baseless if each.id in outdated)
-        upload.note(note % {"names": ", ".join(subjects)})
-    if source.ask:
-        doubtful = outdated | {each.id for each in baseless if history.undoes_a_colleague(actor, each)}
-        proposals = asking(proposals, lambda each: each.id in doubtful)
-    plan = current.with_content(applied(current.content, choices.taken(proposals)), upload.version)
-    return Import(current.content, proposals, plan, upload.notes)
+        subjects = sorted({edit.subject for edit in undone.values()})
+        comparison.upload.note(note % {"names": ", ".join(subjects)})
+    if source.ask is False:
+        return proposals
+    # A program that keeps the registry in a file may go back on its own imports and rollbacks.
+    own = set() if source.ask else {(actor.name, "registry.import"), (actor.name, "registry.rollback")}
+    doubtful = {name for name, edit in undone.items() if (edit.made_by, edit.action) not in own}
+    doubtful |= {each.id for each in baseless if history.undoes_a_colleague(actor, each)}
+    return asking(proposals, lambda each: each.id in doubtful)
 
 
 def read_upload(source: Source, application: Application, draft: Content) -> Upload:

@@ -25,8 +25,9 @@ class Source:
     # Of texts that name none; by default the application's first.
     lang: str = ""
     encoding: str = "utf-8"
-    # Where no base says what the file's author saw, undoing other people's work is a conflict.
-    ask: bool = False
+    # Where no base says what the file's author saw, whether undoing work is a conflict.
+    # None: it is, except with `replace` and for the importer's own imports and rollbacks.
+    ask: bool | None = None
 
 
 @dataclass

@@ -28,7 +28,7 @@ def run_or_ask(request: PageRequest, title: str, change: Callable[[Terms], objec
     """For a button that undoes work. Gives a page of questions if some of that work is a colleague's."""
     choices = posted_choices(request.POST)
     try:
-        change(Terms(base=request.POST.get("etag", ""), ask=True, choices=choices))
+        change(Terms(base=request.POST.get("etag", ""), choices=choices))
     except Unsettled as unsettled:
         return render_page(
             request,

@@ -163,9 +163,11 @@ def test_the_command_line_shows_a_conflict_and_takes_an_answer(actor, tmp_path):
     save_code(actor, "403", {"texts": {"ru": {"title": "Нельзя"}}})
 
     assert "draft: 'Нельзя'\n  file: 'Закрыто'" in registry("import", file, "--dry-run")
-    with pytest.raises(Problem, match="conflicts with the draft"):
-        registry("import", file)
-    assert "'Нельзя' -> 'Закрыто'" in registry("import", file, "--take", "ERR-403")
+    for action in ("check", "import"):
+        with pytest.raises(Problem, match="conflicts with the draft"):
+            registry(action, file)
+    assert "unpublished work of tester in ERR-403" in registry("check", file, "--replace")
+    assert "'Нельзя' -> 'Закрыто'" in registry("import", file, "--take", "ERR-401,403")
 
 
 def test_a_hand_made_directory_moves_in_and_its_version_keeps_rising(editor, directory):

@@ -206,15 +206,52 @@ def test_a_file_and_the_draft_that_changed_one_cell_conflict(actor, olga, editor
     }
 
 
-def test_a_file_with_no_base_imports_as_it_stands_and_says_what_it_brings_back(actor, editor, application):
-    before = saved(application)
-    data = translated(export(actor, "csv").body, {}, without="base")
+def test_a_file_with_no_base_undoes_no_hotfix_removal_or_colleagues_draft(actor, olga, editor, application):
+    cells = {("ERR-701", "message_en"): "Better", ("ERR-703", "message_ru"): "Из файла"}
+    data = translated(export(actor, "csv").body, cells, without="base")
+    editor.patch(CODE, message("Срочно") | {"replay_policy": "never"})
+    editor.delete("/api/v1/error-codes/ERR-704")
+    publish(actor)
+    save_code(olga, "703", message("Черновик"))
+
+    assert {(each["subject"], each["field"]) for each in send(editor, data).json()["conflicts"]} == {
+        ("ERR-702", "texts.ru.message"),
+        ("ERR-702", "replay_policy"),
+        ("ERR-703", "texts.ru.message"),
+        ("ERR-704", ""),
+    }
+    assert changed(send(editor, data, "preview=true"))["ERR-702", "replay_policy"] != "never"
+    answered = send(editor, data, "leave=702,err-703, ERR-704")
+    assert changed(answered) == {("ERR-701", "texts.en.message"): "Better"}
+    assert "brings back earlier values in: ERR-702, ERR-704" in answered.json()["notes"][0]
+
+
+def test_a_program_may_go_back_on_its_own_imports_but_not_on_a_hotfix(actor, editor, application):
+    def load(text, query=""):
+        return send(editor, f"code,message_ru\n702,{text}".encode(), query).status_code
+
+    assert [load("Один"), load("Два"), load("Один", "ask=true"), load("Один")] == [200, 200, 409, 200]
+    publish(actor)
+    editor.post(RELEASES, {"restore": "1.0.0"})
+    assert load("Один") == 200
     save_code(actor, "702", message("Срочно"))
     publish(actor)
+    assert [load("Один"), load("Два"), load("Три")] == [409, 409, 200]
 
-    assert send(editor, data, "ask=true").status_code == 409
-    assert "brings back earlier values in: ERR-702" in send(editor, data).json()["notes"][0]
-    assert saved(application) == before
+
+@pytest.mark.parametrize(("method", "address"), [("delete", CODE), ("post", f"{CODE}/revert")])
+def test_a_colleagues_unpublished_value_is_not_undone_unseen(editor, olga, application, method, address):
+    undo = getattr(editor, method)
+    save_code(olga, "702", message("Ольгино"))
+
+    [conflict] = undo(address).json()["conflicts"]
+    assert (conflict["authors"], saved(application)) == (["olga"], "Ольгино")
+    assert undo(address, headers={"If-Match": editor.get(CODE)["ETag"]}).status_code < 300
+
+    save_code(olga, "702", message("Ольгино"), replace=True)
+    assert undo(f"{address}?take=*").status_code < 300
+    assert editor.put(CODE, message("Моё")).status_code < 300
+    assert undo(address).status_code < 300
 
 
 def test_replacing_ignores_the_base(actor, editor, application):
@@ -276,7 +313,7 @@ def test_a_part_of_the_draft_can_be_published(actor, olga, editor, directory):
     assert directory(lang="en")["errors"]["ERR-702"]["message"] != "Not yet"
     assert [each["authors"] for each in editor.get(f"{RELEASES}/next").json()["proposals"]] == [["olga"]] * 2
     assert editor.post(RELEASES, {"only": ready}).status_code == 412
-    assert editor.post(RELEASES, {"leave": ["ERR-706"]}).json()["version"] == "1.0.2"
+    assert editor.post(RELEASES, {"leave": ["706"]}).json()["version"] == "1.0.2"
 
 
 def test_the_history_says_who_changed_what_and_restores_a_value_or_a_code(actor, olga, editor, application):
@@ -290,9 +327,10 @@ def test_the_history_says_who_changed_what_and_restores_a_value_or_a_code(actor,
     assert (newest["made_by"], oldest["made_by"], removal["kind"]) == ("tester", "olga", "removed")
     restore = f"/api/v1/registry/history/{newest['id']}/restore"
     assert editor.post(restore, {"field": "runbook"}).status_code == 400
-    assert editor.post(restore, {"field": "texts.ru.message"}).status_code == 204
+    assert editor.post(restore, {"field": "texts.ru.message"}).status_code == 409
+    assert editor.post(f"{restore}?take=*", {"field": "texts.ru.message"}).status_code == 204
     assert (saved(application), editor.get(CODE).json()["owner"]) == ("Ольгино", "team")
-    editor.post(f"/api/v1/registry/history/{removal['id']}/restore")
+    editor.post(f"/api/v1/registry/history/{removal['id']}/restore?take=*")
     assert editor.get("/api/v1/error-codes/ERR-703").json()["state"] == "published"
 
 

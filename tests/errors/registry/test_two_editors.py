@@ -126,8 +126,8 @@ class Office:
             return cells_in(taken), cells_in(left)
         return {}, {}
 
-    def terms(self, editor, code, choices, *, ask=False):
-        return drafts.Terms(base=etag_of(editor.page.codes.get(code)), ask=ask, choices=choices)
+    def terms(self, editor, code, choices):
+        return drafts.Terms(base=etag_of(editor.page.codes.get(code)), choices=choices)
 
     def look(self, editor, code):
         editor.page = self.draft()
@@ -160,7 +160,7 @@ class Office:
         row, language = self.chance.choice(rows), self.chance.choice(LANGUAGES)
         row[header.index(f"message_{language}")] = text = next(self.values)
         csv.writer(written := io.StringIO()).writerows([header, *rows])
-        source = Source(written.getvalue().encode(), ask=True)
+        source = Source(written.getvalue().encode())
         taken, left = self.answering(lambda choices: import_file(editor.actor, source, choices=choices))
         return self.outcome({(row[0], language): text}, seen, taken, left)
 
@@ -173,7 +173,7 @@ class Office:
         }
         try:
             taken, _ = self.answering(
-                lambda choices: undo(editor.actor, code, terms=self.terms(editor, code, choices, ask=True))
+                lambda choices: undo(editor.actor, code, terms=self.terms(editor, code, choices))
             )
         except NotFound:
             return None

@@ -14,11 +14,12 @@ from errors.registry.checks import Finding
 from errors.registry.diffs import Change
 from errors.registry.files.encodings import ENCODINGS
 from errors.registry.files.exporting import KINDS, export
-from errors.registry.files.importing import MAX_FILE_BYTES, import_file, preview_import
+from errors.registry.files.importing import MAX_FILE_BYTES, Import, import_file, preview_import
 from errors.registry.files.offline import check_file
 from errors.registry.files.upload import Source
+from errors.registry.history import undoes_a_colleague
 from errors.registry.languages import language_tag
-from errors.registry.merging import Choices
+from errors.registry.merging import Choices, names_in
 from errors.registry.rollback import restore
 from errors.registry.starters import STARTERS, starter_file
 
@@ -31,14 +32,6 @@ class Command(BaseCommand):
         actions = parser.add_subparsers(dest="action", required=True)
         load = actions.add_parser("import", help="bring a file into the draft")
         load.add_argument("--dry-run", action="store_true", help="show the changes and make none")
-        for name, effect in (("take", "the file wins these conflicts"), ("leave", "the draft keeps these")):
-            load.add_argument(
-                f"--{name}",
-                action="append",
-                default=[],
-                metavar="CODE",
-                help=f"{effect}; an id, a code or '*'",
-            )
         check = actions.add_parser("check", help="check the draft, as it is or with a file imported")
         check.add_argument("--strict", action="store_true", help="fail on warnings too")
         check.add_argument(
@@ -52,6 +45,8 @@ class Command(BaseCommand):
             action.add_argument("--starter", choices=STARTERS, help="use a starter registry as the file")
             action.add_argument("--replace", action="store_true", help="the draft becomes exactly the file")
             action.add_argument("--encoding", choices=ENCODINGS, default="utf-8")
+            for name, effect in (("--take", "the file wins these"), ("--leave", "the draft keeps these")):
+                action.add_argument(name, action="append", default=[], help=f"{effect}: ids, codes or '*'")
         write = actions.add_parser("export", help="print the registry, or a file generated from it")
         write.add_argument("--as", dest="kind", choices=KINDS, default="json")
         write.add_argument("--release", default="", help="a version, live or draft")
@@ -76,14 +71,8 @@ class Command(BaseCommand):
         source = _source(options)
         if source is None:
             raise Invalid("Name a file or a --starter.")
-        choices = Choices(frozenset(options["take"]), frozenset(options["leave"]))
-        result = preview_import(actor, source, choices=choices)
-        for each in result.proposals:
-            if choices.answer(each) is None:
-                self.stdout.write(
-                    f"conflict {each.id} in {each.subject} {each.field}\n"
-                    f"  draft: {each.before!r}\n  file: {each.after!r}\n  Answer with --take or --leave."
-                )
+        choices = _choices(options)
+        result = self._preview(actor, source, choices)
         if not options["dry_run"]:
             result = import_file(actor, source, choices=choices)
         self._report(result.changes, result.plan.findings, result.notes)
@@ -91,10 +80,11 @@ class Command(BaseCommand):
             self.stdout.write("Nothing was saved." if options["dry_run"] else "Saved to the draft.")
 
     def _check(self, actor: Actor, options: dict[str, Any]) -> None:
-        source = _source(options)
-        result = preview_import(actor, source) if source else None
+        source, choices = _source(options), _choices(options)
+        result = self._preview(actor, source, choices) if source else None
         plan = result.plan if result else publishing.Plan.of(actor.application)
         self._report(plan.changes, plan.findings, result.notes if result else [])
+        choices.settled(result.proposals if result else [])
         _judge(plan.findings, strict=options["strict"])
         if plan.changes:
             self.stdout.write(f"Ready to publish as {plan.version}.")
@@ -125,6 +115,20 @@ class Command(BaseCommand):
             f"Published {release}." if release else "Nothing has changed, so no release was made."
         )
 
+    def _preview(self, actor: Actor, source: Source, choices: Choices) -> Import:
+        """Prints the conflicts that have no answer, and whose unpublished values go."""
+        result = preview_import(actor, source, choices=choices)
+        for each in result.proposals:
+            place, authors = f"{each.subject} {each.field}".strip(), ", ".join(each.authors)
+            if choices.answer(each) is None:
+                self.stdout.write(
+                    f"conflict {each.id} in {place}\n"
+                    f"  draft: {each.before!r}\n  file: {each.after!r}\n  Answer with --take or --leave."
+                )
+            elif choices.answer(each) and undoes_a_colleague(actor, each):
+                self.stdout.write(f"note: This replaces unpublished work of {authors} in {place}.")
+        return result
+
     def _report(self, changes: list[Change], findings: list[Finding], notes: list[str]) -> None:
         for change in changes:
             self.stdout.write(f"{change.kind} {change.subject}")
@@ -146,6 +150,10 @@ class Command(BaseCommand):
 def _judge(findings: list[Finding], *, strict: bool) -> None:
     if any(strict or finding.blocking for finding in findings):
         raise CommandError("The registry did not pass its checks.")
+
+
+def _choices(options: dict[str, Any]) -> Choices:
+    return Choices(names_in(options["take"]), names_in(options["leave"]))
 
 
 def _source(options: dict[str, Any]) -> Source | None:
