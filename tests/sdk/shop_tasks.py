@@ -54,7 +54,9 @@ def create_app(broker, backend, database, folder, errata):  # noqa: C901
         if (folder / "bug").exists():
             (folder / f"{entry}.new").write_text(str(os.getpid()))
             (folder / f"{entry}.new").rename(folder / f"{entry}.pid")
-            time.sleep(120)
+            while not (folder / f"{entry}.fail").exists():
+                time.sleep(0.02)
+            raise KeyError(entry)
 
     @task()
     def note(*entries):

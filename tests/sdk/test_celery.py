@@ -185,6 +185,17 @@ def test_a_killed_task_that_the_broker_brings_back_is_no_failure(shop, applicati
     eventually(lambda: any(each.get("idempotency_key") == result.id for each in shop.portal.successes))
 
 
+def test_a_redelivered_task_that_fails_may_have_run_before(shop, application):
+    shop.hang_acked_late.delay("twice")
+    os.kill(shop.hanging("twice"), signal.SIGKILL)
+    shop.hanging("twice")
+    (shop.folder / "twice.fail").touch()
+
+    [log] = shop.logs(application)
+
+    assert (log.exception_class, operation_of(log).state) == ("KeyError", "in_doubt")
+
+
 def test_a_task_that_wrote_on_an_earlier_try_or_started_another_is_in_doubt(shop, application):
     shop.write_then_retry.delay("a")
     shop.start_then_fail.apply_async(["b"], headers={"x-correlation-id": "tap-2", "errata-user": "usr_2"})

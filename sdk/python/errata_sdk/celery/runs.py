@@ -44,13 +44,14 @@ class Run:
     def key(self) -> str:
         return text_header(vars(self.request), KEY_HEADER) or str(self.request.id)
 
+    @property
+    def may_have_run(self) -> bool:
+        """An earlier try may have done work, or the broker has already given this message to a worker."""
+        return bool(self.request.delivery_info.get("redelivered")) or APPLIED in vars(self.request)
+
     def applied(self, error: BaseException | None) -> Applied | None:
-        request = self.request
-        # With a late acknowledgement, a message comes again when its worker has died.
-        may_have_run = self.task.acks_late and request.delivery_info.get("redelivered")
-        seen = self.work.applied(may_still_commit=False)
-        is_unsure = may_have_run or vars(request).get(APPLIED) == "maybe" or _was_cut_short(error)
-        return "maybe" if is_unsure and seen != "yes" else seen
+        seen = self.work.applied()
+        return "maybe" if seen != "yes" and (self.may_have_run or _was_cut_short(error)) else seen
 
     def fail(self, error: BaseException) -> None:
         if not self.is_reported:
@@ -64,10 +65,11 @@ class Run:
         errata = self.reports.errata
         if self.context.replay:
             self.reports.result(self._message(), "succeeded")
-        else:
-            # A broker may deliver a task twice. The run that succeeds then closes the one that failed.
+            return
+        errata.count(METHOD, self.task.name)
+        if self.may_have_run:
+            # That run may have been reported, and this closes its operation.
             errata.report_success(self._as_request())
-            errata.count(METHOD, self.task.name)
 
     def leave(self) -> None:
         current.reset(self._tokens[0])
