@@ -438,8 +438,10 @@ def test_the_file_of_running_tasks_stays_small_and_survives_a_torn_entry(tmp_pat
     for _ in range(500):
         running.remove(running.add(message("done")))
     running.add(message("last")._replace(headers={"x-death": [date(2027, 1, 4)]}))
+    running.add(message("torn"))
     [path] = tmp_path.iterdir()
-    path.write_bytes(path.read_bytes() + path.read_bytes()[:100])
+    content = path.read_bytes()
+    path.write_bytes(content[: content.rindex(b"torn") + 100].ljust(len(content), b"\0"))
     assert path.stat().st_size < 1_100_000
     assert list(RunningTasks(tmp_path).of_dead_workers()) == []
 

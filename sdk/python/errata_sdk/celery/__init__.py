@@ -37,5 +37,7 @@ def install(app: Any, errata: Errata | None = None) -> None:
         (signals.worker_shutdown, supervisor.stop),
     ]
     for signal, receiver in receivers:
+        # Otherwise Celery looks for a signal's receivers anew for each task.
+        signal.use_caching = True
         # Without an id, Celery takes two applications' receivers for one.
         signal.connect(receiver, weak=False, dispatch_uid=f"errata {id(app)} {receiver.__qualname__}")

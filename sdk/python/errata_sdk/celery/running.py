@@ -11,6 +11,7 @@ import struct
 import threading
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ class RunningTasks:
         self._folder = folder
         self._lock = threading.Lock()
         self._file: LockedFile | None = None
-        self._numbers = count()
+        self._numbers = count(1)
         self._entries: dict[int, bytes] = {}
         self._stale_bytes = 0
 
@@ -71,6 +72,9 @@ class RunningTasks:
         # A peer may take a new file for an abandoned one before it is locked.
         while not (file := LockedFile.take(self._folder / f"{uuid.uuid4().hex}.running", create=True)):
             pass
+        # Writing into room that the file already has costs much less than growing it.
+        with suppress(AttributeError, OSError):
+            os.posix_fallocate(file.descriptor, 0, _MAX_STALE_BYTES)
         old, self._file, self._stale_bytes = self._file, file, 0
         try:
             self._write(b"".join(self._entries.values()))
@@ -100,6 +104,10 @@ def _unfinished(content: bytes) -> Iterator[Message]:
     entries, end = {}, 0
     while (start := end + _HEAD.size) <= len(content):
         number, size = _HEAD.unpack_from(content, end)
-        if (end := start + size) <= len(content):
-            entries[number] = content[start:end]
-    return (Message(*marshal.loads(entry)) for entry in entries.values() if entry)
+        if not number:
+            break
+        entries[number] = content[start : (end := start + size)]
+    for entry in filter(None, entries.values()):
+        # A worker that was killed as it wrote this had not acknowledged the task.
+        with suppress(EOFError, TypeError, ValueError):
+            yield Message(*marshal.loads(entry))
