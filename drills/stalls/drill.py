@@ -55,9 +55,9 @@ def _largest(portal: Instance, client: httpx.Client, shape: Shape, scale: float)
         for share in [scale / 10] * (attempt == 0) + [*least]:
             body = shape.body(share)
             before = _reading_cpu(portal)
-            answer = client.post(shape.path, content=body)
+            answer = client.post(shape.path, content=body, headers={"Content-Type": shape.content_type})
             used = sum(seconds - before.get(pid, 0) for pid, seconds in _reading_cpu(portal).items())
-            if answer.status_code != 200 or answer.json().get("quarantined", 0) != shape.refused(share):
+            if answer.status_code != 200 or _quarantined(answer) != shape.refused(share):
                 return Check(promise, False, f"{answer.status_code} {answer.text[:200]}")
             least[share], sizes[share] = min(least[share], used), len(body)
         small, large = least.values()
@@ -67,6 +67,13 @@ def _largest(portal: Instance, client: httpx.Client, shape: Shape, scale: float)
     return Check(
         promise, 0 < large <= MAX_CPU_RATIO * small, f"{observed}, {large / (small or math.nan):.1f} times"
     )
+
+
+def _quarantined(answer: httpx.Response) -> int:
+    """For OTLP, 1 stands for any number."""
+    if answer.url.path.startswith("/v1/"):
+        return answer.content.count(b"Quarantined.")
+    return int(answer.json().get("quarantined", 0))
 
 
 def _reading_cpu(portal: Instance) -> dict[int, float]:

@@ -6,8 +6,10 @@ import json
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from uuid import uuid4
+
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 
 MB = 1024 * 1024
 MAX_PAYLOAD, MAX_REQUEST, MAX_RECORDS, MAX_NESTING = 10 * MB, 32 * MB, 200_000, 200
@@ -27,6 +29,7 @@ class Shape:
     path: str = LOGS
     # How many of its records are bad on purpose.
     refused: Callable[[float], int] = lambda share: 0
+    content_type: str = "application/json"
 
 
 def _repeated(unit: str, size: float, separator: str = "") -> str:
@@ -124,6 +127,50 @@ def _sentry_event(share: float) -> bytes:
     return f'{{}}\n{{"type":"event"}}\n{{"event_id":"{uuid4().hex}",{event}}}'.encode()
 
 
+def _line(name: str, unit: str, member: str, separator: str = "", *, limit: int = MAX_REQUEST) -> Shape:
+    """An error as a logger writes it. `member` has `*` where the units go."""
+
+    def body(share: float) -> bytes:
+        filled = member.replace("*", _repeated(unit, share * limit, separator))
+        return f'{{"level":50,"name":"heavy","token":"{SECRET}",{filled}}}'.encode()
+
+    return Shape(name, body)
+
+
+def _shipped_lines(share: float) -> bytes:
+    """One in ten is an error."""
+    line = r'{"stream":"stdout","log":"{\"level\":%d,\"name\":\"heavy\",\"msg\":\"order %d\"}"}'
+    numbers = islice(_NUMBERS, int(share * MAX_RECORDS))
+    return "\n".join(line % (30 if number % 10 else 50, number) for number in numbers).encode()
+
+
+def _otlp_records(share: float) -> bytes:
+    request = ExportLogsServiceRequest()
+    records = request.resource_logs.add().scope_logs.add().log_records
+    for number in islice(_NUMBERS, int(share * MAX_RECORDS)):
+        records.add(severity_number=17, body={"string_value": f"order {number} failed"})
+    return bytes(request.SerializeToString())
+
+
+def _otlp_span(name: str, unit: str, members: str) -> Shape:
+    """`members` has `*` where the units go."""
+
+    def body(share: float) -> bytes:
+        span = members.replace("*", _repeated(unit, share * MAX_REQUEST, ","))
+        return f'{{"resourceSpans":[{{"scopeSpans":[{{"spans":[{{{span}}}]}}]}}]}}'.encode()
+
+    return Shape(name, body, "/v1/traces")
+
+
+def _attribute(name: str, value: str) -> str:
+    return json.dumps({"key": name, "value": {"stringValue": value}})
+
+
+def _exception(trace: str) -> str:
+    attributes = f"{_attribute('exception.type', 'E')},{_attribute('exception.stacktrace', trace)}"
+    return f'{{"name":"exception","attributes":[{attributes}]}}'
+
+
 _PART = '--b\r\nContent-Disposition: form-data; name="{}"\r\n\r\n{}\r\n'
 _DEEP = MAX_NESTING - 10
 TEXT = _payload(
@@ -174,6 +221,27 @@ SHAPES = [
     ),
     _field("Many unknown fields", '"unknown_field_#":"value #"', "*", ","),
     Shape("A Sentry event with many frames", _sentry_event, "/api/1/envelope/"),
+    _line("A logger's trace", r"\n    at step# (/app/m#.js:7:1)", '"err":{"stack":"TypeError: x*"}'),
+    _line(
+        "A logger's list of frames",
+        '{"filename":"app/m#.py","lineno":7,"name":"run"}',
+        '"exception":[{"exc_type":"E","frames":[*]}]',
+        ",",
+    ),
+    _line("A logger's message template", "order {Id} # ", '"Id":3,"@mt":"*"'),
+    _line("A logger's headers", '"x-header-#":"value #"', '"req":{"headers":{*}}', ",", limit=MAX_HEAD),
+    Shape("The most shipped lines", _shipped_lines),
+    _otlp_span(
+        "An OTLP span with many attributes",
+        _attribute("order.#", "value #"),
+        f'"attributes":[*],"events":[{_exception("")}]',
+    ),
+    _otlp_span(
+        "An OTLP span with many exceptions",
+        _exception("TypeError: order #" + "\n    at step (/app/orders.js:7:1)" * 20),
+        '"events":[*]',
+    ),
+    Shape("The most OTLP records", _otlp_records, "/v1/logs", content_type="application/x-protobuf"),
     Shape("The most records", _records),
     Shape("The most bad records", _bad_records, refused=_bad_count),
 ]
