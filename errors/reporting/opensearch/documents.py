@@ -1,10 +1,13 @@
 """A log as a document, named by the Elastic Common Schema. What that has no name for is under `errata`."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from errors.base.core.text import clean
+from errors.base.jsontext import MalformedJson, members, text
+from errors.logs.levels import ERROR, level_named
 from errors.logs.models import ErrorLog
 
 # Of one field. A hosted cluster may refuse a request over 10 MB.
@@ -29,12 +32,18 @@ def _body(subject: Subject) -> str:
         return ""
 
 
+def _level(subject: Subject) -> str:
+    with suppress(MalformedJson):
+        return level_named(text(members(subject.log.extra.encode()).get("level", b"null"))) or ERROR
+    return ERROR
+
+
 # Each field's type in the index, and its value.
 FIELDS: dict[str, tuple[str, Callable[[Subject], Any]]] = {
     "@timestamp": ("date", _column("timestamp")),
     "message": ("text", _column("message")),
     "ecs.version": ("keyword", lambda _: "8.11.0"),
-    "log.level": ("keyword", lambda _: "error"),
+    "log.level": ("keyword", _level),
     "event.id": ("keyword", _column("event_id")),
     "event.created": ("date", _column("received_at")),
     "error.id": ("keyword", lambda subject: str(subject.log.id)),
