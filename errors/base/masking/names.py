@@ -107,6 +107,9 @@ class Names:
         if at_end_only or not (words := _words(name)):
             return False
         last = squash(words[-1])
+        # OpenTelemetry flattens {"passport": {"number": 1}} to `passport.number`.
+        if self.extra and last not in _DESCRIBING and any(map(self._is_extra, name.split(".")[:-1])):
+            return True
         if _anywhere(squashed):
             return last not in _DESCRIBING
         return squashed in WHOLE_NAMES + SESSION_NAMES or (last in LAST_WORDS and squashed.endswith(last))

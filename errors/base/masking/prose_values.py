@@ -43,6 +43,10 @@ _NOT_VALUES = frozenset(
     "null none nil undefined true false str string bytes int optional required missing expired invalid "
     "empty not rejected must should cannot должен".encode().split()
 )
+# A type between a name and its value, as in `password: str = "x"`.
+_annotation = probe(
+    rb"""(?:Optional\[\w++\]|(?:Secret)?[sS]tr(?:ing)?\??|bytes)(?: \| None)? = (?=\w*+\(?["'`])"""
+)
 _variable = probe(rb"\$(\w++)")
 _declared_variables = re.compile(rb"\$(\w++)\s*+:").findall
 _variable_type = probe(rb"\[?[A-Z]\w*+[!\]]*+\s*+(?:(=)\s*+|(?=[,)$]))")
@@ -68,6 +72,8 @@ class Values:
         start = (_blank if in_mapping else _spaces)(text, assignment.end())
         if text.endswith(b"$", 0, assignment.start()) and (declared := _variable_type(text, start)):
             return self.in_quotes(declared.end()) if declared[1] else None
+        if annotation := _annotation(text, start):
+            start = annotation.end()
         if span := self.in_quotes(start, multiline=in_mapping):
             closes_a_prompt = not in_mapping and text[span[0] : span[0] + 2].rstrip() in (b")", b",")
             self.budget.spend((span[1] - start) // 50)

@@ -81,6 +81,7 @@ _VENDOR_KEY = (
     r"|glpat-[\w-]{20}|xox[abprs]-[\w-]{10}|AKIA[A-Z0-9]{16}|AIza[\w-]{35}|whsec_\w{16}"
     r"|(?:bot)?\d{8,10}:AA[\w-]{33}"
 )
+_WEBHOOK = rb"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/"
 
 SHAPES = (
     Shape(
@@ -116,6 +117,11 @@ SHAPES = (
             rb"curl [^\n]*?(?:-u|--user) ",
             rb"""curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[^\s:]{0,100}+:([^\s"']++)""",
         ),
+    ),
+    # An SDK's breadcrumbs list each address that the service called.
+    Shape(
+        r"hooks\.slack\.com|discord(?:app)?\.com",
+        _matching(_WEBHOOK, _WEBHOOK + rb"(?:\w{1,30}+/){1,3}+([\w-]{16,}+)"),
     ),
     Shape(
         _VENDOR_KEY, _matching(_VENDOR_KEY.encode(), rb"(?<![A-Za-z0-9])(?:%s)[\w-]*+" % _VENDOR_KEY.encode())

@@ -348,3 +348,26 @@ def test_javas_frames_are_known_by_their_package(application):
     ingest(application, [json.dumps(event).encode()], kind=SERVER_EVENT)
 
     assert ErrorLog.objects.get().group.frame == "com.shop.Cart in total"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'password: str = "SECRET"',
+        'api_token: SecretStr | None = SecretStr("SECRET")',
+        "const apiKey: string = 'SECRET';",
+        "https://hooks.slack.com/services/T0000000/B0000000/SECRET",
+        "https://discord.com/api/webhooks/1234567890123456789/SECRET",
+    ],
+)
+def test_source_code_and_breadcrumbs_show_no_secret(api, text):
+    spelled = text.replace("SECRET", "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd")
+    for event in (
+        {"stacktrace": {"frames": [{"filename": "a.py", "context_line": spelled}]}},
+        {"message": "failed", "breadcrumbs": [{"data": {"url": spelled}}]},
+    ):
+        api("ingest").generic("POST", "/api/1/store/", json.dumps(event), "application/json")
+
+        log = ErrorLog.objects.latest("id")
+        assert json.dumps(text.replace("SECRET", "[masked]")) in log.extra
+        assert "Rk7m" not in log.stack_trace
