@@ -5,26 +5,20 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from errors.logs.traces.raised import split_heading
+
 PYTHON_HEAD = "Traceback (most recent call last):"
 LED_TO = "\n\nThat led to:\n\n"
 
 # Numbers stay as they were spelled.
 decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).raw_decode
 
-_python_ending = re.compile(r"^(?:  \| )?([^\W\d][\w.<>]*+)(?:: (.*)|:?$)", re.MULTILINE).search
-_CLASS = r"""(?:Exception\ in\ thread\ "[^"\n]*+"\ |Unhandled\ exception\.\ |Uncaught\ )?
-    ((?:[A-Za-z_][\w$]*+[.\\])*+[A-Z][\w$]*+)"""
-# Node and .NET may put a code after the class.
-_MESSAGE = r"(?:\ [\[(]\w++[\])])?(?::\ ?(.*+)|\r?$)"
-_first_line = re.compile(
-    rf"\s*+{_CLASS}(?:(?<=Error)|(?<=Exception)){_MESSAGE}", re.VERBOSE | re.MULTILINE
-).match
-_before_frames = re.compile(
-    rf"^{_CLASS}{_MESSAGE}\n(?:[ \t]++at\ |Stack\ trace:)", re.VERBOSE | re.MULTILINE
-).search
+_python_headings = re.compile(r"^(?:  \| )?([^\W\d].*+)", re.MULTILINE).finditer
+_before_frames = re.compile(r"^(.*+)\n(?:[ \t]++at |Stack trace:)", re.MULTILINE).search
+_is_capitalised = re.compile(r"(?:[^.\\]*+[.\\])*+[A-Z]").match
 
 # What Monolog, structlog, Log4j, Logback and zerolog call the parts of an exception and of a frame.
-_CLASS_NAMES = ("class", "className", "exc_type", "name")
+_CLASS_NAMES = ("class", "className", "exc_type", "exceptionType", "name")
 _MESSAGE_NAMES = ("message", "exc_value")
 _CAUSE_NAMES = ("previous", "cause")
 _INNERMOST_FIRST = ("trace", "extendedStackTrace", "stepArray")
@@ -35,13 +29,25 @@ _FUNCTION_NAMES = ("method", "methodName", "func", "name")
 
 
 def exception_in(trace: str) -> tuple[str, str]:
-    """The class of the exception that was raised last, and the first line of its message."""
+    """The class of the exception that was raised last, and the first line of its message.
+
+    Unlike `read_trace` it reads no frames, which would cost more than all the rest of a line.
+    """
+    return next((found for found in _headings(trace) if found[0]), ("", ""))
+
+
+def _headings(trace: str) -> Iterator[tuple[str, str]]:
     if (start := trace.rfind(f"\n{PYTHON_HEAD}") + 1 or trace.find(PYTHON_HEAD)) >= 0:
-        found = _python_ending(trace, start + len(PYTHON_HEAD))
-    else:
-        # Go's traces begin with a function, whose name may look like a class.
-        found = None if ".go:" in trace else _first_line(trace) or _before_frames(trace)
-    return (found[1], (found[2] or "").strip()) if found else ("", "")
+        yield from (split_heading(line[1]) for line in _python_headings(trace, start + len(PYTHON_HEAD)))
+    # Go's traces begin with a function, whose name may look like a class.
+    elif ".go:" not in trace:
+        # PHP prints the causes first.
+        last = trace.rpartition("\nNext ")[2] if "\nStack trace:" in trace else trace
+        first = split_heading(last.lstrip().partition("\n")[0])
+        if first[0].endswith(("Error", "Exception")):
+            yield first
+        if (line := _before_frames(last)) and _is_capitalised((found := split_heading(line[1]))[0]):
+            yield found
 
 
 def trace_of(raw: bytes) -> str:

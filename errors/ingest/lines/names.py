@@ -10,22 +10,23 @@ Members = dict[str, bytes]
 # `name+msg` counts only beside `msg`: to Pino and Bunyan it is the service, and to Python the module.
 NAMES = {
     "level": """level_name levelname level log.level @l Level LogLevel severity log_level lvl
-        record.level.name""",
+        record.level.name _level_name""",
     "timestamp": """@timestamp @t Timestamp time ts datetime asctime timeMillis instant.epochSecond
         record.time.timestamp""",
     "service_name": """service.name service serviceName dd.service app_name application Application
-        Properties.Application record.extra.service name+msg""",
+        Properties.Application record.extra.service _service_name name+msg""",
     "message": "msg @m Message RenderedMessage formattedMessage record.message event short_message",
     "message_template": """@mt MessageTemplate State.{OriginalFormat} {OriginalFormat} message_template.text
         msg_template""",
     "exception_class": """exception.type error.type err.type error.kind err.name error.name exc_type
         exception.exception_class context.exception.class thrown.name throwable.className
-        record.exception.type""",
+        record.exception.type exception.Type exception.exceptionType _error_type""",
     "exception_message": """exception.message error.message err.message exception.exception_message
-        context.exception.message thrown.message throwable.message record.exception.value error err""",
+        context.exception.message thrown.message throwable.message record.exception.value exception.Message
+        _error_message error err""",
     "stack_trace": """exception.stacktrace error.stack_trace err.stack error.stack @x Exception exc_info
-        exception context.exception thrown.extendedStackTrace thrown throwable errorVerbose stacktrace
-        stackTrace stack traceback text+record.exception.type""",
+        exception.StackTrace exception context.exception thrown.extendedStackTrace thrown throwable
+        errorVerbose _error_stack_trace stacktrace stackTrace stack traceback text+record.exception.type""",
     "error_code": "error_code",
     "correlation_id": "correlation_id correlationId CorrelationId",
     "trace_id": "trace_id trace.id traceId TraceId @tr otelTraceID dd.trace_id",
@@ -36,7 +37,10 @@ NAMES = {
     "method": "http.request.method http.method req.method RequestMethod",
     "endpoint": "url.path http.target req.url RequestPath",
     "route": "http.route",
+    "headers": "req.headers request.headers http.request.headers",
 }
+# OpenTelemetry makes each of a request's headers an attribute of its own.
+HEADER_PREFIX = "http.request.header."
 # The objects in which loggers put what the application passes to them, and the fields that are sought there.
 CONTEXTS = "context extra record.extra mdc contextMap Properties State labels fields metadata"
 IN_CONTEXTS = ("error_code", "correlation_id", "trace_id", "user_id")

@@ -5,10 +5,17 @@ from collections.abc import Callable
 from itertools import islice
 
 from errors.base.core.times import parse_time
-from errors.base.jsontext import members, text
+from errors.base.jsontext import leaves, members, text
 from errors.ingest.intake import Ignored
 from errors.ingest.lines.exceptions import PYTHON_HEAD, exception_in, trace_of
-from errors.ingest.lines.names import CHANNEL, INFO_BY_DEFAULT, TOP_NAMES, Members, named_values
+from errors.ingest.lines.names import (
+    CHANNEL,
+    HEADER_PREFIX,
+    INFO_BY_DEFAULT,
+    TOP_NAMES,
+    Members,
+    named_values,
+)
 from errors.ingest.lines.services import container_service
 from errors.ingest.lines.wrappers import WRAPPER_NAMES, Line, has, unwrapped
 from errors.ingest.models import IgnoreReason
@@ -38,6 +45,7 @@ def failure_in_line(line: Line) -> Members:
     """What the line has under Errata's own names stays. Long texts are moved to them, and the rest copied."""
     top = line.members
     found, paths = _fields_of(top)
+    found.pop("headers", None)
     level = found.pop("level", "") or _implied_level(top)
     if not (has(top, "service_name") or "service_name" in found):
         found["service_name"] = container_service(top) or _scalar(top.get(CHANNEL, b"null"))
@@ -61,7 +69,10 @@ def failure_in_line(line: Line) -> Members:
     if b".go:" in top.get("caller", b""):
         found["source_line"], top = text(top["caller"]), _without(top, "caller")
     _keep_shippers_time(line, top, found)
-    return _with_fields(top, found)
+    headers: Members = {}
+    if not (_has_payload(top) or b"headers" in top.get("request_context", b"")):
+        top, headers = _headers_taken(top, paths.get("headers"))
+    return _with_fields(top, found, headers)
 
 
 def _fields_of(top: Members) -> tuple[dict[str, str], dict[str, tuple[str, bytes]]]:
@@ -84,7 +95,8 @@ def _has_payload(top: Members) -> bool:
 
 
 def _is_never_ignored(top: Members, found: dict[str, str]) -> bool:
-    is_named = "error_code" in found or "exception_class" in found
+    # An SDK reports a caught failure only at the levels that its service has asked for.
+    is_named = "error_code" in found or "exception_class" in found or top.get("stage") == b'"caught"'
     return is_named or has(top, "error_code", "exception_class", "request_context") or _has_payload(top)
 
 
@@ -111,6 +123,7 @@ _READERS: dict[str, Callable[[bytes], str]] = {
     "level": lambda raw: level_named(_scalar(raw)),
     "timestamp": _time,
     "stack_trace": _trace,
+    "headers": lambda raw: text(raw) if raw.startswith(b"{") else "",
     "http_status": lambda raw: str(status_in(raw) or ""),
 }
 
@@ -198,9 +211,24 @@ def _keep_shippers_time(line: Line, top: Members, found: dict[str, str]) -> None
             found["shipped_at"] = text(line.shipped_at)
 
 
-def _with_fields(top: Members, found: dict[str, str]) -> Members:
+def _headers_taken(top: Members, listed: tuple[str, bytes] | None) -> tuple[Members, Members]:
+    """As the request's headers they are shown only if known to be harmless, and not as any other member."""
+    given = {name.removeprefix(HEADER_PREFIX): top[name] for name in top if name.startswith(HEADER_PREFIX)}
+    if given:
+        top = {name: raw for name, raw in top.items() if not name.startswith(HEADER_PREFIX)}
+        # Older instrumentations write `content_type`.
+        given = {name.replace("_", "-"): raw for name, raw in given.items()}
+    if listed:
+        top, given = _without(top, listed[0]), given | members(listed[1])
+    return top, {name: json_string(", ".join(each for _, each in leaves(raw))) for name, raw in given.items()}
+
+
+def _with_fields(top: Members, found: dict[str, str], headers: Members) -> Members:
     fields = {name: json_string(value) for name, value in found.items() if value or name == "message"}
-    if context := {name: fields.pop(name) for name in sorted(CONTEXT_FIELDS.intersection(fields))}:
+    context = {name: fields.pop(name) for name in sorted(CONTEXT_FIELDS.intersection(fields))}
+    if headers:
+        context["headers"] = json_object(headers)
+    if context:
         given = object_members(top.get("request_context"), "request_context")
         fields["request_context"] = json_object(context | {n: given[n] for n in given if has(given, n)})
     return top | fields

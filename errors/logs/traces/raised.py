@@ -41,6 +41,11 @@ class Raised:
         return other
 
     def class_and_message(self) -> tuple[str, str]:
-        first = self.heading[0][:MAX_LINE_LENGTH].strip() if self.heading else ""
-        found = _HEADING.match(first)
-        return (found[1], first[found.end() :]) if found else ("", first)
+        return split_heading(self.heading[0][:MAX_LINE_LENGTH] if self.heading else "")
+
+
+def split_heading(line: str) -> tuple[str, str]:
+    """The class, if the line begins with one, and the message."""
+    line = line.strip()
+    found = _HEADING.match(line[:MAX_LINE_LENGTH])
+    return (found[1], line[found.end() :]) if found else ("", line)

@@ -8,6 +8,7 @@ from errors.ingest.lines.wrappers import shipped_line
 from errors.ingest.records import record_from, record_members
 from errors.ingest.rows import log_row
 from errors.ingest.writing import LogRow, write_logs
+from errors.logs.levels import BELOW_ERROR, level_named
 
 
 def read_otlp_line(raw: bytes, arrival: Arrival) -> LogRow:
@@ -23,7 +24,9 @@ def read_otlp_line(raw: bytes, arrival: Arrival) -> LogRow:
         name, message = fields.get("exception_class", ""), said.partition("\n")[0].strip()
     if name:
         fields["exception_class"] = name
-        if (trace_id := fields.get("trace_id")) and not fields.get("event_id"):
+        # A warning alerts nobody, so it must not stand for the error that follows it.
+        is_error = level_named(record.claims.get("level", "")) not in BELOW_ERROR
+        if is_error and (trace_id := fields.get("trace_id")) and not fields.get("event_id"):
             fields["event_id"] = arrival.rules.digest(
                 "exception", trace_id, name.rpartition(".")[2], message
             ).hex()

@@ -11,15 +11,19 @@ from django.db import transaction
 from errors.ingest.batches import ingest
 from errors.ingest.ignored import recently_ignored
 from errors.ingest.kinds import SERVER_LOG
+from errors.ingest.lines.exceptions import exception_in
 from errors.ingest.lines.names import TOP_NAMES
 from errors.ingest.models import IgnoredCount, QuarantinedRecord
 from errors.ingest.retention import expire
 from errors.ingest.sources.files.reading import FILE_RECORD
 from errors.logs.grouping import stored_bug
 from errors.logs.models import ErrorLog
+from errors.logs.traces.reading import read_trace
 from tests.support.logs import add_log, add_logs
 
 LOGGERS = Path(__file__).with_name("loggers")
+PRINTED = Path(__file__).parents[2] / "logs/corpus/printed"
+SECRET = "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd"
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 HAPPENED = datetime(2027, 1, 1, 10, tzinfo=UTC)
 RECEIVED = max(datetime(2027, 1, 5, tzinfo=UTC), datetime.now(UTC))
@@ -142,6 +146,19 @@ PYTHON_TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in f\
         ),
         (ECS | {"levelname": "ERROR", "level": 40, "name": "billing.cards"}, {"service_name": ""}),
         (ECS | {"level": "ERROR+2", "stack": "blue", "exc_info": True}, {"stack_trace": ""}),
+        ({"short_message": "up", "timestamp": 1798797600, "level": 6, "_level_name": "INFO"}, None),
+        (
+            {"short_message": "failed", "timestamp": 1798797600, "level": 3, "_level_name": "ERROR"}
+            | {"_service_name": "pay", "_error_type": "java.sql.SQLException"}
+            | {"_error_stack_trace": "at a.B.c(B.java:1)"},
+            JAVA,
+        ),
+        (
+            ECS | {"level": "Error", "exception": {"Type": "System.Exception", "StackTrace": " at A.B()"}},
+            {"exception_class": "System.Exception", "stack_trace": " at A.B()"},
+        ),
+        (ECS | {"level": "warning", "stage": "caught"}, {"message": "failed"}),
+        (ECS | {"level": "warning", "stage": "checkout"}, None),
         (ECS | {"level": 40}, {"message": "failed"}),
         (ECS | {"level": "audit"}, {"message": "failed"}),
         (ECS | {"level": "info", "context": {"error_code": "702"}}, {"error_code": "ERR-702"}),
@@ -170,6 +187,28 @@ def test_a_template_and_a_level_are_kept_under_our_names_and_a_trace_only_once(a
     extra = json.loads(log.extra)
     assert (extra["level"], extra["message_template"], extra["err"]) == ("warning", "no {Password}", {})
     assert (log.message, log.stack_trace) == ("no [masked]", "Error: x y")
+
+
+@pytest.mark.parametrize("file", sorted(PRINTED.glob("[dp]*.txt")), ids=lambda file: file.stem)
+def test_a_lines_class_is_the_one_that_its_whole_trace_gives(file):
+    trace = file.read_text()
+
+    assert exception_in(trace)[0] == read_trace(trace).class_and_message()[0] != ""
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"req": {"headers": {"x-partner-sig": SECRET, "cookie": f"a={SECRET}", "x-correlation-id": "c1"}}},
+        {"http.request.header.x-partner-sig": [SECRET, 1], "http.request.header.x_correlation_id": ["c1"]},
+    ],
+)
+def test_a_loggers_header_is_shown_only_if_it_is_known_to_be_harmless(application, members):
+    log = every_way(application, json.dumps(ECS | {"level": "error"} | members))
+
+    assert json.loads(log.headers) == {"x-partner-sig": "[masked]", "x-correlation-id": "c1"}
+    assert log.correlation_id == "c1"
+    assert SECRET not in str(vars(log))
 
 
 def test_a_duration_is_no_time_so_equal_failures_are_all_counted(application):

@@ -187,6 +187,28 @@ def test_only_the_same_exception_in_the_same_trace_is_one_failure(export):
     ]
 
 
+def test_a_warning_does_not_hide_the_error_that_follows_it(export):
+    declined = {"exception.type": "CardError", "exception.message": "declined"}
+
+    export("logs", log("trying again", 13, declined, traceId=TRACE_ID))
+    export("traces", span(declined))
+
+    assert [json.loads(each.extra)["level"] for each in ErrorLog.objects.order_by("id")] == [
+        "warning",
+        "error",
+    ]
+
+
+def test_an_applications_masked_key_covers_the_attributes_under_it(application, export):
+    application.masked_keys = ["passport"]
+    application.save()
+
+    export("logs", log("failed", more={"user.passport.number": "4510 123456", "passport.status": "expired"}))
+
+    extra = json.loads(ErrorLog.objects.get().extra)
+    assert (extra["user.passport.number"], extra["passport.status"]) == ("[masked]", "expired")
+
+
 def test_a_refused_record_is_quarantined_alone_and_can_be_resubmitted(export, media_type, actor, settings):
     settings.MAX_NESTING = 4
     deep = {"exception.type": "Deep", "order": [[[[[1]]]]]}
