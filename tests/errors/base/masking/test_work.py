@@ -56,7 +56,7 @@ class Counted:
         return found
 
     def search(self, text, start=0, end=sys.maxsize):
-        end = min(end, len(text))
+        start, end = min(start, len(text)), min(end, len(text))
         found = self._pattern.search(text, start, end)
         self._meter.bytes += (found.end() if found and isinstance(found, re.Match) else end) - start
         return found
