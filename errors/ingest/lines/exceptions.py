@@ -31,7 +31,7 @@ _FUNCTION_NAMES = ("method", "methodName", "func", "name")
 def exception_in(trace: str) -> tuple[str, str]:
     """The class of the exception that was raised last, and the first line of its message.
 
-    Unlike `read_trace` it reads no frames, which would cost more than all the rest of a line.
+    Unlike `read_trace` it reads no frames, and so takes a heading that has none.
     """
     return next((found for found in _headings(trace) if found[0]), ("", ""))
 
