@@ -88,7 +88,7 @@ def _by_frame(application_id: int, log: Mapping[str, str], route: str, template:
     name, message = log["exception_class"], log["message"]
     if not (log["stack_trace"] and (found := blame_in(log["stack_trace"], message))):
         return None
-    if found.is_wrapped or not name:
+    if (found.is_wrapped or not name) and found.root_class != log["user_id"]:
         name = found.root_class[:NAME_LENGTH] or name
     if found.is_wrapped or not message:
         message = found.root_message or message

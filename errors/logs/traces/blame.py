@@ -52,8 +52,11 @@ def blame_in(trace: str, message: str) -> Verdict | None:
     # One word may be the class that a wrapper names.
     shape = trace.replace(f": {said}", ": \0") if " " in said or said.startswith("'") else trace
     found = (_remembered if len(shape) <= MAX_CACHED_LENGTH else _verdict)(shape)
-    if found is None or "\0" not in found.source + found.root_message:
+    if found is None or "\0" not in found.label + found.source + found.root_message:
         return found
+    # The message quotes a frame.
+    if "\0" in found.label:
+        return _verdict(trace)
     source, root_message = found.source.replace("\0", said), found.root_message.replace("\0", said)
     return Verdict(found.label, source, found.is_vague, found.is_wrapped, found.root_class, root_message)
 

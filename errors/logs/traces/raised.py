@@ -15,6 +15,8 @@ _HEADING = re.compile(
     ([\w$]++(?:(?:[.\\+`]|::|\.<locals>\.)[\w$]++)*+) (?:\ \[\w+\]|\ \(\w+\))? (?:[:;]\s*|$)""",
     re.VERBOSE,
 )
+# Alerts and viewers are shown a class, so the first word of a message must not pass for one.
+_is_class = re.compile(r"(?:^|[.:\\+$])_*[A-Z][A-Z\d]*[a-z]|(?i:error|exception|timeout)$").search
 
 
 class Link(StrEnum):
@@ -41,7 +43,9 @@ class Raised:
         return other
 
     def class_and_message(self) -> tuple[str, str]:
-        return split_heading(self.heading[0][:MAX_LINE_LENGTH] if self.heading else "")
+        first = self.heading[0][:MAX_LINE_LENGTH].strip() if self.heading else ""
+        name, message = split_heading(first)
+        return (name, message) if _is_class(name) else ("", first)
 
 
 def split_heading(line: str) -> tuple[str, str]:

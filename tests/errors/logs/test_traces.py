@@ -51,10 +51,10 @@ def test_real_traces_are_read_in_any_release(application, name, frame, root):
             "java.lang.Error",
         ),
         (
-            "A: x ---> B: y\n   в Shop.Pay.<Go>d__3.MoveNext() в C:\\src\\Pay.cs:строка 9\n"
+            "Outer: x ---> Inner: y\n   в Shop.Pay.<Go>d__3.MoveNext() в C:\\src\\Pay.cs:строка 9\n"
             "   --- Конец трассировки внутреннего стека исключений ---\n   в Shop.Main.Run()",
             "Shop.Pay in Go",
-            "B",
+            "Inner",
         ),
         (
             "Error: x\n    at go (/app/a.js:1:1)\n"
@@ -126,3 +126,28 @@ def test_a_view_has_causes_in_order_and_library_frames_apart():
         (True, [False, False]),
         (False, [True, False]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("heading", "logged_class"),
+    [
+        ("usr_42: no funds", ""),
+        ("Anna: no funds", ""),
+        ("a.Refused: from anna ---> boris", "a.Refused"),
+        ("Error: declined\ncause: ivan.petrov", "Error"),
+    ],
+)
+def test_a_word_of_the_message_is_not_taken_for_the_class(application, heading, logged_class):
+    trace = f"{heading}\n    at pay (/app/pay.js:1:1)"
+
+    log = add_log(application, stack_trace=trace, exception_class=logged_class, user_id="Anna")
+
+    assert log.group.exception_class == logged_class
+
+
+def test_a_message_may_quote_a_frame(application):
+    trace = "Error: x in /app/Pay.php:3\nStack trace:\n#0 /app/Job.php(2): App\\Pay->go(1, 2)\n#1 {main}"
+
+    log = add_log(application, stack_trace=trace, message=r"Call failed: App\Pay->go(1, 2)")
+
+    assert log.group.frame == r"App\Pay->go"
