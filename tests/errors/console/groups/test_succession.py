@@ -9,8 +9,9 @@ from django.utils import timezone
 from errors.console.groups.models import FormerGroup, GroupEvent
 from errors.console.groups.tasks import follow_groups
 from errors.logs.grouping import by_message
-from errors.logs.models import ErrorLog
-from tests.support.logs import add_log, traceback
+from errors.logs.models import ErrorLog, LogGroup, Source
+from errors.logs.traces.python import LIBRARY_MARK
+from tests.support.logs import add_log, add_logs, record, traceback
 
 GROUPS = "/api/v1/groups"
 PRICE = {"message": "'price'", "stack_trace": traceback("/srv/shop/cart.py total")}
@@ -99,3 +100,36 @@ def test_a_group_whose_logs_have_expired_is_found_by_its_message(application, cl
     settle()
 
     assert alerting() == [("regressed", old)]
+
+
+def test_a_bug_that_went_on_in_an_open_group_does_not_regress(application, client):
+    old = stored_by_rule_one(application, *(PRICE | {"message": f"hold {word}"} for word in "ab"))
+    client.patch(f"{GROUPS}/{old[0]}", {"status": "resolved"})
+    LogGroup.objects.filter(pk=old[1]).update(last_seen=timezone.now())
+
+    add_log(application, **PRICE | {"message": "hold b"})
+    settle()
+
+    assert ([group["status"] for group in listed(client).values()], alerting()) == (["open"], [])
+
+
+UNMARKED = traceback("shop/cart.py total", "requests/models.py json")
+
+
+@pytest.mark.parametrize(
+    "today",
+    [
+        {"stack_trace": UNMARKED.replace("in json", f"in json{LIBRARY_MARK}")},
+        {"fingerprint": ["prices"]},
+        {"service_name": "named after its host"},
+    ],
+)
+def test_a_sentry_group_is_found_though_its_events_are_now_read_better(application, client, today):
+    event = {"service_name": "", "stack_trace": UNMARKED}
+    [old] = stored_by_rule_one(application, event)
+    ErrorLog.objects.update(source=Source.SENTRY)
+
+    add_logs(application, [record(**event | today)], source=Source.SENTRY)
+    settle()
+
+    assert ({pk: group["logs"] for pk, group in listed(client).items()}, alerting()) == ({old: 2}, [])
