@@ -42,6 +42,13 @@ def leading(environments: Iterable[str]) -> set[str]:
     return set(filter(is_live, names)) or names
 
 
+def _has_production(spellings: Iterable[str]) -> bool:
+    """Logs that name no environment must not hide a live one with another name, such as `eu-1`."""
+    live = set(filter(is_live, spellings))
+    named = {environment_of(spelling) for spelling in live if spelling.strip()}
+    return PRODUCTION in named if named else bool(live)
+
+
 def logged_spellings(application: Application) -> set[str]:
     series = LogSeries.objects.filter(application=application)
     return set(series.values_list("environment", flat=True).distinct())
@@ -60,7 +67,7 @@ class EnvironmentFilter:
         spellings = frozenset(known)
         if asked and asked.strip():
             return cls(environment_of(clean(asked, MAX_LENGTH)), spellings)
-        return cls(PRODUCTION if PRODUCTION in map(environment_of, spellings) else EVERY, spellings)
+        return cls(PRODUCTION if _has_production(spellings) else EVERY, spellings)
 
     @property
     def names(self) -> list[str]:
@@ -76,7 +83,7 @@ class EnvironmentFilter:
     @property
     def is_unusual(self) -> bool:
         """Whether a link must name it, since a page would open on another."""
-        return self.chosen != PRODUCTION and len(self.names) > 1
+        return len(self.names) > 1 and not (self.chosen == PRODUCTION and _has_production(self.known))
 
     def takes(self, spelling: str) -> bool:
         return self.chosen in (EVERY, environment_of(spelling))

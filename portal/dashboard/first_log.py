@@ -20,7 +20,9 @@ from errors.ingest.schema import EXAMPLE_LOG
 def new_first_log_command(actor: Actor) -> str:
     _row, key = create_key(actor, role=Role.INGEST, name="First key")
     address = f"{settings.PUBLIC_URL}/api/v1/error-logs"
-    return shlex.join(["curl", address, "-H", f"Authorization: Bearer {key}", "-d", json.dumps(EXAMPLE_LOG)])
+    # As production's, it would hide the logs and silence the alerts of a team that has only staging so far.
+    log = json.dumps(EXAMPLE_LOG | {"environment": "demo"})
+    return shlex.join(["curl", address, "-H", f"Authorization: Bearer {key}", "-d", log])
 
 
 @page(ApiKey.access.change)

@@ -1,6 +1,12 @@
+import shlex
+
+from errors.logs.environments import logged_environment
 from errors.registry.drafts import save_code
 from errors.registry.live import live_codes, live_version
+from errors.reporting.alerts.routing import Hearing
 from errors.reporting.metrics.editing import change_metric
+from portal.dashboard.first_log import new_first_log_command
+from tests.support.logs import add_log, add_logs
 
 
 def slugs(application):
@@ -38,3 +44,11 @@ def test_the_choice_closes_once_there_is_work_to_lose(api, actor):
 
     assert api().post("/api/v1/first-run", {"start": "blank"}).status_code == 409
     assert (live_version(actor.application.pk), slugs(actor.application)) == ("1.0.0", before)
+
+
+def test_the_first_log_hides_and_silences_no_trial(actor):
+    add_logs(actor.application, [shlex.split(new_first_log_command(actor))[-1].encode()])
+    add_log(actor.application, environment="dev")
+
+    assert logged_environment(actor.application, None).takes("dev")
+    assert Hearing(actor.application.pk).hears([], "dev")

@@ -89,3 +89,19 @@ def test_staging_neither_blocks_a_resolution_nor_starts_its_clock(actor, groups)
     [event] = resolve(actor, [production.group_id], at=production.timestamp + timedelta(minutes=5))
 
     assert event.at - event.opened_at == timedelta(minutes=5)
+
+
+@pytest.mark.parametrize(
+    ("logged", "opened_on"),
+    [
+        (["eu-1"], "*"),
+        (["eu-1", ""], "*"),
+        (["staging", ""], "production"),
+        (["eu-1", "Prod"], "production"),
+    ],
+)
+def test_a_log_with_no_environment_hides_no_live_one(application, signed_in, logged, opened_on):
+    for name in logged:
+        add_log(application, environment=name)
+
+    assert signed_in().get("/admin/groups/").context["environment_filter"].chosen == opened_on
