@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models import (
     Aggregate,
     Avg,
+    BigIntegerField,
     Count,
     DateTimeField,
     F,
@@ -17,6 +18,7 @@ from django.db.models import (
     Sum,
     Value,
 )
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from errors.base.core.times import EPOCH
@@ -72,7 +74,7 @@ def recovery_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading
 
 
 def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
-    # A group has one code, route and service, but any number of screens.
+    # A group may have many screens and routes. It is counted once, under one of its routes.
     found = [
         {
             key: failure._replace(screen="")
@@ -80,11 +82,12 @@ def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Readi
         }
         for each in selections
     ]
-    resolutions = GroupEvent.objects.filter(
+    shown_in = Coalesce("group__merged_into", "group", output_field=BigIntegerField())
+    resolutions = GroupEvent.objects.annotate(shown_in=shown_in).filter(
         application_id=selections[0].metric.application_id,
         kind=EventKind.RESOLVED,
         opened_at__isnull=False,
-        group__among=set().union(*found),
+        shown_in__among=set().union(*found),
     )
     rows = _ended_during(bars, resolutions, start="opened_at", end="at")
     return [
@@ -99,7 +102,7 @@ def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Readi
             split_by="resolutions",
             notes=[] if durations.amounts else [_("No group was resolved in this period.")],
         )
-        for durations in _durations(rows, "group", found, bars, charted="mean")
+        for durations in _durations(rows, "shown_in", found, bars, charted="mean")
     ]
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from errors.console.groups.actions import resolve
+from errors.console.groups.merging import merge
 from errors.console.groups.tasks import follow_groups
 from errors.logs.rollups import HOUR, MINUTE
 from errors.registry.drafts import save_code
@@ -113,3 +114,5 @@ def test_mttr_runs_from_the_first_log_or_the_regression_to_the_resolution(applic
     assert (found.value, found.figures["median"]) == (60 * (10 + 20 + 60) / 3, 60 * 20)
     assert found.breakdown("error_code") == [("ERR-801", 2), ("ERR-803", 1)]
     assert reading(application, "mttr", since=NOON + 5.5 * HOUR).value == 3600
+    merge(actor, [first, second])
+    assert reading(application, "mttr").value == found.value
