@@ -76,9 +76,11 @@ def parent_page(request: HttpRequest) -> str:
     segments = request.path_info.strip("/").split("/")[:-1]
     while len(segments) > 1:
         path = "/".join(segments) + "/"
-        # "-" sets actions apart from a list's rows, and the admin's catch-all route has no name.
+        segments.pop()
         with suppress(Resolver404):
-            if segments.pop() != "-" and resolve(f"/{path}").url_name:
+            match = resolve(f"/{path}")
+            # "-" sets actions apart from a list's rows, and the admin's catch-all route has no name.
+            if match.url_name and not any(f"{row}/".startswith("-/") for row in match.kwargs.values()):
                 return get_script_prefix() + escape_uri_path(path)
     return reverse("admin:index")
 
