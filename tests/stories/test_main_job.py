@@ -35,8 +35,9 @@ def test_publish_a_message_then_store_find_and_replay_a_failure(tmp_path, new_pa
         assert curl(directory)["version"] == "1.0.0"
         page.get_by_role("link", name="Publish").first.click()
         page.get_by_role("button", name="Publish").click()
-        eventually(lambda: curl(directory)["version"] == "1.0.1")
-        assert curl(directory)["errors"]["ERR-702"]["message"] == MESSAGE
+        # One fetch for both, since each web process learns of the version by itself.
+        published = eventually(lambda: (now := curl(directory))["version"] == "1.0.1" and now)
+        assert published["errors"]["ERR-702"]["message"] == MESSAGE
 
         page.get_by_role("link", name="Targets").click()
         page.get_by_role("link", name="New target").click()
