@@ -17,6 +17,7 @@ _INSERT = (
     f"INSERT INTO {ErrorLog._meta.db_table} (id, {', '.join(COLUMNS)}) "
     f"VALUES (nextval('fact_error_logs_id_seq'), {', '.join(f'%({name})s' for name in COLUMNS)})"
 )
+_NULLS = {field.column: None for field in ErrorLog._meta.concrete_fields if field.null}
 
 
 class LogSerializer(serializers.Serializer):
@@ -39,7 +40,7 @@ def store(request: Request) -> Response:
     row = {
         **dict.fromkeys(COLUMNS, ""),
         **dict.fromkeys(("application_id", "group_id", "series_id"), 0),
-        **dict.fromkeys(("http_status", "original")),
+        **_NULLS,
         **log,
         **log["request_context"],
         "received_at": log["timestamp"],
