@@ -1,6 +1,6 @@
 """A Celery task as a worker handles it, from the received message to its acknowledgement, in one thread.
 
-Signals belong to the whole process, so the application without the SDK is measured with none connected.
+Signals belong to the whole process, so each application is measured with only its own receivers connected.
 """
 
 import pickle
@@ -41,7 +41,7 @@ def celery_worker(errata: Any) -> Iterator[Callable[[int], None]]:
 
     if errata:
         import_module("errata_sdk.celery").install(app, errata)
-    own = [each.receivers[:] for each in SIGNALS] if errata else [[] for _ in SIGNALS]
+    own = [signal.receivers[len(before) :] for signal, before in zip(SIGNALS, others, strict=True)]
     sent = app.amqp.as_task_v2(str(uuid4()), add.name, ["usr_204", ["x" * 900]])
     headers = sent.headers | {"x-correlation-id": str(uuid4()), "errata-user": "usr_204"}
     body: Any = dumps(sent.body).encode()
