@@ -81,7 +81,7 @@ def _span_lines(request: Any, encoding: Format, ignored: Counts) -> Iterator[Att
             for event in events:
                 raised = {"timestamp": _time(event.time_unix_nano or span.end_time_unix_nano)}
                 around = own if event is events[-1] else in_brief
-                yield around | shared | encoding.attributes(event.attributes) | raised
+                yield around | (shared | encoding.attributes(event.attributes) | raised)
 
 
 def _resource(origin: Any, encoding: Format) -> Attributes:
