@@ -13,7 +13,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 
 MB = 1024 * 1024
 MAX_PAYLOAD, MAX_REQUEST, MAX_RECORDS, MAX_NESTING = 10 * MB, 32 * MB, 200_000, 200
-MAX_HEAD = MB
+MAX_HEAD, MAX_ATTRIBUTES = MB, 10_000
 # For what surrounds the repeated part.
 MARGIN = 2048
 SECRET = "Rk7mP2vX9qLw4Tz8Yb3Nc6Hd"
@@ -233,7 +233,7 @@ SHAPES = [
     Shape("The most shipped lines", _shipped_lines),
     _otlp_span(
         "An OTLP span with many attributes",
-        _attribute("order.#", "value #"),
+        _attribute("order.#", "value #" + " and more" * (MAX_REQUEST // MAX_ATTRIBUTES // 9)),
         f'"attributes":[*],"events":[{_exception("")}]',
     ),
     _otlp_span(

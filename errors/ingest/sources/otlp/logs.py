@@ -1,7 +1,9 @@
 """A line from `requests`, as a log. The table of loggers' names has those of the semantic conventions."""
 
+from django.utils.translation import gettext_noop
+
 from errors.base.jsontext import text
-from errors.ingest.intake import Arrival, Kind
+from errors.ingest.intake import Arrival, Kind, Refused
 from errors.ingest.lines.exceptions import exception_in
 from errors.ingest.lines.reading import failure_in_line
 from errors.ingest.lines.wrappers import shipped_line
@@ -10,10 +12,16 @@ from errors.ingest.rows import log_row
 from errors.ingest.writing import LogRow, write_logs
 from errors.logs.levels import BELOW_ERROR, level_named
 
+# An SDK sends 128 by default. Far past this, each one costs more than the last.
+MAX_ATTRIBUTES = 10_000
+TOO_MANY = gettext_noop("The record has more than 10,000 attributes.")
+
 
 def read_otlp_line(raw: bytes, arrival: Arrival) -> LogRow:
     """A collector may be shipping a container's lines, so the body is read as a shipped one is."""
     line = record_members(raw)
+    if len(line) > MAX_ATTRIBUTES:
+        raise Refused(TOO_MANY)
     record = record_from(failure_in_line(shipped_line(line, "message")))
     fields = record.fields
     # An exception's log and its spans differ in time, frames and attributes: Node gives its `code` as the

@@ -282,6 +282,15 @@ def test_a_request_of_too_many_records_is_refused_whole(api, media_type, setting
     assert api("ingest").generic("POST", "/v1/logs", body, media_type).status_code == 413
 
 
+def test_a_record_of_too_many_attributes_is_quarantined_alone(api):
+    wide = log("wide", more={f"order.{number}": 1 for number in range(10_001)})
+
+    api("ingest").generic("POST", "/v1/logs", encoded("logs", [wide, log("narrow")], JSON), JSON)
+
+    assert ErrorLog.objects.get().message == "narrow"
+    assert "10,000 attributes" in QuarantinedRecord.objects.get().reason
+
+
 def test_the_web_application_loads_without_protobuf():
     program = "import sys, portal.asgi; sys.exit('google.protobuf' in sys.modules)"
 
