@@ -59,8 +59,9 @@ def _remove_sockets(data: DataDir) -> None:
 
 
 def is_listening(path: Path) -> bool:
+    # Before the first start the path lies in the data directory, and may be too long for a socket.
     with socket.socket(socket.AF_UNIX) as probe:
-        return probe.connect_ex(str(path)) == 0
+        return path.exists() and probe.connect_ex(str(path)) == 0
 
 
 def start_postgres(data: DataDir, lock: int, major: int | None = None) -> Process:

@@ -8,6 +8,8 @@ from django.conf import settings
 
 from errors.base.vault.keyring import unseal
 from errors.logs.originals import original_of
+from portal.datadir import DataDir
+from portal.stack.servers import is_listening
 from replay.models import Job, JobState
 from tests.support.logs import add_log
 
@@ -49,6 +51,10 @@ def backup(errata, log, api, tmp_path):
     assert result.returncode == 0, result.stderr
     assert "secrets.json" in result.stdout
     return tmp_path / "backup"
+
+
+def test_a_data_directory_too_deep_for_a_socket_has_no_server_before_its_first_start(tmp_path):
+    assert not is_listening(DataDir(tmp_path / ("deep" * 30)).sockets / "redis.sock")
 
 
 def test_a_round_trip_through_a_new_data_directory_keeps_the_data_and_pauses_replay(
