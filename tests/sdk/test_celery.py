@@ -19,7 +19,7 @@ from celery import chord, group
 from fastapi import FastAPI
 
 from errata_sdk import ErrataMiddleware, set_user
-from errata_sdk.celery.messages import Message
+from errata_sdk.celery.messages import APPLIED, Message
 from errata_sdk.celery.running import RunningTasks
 from portal.stack.process import Process
 from replay.asking.settling import ask_now
@@ -311,7 +311,8 @@ def test_a_repeat_starts_no_guarded_callback_twice(shop):
 def test_a_guarded_task_that_ends_with_no_result_loses_no_write_silently(shop, application):
     task_id = str(uuid4())
     for times in (1, 2):
-        shop.book.apply_async(["kept"], {"then": "ignore"}, task_id=task_id)
+        # Only a task that may have run before reports its success.
+        shop.book.apply_async(["kept"], {"then": "ignore"}, task_id=task_id, headers={APPLIED: "maybe"})
         eventually(lambda times=times: _successes(shop, task_id) == times)
     shop.book.delay(then="replace")
     shop.book.delay("undone", then="replace")
