@@ -70,3 +70,20 @@ def services(pytestconfig):
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(services):
     """Makes pytest-django wait for the servers."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def only_current_partitions_are_left(django_db_blocker):
+    """A flush empties tables and drops none, so one file's old logs would leave partitions to the next."""
+    yield
+    from django.db import connection
+    from django.utils import timezone
+
+    from errors.logs.partitions import partition_days, partition_name
+    from errors.logs.tasks import DAYS_AHEAD
+
+    if connection.settings_dict["NAME"].startswith("test_"):
+        with django_db_blocker.unblock(), connection.cursor() as cursor:
+            for day in partition_days():
+                if abs(day - timezone.now().date()).days > DAYS_AHEAD:
+                    cursor.execute(f"DROP TABLE {partition_name(day)}")
