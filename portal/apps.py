@@ -11,6 +11,7 @@ class PortalConfig(AppConfig):
     default = True
 
     def ready(self) -> None:
+        import errors.base.core.lookups  # noqa: F401
         import portal.celery  # Binds the shared tasks to our broker.
         import portal.wiring  # noqa: F401
         from portal.production.fitness import refuse_unfit_database

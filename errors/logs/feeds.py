@@ -52,7 +52,7 @@ class _Head:
             min(entry.received_from for entry in self.entries),
             max(entry.received_to for entry in self.entries),
         )
-        return ErrorLog.objects.filter(received_at__range=received, id__in=self.ids).order_by("id")
+        return ErrorLog.objects.filter(received_at__range=received, id__any=self.ids).order_by("id")
 
     def first(self, count: int) -> "_Head":
         starts = accumulate((len(entry.log_ids) for entry in self.entries), initial=0)
@@ -65,7 +65,7 @@ class _Head:
             FeedEntry.objects.filter(pk=last.pk).update(log_ids=rest)
         else:
             whole.append(last)
-        FeedEntry.objects.filter(pk__in=[entry.pk for entry in whole]).delete()
+        FeedEntry.objects.filter(pk__any=[entry.pk for entry in whole]).delete()
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class Feed:
                     return False
                 handle(head.logs())
                 head.remove()
-                SetAsideLog.objects.filter(feed=self.name, retry_at=None, log_id__in=head.ids).delete()
+                SetAsideLog.objects.filter(feed=self.name, retry_at=None, log_id__any=head.ids).delete()
                 slow = time.monotonic() - began > READ_SECONDS
                 claimed.update(claimed_at=None, max_logs=_halved(reader) if slow else _doubled(reader, limit))
         except Exception as error:
@@ -187,7 +187,7 @@ class Feed:
         sizes = list(self.waiting().values_list("id", "log_ids__len")[: limit + 1])
         starts = accumulate((size for _, size in sizes), initial=0)
         taken = [entry_id for (entry_id, _), start in zip(sizes, starts, strict=False) if start < limit]
-        if not (entries := list(self.waiting().filter(id__in=taken))):
+        if not (entries := list(self.waiting().filter(id__any=taken))):
             return None
         ids = [log_id for entry in entries for log_id in entry.log_ids]
         head = _Head(entries, ids, more=len(taken) < len(sizes)).first(limit)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Func, QuerySet
 
 from errors.base.core.correlation import spellings
 from errors.base.core.sql import lock_until_commit
@@ -15,6 +15,12 @@ from errors.mobile.records import MobileRow
 from errors.mobile.rollups import add_to_totals, mark_overflow, roll_up
 
 MOBILE_FEED = Feed("mobile", expires=True)
+
+
+class _InAnyCase(Func):
+    """A row for the text as it is, one in small letters and one in capitals."""
+
+    template = "unnest(ARRAY[%(expressions)s, lower(%(expressions)s), upper(%(expressions)s)])"
 
 
 def lock_mobile_logs() -> None:
@@ -48,14 +54,16 @@ def check_server_logs(logs: Sequence[MobileLog]) -> None:
 
 
 def follow_server_logs(server_logs: QuerySet[ErrorLog]) -> None:
-    failed = _correlation_ids(server_logs.exclude(correlation_id=""))
     lock_mobile_logs()
-    waiting = MobileLog.objects.filter(correlation_id__in={each for _, each in failed}, server_failed=False)
-    explained = [
-        log
-        for log in waiting.defer("system_message", "extra")
-        if (log.application_id, log.correlation_id) in failed
-    ]
+    correlated = server_logs.exclude(correlation_id="").order_by()
+    # Most server logs explain no phone's, so only those that may are read.
+    in_any_case = correlated.values(spelled=_InAnyCase("correlation_id"))
+    waiting = MobileLog.objects.filter(correlation_id__in=in_any_case, server_failed=False)
+    if not (likely := list(waiting.defer("system_message", "extra"))):
+        return
+    spelled = spellings(*(log.correlation_id for log in likely))
+    failed = _correlation_ids(correlated.filter(correlation_id__in=spelled))
+    explained = [log for log in likely if (log.application_id, log.correlation_id) in failed]
     MobileLog.objects.filter(pk__in=[log.pk for log in explained]).update(server_failed=True)
 
     blamed = [log for log in explained if log.cause == Cause.APP]

@@ -11,6 +11,7 @@ from replay.models import Operation, State
 from replay.models.operations import DERIVED_STATES, DONE, SEVERAL_HOSTS, Withheld
 from replay.operations.identity import new_salt
 from replay.transactions.endings import derived_state
+from replay.transactions.rows import new_row
 from replay.transport.wire import is_plain
 
 FOLDING_WINDOW = timedelta(hours=24)
@@ -64,7 +65,8 @@ class FoldedLog(NamedTuple):
 
 def new_operation(log: FoldedLog) -> Operation:
     """Unsaved, and without the log counted."""
-    operation = Operation(
+    operation = new_row(
+        Operation,
         application_id=log.application_id,
         first_at=log.started_at,
         last_at=log.started_at,

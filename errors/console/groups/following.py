@@ -1,7 +1,8 @@
 """Reads new logs, and finds new groups, regressions and the users affected."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db.models import QuerySet
@@ -21,6 +22,8 @@ from errors.console.groups.releases import older_releases
 from errors.console.groups.succession import carry_over
 from errors.logs.environments import environment_of, leading
 from errors.logs.models import ErrorLog, LogSeries, Source
+
+_decisions = attrgetter(*DECISIONS)
 
 
 class NewLog(NamedTuple):
@@ -46,31 +49,33 @@ class NewLog(NamedTuple):
 def follow_logs(logs: QuerySet[ErrorLog]) -> None:
     carry_over(logs)
     seen = list(map(NewLog._make, logs.values_list(*NewLog._fields)))
-    series = LogSeries.objects.only("group", "is_noise").in_bulk({log.series_id for log in seen})
+    series = LogSeries.objects.filter(id__any={log.series_id for log in seen})
+    shown = dict(series.values_list("id", "group"))
+    noisy = set(series.filter(is_noise=True).values_list("id", flat=True))
     by_group: dict[int, list[NewLog]] = defaultdict(list)
     # A merged group keeps its own users too, for the day that it is taken out again.
     counted = seen.copy()
     for log in seen:
-        if (shown_in := series[log.series_id].group_id) != log.group_id:
+        if (shown_in := shown[log.series_id]) != log.group_id:
             counted.append(log := log._replace(group_id=shown_in))
         by_group[shown_in].append(log)
     rows = locked_rows({log.group_id: log.application_id for log in counted})
-    new_users = _count_users(counted)
+    before = list(map(_decisions, rows))
+    _count_users(counted)
     ignored = ignored_among(logs)
-    noise = ignored | {log.id for log in seen if series[log.series_id].is_noise}
+    noise = ignored | {log.id for log in seen if log.series_id in noisy}
     events = []
     for triage in rows:
-        triage.users += new_users[triage.pk]
         if own := by_group.get(triage.pk):
             has_no_others = triage.is_ignored or triage.appeared_at is None
             triage.is_ignored = has_no_others and all(log.id in ignored for log in own)
             events += _follow(triage, own, noise)
-    save_rows(rows, *DECISIONS, "users")
+    save_rows([row for row, was in zip(rows, before, strict=True) if _decisions(row) != was], *DECISIONS)
     GroupEvent.objects.bulk_create(events)
 
 
-def _count_users(logs: list[NewLog]) -> Counter[int]:
-    """Records the users that these logs affect, and counts each group's new ones."""
+def _count_users(logs: list[NewLog]) -> None:
+    """Records the users that these logs affect, and adds each group's new ones to `Triage.users`."""
     users = [
         (
             log.application_id,
@@ -82,7 +87,7 @@ def _count_users(logs: list[NewLog]) -> Counter[int]:
         for log in logs
         if log.user_id
     ]
-    return Counter(dict(run_sql(__package__, "count_users", {"logs": as_json(users)})))
+    run_sql(__package__, "count_users", {"logs": as_json(users)})
 
 
 def _follow(triage: Triage, logs: list[NewLog], noise: set[int]) -> list[GroupEvent]:

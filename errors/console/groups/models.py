@@ -113,12 +113,12 @@ def locked_rows(applications: Mapping[int, int]) -> list[Triage]:
     `applications` maps each group's id to its application's. The lock also orders the feed's work on a
     new log against a resolution that is made at the same time.
     """
-    rows = [Triage(group_id=group, application_id=applications[group]) for group in sorted(applications)]
-    # Rewriting a column with itself makes one statement lock the old rows and the new in a single order.
-    Triage.objects.bulk_create(
-        rows, update_conflicts=True, unique_fields=["group"], update_fields=["application"]
-    )
-    return list(Triage.objects.filter(group_id__in=applications).order_by("pk"))
+    stored = Triage.objects.filter(group__any=applications).order_by("pk")
+    if stored.count() < len(applications):
+        rows = [Triage(group_id=group, application_id=applications[group]) for group in sorted(applications)]
+        # Rewriting a column with itself makes one statement lock the old rows and the new in a single order.
+        save_rows(rows, "application")
+    return list(stored.select_for_update(no_key=True))
 
 
 def save_rows(rows: list[Triage], *fields: str) -> None:

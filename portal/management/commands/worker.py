@@ -1,3 +1,4 @@
+import gc
 import warnings
 from typing import Any
 
@@ -9,6 +10,8 @@ from errors.base.scheduling.queues import Queue
 from portal.celery import app
 from portal.management.role import RoleCommand
 
+YOUNG_OBJECTS = 50_000
+
 
 class Command(RoleCommand):
     help = "Runs a Celery worker: replay, alerts and upkeep."
@@ -16,6 +19,8 @@ class Command(RoleCommand):
     def handle(self, **_: Any) -> None:
         app.loader.import_default_modules()
         self.preflight()
+        # A batch keeps tens of thousands of objects alive. Collecting every 700 takes a fifth of its time.
+        gc.set_threshold(YOUNG_OBJECTS)
         # Celery warns about root because of pickled messages, which this application never accepts.
         warnings.filterwarnings("ignore", category=SecurityWarning)
         alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]

@@ -11,4 +11,6 @@ WITH saved AS (
         received_on = greatest(known.received_on, excluded.received_on)
     RETURNING group_id, xmax = 0 AS is_new
 )
-SELECT group_id, count(*) FROM saved WHERE is_new GROUP BY group_id;
+UPDATE group_triage SET users = users + new.count
+FROM (SELECT group_id, count(*) FROM saved WHERE is_new GROUP BY group_id) AS new
+WHERE group_triage.group_id = new.group_id;
