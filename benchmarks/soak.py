@@ -1,4 +1,4 @@
-"""Memory of the whole stack through ten minutes of ingest, replay, pages and the directory at once."""
+"""Memory of each role through ingest, replay, pages and the directory at once: ten minutes, or an hour."""
 
 import statistics
 import time
@@ -23,7 +23,7 @@ PAGES = ["/admin/", "/admin/groups/", f"{PATH}?q=гречка", f"{PATH}?since=1
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    seconds = bench.sized(20, 600)
+    seconds = bench.sized(20, 600, 3600)
     bench.database()
     url = bench.web()
     bench.start("worker")
@@ -50,19 +50,22 @@ def run(bench: Bench) -> Iterator[Row]:
         for service in set(SERVICES):
             pace = {"rate_per_second": 100, "idempotent": True}
             create_target(bench.actor, {"service_name": service, "base_url": target.url, **pace})
-        jobs = ((partial(_post, 1), 0.005), (partial(_post, 500), 0.5), (_browse, 1), (_replay, 10))
+        jobs = ((partial(_post, 1), 0.02), (partial(_post, 500), 2), (_browse, 1), (_replay, 10))
         singly, in_batches, *others = [threads.submit(repeat, *job) for job in jobs]
         samples = []
         for _ in tqdm(range(seconds // 2), "Soaking", unit_scale=2):
             time.sleep(2)
-            samples.append(sum(map(group_memory_mb, processes)))
+            samples.append([group_memory_mb(process) for process in processes])
         logs = singly.result() + in_batches.result()
         assert all(other.result() for other in others)
         assert ErrorLog.objects.count() == logs, "An acknowledged log is missing."
-        work = f"Memory (PSS) after {seconds} s, {logs:,} logs and {len(target.applied):,} replays"
+        work = f"after {seconds} s, {logs:,} logs and {len(target.applied):,} replays"
     fifth = len(samples) // 5
-    early, late = statistics.median(samples[fifth : 2 * fifth]), statistics.median(samples[-fifth:])
-    yield Row(work, late, "MB", early, "the second fifth of the run", at_most=1.1)
+    for process, memory in zip(processes, zip(*samples, strict=True), strict=True):
+        early, late = statistics.median(memory[fifth : 2 * fifth]), statistics.median(memory[-fifth:])
+        yield Row(
+            f"Memory (PSS) of {process.name} {work}", late, "MB", early, "the second fifth", at_most=1.1
+        )
 
 
 def _post(count: int, client: httpx.Client) -> int:
