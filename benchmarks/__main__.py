@@ -1,4 +1,4 @@
-"""python -m benchmarks [NAME ...] [--scale small|full|huge] [--data-dir DIR]"""
+"""python -m benchmarks [NAME ...] [--scale small|full|huge] [--data-dir DIR] [--pgbouncer]"""
 
 import argparse
 import os
@@ -22,6 +22,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", default=NAMES, metavar="NAME", help=", ".join(NAMES))
     parser.add_argument("--scale", choices=["small", "full", "huge"], default="full")
     parser.add_argument("--data-dir", help="keep the loaded logs here for the next run")
+    parser.add_argument("--pgbouncer", action="store_true", help="put it before the portal and the baselines")
     options = parser.parse_args()
     with ExitStack() as cleanup:
         folder = options.data_dir or cleanup.enter_context(
@@ -34,9 +35,10 @@ def main() -> int:
         lock = cleanup.enter_context(servers.claimed(data))
         django.setup()
         from benchmarks.harness import Bench
+        from benchmarks.pooler import PooledServices
         from tests.support.processes import Services
 
-        services = Services(data, lock, cleanup)
+        services = (PooledServices if options.pgbouncer else Services)(data, lock, cleanup)
         print("| Work | Errata | Baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|")
         missed = False
         for name in options.names:

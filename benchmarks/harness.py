@@ -2,11 +2,13 @@
 
 import os
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 from uuid import uuid4
@@ -97,6 +99,19 @@ class Bench:
         self.services.flush_redis()
         self.roles = self._cleanup.enter_context(Roles(self.services, self.folder, name))
         load_logs(self.application, logs, self.roles)
+
+    def other_version(self, program: Path) -> str:
+        """Like `database`, with another `errata` to run the roles. Returns an ingest key."""
+        self._cleanup.close()
+        name = f"other_{uuid4().hex}"
+        self.services.create_database(name)
+        self._connect(name)
+        self._cleanup.callback(self._drop, name)
+        self.services.flush_redis()
+        self.roles = self._cleanup.enter_context(Roles(self.services, self.folder, name, program=program))
+        run = partial(subprocess.check_output, env=self.roles.environment(), text=True)
+        run([program, "migrate"])
+        return str(run([program, "key", "create", "--role=ingest"])).strip()
 
     @property
     def application(self) -> Application:

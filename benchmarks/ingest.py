@@ -67,9 +67,9 @@ def _single_logs(bench: Bench) -> Iterator[Row]:
     yield Row("The directory while ingest runs flat out, p99", directory.result().p99_ms, "ms", at_most=50)
 
 
-def post_batches(bench: Bench, url: str, count: int) -> float:
+def post_batches(bench: Bench, url: str, count: int, key: str = "") -> float:
     bodies = [b"\n".join(plain_records(BATCH)) for _ in range(count // BATCH)]
-    headers = {"Authorization": f"Bearer {bench.key('ingest')}"}
+    headers = {"Authorization": f"Bearer {key or bench.key('ingest')}"}
     with stopwatch() as seconds:
         answers = post_all(url + PATH, bodies, headers)
     assert sum(answer.json()["accepted"] for answer in answers) == count

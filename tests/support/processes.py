@@ -39,6 +39,9 @@ class Services:
         cleanup.callback(self.redis.stop)
         self._server = PrivatePostgres(data)
 
+    def database_url(self, name):
+        return self.data.private_database_url(name)
+
     def create_database(self, name):
         return self._server.create_database(name)
 
@@ -61,21 +64,22 @@ class Services:
 class Roles:
     """Starts `errata ROLE` processes and kills them afterwards. Their output is in `process.log`."""
 
-    def __init__(self, services, folder, database="test_errata"):
+    def __init__(self, services, folder, database="test_errata", *, program=ERRATA):
         self.services = services
+        self.program = program
         self.database = database
         self.folder = folder
         self.started = []
 
     def environment(self, **settings):
         """For running any `errata` command against the test database."""
-        database = self.services.data.private_database_url(self.database)
+        database = self.services.database_url(self.database)
         return os.environ | {"DATABASE_URL": database, "ERRATA_WEB_PROCESSES": "1"} | settings
 
     def start(self, *arguments, **settings):
         log = self.folder / f"{arguments[0]}-{len(self.started)}.log"
         log.unlink(missing_ok=True)
-        process = Process(arguments[0], [ERRATA, *arguments], self.environment(**settings), log)
+        process = Process(arguments[0], [self.program, *arguments], self.environment(**settings), log)
         self.started.append(process)
         process.start()
         return process

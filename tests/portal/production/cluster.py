@@ -18,10 +18,9 @@ from tests.support.processes import ERRATA, free_port, is_ready
 
 NGINX_SITE = Path(__file__).parents[3] / "deploy/nginx/errata.conf"
 
-# Fewer connections than threads, each wiped after every transaction: session state cannot pass.
 PGBOUNCER = """
 [databases]
-errata = host={sockets}
+* = host={sockets}
 [pgbouncer]
 listen_addr = 127.0.0.1
 listen_port = {port}
@@ -29,10 +28,10 @@ unix_socket_dir =
 auth_type = scram-sha-256
 auth_file = {sockets}/users.txt
 pool_mode = transaction
-default_pool_size = 8
 max_client_conn = 200
-server_reset_query_always = 1
 """
+# Fewer connections than threads, each wiped after every transaction: session state cannot pass.
+STRICT_POOL = "default_pool_size = 8\nserver_reset_query_always = 1\n"
 NGINX = """
 daemon off;
 {user}
@@ -55,10 +54,10 @@ def accepts(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def pgbouncer(data, port, folder):
+def pgbouncer(data, port, folder, pool=STRICT_POOL):
     """Its files lie beside the sockets, and it runs as their owner, since it refuses root."""
     (data.sockets / "users.txt").write_text(f'"errata" "{data.secret("database_password")}"\n')
-    (data.sockets / "pgbouncer.ini").write_text(PGBOUNCER.format(sockets=data.sockets, port=port))
+    (data.sockets / "pgbouncer.ini").write_text(PGBOUNCER.format(sockets=data.sockets, port=port) + pool)
     command = [system_program("pgbouncer"), data.sockets / "pgbouncer.ini"]
     options = {"user": data.sockets.stat().st_uid, "cwd": "/"}
     return Process("PgBouncer", command, log=folder / "pgbouncer.log", options=options)
