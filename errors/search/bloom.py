@@ -21,8 +21,9 @@ _PATTERNS = [
 
 
 def page_count(blocks: Sequence[Collection[int]]) -> int:
-    """Odd, so that the page depends on all of a key's bits."""
-    return max(map(len, blocks)) // KEYS_PER_CELL | 1
+    """Odd, so that the page depends on all of a key's bits. A block much fuller than the rest is crowded."""
+    sizes = list(map(len, blocks))
+    return max(sum(sizes) // len(sizes), max(sizes) * 2 // 3) // KEYS_PER_CELL | 1
 
 
 def build(blocks: Sequence[Collection[int]], pages: int) -> bytes:
@@ -46,7 +47,6 @@ def replace_block(bits: bytes, block: int, keys: Collection[int], pages: int) ->
 
 class Probe:
     def __init__(self, key: int) -> None:
-        self.key = key
         pattern = (_PATTERNS[key & _PATTERN_MASK] | _PATTERNS[key >> _HIGH]).to_bytes(CELL_BYTES)
         self._bytes = [(offset, mask) for offset, mask in enumerate(pattern) if mask]
 

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from errors.base.core.sql import run_sql
 from errors.base.web.paging import sorted_before
 from errors.search.bloom import CELL_BYTES, Probe
+from errors.search.keys import Key
 from errors.search.models import Segment
 from errors.search.positions import Position, packed_blocks, unpacked
 
@@ -20,10 +21,11 @@ OPENED_AT_ONCE = 16
 class _Hit(NamedTuple):
     segment_id: int
     newest: datetime
+    has_starts: bool
     blocks: Sequence[int]
 
 
-def candidates(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[Position]:
+def candidates(segments: QuerySet[Segment], keys: Sequence[Key]) -> Iterator[Position]:
     """Segments overlap in time, so a position waits until no unread segment could come first."""
     waiting: list[Position] = []
     for newest, blocks in _opened(segments, keys):
@@ -34,7 +36,7 @@ def candidates(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[Pos
     yield from sorted(waiting, reverse=True)
 
 
-def _opened(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[tuple[datetime, bytes]]:
+def _opened(segments: QuerySet[Segment], keys: Sequence[Key]) -> Iterator[tuple[datetime, bytes]]:
     for hits in _hits(segments, keys):
         for start in range(0, len(hits), OPENED_AT_ONCE):
             batch = hits[start : start + OPENED_AT_ONCE]
@@ -48,34 +50,39 @@ def _opened(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[tuple[
                     yield hit.newest, b"".join(blocks[block] for block in hit.blocks)
 
 
-def _hits(segments: QuerySet[Segment], keys: Sequence[int]) -> Iterator[list[_Hit]]:
+def _hits(segments: QuerySet[Segment], keys: Sequence[Key]) -> Iterator[list[_Hit]]:
     # The share of blocks that each key last let through. The strictest is tried first.
-    passing = {Probe(key): 0.5 for key in keys[:MAX_KEYS]}
-    ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "blocks__len")
+    passing = dict.fromkeys(keys[:MAX_KEYS], 0.5)
+    ordered = segments.order_by("-newest", "-id").values_list("id", "newest", "has_starts", "blocks__len")
     size, rest = FIRST_SEGMENTS, Q()
     while True:
         rows = list(ordered.filter(rest)[:size])
-        hits = [_Hit(segment_id, newest, range(blocks)) for segment_id, newest, blocks in rows]
-        for probe in sorted(passing, key=passing.__getitem__):
+        hits = [
+            _Hit(segment_id, newest, starts, range(blocks)) for segment_id, newest, starts, blocks in rows
+        ]
+        for key in sorted(passing, key=passing.__getitem__):
             if before := _block_count(hits):
-                hits = _narrowed(hits, probe)
-                passing[probe] = _block_count(hits) / before
+                hits = _narrowed(hits, key)
+                passing[key] = _block_count(hits) / before
         yield hits
         if len(rows) < size:
             return
-        last_id, last_time, _ = rows[-1]
+        last_id, last_time, *_ = rows[-1]
         rest = sorted_before("newest", last_time, last_id)
         size = min(size * 4, MAX_SEGMENTS)
 
 
-def _narrowed(hits: list[_Hit], probe: Probe) -> list[_Hit]:
-    parameters = {"ids": [hit.segment_id for hit in hits], "key": probe.key, "cell_bytes": CELL_BYTES}
-    pages = dict(run_sql(__package__, "read_pages", parameters))
-    return [
-        hit._replace(blocks=blocks)
+def _narrowed(hits: list[_Hit], key: Key) -> list[_Hit]:
+    asked = {hit.segment_id for hit in hits if hit.has_starts or not key.is_start}
+    parameters = {"ids": list(asked), "key": key.value, "cell_bytes": CELL_BYTES}
+    pages, probe = dict(run_sql(__package__, "read_pages", parameters)), Probe(key.value)
+    narrowed = [
+        hit._replace(blocks=probe.narrow(hit.blocks, pages[hit.segment_id]))
+        if hit.segment_id in pages
+        else hit
         for hit in hits
-        if hit.segment_id in pages and (blocks := probe.narrow(hit.blocks, pages[hit.segment_id]))
     ]
+    return [hit for hit in narrowed if hit.blocks]
 
 
 def _block_count(hits: list[_Hit]) -> int:

@@ -22,14 +22,15 @@ COLUMNS = (
 Document = Sequence[Any]
 
 
-def searchable_text(document: Document) -> str:
+def texts_of(document: Document) -> list[str]:
+    """Not yet folded. No word or phrase runs from one into the next."""
     log_id, status, message, payload, content_type, endpoint, headers, extra, exception, *plain = document
     if "%" in endpoint or "+" in endpoint:
         endpoint = f"{endpoint}{BETWEEN}{unquote_plus(endpoint)}"
     others = (unescaped(headers), unescaped(extra), payload_text(payload, content_type))
     # As pages and traces write it, so that the line can be pasted.
     headline = f"{exception}: {message}"
-    return fold(BETWEEN.join([f"{log_id}{BETWEEN}{status or ''}", headline, endpoint, *plain, *others]))
+    return [str(log_id), str(status or ""), headline, endpoint, *plain, *others]
 
 
 class Checker:
@@ -39,7 +40,7 @@ class Checker:
         self.patterns = [(text, text.phrase.pattern()) for text in texts]
 
     def accepts(self, document: Document) -> bool:
-        whole = searchable_text(document)
+        whole = fold(BETWEEN.join(texts_of(document)))
         return all(
             (bool(pattern.search(whole)) and _is_in_place(text, pattern, document)) != text.negated
             for text, pattern in self.patterns

@@ -11,9 +11,9 @@ from errors.base.core.mentions import Mentions
 from errors.base.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.search import bloom
-from errors.search.documents import COLUMNS, searchable_text
+from errors.search.documents import COLUMNS, texts_of
 from errors.search.indexing import SEARCH_FEED
-from errors.search.keys import keys_of, pieces_of
+from errors.search.keys import Words
 from errors.search.models import Segment
 from errors.search.positions import PACKED, at, packed_blocks, unpacked
 
@@ -42,10 +42,10 @@ def _rebuild(segment: Segment, erased: set[int]) -> None:
     for number, block in enumerate(packed_blocks(segment.positions, segment.blocks)):
         if erased.isdisjoint(log_id for _, log_id, _ in PACKED.iter_unpack(block)):
             continue
-        pieces: set[bytes] = set()
-        for document in ErrorLog.objects.filter(at(unpacked(block))).values_list(*COLUMNS):
-            pieces.update(pieces_of(searchable_text(document)))
-        segment.bits = bloom.replace_block(bytes(segment.bits), number, keys_of(pieces), segment.pages)
+        documents = ErrorLog.objects.filter(at(unpacked(block))).values_list(*COLUMNS)
+        words = Words({text for document in documents for text in texts_of(document)})
+        keys = words.keys(starts=segment.has_starts)
+        segment.bits = bloom.replace_block(bytes(segment.bits), number, keys, segment.pages)
         changed = True
     if changed:
         Segment.objects.filter(id=segment.id).update(bits=segment.bits)

@@ -21,6 +21,8 @@ class Segment(models.Model):
     positions = models.BinaryField()
     # See `bloom`. Stored uncompressed, so that PostgreSQL can read one page of it.
     bits = models.BinaryField()
+    # Whether it holds the starts of ids; see `keys`.
+    has_starts = models.BooleanField(db_default=False)
 
     class Meta:
         db_table = "search_segment"

@@ -1,7 +1,8 @@
 """A log's place in the newest-first order, which is also what a page's cursor holds."""
 
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from array import array
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -57,9 +58,9 @@ def at(positions: Sequence[Position]) -> Q:
     if not positions:
         return Q(pk__in=[])
     received = [position.received_at for position in positions]
-    return Q(
-        pk__any=[position.id for position in positions], received_at__range=(min(received), max(received))
-    )
+    # Django would inspect each item of a list.
+    ids = array("q", [position.id for position in positions])
+    return Q(pk__any=ids, received_at__range=(min(received), max(received)))
 
 
 def newest_first(
@@ -84,7 +85,11 @@ def newest_first(
 
 def batches_by_size(rows: QuerySet[ErrorLog], positions: Sequence[Position]) -> Iterator[QuerySet[ErrorLog]]:
     """Yields the `rows` at these positions, in order, a few megabytes at a time."""
-    sizes = log_sizes(rows.filter(at(positions)))
+    return batches(positions, log_sizes(rows.filter(at(positions))))
+
+
+def batches(positions: Sequence[Position], sizes: Mapping[int, int]) -> Iterator[QuerySet[ErrorLog]]:
+    """Leaves out the logs that have no size."""
     batch: list[Position] = []
     weight = 0
     for position in positions:

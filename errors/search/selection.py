@@ -73,6 +73,8 @@ class Selection:
         if field == "correlation_id" and not starred:
             values = tuple(spellings(*values))
         test = series.any_of(field, values, loose=starred)
+        if starred and not condition.negated and "\\" not in (start := values[0].partition("*")[0]):
+            self.phrases.append(Phrase(fold(start), open_end=True))
         if starred or condition.negated:
             self.scan_test &= _signed(test, condition)
         else:

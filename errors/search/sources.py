@@ -11,7 +11,7 @@ from django.db.models.expressions import RawSQL
 from errors.logs.models import FeedEntry, LogRecovery, LogSeries, RecoveryRollup, Rollup
 from errors.search.candidates import candidates
 from errors.search.indexing import SEARCH_FEED
-from errors.search.keys import keys_required_by
+from errors.search.keys import Key, keys_required_by
 from errors.search.models import Remainder, Segment
 from errors.search.positions import Position, newest_first, unpacked
 from errors.search.selection import Selection
@@ -44,7 +44,7 @@ def sources_for(selection: Selection, after: Position | None, wanted: int) -> li
     return sources or [Source(newest_first(selection.indexed_rows(), after, wanted), is_exact)]
 
 
-def _keys(selection: Selection) -> list[int]:
+def _keys(selection: Selection) -> list[Key]:
     """Each phrase's best key, then each one's second best, and so on."""
     rounds = zip_longest(*map(keys_required_by, selection.phrases))
     return list(dict.fromkeys(key for keys in rounds for key in keys if key is not None))
@@ -58,7 +58,7 @@ def _has_few_logs(selection: Selection) -> bool:
 
 
 def _from_index(
-    selection: Selection, keys: list[int], after: Position | None, wanted: int
+    selection: Selection, keys: list[Key], after: Position | None, wanted: int
 ) -> Iterator[Position]:
     # A log moves from the feed to the remainder to a segment. Reading them in that order cannot miss it.
     unread = _in_feeds(selection, SEARCH_FEED.waiting(), after, wanted)

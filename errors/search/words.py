@@ -19,9 +19,11 @@ _RUSSIAN_ENDING = re.compile(
 
 def fold(text: str) -> str:
     """Ignores letter case, the dots of ё, and whether a letter was decomposed or spelled as \\uXXXX."""
-    if "\\u" in text:
-        text = _ESCAPES.sub(_letters, text)
-    return folded(text)
+    return folded(read_escapes(text))
+
+
+def read_escapes(text: str) -> str:
+    return _ESCAPES.sub(_letters, text) if "\\" in text else text
 
 
 def _letters(escapes: re.Match[str]) -> str:

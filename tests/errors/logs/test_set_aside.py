@@ -156,10 +156,10 @@ def test_retention_goes_on_and_keeps_what_replay_has_not_read(
 
 
 def test_indexing_blames_the_right_log_although_it_came_with_an_earlier_read(application, monkeypatch):
-    def failing(document, text=indexing.searchable_text):
+    def failing(document, text=indexing.texts_of):
         return 1 / 0 if document[0] == first.id else text(document)
 
-    monkeypatch.setattr(indexing, "searchable_text", failing)
+    monkeypatch.setattr(indexing, "texts_of", failing)
     monkeypatch.setattr(indexing, "MAX_REMAINDER_BYTES", 10_000)
     [first] = add_logs(application, [record()])
     index_new_logs()

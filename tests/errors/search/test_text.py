@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from errors.search.filters import LogFilter
-from errors.search.keys import keys_of, keys_required_by, pieces_of
+from errors.search.keys import Words, keys_required_by
 from errors.search.matching import find
 from errors.search.models import Segment
 from errors.search.selection import Selection
@@ -48,6 +48,13 @@ FINDS = {
     "3f0c9a52": {"ids"},
     "usr_204": {"ids"},
     "usr_204*": {"ids", "longer id"},
+    "user:USR_204*": {"ids", "longer id"},
+    "user:*sr_20*5": {"longer id"},
+    "correlation:3f0c9*": {"ids"},
+    "3f0c9a52-6d1*": {"ids"},
+    "0e8d41b7a2*": {"ids"},
+    "reg_553*": {"escaped", "plain", "longer id"},
+    "item2999*": {"huge"},
     "reg_5531": {"escaped", "plain"},
     "5531": {"escaped", "plain"},
     "*5531*": {"escaped", "plain", "longer id", "huge"},
@@ -156,7 +163,10 @@ def test_search_agrees_with_a_naive_reference(application, search, small_index):
 
 @settings(max_examples=1500)
 @given(
-    st.text("abяЁİßǅ5²٣_- \n«.\u0301\u00a0中", max_size=24),
+    st.lists(
+        st.sampled_from([*"abJяЁİßǅ5²٣_- \n«.=\u0301\u0338\u0345\u00a0中", "Reg_", "553", "\\u0041"]),
+        max_size=24,
+    ).map("".join),
     st.integers(0, 8),
     st.integers(1, 16),
     st.booleans(),
@@ -167,7 +177,9 @@ def test_the_index_has_every_key_of_any_phrase_that_a_text_holds(text, start, le
     phrase = Phrase(folded[start : start + length].strip(), open_start, open_end)
 
     if phrase.pattern().search(folded):
-        assert set(keys_required_by(phrase)) <= keys_of(pieces_of(folded))
+        keys, words = keys_required_by(phrase), Words([text])
+        assert {key.value for key in keys} <= words.keys(starts=True)
+        assert {key.value for key in keys if not key.is_start} <= words.keys(starts=False)
 
 
 def test_a_search_that_read_everything_is_finished_however_late(application):
