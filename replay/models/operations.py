@@ -171,6 +171,7 @@ class Operation(models.Model):
                 fields=["request_key"], condition=Q(request_key__isnull=False), name="operation_by_request"
             ),
             models.Index(fields=["path_key"], condition=Q(path_key__isnull=False), name="operation_by_path"),
+            models.Index(fields=["path_key"], condition=Q(method__in=OVERWRITES), name="overwrite_by_path"),
             models.Index(fields=["state", "id"], condition=~Q(withheld=""), name="operation_withheld"),
             models.Index(fields=["application", "state", "id"], name="operation_by_state"),
             models.Index(fields=["received_at"], name="operation_by_receipt"),

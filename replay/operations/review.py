@@ -2,14 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Count, Exists, Max, Min, OuterRef, Q
 
 from errors.base.access.models import Application
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import id_array
+from errors.ingest.work import MAX_DURATION
+from errors.logs.clocks import MAX_CLOCK_LEAD
 from replay.models import Operation, State
 from replay.models.operations import DONE, Withheld
-from replay.operations.chains import apply_chains
+from replay.operations.chains import MOMENTS, apply_chains
 from replay.operations.later_news import apply_later_news
 from replay.operations.rules import Rules
 from replay.operations.upgrading import upgrade
@@ -21,18 +27,60 @@ BATCH = 1000
 MAX_KEYS = 5000
 
 
+class _Times(NamedTuple):
+    """Of some operations' logs. They name the partitions to look in."""
+
+    first_received: datetime
+    last_received: datetime
+    first_happened: datetime
+    last_happened: datetime
+
+
 def review(unit: UnitOfWork, operations: Iterable[Operation], rules: Rules) -> None:
     """May close or withhold an operation, and then releases its pending item."""
-    operations = list(operations)
+    if not (operations := list(operations)):
+        return
     operations += upgrade(unit, operations)
+    received = [each.log_received_at for each in operations]
+    happened = [each.log_timestamp for each in operations]
+    times = _Times(min(received), max(received), min(happened), max(happened))
+    worth = _worth_reviewing(unit.application_id, [each.id for each in operations], times)
+    # The query cannot see what this transaction has yet to save.
+    operations = [each for each in operations if each.id in worth or each.withheld or each.outer_id]
     apply_later_news(unit, [each for each in operations if is_undecided(each)], rules)
     apply_chains(unit, operations)
 
 
 def review_these(rules: Rules, operation_ids: Collection[int]) -> None:
-    if operation_ids:
+    """Takes the lock only for those that may change, a batch at a time."""
+    ids = list(operation_ids)
+    found = Operation.objects.filter(id__any=ids).aggregate(
+        first_received=Min("log_received_at"),
+        last_received=Max("log_received_at"),
+        first_happened=Min("log_timestamp"),
+        last_happened=Max("log_timestamp"),
+        in_format_1=Count("id", filter=Q(request_key=None)),
+    )
+    if not found.pop("in_format_1") and found["first_received"]:
+        worth = _worth_reviewing(rules.application.pk, ids, _Times(**found))
+        ids = [each for each in ids if each in worth]
+    for first in range(0, len(ids), BATCH):
         with replay_transaction(rules.application.pk) as unit:
-            review(unit, unit.load(Operation, operation_ids).values(), rules)
+            review(unit, unit.load(Operation, ids[first : first + BATCH]).values(), rules)
+
+
+def _worth_reviewing(application_id: int, operation_ids: list[int], times: _Times) -> set[int]:
+    where = {
+        "application_id": application_id,
+        "ids": id_array(operation_ids),
+        "since": times.first_received,
+        "until": times.last_received,
+        "others_since": times.first_happened - MAX_DURATION,
+        "others_until": times.last_happened + MOMENTS + MAX_DURATION,
+        "slack": MOMENTS,
+        "clock_lead": MAX_CLOCK_LEAD,
+    }
+    return {operation_id for (operation_id,) in run_prepared_sql(__package__, "worth_reviewing", where)}
 
 
 @transaction.atomic
