@@ -71,7 +71,7 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if not 0 < len(given[0]) <= MAX_IDS:
                 raise Invalid(_("Choose from 1 to %(most)s rows, or a filter.") % {"most": MAX_IDS})
             rows = (ErrorLog if self.log_ids else Operation).objects.filter(application=application)
-            if missing := set(given[0]) - set(rows.filter(id__in=given[0]).values_list("id", flat=True)):
+            if missing := set(given[0]) - set(rows.filter(id__any=given[0]).values_list("id", flat=True)):
                 raise Invalid(_("This application has nothing with the id %(id)s.") % {"id": min(missing)})
             return self
         parameters = dict(self.filter or {})
@@ -125,14 +125,14 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if self.log_ids:
                 yield _step_of_logs(ids, cursor)
             else:
-                yield Step(sum(operations.filter(id__in=ids).values_list("logs", flat=True)), ids, cursor)
+                yield Step(sum(operations.filter(id__any=ids).values_list("logs", flat=True)), ids, cursor)
             if not cursor:
                 return
             after = ids[-1]
 
 
 def _step_of_logs(ids: list[int], cursor: str) -> Step:
-    joined = LogRecovery.objects.filter(log_id__in=ids).values_list("operation_id", flat=True)
+    joined = LogRecovery.objects.filter(log_id__any=ids).values_list("operation_id", flat=True)
     # Upgrading may split an operation, and every part that has a chosen log belongs in the job.
     split = upgrade_these(list(joined))
     return Step(len(ids), list(joined.all() if split else joined), cursor)

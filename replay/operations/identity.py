@@ -42,10 +42,10 @@ def read_identity(text: str) -> tuple[int, int] | None:
     return (number ^ _scramble(salt)) & _ID_MASK, salt
 
 
-def ordering_key_of(operation: Operation) -> int | None:
-    if not operation.user_id:
+def ordering_key_of(application_id: int, user_id: str) -> int | None:
+    if not user_id:
         return None
-    name = f"{operation.application_id} {operation.user_id}".encode()
+    name = f"{application_id} {user_id}".encode()
     return int.from_bytes(hashlib.blake2b(name, digest_size=8).digest(), signed=True)
 
 

@@ -39,16 +39,16 @@ def select_rows(model: type[Row], where: str, parameters: Mapping[str, Any]) -> 
     columns = _columns(model)
     listed = _quoted(tuple(columns.values()))
     found = run_prepared(f"SELECT {listed} FROM {model._meta.db_table} WHERE {where}", parameters)
-    return [_row(model, dict(zip(columns, values, strict=True))) for values in found]
+    return [partial_row(model, dict(zip(columns, values, strict=True))) for values in found]
 
 
 def new_row(model: type[Row], **values: Any) -> Row:
     """For `insert_rows`, of a model whose defaults are constants."""
-    return _row(model, _defaults(model) | values)
+    return partial_row(model, _defaults(model) | values)
 
 
-def _row(model: type[Row], values: dict[str, Any]) -> Row:
-    """As unpickling does it, which is ten times faster than the constructor."""
+def partial_row(model: type[Row], values: dict[str, Any]) -> Row:
+    """Defers the fields that `values` lacks. It is made as unpickling does it: ten times faster."""
     row = model.__new__(model)
     state = values["_state"] = ModelState()
     state.db, state.adding = DEFAULT_DB_ALIAS, False

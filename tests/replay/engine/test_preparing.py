@@ -92,7 +92,7 @@ def test_a_job_half_collected_before_there_were_cursors_is_finished(actor, logs,
     assert_holds(job, logs[-count:])
 
 
-@pytest.mark.parametrize(("owner", "name"), [(selections, "_step_of_logs"), (preparing, "JobRequests")])
+@pytest.mark.parametrize(("owner", "name"), [(selections, "_step_of_logs"), (preparing, "Checker")])
 def test_a_caller_that_waits_gets_its_preview_though_a_worker_joins_in(actor, logs, monkeypatch, owner, name):
     real = getattr(owner, name)
 
