@@ -2,16 +2,23 @@
 
 import re
 from array import array
+from binascii import unhexlify
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import accumulate
+
+import msgspec
 
 _UNIT = rb"\\u[0-9a-fA-F]{4}"
 _PAIR = rb"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _PERCENT = rb"%[0-9a-fA-F]{2}"
 _SHORT = rb"""\\["'\\/bfnrt]"""
 _CONTROLS = bytes.maketrans(b"bfnrt", b"\b\f\n\r\t")
+_percent_runs = re.compile(rb"%s(?:%s)*+" % (_PERCENT, _PERCENT)).sub
+_json_string = msgspec.json.Decoder(str).decode
+# Whether decoded text may have more escapes, or be a document.
+has_layers = re.compile(rb"[\\%\[{]").search
 
 
 def to_bytes(text: str) -> bytes:
@@ -67,8 +74,26 @@ class Escapes:
             yield spelled_ends[index] - (0 if index % 2 else decoded_ends[index] - offset)
 
 
-JSON_STRING = Escapes(_PAIR, _UNIT, _SHORT, quote=b'\\"', backslash=b"\\\\")
-FORM_VALUE = Escapes(_PERCENT, rb"\+", quote=b"%22", backslash=b"%5C")
+class _JsonEscapes(Escapes):
+    def decode(self, spelled: bytes) -> bytes:
+        try:
+            return _json_string(b'"%b"' % spelled).encode()
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return super().decode(spelled)
+
+
+class _FormEscapes(Escapes):
+    def decode(self, spelled: bytes) -> bytes:
+        spaced = spelled.replace(b"+", b" ")
+        return _percent_runs(_unquoted, spaced) if b"%" in spaced else spaced
+
+
+def _unquoted(run: re.Match[bytes]) -> bytes:
+    return unhexlify(run[0].replace(b"%", b""))
+
+
+JSON_STRING = _JsonEscapes(_PAIR, _UNIT, _SHORT, quote=b'\\"', backslash=b"\\\\")
+FORM_VALUE = _FormEscapes(_PERCENT, rb"\+", quote=b"%22", backslash=b"%5C")
 # Free text quotes JSON, Python reprs and URLs without saying which.
 ANY = Escapes(
     _PAIR, _UNIT, _SHORT, rb"\\x[0-9a-fA-F]{2}", rb"\\U000[0-9a-fA-F]{5}", _PERCENT, quote=b"", backslash=b""

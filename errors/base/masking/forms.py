@@ -32,8 +32,7 @@ def multipart_fields(body: bytes, content_type: str) -> list[Field]:
     boundary = _first_boundary(body) or _declared_boundary(to_bytes(content_type))
     if not boundary:
         return []
-    delimiters = re.finditer(rb"(?:\A|\r?\n)--%s" % re.escape(boundary[1].rstrip()), body)
-    bounds = [*(bound for delimiter in delimiters for bound in delimiter.span()), len(body)]
+    bounds = [*_delimiters(body, b"--" + boundary[1].rstrip()), len(body)]
     fields = []
     for head, end in zip(bounds[1::2], bounds[2::2], strict=True):
         if headers := _headers(body, head, end):
@@ -42,3 +41,13 @@ def multipart_fields(body: bytes, content_type: str) -> list[Field]:
                 Field(ANY.decode(name[1] or name[2] or b"") if name else b"", head, headers.end(), end)
             )
     return fields
+
+
+def _delimiters(body: bytes, boundary: bytes) -> Iterator[int]:
+    """The start and end of each, with its line break. A pattern would take a hundred times as long."""
+    end = 0
+    if body.startswith(boundary):
+        yield from (0, end := len(boundary))
+    while (start := body.find(b"\n" + boundary, end)) >= 0:
+        yield start - body.endswith(b"\r", end, start)
+        yield (end := start + 1 + len(boundary))

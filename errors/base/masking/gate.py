@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import re2
 
 from errors.base.masking import names
+from errors.base.masking.harmless import HarmlessTexts
 from errors.base.masking.patterns import Finder, re2_options
 from errors.base.masking.quotations import HINT
 from errors.base.masking.shapes import SHAPES
@@ -68,3 +69,4 @@ class Rules(NamedTuple):
     mentions: Finder
     gate: Gate
     patterns: Sequence[Any]
+    harmless: HarmlessTexts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Protocol
 
 from errors.base import jsontext
-from errors.base.masking.escapes import JSON_STRING, Escapes, to_text
+from errors.base.masking.escapes import JSON_STRING, Escapes, has_layers, to_text
 from errors.base.masking.gate import Rules
 from errors.base.masking.literals import Value
 from errors.base.masking.names import is_harmless, is_label, is_labelled, squash
@@ -22,7 +22,7 @@ _opens_pair = re.compile(rb'[\[,]\s*+\[\s*+"\Z').search
 _rest_of_pair = re.compile(rb'"\s*+,\s*+(?=%s\s*+\])' % jsontext.STRING).match
 _needs_decoding = re.compile(rb"[\\%]").search
 _names_user = re.compile(rb"(?i)user[-_.]?id").fullmatch
-_PARAMETERS = frozenset([b"parameters", b"params", b"bindings"])
+PARAMETERS = frozenset([b"parameters", b"params", b"bindings"])
 # With a number beside it, such a label names a kind of payment.
 _PAYMENT_TYPES = frozenset([b"auth", b"authorization", b"token", b"tokens"])
 _HARMLESS = frozenset([b"null", b"true", b"false", b'""', b"[]", b"{}", QUOTED])
@@ -153,15 +153,18 @@ class _Reader:
 
     def _string(self, token: re.Match[bytes]) -> None:
         content = self._look_inside(token, TEXT)
-        if self.member in _PARAMETERS and self.scan.saw_sql:
+        if self.member in PARAMETERS and self.scan.saw_sql:
             self.scan.weigh(self.region, Value(b"", *token.span(1)))
-        if content is None or not self.scan.rules.names.labels_secret(content):
+        if content is None:
             return
-        start, end = token.span(1)
-        if is_label(self.member):
+        labels_secret, (start, end) = self.scan.rules.names.labels_secret, token.span(1)
+        if self.member and is_label(self.member) and labels_secret(content):
             self.labels[self.objects[-1]] = content
-        if (rest := _rest_of_pair(token.string, end)) and _opens_pair(
-            token.string, max(start - 80, 0), start
+        if (
+            b"[" in token[0]
+            and (rest := _rest_of_pair(token.string, end))
+            and _opens_pair(token.string, max(start - 80, 0), start)
+            and labels_secret(content)
         ):
             self.starts.append(rest.end())
 
@@ -181,9 +184,11 @@ class _Reader:
         """A string's decoded content if it needed a closer look. Others are only noted, for echoes."""
         spelled, rules = token[1], self.scan.rules
         start, end = token.span(1)
-        if not (rules.patterns or _needs_decoding(spelled) or rules.gate(spelled)):
+        is_suspect = rules.patterns or rules.gate(spelled)
+        if not (is_suspect or _needs_decoding(spelled)):
             self.region.add_slot(start, end, kind)
             return None
         inside = self.scan.child(self.region, start, end, JSON_STRING, kind)
-        self.scan.read(inside, self.layer + 1)
+        if is_suspect or has_layers(inside.text):
+            self.scan.read(inside, self.layer + 1)
         return inside.text

@@ -12,6 +12,7 @@ from errors.base.masking.echoes import Echoes
 from errors.base.masking.escapes import to_bytes, to_text
 from errors.base.masking.formats import Format, format_to_mask
 from errors.base.masking.gate import Rules, build_gate, mention_pattern
+from errors.base.masking.harmless import HarmlessTexts
 from errors.base.masking.names import Names
 from errors.base.masking.patterns import finder
 from errors.base.masking.regions import BARE, IDENTIFIER, QUOTED, REQUEST, TEXT, Region
@@ -170,9 +171,8 @@ def _body_format(report: Report) -> Format:
 def _rules(extra_keys: tuple[str, ...], extra_patterns: tuple[str, ...]) -> Rules:
     names = Names(extra_keys)
     mentions = mention_pattern(names.extra)
-    return Rules(
-        names, finder(mentions), build_gate(mentions), [_compile(pattern) for pattern in extra_patterns]
-    )
+    patterns = [_compile(pattern) for pattern in extra_patterns]
+    return Rules(names, finder(mentions), build_gate(mentions), patterns, HarmlessTexts())
 
 
 def _compile(pattern: str) -> Any:

@@ -10,9 +10,10 @@ from errors.base import jsontext
 from errors.base.masking.budget import Budget, OverBudget
 from errors.base.masking.credentials import parts_of
 from errors.base.masking.echoes import Echoes
-from errors.base.masking.escapes import ANY, Escapes
+from errors.base.masking.escapes import ANY, Escapes, has_layers
 from errors.base.masking.gate import NAMED, QUOTING, Rules
-from errors.base.masking.json_documents import read_json
+from errors.base.masking.harmless import MAX_TEXT_BYTES
+from errors.base.masking.json_documents import PARAMETERS, read_json
 from errors.base.masking.literals import Cursor, Value
 from errors.base.masking.names import is_harmless, is_vague
 from errors.base.masking.prose import Prose
@@ -61,6 +62,9 @@ class Scan:
         self._max_secrets = math.inf
         self._unnamed = Unnamed()
         self._regions: list[Region] = []
+        # Regions that hold no secret of their own, with their layers. They are read only to find echoes.
+        self._put_off: list[tuple[Region, int]] = []
+        self._may_put_off = not rules.patterns
 
     def root(self, text: bytes, kind: int = TEXT, origin: int = ERROR) -> Region:
         region = Region(text, kind)
@@ -82,8 +86,10 @@ class Scan:
         region.use_slots()
         hints = self.rules.gate(region.text) or ()
         if not _is_id(region.text):
-            first = len(self._regions)
+            first, could_put_off = len(self._regions), self._may_put_off
+            self._may_put_off = False
             self.read(region)
+            self._may_put_off = could_put_off
             for layer in self._regions[first:]:
                 layer.use_slots()
         elif any(hint < CARD for hint in hints):
@@ -93,6 +99,39 @@ class Scan:
 
     def read(self, region: Region, layer: int = 0) -> None:
         """Look for secrets in text of unknown syntax."""
+        text, harmless = region.text, self.rules.harmless
+        if (
+            not self._may_put_off
+            or self._has_found()
+            or (self.saw_sql and any(map(text.__contains__, PARAMETERS)))
+        ):
+            self._search(region, layer)
+            return
+        key = (text, layer, region is self.extra)
+        is_recurring = region.origin == ERROR and len(text) <= MAX_TEXT_BYTES
+        if is_recurring and (has_sql := harmless.has_sql.get(key)) is not None:
+            self.saw_sql |= has_sql
+            self._put_off.append((region, layer))
+        elif hints := self.rules.gate(text):
+            saw_sql, self.saw_sql = self.saw_sql, False
+            self._search(region, layer, hints)
+            if is_recurring and not self._has_found():
+                harmless.add(key, has_sql=self.saw_sql)
+            self.saw_sql |= saw_sql
+        elif has_layers(text):
+            self._put_off.append((region, layer))
+
+    def _has_found(self) -> bool:
+        return bool(self.secrets or self._unnamed.places or self.secret_variables or not self.read_all)
+
+    def _catch_up(self) -> None:
+        self._may_put_off = False
+        for region, layer in self._put_off:
+            # As it was when the region was put off.
+            self.saw_sql, self.secret_variables = False, set()
+            self._search(region, layer)
+
+    def _search(self, region: Region, layer: int, hints: list[int] | None = None) -> None:
         text = region.text
         if (
             layer < _MAX_LAYERS
@@ -107,7 +146,7 @@ class Scan:
                     for value in refused_strings(Cursor(text, self._budget)):
                         self.weigh(region, value)
             return
-        hints = self.rules.gate(text)
+        hints = hints or self.rules.gate(text)
         has_escapes = layer < _MAX_LAYERS and ANY.occur_in(text)
         if not (hints or has_escapes or self.rules.patterns):
             return
@@ -215,6 +254,10 @@ class Scan:
 
     def finish(self, known: Iterable[bytes]) -> None:
         """Add the echoes, and bring every mask up to its root."""
+        if not ((known := set(known)) or self.enclosed or self._has_found()):
+            self._hand_up()
+            return
+        self._catch_up()
         identity = b"\0".join(self.ids)[:_MAX_IDENTITY]
         secrets = self.secrets | self.enclosed.union(known).difference(self.ids)
         Echoes(secrets, identity).mark(self._regions)

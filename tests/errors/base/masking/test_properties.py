@@ -1,10 +1,12 @@
 import json
+import re
 from urllib.parse import quote, quote_plus
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from errors.base.masking import Masker, Report, names
+from errors.base.masking.escapes import FORM_VALUE, JSON_STRING, Escapes
 from errors.base.masking.gate import NAMED
 
 QUICK = settings(derandomize=True, max_examples=400, deadline=None)
@@ -35,6 +37,7 @@ SYNTAX = [
     ),
     *('{"name":"%s","value":1}', "name=%s, value=x1y", "name=%s&value=x1y", '[["%s","x1y"]]', "(%s)=(x1y)"),
 ]
+SQL = ["INSERT INTO t (a) VALUES (%s)", "select a from t where b = 'x1y2'", "x1y2", "said x1y\n"]
 ENCODINGS = [str, json.dumps, repr, quote, quote_plus, lambda text: json.dumps([text]).replace("/", "\\/")]
 
 spelled_names = st.builds(
@@ -105,3 +108,37 @@ def test_a_password_is_gone_from_the_message_however_it_was_quoted(middle, encod
     message = Masker().mask(report).fields["message"]
     assert "QQQQ" not in message
     assert "ZZZZ" not in message
+
+
+@settings(QUICK, max_examples=150)
+@given(st.lists(texts() | st.sampled_from(SQL), min_size=1, max_size=3), st.sampled_from([(), ("x1y",)]))
+def test_a_text_that_was_seen_before_is_masked_as_it_was_the_first_time(strings, known):
+    extra = json.dumps({"query": strings[0], "params": strings[1:]}).encode()
+    report, masker = Report(fields={"message": strings[-1]}, extra=extra), Masker(EXTRA)
+    for text in strings:
+        masker.mask_text(text)
+    thorough = Masker(EXTRA)
+    # With a pattern, every text is searched at once, and none is remembered.
+    thorough._rules = thorough._rules._replace(patterns=[re.compile(b"never found")])
+    assert masker.mask(report, known) == masker.mask(report, known) == thorough.mask(report, known)
+
+
+def test_a_remembered_text_still_takes_echoes_and_still_announces_parameters():
+    masker, query = Masker(), "SELECT a FROM t WHERE b = %s\n-- Rk7mP2vX9q"
+    assert masker.mask_text(query) == query
+    quoting = Report(fields={"message": query}, body=b'{"token": "Rk7mP2vX9q"}')
+    assert "Rk7mP2vX9q" not in masker.mask(quoting).fields["message"]
+    bound = Report(fields={"message": query}, extra=b'{"params": ["hunter2-secret"]}')
+    assert masker.mask(bound).extra == b'{"params": ["[masked]"]}'
+
+
+@QUICK
+@given(
+    st.lists(
+        st.sampled_from([*"\\\"'%+/ \nuяd0", "\\u0416", "\\ud83d", "\\ude00", "%D0", "\udcff"]), max_size=8
+    )
+)
+def test_the_quick_decoders_agree_with_the_one_that_locates(pieces):
+    spelled = "".join(pieces).encode(errors="surrogateescape")
+    for escapes in (JSON_STRING, FORM_VALUE):
+        assert escapes.decode(spelled) == Escapes.decode(escapes, spelled)
