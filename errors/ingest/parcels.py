@@ -5,7 +5,7 @@ import io
 import logging
 import pickle
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.db import OperationalError, close_old_connections
@@ -36,7 +36,8 @@ class Weight(NamedTuple):
 
     def body_within(self, body: bytes, encoding: str) -> bytes | None:
         """The inflated body, or None when it is heavier than this."""
-        if len(body) > self.max_bytes:
+        # gzip ends with the inflated size.
+        if max(len(body), int.from_bytes(body[-4:], "little") if encoding == "gzip" else 0) > self.max_bytes:
             return None
         try:
             plain = inflate(body, encoding, limit=self.max_bytes)
@@ -65,32 +66,33 @@ def packed(read: Read) -> bytes:
 
 
 class _Packer(pickle.Pickler):
-    def persistent_id(self, value: object) -> int | str | None:
+    def persistent_id(self, value: object) -> tuple[int, int] | str | None:
         if isinstance(value, Rules):
-            return value.application_id
+            return value.application_id, value.loaded_at
         return value.name if isinstance(value, Kind) else None
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, data: bytes, rules_of: Callable[[int], Rules]) -> None:
-        super().__init__(io.BytesIO(data))
-        self._rules_of = rules_of
+    def persistent_load(self, name: tuple[int, int] | str) -> Rules | Kind:
+        return kind_named(name) if isinstance(name, str) else _rules_of(*name)
 
-    def persistent_load(self, name: int | str) -> Rules | Kind:
-        return self._rules_of(name) if isinstance(name, int) else kind_named(name)
+
+@lru_cache(maxsize=16)
+def _rules_of(application_id: int, loaded_at: int) -> Rules:
+    """Loaded again whenever the web process has loaded them again."""
+    return Rules(Application.objects.get(pk=application_id))
 
 
 def read_and_store(parcels: Sequence[Parcel], weight: Weight | None) -> list[Outcome]:
     """Stores them in one commit. Never raises."""
     close_old_connections()
-    rules_of = cache(lambda application_id: Rules(Application.objects.get(pk=application_id)))
     outcomes: list[Outcome] = [None] * len(parcels)
     batches, notes = {}, {}
     for place, parcel in enumerate(parcels):
         current_correlation_id.set(parcel.correlation_id)
         try:
             if (body := _body(parcel, weight)) is not None:
-                batches[place], notes[place] = _Unpacker(parcel.read, rules_of).load()(body)
+                batches[place], notes[place] = _Unpacker(io.BytesIO(parcel.read)).load()(body)
         except Exception as error:
             outcomes[place] = _problem(error)
     for place, stored in zip(batches, _stored(list(batches.values())), strict=True):

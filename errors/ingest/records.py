@@ -1,6 +1,7 @@
 """A server log as its sender wrote it, and how to read one from JSON."""
 
 import base64
+import binascii
 import json
 from collections.abc import Mapping
 from urllib.parse import quote
@@ -190,12 +191,19 @@ def read_headers(raw: bytes | None) -> dict[str, str]:
         raise Refused(gettext_noop("`request_context.headers` must map names to text.")) from error
 
 
+def _from_base64(string: bytes) -> bytes:
+    """Some senders wrap its lines or escape its slashes, but most need no copy made of it."""
+    if b"\\" in string or b" " in string or not string.isascii():
+        return base64.b64decode("".join(text(string).split()), validate=True)
+    return binascii.a2b_base64(memoryview(string)[1:-1], strict_mode=True)
+
+
 def _body(raw: bytes, encoded: bytes, fields: dict[str, str]) -> bytes | None:
     if encoded != b"null" and (encoded != b'""' or raw == b"null"):
         if not encoded.startswith(b'"'):
             raise Refused(gettext_noop("`raw_payload_base64` must be a string."))
         try:
-            return base64.b64decode("".join(text(encoded).split()), validate=True)
+            return _from_base64(encoded)
         except ValueError as error:
             raise Refused(gettext_noop("`raw_payload_base64` is not valid base64.")) from error
     if raw == b"null":

@@ -1,6 +1,7 @@
 """What ingest needs to know about an application, loaded once so that reading a record needs no query."""
 
 import hashlib
+import time
 
 from errors.base.access.models import Application
 from errors.base.vault.keyring import unseal
@@ -14,6 +15,7 @@ class Rules:
     def __init__(self, application: Application) -> None:
         self.application = application
         self.application_id: int = application.pk
+        self.loaded_at = time.monotonic_ns()
         self.masker = application.masker()
         self.never_replay = RouteList(application.never_replay_routes, prefix=application.path_prefix)
         self.codes = live_codes(application.pk)

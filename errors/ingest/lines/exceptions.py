@@ -13,7 +13,7 @@ LED_TO = "\n\nThat led to:\n\n"
 # Numbers stay as they were spelled.
 decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).raw_decode
 
-_python_headings = re.compile(r"^(?:  \| )?([^\W\d].*+)", re.MULTILINE).finditer
+_python_headings = re.compile(r"\n(?:  \| )?([^\W\d].*+)").finditer
 _before_frames = re.compile(r"^(.*+)\n(?:[ \t]++at |Stack trace:)", re.MULTILINE).search
 _is_capitalised = re.compile(r"(?:[^.\\]*+[.\\])*+[A-Z]").match
 

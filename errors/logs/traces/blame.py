@@ -10,7 +10,7 @@ from errors.logs.traces.raised import MAX_LINE_LENGTH, Link, Raised
 from errors.logs.traces.reading import read_trace
 
 MAX_CAUSES = 50
-CACHED_TRACES, MAX_CACHED_LENGTH = 1024, 16_000
+CACHED_TRACES, MAX_CACHED_LENGTH = 1024, 32_000
 
 _is_overflow = re.compile(r"RecursionError|StackOverflow|SystemStackError|RangeError").search
 # Python prints no class, and one file often has these in several.
