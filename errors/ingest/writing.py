@@ -24,6 +24,7 @@ from errors.logs.rollups import SPAN_SECONDS
 
 ROW_TYPE = "incoming_log"
 # A parameter is copied several times on its way, so more than this is streamed through a table.
+# The largest log does not count: it would be copied there too, and written twice.
 MAX_PARAMETER_BYTES = 4 * 1024**2
 _SHORT_FIELDS_BYTES = 1024
 
@@ -101,7 +102,8 @@ def _write(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
     ensure_partitions(days.values())
     parameters = receipt_parameters(rows, received_at)
     parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
-    store = _stream if sum(map(_size, rows)) > MAX_PARAMETER_BYTES else _send
+    sizes = list(map(_size, rows))
+    store = _stream if sum(sizes) - max(sizes) > MAX_PARAMETER_BYTES else _send
     # The statement changes nothing when a partition has since been dropped, or its creation undone, or when
     # there is a newer erasure. So a log that is dated after every erasure costs no look-up.
     while True:
@@ -154,6 +156,7 @@ def _stream(rows: Sequence[LogRow], parameters: dict[str, Any]) -> list[tuple[An
     table = f"incoming_{uuid4().hex}"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         cursor.execute(f"CREATE UNLOGGED TABLE {table} OF {ROW_TYPE}")
+        cursor.execute(f"ALTER TABLE {table} ALTER payload SET STORAGE EXTERNAL")
         with cursor.copy(f"COPY {table} FROM STDIN (FORMAT binary)") as copy:
             copy.set_types(types)
             for row in rows:

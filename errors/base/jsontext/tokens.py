@@ -135,7 +135,9 @@ def is_json(data: bytes) -> bool:
 
 def too_deep(data: bytes, limit: int) -> bool:
     """Whether arrays and objects nest deeper than `limit`. Brackets inside strings do not count."""
-    if len(data) <= limit or data.count(b"[") + data.count(b"{") <= limit:
+    # Finding is much quicker than counting, and a long record mostly ends in a file as base64.
+    end = max(data.rfind(b"["), data.rfind(b"{")) + 1
+    if data.count(b"[", 0, end) + data.count(b"{", 0, end) <= limit:
         return False
     structure = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_STEPS, _NOT_STRUCTURE)
     depth = in_string = 0

@@ -78,3 +78,11 @@ def test_a_commit_of_logs_is_one_prepared_statement(application):
     with connection.cursor() as cursor:
         cursor.execute("SELECT left(statement, 30) FROM pg_prepared_statements")
         assert (commit[:30],) in cursor.fetchall()
+
+
+def test_a_large_payload_is_compressed_the_quick_way(application):
+    ingest(application, [record(raw_payload="la" * 5000)], received_at=NOON)
+
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_column_compression(payload) FROM fact_error_logs")
+        assert cursor.fetchall() == [("lz4",)]
