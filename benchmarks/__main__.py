@@ -14,7 +14,7 @@ from portal.datadir import DataDir
 from portal.stack import servers
 
 NAMES = ["sustained", "ingest", "directory", "replay", "sources", "ways_in", "pages", "metrics", "triage"]
-NAMES += ["sdk_overhead", "soak", "upkeep"]
+NAMES += ["real_events", "bodies", "disk", "sdk_overhead", "soak", "upkeep"]
 
 
 def main() -> int:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from benchmarks.data import plain_records
 from benchmarks.harness import Bench, Row, stopwatch
-from benchmarks.loading import stored_logs, wait_for_feeds
+from benchmarks.loading import wait_for_feeds
 from benchmarks.wrk import Load, wrk
 from errors.logs.models import ErrorLog
 from errors.logs.partitions import create_partitions
@@ -92,12 +92,6 @@ def _batches(bench: Bench) -> Iterator[Row]:
     yield Row("Batches of 1,000", ours, "logs/s", copy, "bare COPY", at_least=0.25)
     logs = bench.sized(20_000, 1_000_000, 10_000_000)
     bench.database(logs=logs)
-    yield Row(
-        f"Disk per log at {logs:,} logs, every table and index",
-        _database_bytes() / stored_logs(),
-        "B",
-        at_most=2048,
-    )
     url = bench.web()
     # The server has just started, so its first batches read the indexes from disk.
     post_batches(bench, url, count // 2000 * BATCH)
@@ -125,9 +119,3 @@ def _bare_copy(count: int) -> float:
                 ):
                     copy.write(chunk)
     return ErrorLog.objects.count() / seconds()
-
-
-def _database_bytes() -> int:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_database_size(current_database())")
-        return int(cursor.fetchone()[0])

@@ -52,15 +52,17 @@ print(Project.objects.create(name="bench", retention_max_event_count=10**9).sent
 
 def envelope_rows(bench: Bench) -> Iterator[Row]:
     bench.database()
-    with _bugsink(bench.folder / "bugsink") as (url, key, stored):
-        theirs = one_by_one(bench, url + ENVELOPES, _auth(key), _envelope, stored)
-    ours = one_by_one(bench, bench.web() + ENVELOPES, _auth(bench.key("ingest")), _envelope, stored_logs)
+    with bugsink(bench.folder / "bugsink") as (url, key, stored):
+        theirs = one_by_one(bench, url + ENVELOPES, sentry_auth(key), _envelope, stored)
+    ours = one_by_one(
+        bench, bench.web() + ENVELOPES, sentry_auth(bench.key("ingest")), _envelope, stored_logs
+    )
     yield Row(
         "Sentry envelopes, until queryable", ours, "events/s", theirs, f"Bugsink {BUGSINK}", at_least=50
     )
 
 
-def _auth(key: str) -> dict[str, str]:
+def sentry_auth(key: str) -> dict[str, str]:
     return {"X-Sentry-Auth": f"Sentry sentry_key={key}, sentry_version=7"}
 
 
@@ -116,9 +118,9 @@ def _has_reached(stored: Callable[[], int], count: int) -> bool:
 
 
 @contextmanager
-def _bugsink(folder: Path) -> Iterator[tuple[str, str, Callable[[], int]]]:
+def bugsink(folder: Path) -> Iterator[tuple[str, str, Callable[[], int]]]:
     """Yields its address, a project's key, and a count of the events that it has digested."""
-    programs = folder / "venv" / "bin"
+    programs = folder.with_name(f"bugsink-{BUGSINK}") / "bin"
     environment = os.environ | {"DJANGO_SETTINGS_MODULE": "bugsink_conf", "PYTHONPATH": str(folder)}
 
     def call(*command: str | Path) -> str:
@@ -126,8 +128,9 @@ def _bugsink(folder: Path) -> Iterator[tuple[str, str, Callable[[], int]]]:
 
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    call(sys.executable, "-m", "venv", programs.parent)
-    call(programs / "pip", "install", "-qq", "--disable-pip-version-check", f"bugsink=={BUGSINK}")
+    if not (programs / "bugsink-manage").exists():
+        call(sys.executable, "-m", "venv", programs.parent)
+        call(programs / "pip", "install", "-qq", "--disable-pip-version-check", f"bugsink=={BUGSINK}")
     call(
         programs / "bugsink-create-conf",
         "--template=singleserver",
