@@ -1,6 +1,5 @@
 """Fills a database through the real ingest code, while real workers fold and index."""
 
-import json
 import time
 from datetime import timedelta
 
@@ -9,12 +8,12 @@ from django.db.models import Sum
 from django.utils import timezone
 from tqdm import tqdm
 
-from benchmarks.data import ROUTES, SERVICES, log_records
+from benchmarks.data import log_records
+from benchmarks.history import add_history
+from errors.base.access.actors import system_actor
 from errors.base.access.models import Application
 from errors.ingest.batches import ingest
 from errors.logs.models import FeedEntry, LogSeries
-from errors.reporting.metrics.kinds import OPERATION_COUNT
-from errors.reporting.metrics.models import AttemptSeries
 from tests.support.processes import Roles
 
 PERIOD = timedelta(days=30)
@@ -27,8 +26,13 @@ def stored_logs() -> int:
 
 
 def load_logs(application: Application, count: int, roles: Roles) -> None:
-    if not count or stored_logs() >= count:
-        return
+    if stored_logs() < count:
+        _ingest_logs(application, count, roles)
+    if count:
+        add_history(system_actor(application), count)
+
+
+def _ingest_logs(application: Application, count: int, roles: Roles) -> None:
     background = [roles.start("worker"), roles.start("scheduler")]
     start, step = timezone.now() - PERIOD, PERIOD * min(BATCH / count, 1)
     for number, done in enumerate(tqdm(range(0, count, BATCH), "Loading logs", unit_scale=BATCH), start=1):
@@ -43,23 +47,6 @@ def load_logs(application: Application, count: int, roles: Roles) -> None:
         process.stop()
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
-
-
-def load_attempts(application: Application, *, every: timedelta) -> None:
-    if AttemptSeries.objects.filter(application=application).exists():
-        return
-    now = timezone.now()
-    for day in range(PERIOD.days + 1):
-        minutes = [now - timedelta(days=day) - every * step for step in range(timedelta(days=1) // every)]
-        counts = (
-            {"service_name": service, "endpoint": route, "minute": minute.isoformat(), "attempts": 500}
-            for minute in minutes
-            for service in set(SERVICES)
-            for route in ROUTES
-        )
-        ingest(application, (json.dumps(count).encode() for count in counts), kind=OPERATION_COUNT)
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE attempt_rollup, attempt_series")
 
 
 def wait_for_feeds() -> None:

@@ -2,28 +2,29 @@
 
 import statistics
 from collections.abc import Iterator
-from datetime import timedelta
 
 import httpx
 from django.db import connection
 from django.utils import timezone
 
 from benchmarks.harness import Bench, Row, stopwatch
-from benchmarks.loading import PERIOD, load_attempts
+from benchmarks.loading import PERIOD
 
-TARGET_MS = 200
+TARGET_MS, ALL_METRICS_MS = 200, 100
 REPEATS = 7
 
 
 def run(bench: Bench) -> Iterator[Row]:
     logs = bench.sized(20_000, 1_000_000, 10_000_000)
     bench.database(logs=logs)
-    load_attempts(bench.application, every=timedelta(minutes=bench.sized(60, 1)))
     headers = {"Authorization": f"Bearer {bench.key('metrics')}"}
     at = f"at {logs:,} logs"
     with httpx.Client(base_url=bench.web(), cookies=bench.cookies(), headers=headers, timeout=120) as client:
+        for period in ("24h", "7d", "30d"):
+            took = _median_ms(client, f"/admin/metrics/?period={period}")
+            yield Row(f"All metrics on one page over {period} {at}", took, "ms", at_most=ALL_METRICS_MS)
         pages = {
-            metric.name: _median_ms(client, f"/admin/metrics/{metric.slug}/?period=30d")
+            metric.slug: _median_ms(client, f"/admin/metrics/{metric.slug}/?period=30d")
             for metric in bench.application.metrics.all()
         }
         slowest = max(pages, key=pages.__getitem__)
@@ -31,6 +32,8 @@ def run(bench: Bench) -> Iterator[Row]:
         work = f"The slowest 30-day metric page ({slowest}) {at}"
         yield Row(work, pages[slowest], "ms", at_most=TARGET_MS)
         yield Row("The same", pages[slowest], "ms", plain, "one GROUP BY over the logs")
+        for slug in ("ingestion-pipeline-delay", "mttr"):
+            yield Row(f"The 30-day page of {slug} {at}", pages[slug], "ms", at_most=TARGET_MS)
         yield Row(f"A scrape of /metrics {at}", _median_ms(client, "/metrics"), "ms", at_most=TARGET_MS)
 
 
