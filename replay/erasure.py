@@ -90,14 +90,20 @@ def erase_operations(application: Application, user: Mentions) -> None:
 
 
 def _find_operations(application: Application, user: Mentions) -> tuple[list[int], list[int]]:
-    """The user's own, and others that name them. One pass over the table, before the replay lock is taken."""
-    erased = Q(no_replay=NoReplay.ERASED)
-    candidates = Operation.objects.filter(
-        Q(user_id__in=[user.user_id, MASK]) | user.may_be_in("note") | (erased & user.may_be_in("route")),
-        application=application,
-    )
+    """The user's own, and others that name them. Each test holds the condition of an index."""
+    operations = Operation.objects.filter(application=application)
+    columns = ("pk", "user_id", "note", "route", "no_replay", "held")
+    tests = [
+        Q(user_id=user.user_id),
+        Q(user_id=MASK, held=True),
+        ~Q(note="") & user.may_be_in("note"),
+        Q(no_replay=NoReplay.ERASED) & user.may_be_in("route"),
+    ]
+    candidates = {
+        row.pk: row for test in tests for row in operations.filter(test).values_list(*columns, named=True)
+    }
     theirs, quoting = [], []
-    for row in candidates.values_list("pk", "user_id", "note", "route", "no_replay", "held", named=True):
+    for row in candidates.values():
         if row.user_id == user.user_id or (
             row.user_id == MASK and row.held and _holds_request_of(row.pk, user)
         ):

@@ -124,7 +124,7 @@ def search_quarantine(application: Application, user: Mentions, after_id: int) -
         if total < SEARCH_BYTES:
             ids.append(record_id)
             total += size
-    contents = records.filter(pk__in=ids).values_list("pk", "content")
+    contents = records.filter(pk__lte=max(ids, default=0)).values_list("pk", "content")
     return ids, [pk for pk, content in contents if user.owns(unseal(content).decode(errors="replace"))]
 
 

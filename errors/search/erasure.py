@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from functools import reduce
-from operator import or_
+from operator import itemgetter, or_
 
 from django.db.models import Q
 
 from errors.base.access.models import Application
 from errors.base.core.mentions import Mentions
+from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import lock_until_commit
 from errors.logs.models import ErrorLog
 from errors.search import bloom
@@ -33,19 +34,19 @@ def reindex_logs(application: Application, logs: list[ErrorLog]) -> None:
     erased = {log.id for log in logs}
     spanning = reduce(or_, (Q(oldest__lte=log.timestamp, newest__gte=log.timestamp) for log in logs))
     for segment_id in Segment.objects.filter(spanning, application=application).values_list("id", flat=True):
-        for segment in Segment.objects.filter(id=segment_id).defer("bits"):
-            _rebuild(segment, erased)
+        _rebuild(segment_id, erased)
 
 
-def _rebuild(segment: Segment, erased: set[int]) -> None:
-    changed = False
-    for number, block in enumerate(packed_blocks(segment.positions, segment.blocks)):
-        if erased.isdisjoint(log_id for _, log_id, _ in PACKED.iter_unpack(block)):
-            continue
-        documents = ErrorLog.objects.filter(at(unpacked(block))).values_list(*COLUMNS)
-        words = Words({text for document in documents for text in texts_of(document)})
-        keys = words.keys(starts=segment.has_starts)
-        segment.bits = bloom.replace_block(bytes(segment.bits), number, keys, segment.pages)
-        changed = True
-    if changed:
-        Segment.objects.filter(id=segment.id).update(bits=segment.bits)
+def _rebuild(segment_id: int, erased: set[int]) -> None:
+    """A segment is half a megabyte, so it travels in binary."""
+    for positions, sizes, bits, pages, has_starts in run_prepared_sql(
+        __package__, "read_segment", {"id": segment_id}
+    ):
+        changed = bits
+        for number, block in enumerate(packed_blocks(positions, sizes)):
+            if not erased.isdisjoint(map(itemgetter(1), PACKED.iter_unpack(block))):
+                documents = ErrorLog.objects.filter(at(unpacked(block))).values_list(*COLUMNS)
+                words = Words({text for document in documents for text in texts_of(document)})
+                changed = bloom.replace_block(changed, number, words.keys(starts=has_starts), pages)
+        if changed is not bits:
+            run_prepared_sql(__package__, "replace_bits", {"id": segment_id, "bits": changed})

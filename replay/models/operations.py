@@ -186,6 +186,11 @@ class Operation(models.Model):
             ),
             models.Index(fields=["application", "state"], condition=Q(held=True), name="operation_held"),
             models.Index(fields=["state", "id"], condition=Q(dead_letter=True), name="operation_dead_letter"),
+            # For erasure: a user's own, and those whose text may name another.
+            models.Index(fields=["user_id"], condition=~Q(user_id=""), name="operation_by_user"),
+            models.Index(
+                fields=["id"], condition=~Q(note="") | Q(no_replay="erased"), name="operation_with_text"
+            ),
         ]
         constraints = [
             models.CheckConstraint(

@@ -79,6 +79,8 @@ class Mentions:
 
     def owns(self, record: str) -> bool:
         """Of a record that could not be parsed. One that names only other users is theirs."""
+        if not any(spelling in record for spelling in self._spellings):
+            return False
         names_another = False
         for member in _OWNER.finditer(record):
             for spelling in self._spellings:

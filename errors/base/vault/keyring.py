@@ -67,6 +67,6 @@ def seal(plain: bytes) -> bytes:
 def unseal(sealed: bytes | memoryview) -> bytes:
     view = memoryview(sealed)
     fingerprint, rest = bytes(view[:FINGERPRINT_BYTES]), view[FINGERPRINT_BYTES:]
-    if fingerprint not in keyring():
+    if (cipher := keyring().get(fingerprint)) is None:
         raise WrongKeyError(f"The encryption key with fingerprint {fingerprint.hex()} is not configured.")
-    return keyring()[fingerprint].decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], None)
+    return cipher.decrypt(rest[:NONCE_BYTES], rest[NONCE_BYTES:], None)

@@ -1,0 +1,1 @@
+UPDATE search_segment SET bits = %(bits)b WHERE id = %(id)s
