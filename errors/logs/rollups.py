@@ -79,12 +79,15 @@ class Bars:
     def chart(self, series: Sequence[Series], unit: str = "", *, is_money: bool = False) -> Chart:
         return Chart(self.start, self.step, series, unit, is_money, (self.since, self.until))
 
+    def start_of(self, column: str) -> Func:
+        """In SQL, the start of the bar that a time falls in."""
+        return Func(
+            Value(self.step), F(column), Value(EPOCH), function="date_bin", output_field=DateTimeField()
+        )
+
     def sums(self, rows: QuerySet, column: str = "logs", *, by: str) -> dict[Any, list[int]]:
         """Each bar's sum for each value of `by`, from any table with `span_seconds` and `bucket`."""
-        bar = Func(
-            Value(self.step), F("bucket"), Value(EPOCH), function="date_bin", output_field=DateTimeField()
-        )
-        inside = rows.filter(covering(self.since, self.until, step=self.step))
+        inside, bar = rows.filter(covering(self.since, self.until, step=self.step)), self.start_of("bucket")
         found: dict[Any, list[int]] = defaultdict(lambda: [0] * len(self))
         for key, start, total in inside.annotate(bar=bar).values_list(by, "bar").annotate(total=Sum(column)):
             found[key][(start - self.start) // self.step] = int(total)

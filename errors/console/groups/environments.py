@@ -1,5 +1,6 @@
 """Groups as one environment sees them. Their status is the same in all."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -9,8 +10,8 @@ from django.utils.translation import gettext
 
 from errors.base.access.models import Application
 from errors.base.core.problems import NotFound
-from errors.console.groups.models import AffectedUser
-from errors.logs.environments import EnvironmentFilter, leading
+from errors.console.groups.models import NOT_IN_PRODUCTION, AffectedUser
+from errors.logs.environments import PRODUCTION, EnvironmentFilter, leading
 from errors.logs.models import LogGroup, LogSeries
 
 _TOTALS = {"logs": Sum("logs"), "first_seen": Min("first_seen"), "last_seen": Max("last_seen")}
@@ -44,11 +45,14 @@ def narrow_figures(
         if logs != group.logs:
             group.logs, group.first_seen, group.last_seen = int(logs), first_seen, last_seen
             mixed.append(group)
-    affected = AffectedUser.objects.filter(group__in=mixed, environments__contains=[environment.chosen])
-    users = dict(affected.values_list("group_id").annotate(Count("pk")))
+    # Nearly every user is production's, so there the few others are counted and taken off.
+    is_production = environment.chosen == PRODUCTION
+    counted = NOT_IN_PRODUCTION if is_production else Q(environments__contains=[environment.chosen])
+    affected = AffectedUser.objects.filter(counted, group__in=mixed)
+    users = Counter(dict(affected.values_list("group_id").annotate(total=Count("*"))))
     for group in mixed:
         if hasattr(group, "triage"):
-            group.triage.users = users.get(group.pk, 0)
+            group.triage.users = group.triage.users - users[group.pk] if is_production else users[group.pk]
 
 
 def environment_of_group(group: LogGroup, asked: str | None) -> EnvironmentFilter:

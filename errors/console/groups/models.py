@@ -11,7 +11,7 @@ from django.utils.translation import pgettext_lazy
 from errors.base.access.models import Application
 from errors.base.access.roles import Access, Permission
 from errors.base.core.sql import lock_until_commit
-from errors.logs.environments import leading
+from errors.logs.environments import PRODUCTION, leading
 from errors.logs.feeds import Feed
 from errors.logs.models import LogGroup, unchecked_key
 
@@ -172,6 +172,9 @@ class GroupEvent(models.Model):
         indexes = [models.Index(fields=["application", "kind", "at"], name="group_event_by_kind")]
 
 
+NOT_IN_PRODUCTION = ~models.Q(environments__contains=[PRODUCTION])
+
+
 class AffectedUser(models.Model):
     group = unchecked_key(LogGroup)
     application = unchecked_key(Application)
@@ -186,6 +189,7 @@ class AffectedUser(models.Model):
         indexes = [
             models.Index(fields=["user_id"], name="groups_of_user"),
             models.Index(fields=["group", "logs"], name="users_by_logs"),
+            models.Index(fields=["group"], condition=NOT_IN_PRODUCTION, name="users_not_in_production"),
         ]
         constraints = [models.UniqueConstraint(fields=["group", "user_id"], name="user_once_per_group")]
 

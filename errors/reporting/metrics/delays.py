@@ -9,23 +9,20 @@ from django.db.models import (
     Avg,
     BigIntegerField,
     Count,
-    DateTimeField,
     F,
     FloatField,
     Func,
     Q,
     QuerySet,
     Sum,
-    Value,
 )
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from errors.base.core.times import EPOCH
 from errors.console.groups.models import EventKind, GroupEvent
 from errors.logs.models import LogRecovery, RecoveryRollup, RecoveryState
 from errors.logs.rollups import Bars, covering
-from errors.reporting.metrics.readings import Reading, Unit, bar_starts, summed
+from errors.reporting.metrics.readings import Detail, Reading, Unit, bar_starts, summed
 from errors.reporting.metrics.selection import Failure, Selection
 
 
@@ -42,7 +39,7 @@ class Durations(NamedTuple):
     amounts: Counter[Failure]
 
 
-def recovery_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+def recovery_delays(selections: Sequence[Selection], bars: Bars, detail: Detail) -> list[Reading]:
     found = [selection.failures_among(selection.candidates.series) for selection in selections]
     chosen = Q(series__among=set().union(*found), application_id=selections[0].metric.application_id)
     recovered = LogRecovery.objects.filter(chosen, is_first=True, state=RecoveryState.RECOVERED)
@@ -50,7 +47,8 @@ def recovery_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading
     unsettled = RecoveryRollup.objects.filter(
         covering(until=bars.until), chosen, state__in=[RecoveryState.UNRECOVERED, RecoveryState.IN_DOUBT]
     )
-    waiting = dict(unsettled.values_list("series").annotate(Sum("operations")))
+    is_full = detail == Detail.FULL
+    waiting = dict(unsettled.values_list("series").annotate(Sum("operations"))) if is_full else {}
     return [
         Reading(
             value=durations.averages["median"],
@@ -60,20 +58,24 @@ def recovery_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading
                 **durations.averages,
                 "operations_recovered": durations.amounts.total(),
                 "operations_waiting": sum(waiting.get(series, 0) for series in failures),
-            },
+            }
+            if is_full
+            else {},
             chart=durations.chart,
             chart_unit=Unit.SECONDS,
             amounts=durations.amounts,
             split_by="operations_recovered",
-            notes=[] if durations.amounts else [_("Nothing was recovered in this period.")],
+            notes=[]
+            if durations.averages["mean"] is not None
+            else [_("Nothing was recovered in this period.")],
         )
         for failures, durations in zip(
-            found, _durations(rows, "series", found, bars, charted="median"), strict=True
+            found, _durations(rows, "series", found, bars, detail, charted="median"), strict=True
         )
     ]
 
 
-def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+def resolution_delays(selections: Sequence[Selection], bars: Bars, detail: Detail) -> list[Reading]:
     # A group may have many screens and routes. It is counted once, under one of its routes.
     found = [
         {
@@ -95,14 +97,18 @@ def resolution_delays(selections: Sequence[Selection], bars: Bars) -> list[Readi
             value=durations.averages["mean"],
             unit=Unit.SECONDS,
             bars=bars,
-            figures={**durations.averages, "resolutions": durations.amounts.total()},
+            figures={**durations.averages, "resolutions": durations.amounts.total()}
+            if detail == Detail.FULL
+            else {},
             chart=durations.chart,
             chart_unit=Unit.SECONDS,
             amounts=durations.amounts,
             split_by="resolutions",
-            notes=[] if durations.amounts else [_("No group was resolved in this period.")],
+            notes=[]
+            if durations.averages["mean"] is not None
+            else [_("No group was resolved in this period.")],
         )
-        for durations in _durations(rows, "shown_in", found, bars, charted="mean")
+        for durations in _durations(rows, "shown_in", found, bars, detail, charted="mean")
     ]
 
 
@@ -111,13 +117,19 @@ def _ended_during(bars: Bars, rows: QuerySet, *, start: str, end: str) -> QueryS
     template = "greatest(date_part('epoch', %(expressions)s), 0)"
     ended: QuerySet = rows.filter(**{f"{end}__gte": bars.since, f"{end}__lt": bars.until}).annotate(
         seconds=Func(F(end) - F(start), template=template, output_field=FloatField()),
-        bar=Func(Value(bars.step), F(end), Value(EPOCH), function="date_bin", output_field=DateTimeField()),
+        bar=bars.start_of(end),
     )
     return ended
 
 
 def _durations(
-    rows: QuerySet, column: str, found: Sequence[Mapping[int, Failure]], bars: Bars, *, charted: str
+    rows: QuerySet,
+    column: str,
+    found: Sequence[Mapping[int, Failure]],
+    bars: Bars,
+    detail: Detail,
+    *,
+    charted: str,
 ) -> Iterator[Durations]:
     """One for each metric's failures, which are keyed by `column`. All the metrics share three queries."""
     averages: dict[str, Aggregate] = {}
@@ -130,8 +142,9 @@ def _durations(
         }
     whole = rows.aggregate(**averages)
     charts = {name: average for name, average in averages.items() if name.startswith(charted)}
-    by_bar = {start: values for start, *values in rows.values_list("bar").annotate(**charts)}
-    ended = list(rows.values_list(column).annotate(Count(column)))
+    bar_rows = rows.values_list("bar").annotate(**charts) if detail >= Detail.CARD else ()
+    by_bar = {start: values for start, *values in bar_rows}
+    ended = list(rows.values_list(column).annotate(Count(column))) if detail == Detail.FULL else []
     for index, failures in enumerate(found):
         yield Durations(
             {name: whole[f"{name}{index}"] for name in ("median", "p95", "mean")},

@@ -9,11 +9,11 @@ from errors.logs.environments import ALL, EnvironmentFilter
 from errors.logs.rollups import MINUTE, Bars, ceiling_to, floor_to
 from errors.reporting.metrics import costs, delays, rates
 from errors.reporting.metrics.models import Metric
-from errors.reporting.metrics.readings import Reading, Unit, units_of
+from errors.reporting.metrics.readings import Detail, Reading, Unit, units_of
 from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.standard import MetricKind
 
-Reader = Callable[[Sequence[Selection], Bars], list[Reading]]
+Reader = Callable[[Sequence[Selection], Bars, Detail], list[Reading]]
 
 _READERS: dict[tuple[str, ...], Reader] = {
     (MetricKind.SUCCESS, MetricKind.RATE, MetricKind.COUNT): rates.rates,
@@ -32,7 +32,12 @@ def evaluate(
 
 
 def read(
-    selections: Sequence[Selection], since: datetime, until: datetime, *, max_bars: int
+    selections: Sequence[Selection],
+    since: datetime,
+    until: datetime,
+    *,
+    max_bars: int,
+    detail: Detail = Detail.FULL,
 ) -> dict[Selection, Reading]:
     """Reads several metrics of one application, with charts, in shared queries. Give whole minutes.
 
@@ -42,7 +47,7 @@ def read(
     readings = {selection: _nothing(selection.metric, bars) for selection in selections if selection.is_empty}
     for kinds, reader in _READERS.items():
         if alike := [each for each in selections if each.metric.kind in kinds and not each.is_empty]:
-            readings |= dict(zip(alike, reader(alike, bars), strict=True))
+            readings |= dict(zip(alike, reader(alike, bars, detail), strict=True))
     return readings
 
 

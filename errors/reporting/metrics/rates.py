@@ -1,18 +1,19 @@
 """Failures set against attempts: success rates, failure rates and counts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from errors.base.core.sql import id_array, run_sql
+from errors.base.core.sql import as_json, id_array, run_sql
 from errors.logs.rollups import Bars, covering
 from errors.reporting.metrics.attempts import series_id
 from errors.reporting.metrics.models import AttemptRollup
-from errors.reporting.metrics.readings import Reading, Unit, bar_starts, units_of
+from errors.reporting.metrics.readings import Detail, Reading, Unit, bar_starts, units_of
 from errors.reporting.metrics.selection import Failure, Selection
 from errors.reporting.metrics.standard import MetricKind
 
@@ -24,16 +25,18 @@ class FailureCounts(NamedTuple):
     recovered: int = 0
 
 
-def rates(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
+def rates(selections: Sequence[Selection], bars: Bars, detail: Detail) -> list[Reading]:
     application_id = selections[0].metric.application_id
     chosen = [selection.attempt_series() for selection in selections]
     routes = {series: route for each in chosen for series, route in each.items()}
     rows = AttemptRollup.objects.filter(application_id=application_id, series__in=routes)
     attempts = bars.sums(rows, "attempts", by="series")
     return [
-        _rate(selection, bars, [(own[key], attempts[key]) for key in own if key in attempts], *counted)
+        _rate(
+            selection, bars, detail, [(own[key], attempts[key]) for key in own if key in attempts], *counted
+        )
         for selection, own, counted in zip(
-            selections, chosen, _failure_counts(selections, bars, routes), strict=True
+            selections, chosen, _failure_counts(selections, bars, routes, detail), strict=True
         )
     ]
 
@@ -41,6 +44,7 @@ def rates(selections: Sequence[Selection], bars: Bars) -> list[Reading]:
 def _rate(
     selection: Selection,
     bars: Bars,
+    detail: Detail,
     reported: list[tuple[int, list[int]]],
     by_bar: list[FailureCounts],
     by_failure: dict[Failure, FailureCounts],
@@ -85,11 +89,9 @@ def _rate(
     if metric.kind == MetricKind.COUNT:
         return replace(counted, figures=figures | {"per_1000_attempts": 1000 * logs / total})
 
-    recovered = sum(bar.recovered for bar in by_bar)
-    figures |= {
-        "recovered": recovered,
-        "value_with_recovered": _percent(metric.kind, logs - recovered, total),
-    }
+    if detail == Detail.FULL:
+        figures["recovered"] = recovered = sum(bar.recovered for bar in by_bar)
+        figures["value_with_recovered"] = _percent(metric.kind, logs - recovered, total)
     attempts_by_bar = map(sum, zip(*(counts for _route, counts in reported), strict=True))
     chart = [
         _percent(metric.kind, bar.logs, max(tried, bar.matched) + bar.logs - bar.matched) if tried else None
@@ -103,14 +105,26 @@ def _percent(kind: str, failures: int, attempts: int) -> float:
     return 100 * (attempts - failures if kind == MetricKind.SUCCESS else failures) / attempts
 
 
+def _bundles(found: list[dict[int, Failure]]) -> dict[tuple[Failure, tuple[int, ...]], list[int]]:
+    """The ids of series, by their failure and the metrics that count them. They are summed as one."""
+    metrics: dict[tuple[int, Failure], list[int]] = defaultdict(list)
+    for metric, failures in enumerate(found):
+        for pair in failures.items():
+            metrics[pair].append(metric)
+    bundles = defaultdict(list)
+    for (series, failure), counting in metrics.items():
+        bundles[failure, tuple(counting)].append(series)
+    return bundles
+
+
 def _failure_counts(
-    selections: Sequence[Selection], bars: Bars, routes: dict[int, int]
+    selections: Sequence[Selection], bars: Bars, routes: dict[int, int], detail: Detail
 ) -> list[tuple[list[FailureCounts], dict[Failure, FailureCounts]]]:
     """Counts each metric's failures by bar and by kind of failure, in one pass over the roll-ups."""
     application_id = selections[0].metric.application_id
     found = [selection.active_failures for selection in selections]
-    every = {series: failure for failures in found for series, failure in failures.items()}
-    numbers = {failure: number for number, failure in enumerate(set(every.values()))}
+    bundles = _bundles(found)
+    numbers = {failure: number for number, failure in enumerate({failure for failure, _metrics in bundles})}
     route_of = {each: series_id(application_id, each.service_name, each.route) for each in numbers}
     window: Any = covering(bars.since, bars.until, step=bars.step)
     pieces = [piece for child in window.children if "bucket__lt" in (piece := dict(child.children))]
@@ -120,13 +134,21 @@ def _failure_counts(
         "starts": [piece["bucket__gte"] for piece in pieces],
         "ends": [piece["bucket__lt"] for piece in pieces],
         "step": bars.step,
-        "series": id_array(every),
-        "failures": id_array(numbers[failure] for failure in every.values()),
-        "routes": id_array(route_of[failure] for failure in every.values()),
+        "with_recovered": detail == Detail.FULL,
+        "series": id_array(chain(*bundles.values())),
+        "bundles": id_array(number for number, series in enumerate(bundles.values()) for _each in series),
+        "routes": id_array(
+            route_of[failure] for (failure, _metrics), series in bundles.items() for _each in series
+        ),
         "attempt_series": id_array(routes),
         "attempt_routes": id_array(routes.values()),
-        "metrics": id_array(metric for metric, failures in enumerate(found) for _series in failures),
-        "metric_series": id_array(series for failures in found for series in failures),
+        "counting": as_json(
+            [
+                {"bundle": number, "metric": metric, "failure": numbers[failure]}
+                for number, (failure, metrics) in enumerate(bundles)
+                for metric in metrics
+            ]
+        ),
     }
     with transaction.atomic():
         run_sql(__package__, "hash_joins_only")

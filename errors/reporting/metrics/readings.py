@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import IntEnum
 
 from django.db import models
 from django.utils.translation import pgettext_lazy
@@ -23,6 +24,15 @@ class Unit(models.TextChoices):
     OPERATIONS = "operations", pgettext_lazy("unit", "operations")
     MONEY = "money", pgettext_lazy("unit", "money")
     SECONDS = "seconds", pgettext_lazy("unit", "seconds")
+
+
+class Detail(IntEnum):
+    """How much of a reading is wanted. The rest may be missing from it, which saves queries."""
+
+    VALUE = 1
+    # With the chart, and the figures of failures and attempts.
+    CARD = 2
+    FULL = 3
 
 
 # The figure that gives a reading in its second unit.

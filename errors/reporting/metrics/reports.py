@@ -17,7 +17,7 @@ from errors.logs.rollups import HOUR
 from errors.reporting.metrics.evaluation import read
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.periods import Period
-from errors.reporting.metrics.readings import DIMENSIONS, Reading, Unit, bar_starts
+from errors.reporting.metrics.readings import DIMENSIONS, Detail, Reading, Unit, bar_starts
 from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.wording import FIGURES
 
@@ -48,24 +48,25 @@ class Report:
 def report_on(actor: Actor, slug: str, period: Period, environment: EnvironmentFilter) -> Report:
     actor.require(Metric.access.view)
     metric = actor.get(Metric.objects.select_related("application"), slug=slug)
-    return _reports(actor, [metric], period, environment, max_bars=period.max_bars(hourly_above=12 * HOUR))[0]
+    return _reports(actor, [metric], period, environment, Detail.FULL)[0]
 
 
 def all_reports(actor: Actor, period: Period, environment: EnvironmentFilter) -> list[Report]:
+    """Each has only what its card shows."""
     actor.require(Metric.access.view)
-    metrics = actor.application.metrics.all()
-    return _reports(actor, metrics, period, environment, max_bars=period.max_bars(hourly_above=3 * HOUR))
+    return _reports(actor, actor.application.metrics.all(), period, environment, Detail.CARD)
 
 
 def _reports(
-    actor: Actor, metrics: Iterable[Metric], period: Period, environment: EnvironmentFilter, *, max_bars: int
+    actor: Actor, metrics: Iterable[Metric], period: Period, environment: EnvironmentFilter, detail: Detail
 ) -> list[Report]:
     before = period.previous()
     candidates = Candidates(actor.application.pk, (before or period).since, period.until, environment)
     selections = [Selection(metric, candidates) for metric in metrics]
-    readings = read(selections, period.since, period.until, max_bars=max_bars)
+    max_bars = period.max_bars(hourly_above=(12 if detail == Detail.FULL else 3) * HOUR)
+    readings = read(selections, period.since, period.until, max_bars=max_bars, detail=detail)
     known = [selection for selection in selections if readings[selection].value is not None]
-    earlier = read(known, before.since, before.until, max_bars=1) if before else {}
+    earlier = read(known, before.since, before.until, max_bars=1, detail=Detail.VALUE) if before else {}
     reports = []
     for selection in selections:
         reading, previous = readings[selection], earlier.get(selection)

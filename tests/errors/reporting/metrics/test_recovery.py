@@ -9,7 +9,9 @@ from django.utils import timezone
 from errors.logs.environments import ALL
 from errors.logs.models import LogRecovery
 from errors.logs.rollups import DAY, MINUTE
+from errors.reporting.metrics.display import Display
 from errors.reporting.metrics.editing import change_metric, create_metric
+from errors.reporting.metrics.evaluation import read
 from errors.reporting.metrics.periods import Period
 from errors.reporting.metrics.readings import Unit
 from errors.reporting.metrics.reports import all_reports, report_on
@@ -113,8 +115,16 @@ def test_delay_metrics_that_share_their_queries_keep_their_own_figures(applicati
         create_metric(actor, {"slug": code, "name": code, "kind": "recovery_delay", "codes": [code]})
     period = Period.of({})
 
-    together = [report.reading for report in all_reports(actor, period, ALL)[-3:]]
+    cards = all_reports(actor, period, ALL)
+    selections = [card.selection for card in cards[-3:]]
+    together = list(read(selections, period.since, period.until, max_bars=7).values())
 
+    for card in cards:
+        shown = Display(card), Display(report_on(actor, card.metric.slug, period, ALL))
+        assert (
+            len({repr((each.value, each.caption, each.remarks, each.trend, each.heights)) for each in shown})
+            == 1
+        )
     assert together == [report_on(actor, code, period, ALL).reading for code in codes]
     counted = [
         (each.figures["operations_recovered"], each.figures["operations_waiting"]) for each in together
