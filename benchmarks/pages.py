@@ -54,10 +54,10 @@ def run(bench: Bench) -> Iterator[Row]:
             yield Row(f"{work}, p95", ms, "ms", at_most=PAGE_MS)
             if smaller:
                 yield Row("The same", ms, "ms", smaller[work], "at a million", at_most=2)
-        for target, searches in ((SEARCH_MS, _searches(_samples())), (START_MS, _starts(_samples()))):
+        for most, searches in ((SEARCH_MS, _searches(_samples())), (START_MS, _starts(_samples()))):
             for work, queries in searches.items():
                 addresses = [_with(reverse("logs"), q=query) for query in queries]
-                yield Row(f"Search for {work}, p95", _p95(client, addresses), "ms", at_most=target)
+                yield Row(f"Search for {work}, p95", _p95(client, addresses), "ms", at_most=most)
         yield from _exports(client)
         ours = statistics.median(_times(client, [reverse("logs")] * 20))
     with _client(bench, bench.plain_web("benchmarks.plain_admin")) as client:

@@ -90,7 +90,8 @@ class Scope:
                 application=self.application,
             )
             _refuse_more(rollups.aggregate(logs=Sum("logs", default=0))["logs"], MAX_LOGS)
-        return selection.rows()
+        # A group has few series, so their index is quicker than reading the whole window.
+        return selection.rows().filter(Q(series__any=selection.series_ids) if self.group else Q())
 
 
 def _is_private(selection: Selection) -> bool:

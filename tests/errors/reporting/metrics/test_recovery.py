@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from decimal import Decimal
+from operator import attrgetter
 
 import pytest
 from django.utils import timezone
@@ -119,13 +120,10 @@ def test_delay_metrics_that_share_their_queries_keep_their_own_figures(applicati
     selections = [card.selection for card in cards[-3:]]
     together = list(read(selections, period.since, period.until, max_bars=7).values())
 
+    shown = attrgetter("value", "caption", "remarks", "trend", "heights")
     for card in cards:
-        shown = Display(card), Display(report_on(actor, card.metric.slug, period, ALL))
-        assert (
-            len({repr((each.value, each.caption, each.remarks, each.trend, each.heights)) for each in shown})
-            == 1
-        )
-    assert together == [report_on(actor, code, period, ALL).reading for code in codes]
+        assert shown(Display(card)) == shown(Display(report_on(actor, card.metric.slug, period, ALL)))
+    assert together == [read([each], period.since, period.until, max_bars=7)[each] for each in selections]
     counted = [
         (each.figures["operations_recovered"], each.figures["operations_waiting"]) for each in together
     ]
