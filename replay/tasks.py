@@ -9,7 +9,8 @@ from errors.base.access.models import Application
 from errors.base.scheduling.queues import Queue
 from errors.base.scheduling.tasks import periodic
 from replay.asking.settling import ask_due, take_workers_answers
-from replay.delivery.sender import run_sender, running_jobs
+from replay.delivery.sender import run_sender
+from replay.delivery.sharing import needs_another_sender
 from replay.delivery.sweeping import expire_leases, follow_clock
 from replay.delivery.task_results import record_waiting_task_results
 from replay.jobs.automatic import run_automatic
@@ -23,7 +24,7 @@ from replay.pausing import notice_restore
 from replay.retention import expire_previews
 from replay.successes.storing import expire_successes
 from replay.transactions.consistency import check_consistency
-from replay.worker_leases import PREPARER, SENDER, is_taken, wake_preparer, wake_sender
+from replay.worker_leases import PREPARER, drop_old_leases, holders, wake_preparer, wake_sender
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5
@@ -43,7 +44,8 @@ def _stopping() -> bool:
 
 @shared_task
 def send() -> None:
-    run_sender(stopping=_stopping, hand_over=_find_sender)
+    if needs_another_sender():
+        run_sender(stopping=_stopping, hand_over=_find_sender)
 
 
 @shared_task
@@ -52,7 +54,7 @@ def prepare() -> None:
 
 
 def _find_sender() -> None:
-    if running_jobs().exists() and not is_taken(SENDER):
+    if needs_another_sender():
         wake_sender()
 
 
@@ -64,7 +66,7 @@ def sweep() -> None:
     record_waiting_task_results()
     expire_leases()
     _find_sender()
-    if Job.objects.filter(state=JobState.PREPARING).exists() and not is_taken(PREPARER):
+    if Job.objects.filter(state=JobState.PREPARING).exists() and not holders(PREPARER):
         wake_preparer()
 
 
@@ -116,6 +118,11 @@ def replay_automatically() -> None:
 @periodic(seconds=600)
 def drop_old_previews() -> bool:
     return _for_a_while(expire_previews)
+
+
+@periodic(seconds=3600)
+def drop_old_worker_leases() -> None:
+    drop_old_leases()
 
 
 @periodic(seconds=300)

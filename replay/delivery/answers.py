@@ -2,22 +2,24 @@
 
 import logging
 import re
+import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.text import clean
 from errors.base.masking import Masker
-from replay.delivery.claiming import Claim
+from replay.delivery.claiming import HEAVY_BYTES, Claim
 from replay.operations.requests import Request
+from replay.operations.rules import Rules
 from replay.transactions.unit_of_work import replay_transaction
 from replay.transport.outcomes import Result
 
 MAX_ANSWER_CHARACTERS = 4000
 # A request up to this size is scanned for secrets in about a millisecond.
 MAX_INLINE_BYTES = 8 * 1024
-# Of requests that wait to be scanned. Past it, nothing more is claimed until they have been.
-MAX_BACKLOG_BYTES = 64 * 1024 * 1024
+# Of one target's requests that wait to be scanned. Past it, the target gets no more until they have been.
+MAX_BACKLOG_BYTES = 16 * 1024 * 1024
 
 # A JSON member that a service makes anew for each request: an id, or a time with seconds.
 _STAMP = re.compile(
@@ -31,9 +33,11 @@ logger = logging.getLogger(__name__)
 
 class _Waiting(NamedTuple):
     application_id: int
+    target_id: int
     attempt_id: int
     request_bytes: int
-    answer: Future[str]
+    # The answer, and the processor's seconds that it took.
+    scan: Future[tuple[str, float]]
 
 
 class AnswerMasker:
@@ -48,30 +52,37 @@ class AnswerMasker:
     def is_busy(self) -> bool:
         return bool(self._waiting)
 
-    @property
-    def is_full(self) -> bool:
-        return sum(each.request_bytes for each in self._waiting) > MAX_BACKLOG_BYTES
+    def is_full(self, target_id: int) -> bool:
+        own = (each.request_bytes for each in self._waiting if each.target_id == target_id)
+        return sum(own) > MAX_BACKLOG_BYTES
 
-    def mask(self, application_id: int, masker: Masker, known: set[str], claim: Claim, result: Result) -> str:
+    def mask(self, rules: Rules, target_id: int, known: set[str], claim: Claim, result: Result) -> str:
         """Empty when the answer will follow through `save_finished`."""
         if not result.answer:
             return ""
         size = _bytes_to_scan(claim.request)
         if size <= MAX_INLINE_BYTES:
-            return _masked(masker, known, claim, result)
-        answer = self._thread.submit(_masked, masker, known, claim, result)
-        self._waiting.append(_Waiting(application_id, claim.attempt.pk, size, answer))
+            return _masked(rules.masker, known, claim, result)
+        scan = self._thread.submit(_masked_and_timed, rules.masker, known, claim, result)
+        self._waiting.append(_Waiting(rules.application.pk, target_id, claim.attempt.pk, size, scan))
         return ""
 
-    def save_finished(self, *, unrecorded: set[int]) -> None:
-        """Leaves out the attempts in `unrecorded`, since recording would write over their answers."""
-        for each in [each for each in self._waiting if each.answer.done()]:
-            if each.attempt_id not in unrecorded:
-                # Under the lock that an erasure takes.
-                with replay_transaction(each.application_id):
-                    answer = {"id": each.attempt_id, "answer": each.answer.result()}
+    def save_finished(self, *, unrecorded: set[int]) -> list[tuple[int, float]]:
+        """Returns the target and the seconds of each heavy scan.
+
+        Leaves out the attempts in `unrecorded`, since recording would write over their answers.
+        """
+        finished = [each for each in self._waiting if each.scan.done() and each.attempt_id not in unrecorded]
+        for application_id in {each.application_id for each in finished}:
+            own = [each for each in finished if each.application_id == application_id]
+            # Under the lock that an erasure takes.
+            with replay_transaction(application_id):
+                for each in own:
+                    answer = {"id": each.attempt_id, "answer": each.scan.result()[0]}
                     run_prepared_sql(__package__, "add_answer", answer)
-                self._waiting.remove(each)
+            self._waiting = [each for each in self._waiting if each not in own]
+        heavy = [each for each in finished if each.request_bytes > HEAVY_BYTES]
+        return [(each.target_id, each.scan.result()[1]) for each in heavy]
 
     def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
@@ -79,6 +90,11 @@ class AnswerMasker:
 
 def _bytes_to_scan(request: Request) -> int:
     return max(len(request.exact.body), len(request.body.exact)) + len(request.exact.endpoint)
+
+
+def _masked_and_timed(masker: Masker, known: set[str], claim: Claim, result: Result) -> tuple[str, float]:
+    began = time.thread_time()
+    return _masked(masker, known, claim, result), time.thread_time() - began
 
 
 def _masked(masker: Masker, known: set[str], claim: Claim, result: Result) -> str:

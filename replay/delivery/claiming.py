@@ -15,7 +15,7 @@ from replay.jobs.changes import has_moved
 from replay.jobs.evidence import awaited_reports
 from replay.jobs.requests import JobRequests, Outgoing
 from replay.models import Attempt, Item, ItemState, Job, JobState, Operation, Pause, Revision, State, Target
-from replay.operations.requests import Message, Request, message_for
+from replay.operations.requests import Message, Request, message_for, request_sizes
 from replay.operations.review import review
 from replay.operations.revisions import lacks_approval, new_revision, number_of
 from replay.operations.rules import Rules, honours_key
@@ -31,6 +31,9 @@ BURST = timedelta(milliseconds=50)
 LOOK_AHEAD = 500
 # Patching large bodies is slow, and the application's replay lock is held meanwhile.
 PATCHING_SECONDS = 0.5
+# So is reading them. A turn takes no further request once it has this much.
+MAX_TURN_BYTES = 1024 * 1024
+HEAVY_BYTES = 100 * 1024
 
 _RUNNING = (
     "application_id = %(application_id)s AND state = 'running' AND started_at <= %(now)s "
@@ -51,12 +54,15 @@ class Claimer:
         self.claims: list[Claim] = []
         # True when items were skipped or set aside, so that another turn may find more at once.
         self.has_more = False
+        # True when a request was larger than HEAVY_BYTES.
+        self.is_heavy = False
+        self._bytes = 0
 
-    def claim(self) -> list[Claim]:
+    def claim(self, most: int) -> list[Claim]:
         unit, target = self.unit, self.target
         unit.flush_items()
         [(sending,)] = run_prepared_sql(__package__, "count_sending", {"target_id": target.id})
-        free = min(target.concurrency - sending, _rate_allowance(target, unit.now))
+        free = min(most, target.concurrency - sending, _rate_allowance(target, unit.now))
         where = {"application_id": unit.application_id, "now": unit.now, "target_id": target.id}
         for job in unit.track(select_rows(Job, _RUNNING, where)) if free > 0 else []:
             if job.state != JobState.RUNNING or len(self.claims) >= free or not self._may_go_on(job):
@@ -80,7 +86,7 @@ class Claimer:
 
     def _claim_from(self, job: Job, free: int) -> None:
         ids = self._due_in_trial(job, free) if job.trial_left else self._due(job, free)
-        pairs = self.unit.with_operations(self.unit.load(Item, ids).values())
+        pairs = self._that_fit(self.unit.with_operations(self.unit.load(Item, ids).values()))
         review(self.unit, [operation for _, operation in pairs], self.rules)
         batch = JobRequests(job, pairs, self.rules.masker)
         requests, first_sends = batch.own_requests(), _first_sends([operation for _, operation in pairs])
@@ -108,6 +114,15 @@ class Claimer:
             self.claims.append(Claim(attempt, request, message_for(operation, request)))
         if pairs:
             job.moved_at = self.unit.now
+
+    def _that_fit(self, pairs: list[tuple[Item, Operation]]) -> list[tuple[Item, Operation]]:
+        for count, size in enumerate(request_sizes([operation for _, operation in pairs])):
+            if self._bytes >= MAX_TURN_BYTES:
+                self.has_more = True
+                return pairs[:count]
+            self._bytes += size
+            self.is_heavy |= size > HEAVY_BYTES
+        return pairs
 
     def _due_in_trial(self, job: Job, free: int) -> list[int]:
         retrying = Item.objects.filter(job=job, state=ItemState.PENDING, tries__gt=0).count()

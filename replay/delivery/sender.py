@@ -1,4 +1,4 @@
-"""The loop that serves every target from one worker process, however many of them are slow."""
+"""The loop that serves a share of the targets from one worker process, however many of them are slow."""
 
 import logging
 import time
@@ -7,20 +7,19 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from django import db
-from django.db.models import QuerySet
-from django.db.models.functions import Now
 
 from errors.base.access.models import Application
 from replay.delivery.answers import AnswerMasker, is_stamped
 from replay.delivery.dispatcher import Dispatcher, Returned
 from replay.delivery.recording import Sent
+from replay.delivery.sharing import needs_another_sender, running_targets, shares_of
 from replay.delivery.turns import IDLE_SECONDS, take_turn
-from replay.models import Job, JobState, Kind
+from replay.models import Kind, Target
 from replay.models.secrets import Secrets
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.operations.rules import Rules
 from replay.targets.time_limits import CLAIMING_SECONDS, max_task_seconds
-from replay.worker_leases import SENDER, LeaseHolder
+from replay.worker_leases import SENDER, holders, take_sender_lease, wake_sender
 
 # Results of one batch come close together. Waiting this long for the next one saves a transaction.
 GATHER_SECONDS = 0.004
@@ -28,13 +27,11 @@ MAX_GATHER_SECONDS = 0.03
 RETRY_SECONDS = 0.5
 # A task's result comes through the database. For a while after a send, look for it this often.
 EAGER_SECONDS, POLL_SECONDS = 1, 0.02
+# While other targets have work, one with large bodies rests this many times as long as those took.
+REST = 9
 OUTAGES = (db.OperationalError, db.InterfaceError, db.InternalError)
 
 logger = logging.getLogger(__name__)
-
-
-def running_jobs() -> QuerySet[Job]:
-    return Job.objects.filter(state=JobState.RUNNING, started_at__lte=Now())
 
 
 @dataclass
@@ -47,15 +44,19 @@ class _TargetState:
     unrecorded: list[Sent] = field(default_factory=list)
     next_turn: float = 0
     eager_until: float = 0
-    wanted: bool = True
+    # How many requests this sender may have in flight. Zero once the target is another's.
+    share: int = 0
+    rest_until: float = 0
 
 
 class Sender:
-    def __init__(self) -> None:
+    def __init__(self, name: str = SENDER) -> None:
+        self._name = name
         self._dispatcher = Dispatcher()
         self._answers = AnswerMasker()
         self._targets: dict[int, _TargetState] = {}
         self._next_look = 0.0
+        self._several_targets = False
 
     def __enter__(self) -> Self:
         return self
@@ -86,23 +87,35 @@ class Sender:
         self._gather(wake_at - time.monotonic())
         for target_id, state in self._targets.items():
             if time.monotonic() >= state.next_turn:
-                self._serve(target_id, state, claim=claim and state.wanted and not self._answers.is_full)
+                self._serve(target_id, state, self._room(target_id, state) if claim else 0)
         if self._answers.is_busy:
             unrecorded = {sent.attempt.pk for state in self._targets.values() for sent in state.unrecorded}
-            self._answers.save_finished(unrecorded=unrecorded)
+            for target_id, seconds in self._answers.save_finished(unrecorded=unrecorded):
+                self._rest(target_id, seconds)
 
     def _look_for_work(self) -> None:
-        jobs = list(running_jobs().values_list("application_id", "target_ids"))
-        applications = Application.objects.filter(id__in={application_id for application_id, _ in jobs})
+        targets = running_targets()
+        shares = shares_of(self._name, holders(SENDER) | {self._name}, targets)
+        owners = dict(Target.objects.filter(id__in=shares).values_list("id", "application_id"))
+        applications = Application.objects.filter(id__in=owners.values())
         rules = {application.pk: Rules(application) for application in applications}
-        wanted = {target_id: rules[owner] for owner, target_ids in jobs for target_id in target_ids}
-        for target_id, current in wanted.items():
-            self._targets.setdefault(target_id, _TargetState(current)).rules = current
+        for target_id, owner in owners.items():
+            self._targets.setdefault(target_id, _TargetState(rules[owner])).rules = rules[owner]
         for target_id, state in list(self._targets.items()):
-            state.wanted = target_id in wanted
-            if not (state.wanted or state.in_flight or state.unrecorded):
+            state.share = shares.get(target_id, 0)
+            if not (state.share or state.in_flight or state.unrecorded):
                 del self._targets[target_id]
+        self._several_targets = len(targets) > 1
         self._next_look = time.monotonic() + IDLE_SECONDS
+
+    def _room(self, target_id: int, state: _TargetState) -> int:
+        if time.monotonic() < state.rest_until or self._answers.is_full(target_id):
+            return 0
+        return max(state.share - state.in_flight, 0)
+
+    def _rest(self, target_id: int, worked_seconds: float) -> None:
+        if worked_seconds and self._several_targets and (state := self._targets.get(target_id)):
+            state.rest_until = max(state.rest_until, time.monotonic()) + REST * worked_seconds
 
     def _gather(self, wait_seconds: float) -> None:
         returned = self._dispatcher.collect(wait_seconds)
@@ -116,16 +129,14 @@ class Sender:
     def _receive(self, returned: Returned) -> None:
         target_id, claim, result = returned
         state = self._targets[target_id]
-        answer = self._answers.mask(
-            state.rules.application.pk, state.rules.masker, state.secrets, claim, result
-        )
+        answer = self._answers.mask(state.rules, target_id, state.secrets, claim, result)
         state.unrecorded.append(Sent(claim.attempt, result, answer, is_stamped(claim, result)))
         state.in_flight -= 1
         state.next_turn = 0
 
-    def _serve(self, target_id: int, state: _TargetState, *, claim: bool) -> None:
+    def _serve(self, target_id: int, state: _TargetState, room: int) -> None:
         try:
-            turn = take_turn(state.rules, target_id, state.unrecorded, claim=claim)
+            turn = take_turn(state.rules, target_id, state.unrecorded, claim=room > 0, most=room)
         except OUTAGES:
             raise
         except Exception:
@@ -134,10 +145,10 @@ class Sender:
             state.next_turn = time.monotonic() + 10 * RETRY_SECONDS
             return
         state.unrecorded = []
+        self._rest(target_id, turn.heavy_seconds)
         now = time.monotonic()
-        state.next_turn = now + min(
-            turn.wait_seconds, POLL_SECONDS if now < state.eager_until else IDLE_SECONDS
-        )
+        wait = state.rest_until - now if now < state.rest_until else turn.wait_seconds
+        state.next_turn = now + min(wait, POLL_SECONDS if now < state.eager_until else IDLE_SECONDS)
         if turn.claims and turn.target:
             codes = state.rules.codes
             self._dispatcher.send(turn, frozenset(name for name, code in codes.items() if code.rolls_back))
@@ -148,12 +159,13 @@ class Sender:
 
 def run_sender(*, stopping: Callable[[], bool], hand_over: Callable[[], None]) -> None:
     """Sends while there is work, then finishes what it began. Calls `hand_over` once the lease is free."""
-    lease = LeaseHolder(SENDER)
-    if not lease.hold():
+    if (lease := take_sender_lease()) is None:
         return
+    if needs_another_sender():
+        wake_sender()
     began, has_lease = time.monotonic(), True
     claim_until, give_up = began + CLAIMING_SECONDS, began + max_task_seconds(MAX_TIMEOUT_SECONDS)
-    with Sender() as sender:
+    with Sender(lease.name) as sender:
         while (has_lease or sender.is_busy) and time.monotonic() < give_up:
             try:
                 claim = has_lease and time.monotonic() < claim_until and not stopping() and lease.hold()

@@ -27,11 +27,20 @@ class Turn:
     start_by: float = 0
     # How soon another turn is worth taking if no result comes first.
     wait_seconds: float = IDLE_SECONDS
+    # How long it held the lock, if it claimed large bodies.
+    heavy_seconds: float = 0
 
 
 def take_turn(
-    rules: Rules, target_id: int, sends: Sequence[Sent], *, claim: bool = True, now: datetime | None = None
+    rules: Rules,
+    target_id: int,
+    sends: Sequence[Sent],
+    *,
+    claim: bool = True,
+    most: int | None = None,
+    now: datetime | None = None,
 ) -> Turn:
+    """`most` lowers what the target's rate and concurrency allow, and never raises it."""
     # Read before the lease begins, so that a process that freezes after this sends nothing late.
     start_by = time.monotonic() + START_SECONDS
     with replay_transaction(rules.application.pk, now=now) as unit:
@@ -46,10 +55,10 @@ def take_turn(
             return Turn(target, wait_seconds=0)
         target.application = rules.application  # Saves the transport a query.
         claimer = Claimer(unit, target, rules)
-        claims = claimer.claim()
+        claims = claimer.claim(most or target.concurrency)
     wait = IDLE_SECONDS
     if claimer.has_more:
         wait = 0
     elif target.next_send_at and target.next_send_at > unit.now:
         wait = min(max((target.next_send_at - unit.now).total_seconds(), MIN_WAIT_SECONDS), wait)
-    return Turn(target, claims, start_by, wait)
+    return Turn(target, claims, start_by, wait, time.monotonic() - unit.opened if claimer.is_heavy else 0)

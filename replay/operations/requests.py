@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 from django.db.models import QuerySet
 
 from errors.base.core.prepared import run_prepared_sql
-from errors.base.core.sql import id_array, run_sql
+from errors.base.core.sql import id_array
 from errors.base.masking import Masker, Report
 from errors.logs.models import ErrorLog
 from errors.logs.originals import COLUMNS, Original, original_of, shown_original, unseal_original
@@ -116,20 +116,27 @@ def each_request(operations: Sequence[Operation]) -> Iterator[tuple[Operation, R
     """Like `requests_of`, with only a few megabytes in memory at a time."""
     if not operations:
         return
-    where = _where(operations) | {"operation_ids": id_array(each.id for each in operations)}
-    rows = run_sql(__package__, "request_sizes", where)
-    sizes = {(is_log, row_id): size for is_log, row_id, size in rows}
     chunks: list[list[Operation]] = [[]]
     size = 0
-    for operation in operations:
+    for operation, own_size in zip(operations, request_sizes(operations), strict=True):
         if size > CHUNK_BYTES:
             chunks.append([])
             size = 0
         chunks[-1].append(operation)
-        size += sizes.get((True, operation.log_id), 0) + sizes.get((False, operation.id), 0)
+        size += own_size
     for chunk in chunks:
         requests = requests_of(chunk)
         yield from ((operation, requests.get(operation.id)) for operation in chunk)
+
+
+def request_sizes(operations: Sequence[Operation]) -> list[int]:
+    """About how many bytes `requests_of` reads for each."""
+    if not operations:
+        return []
+    where = _where(operations) | {"operation_ids": id_array(each.id for each in operations)}
+    rows = run_prepared_sql(__package__, "request_sizes", where)
+    sizes = {(is_log, row_id): size for is_log, row_id, size in rows}
+    return [sizes.get((True, each.log_id), 0) + sizes.get((False, each.id), 0) for each in operations]
 
 
 def logs_of(operation: Operation) -> QuerySet[ErrorLog]:
