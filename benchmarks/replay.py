@@ -1,119 +1,112 @@
-"""Replay by real workers to a local target: no rate limit, 32 requests at once, distinct users."""
+"""Replay by one real worker to a local target: no rate limit, 32 requests at once, distinct users."""
 
+import os
+import signal
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from django.conf import settings
-from django.db import connection
 
-from benchmarks.harness import Bench, Row, stopwatch
+from benchmarks.harness import Bench, Row
+from benchmarks.loading import wait_for_feeds
 from benchmarks.plain_replay import replay_one
-from errors.ingest.batches import ingest
+from benchmarks.replay_jobs import analyze, load, prepared, steady_rate, wait_until_delivered
 from portal.stack.process import Process
 from replay.jobs.control import cancel_job, start_job
-from replay.jobs.previews import preview_job
-from replay.jobs.selections import Selection
-from replay.models import Job, JobState, Operation
-from replay.operations.folding import catch_up
-from replay.targets.changes import create_target
-from tests.support.logs import record
+from replay.models import Job, Operation
 from tests.support.target import LedgerTarget
 from tests.support.waiting import eventually
 
-BATCH = 2000
+KINDS = {True: "deduplicates", False: "does not, so each request connects anew"}
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    for idempotent, name in ((True, "deduplicates"), (False, "does not, so each request connects anew")):
-        # In turns, so that a busy moment on the machine falls on both sides.
-        rounds = [
-            (
-                _plain_rate(bench, bench.sized(1000, 3000), reconnect=not idempotent),
-                *_our_rate(bench, bench.sized(4000, 20_000), idempotent=idempotent),
-            )
-            for _ in range(bench.sized(1, 3))
-        ]
-        plain, rate, first_ms = map(median, zip(*rounds, strict=True))
-        work = f"Replay to a target that {name}"
-        yield Row(work, rate, "requests/s", plain, "a task a payload", at_least=6)
-    yield Row("From Start to the first request", first_ms, "ms", at_most=1000)
-    yield from _large_job(bench, bench.sized(10_000, 1_000_000))
+    yield from _beside_the_baseline(bench)
+    yield from _large_job(bench, bench.sized(10_000, 30_000, 1_000_000))
 
 
-def _load(bench: Bench, count: int) -> float:
-    """Returns the logs folded in a second."""
+def _beside_the_baseline(bench: Bench) -> Iterator[Row]:
+    plain_count, count, rounds = bench.sized(500, 1000), bench.sized(4000, 8000), range(bench.sized(1, 3))
     bench.database()
-    for first in range(0, count, BATCH):
-        numbers = range(first, min(first + BATCH, count))
-        ingest(
-            bench.application,
-            [record(user_id=f"usr_{n}", raw_payload={"n": n, "text": "x" * 300}) for n in numbers],
-        )
-    with stopwatch() as seconds:
-        catch_up()
-    with connection.cursor() as cursor:
-        cursor.execute("VACUUM ANALYZE")
-    return count / seconds()
+    for idempotent in KINDS:
+        for number in rounds:
+            load(bench, f"plain_{idempotent:d}_{number}", plain_count)
+            load(bench, f"ours_{idempotent:d}_{number}", count)
+    ours, plain = [bench.start("worker"), bench.start("scheduler")], _plain_worker(bench)
+    try:
+        wait_for_feeds()
+        analyze()
+        for idempotent, name in KINDS.items():
+            # In turns, so that a busy moment on the machine falls on both sides.
+            results = []
+            for number in rounds:
+                suffix = f"{idempotent:d}_{number}"
+                plain_rate = _plain_rate(plain, ours, f"plain_{suffix}", reconnect=not idempotent)
+                our_rate, first_ms = _our_rate(bench, f"ours_{suffix}", count, idempotent=idempotent)
+                results.append((plain_rate, our_rate, first_ms))
+            plain_rate, rate, first_ms = map(median, zip(*results, strict=True))
+            work = f"Replay to a target that {name}"
+            yield Row(work, rate, "requests/s", plain_rate, "a task a payload", at_least=6)
+        yield Row("From Start to the first request", first_ms, "ms", at_most=1000)
+    finally:
+        plain.kill()
 
 
-def _rate(target: LedgerTarget, count: int) -> float:
-    """After the first tenth, so that neither side pays for starting up."""
-    arrived = target.wait_for(count, timeout=3600)[count // 10 :]
-    return len(arrived) / float(arrived[-1].at - arrived[0].at)
+@contextmanager
+def _frozen(processes: list[Process]) -> Iterator[None]:
+    for process in processes:
+        os.killpg(process.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in processes:
+            os.killpg(process.pid, signal.SIGCONT)
 
 
-def _plain_rate(bench: Bench, count: int, *, reconnect: bool) -> float:
-    _load(bench, count)
+def _plain_worker(bench: Bench) -> Process:
     celery = [sys.executable, "-m", "celery", "-A", "benchmarks.plain_replay", "worker"]
     environment = bench.roles.environment(PYTHONPATH=str(Path(__file__).parent.parent), C_FORCE_ROOT="1")
-    worker = Process(
-        "baseline",
-        [*celery, f"--concurrency={settings.WORKER_PROCESSES}"],
-        environment,
-        bench.folder / "plain.log",
-    )
+    command = [*celery, f"--concurrency={settings.WORKER_PROCESSES}"]
+    worker = Process("baseline", command, environment, bench.folder / "plain.log")
+    worker.start()
+    return worker
+
+
+def _plain_rate(worker: Process, ours: list[Process], service: str, *, reconnect: bool) -> float:
+    """It pays neither for queueing its tasks nor for our idle roles."""
+    ids = list(Operation.objects.filter(service_name=service).values_list("id", flat=True))
     with LedgerTarget() as target:
-        for operation_id in Operation.objects.values_list("id", flat=True):
-            replay_one.delay(operation_id, target.url, reconnect)
-        worker.start()
-        try:
-            return _rate(target, count)
-        finally:
-            worker.kill()
+        with _frozen([worker]):
+            for operation_id in ids:
+                replay_one.delay(operation_id, target.url, reconnect)
+        with _frozen(ours):
+            rate = steady_rate(target, len(ids))
+        eventually(lambda: not Operation.objects.filter(service_name=service, state="open").exists())
+        return rate
 
 
-def _prepared(bench: Bench, target: LedgerTarget, *, idempotent: bool) -> Job:
-    pace = {"rate_per_second": None, "concurrency": 32, "idempotent": idempotent}
-    create_target(bench.actor, {"service_name": "food_fastapi", "base_url": target.url, **pace})
-    job = preview_job(bench.actor, Selection(filter={}), wait_seconds=0)
-    eventually(Job.objects.filter(pk=job.pk, state=JobState.PREVIEW).exists, seconds=3600)
-    return job
-
-
-def _our_rate(bench: Bench, count: int, *, idempotent: bool) -> tuple[float, float]:
-    _load(bench, count)
-    bench.start("worker")
-    bench.start("scheduler")
+def _our_rate(bench: Bench, service: str, count: int, *, idempotent: bool) -> tuple[float, float]:
     with LedgerTarget() as target:
-        job = _prepared(bench, target, idempotent=idempotent)
+        job = prepared(bench, service, target, idempotent=idempotent)
         started = time.time()
         start_job(bench.actor, job.pk)
-        rate = _rate(target, count)
-        eventually(Job.objects.filter(pk=job.pk, counts__delivered=count).exists)
+        rate = steady_rate(target, count)
+        wait_until_delivered(job, count)
         return rate, (target.requests[0].at - started) * 1000
 
 
 def _large_job(bench: Bench, count: int) -> Iterator[Row]:
-    yield Row(f"Folding {count:,} logs", _load(bench, count), "logs/s")
+    bench.database()
+    yield Row(f"Folding {count:,} logs", load(bench, "large", count), "logs/s")
+    analyze()
     worker = bench.start("worker")
     bench.start("scheduler")
     with LedgerTarget() as target:
-        with stopwatch() as seconds:
-            job = _prepared(bench, target, idempotent=True)
-        yield Row(f"A preview of {count:,}", seconds(), "s")
+        job = prepared(bench, "large", target)
         started = time.time()
         start_job(bench.actor, job.pk)
         target.wait_for(count // 10, timeout=3600)

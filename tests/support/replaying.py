@@ -2,8 +2,10 @@
 
 import time
 from collections import Counter
+from contextlib import contextmanager
 from datetime import timedelta
 
+from django.db import connection
 from django.utils import timezone
 
 from errors.logs.models import LogRecovery
@@ -81,3 +83,19 @@ def replay(actor, logs, **options):
     assert check_consistency(actor.application) == []
     job.refresh_from_db()
     return job
+
+
+@contextmanager
+def noting_senders():
+    """Yields a function that lists a job's attempts in order, each as its sender's PostgreSQL process."""
+
+    def senders_of(job):
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT sender FROM replay_attempt WHERE job_id = %s ORDER BY id", [job.pk])
+            return [sender for (sender,) in cursor.fetchall()]
+
+    connection.cursor().execute("ALTER TABLE replay_attempt ADD sender integer DEFAULT pg_backend_pid()")
+    try:
+        yield senders_of
+    finally:
+        connection.cursor().execute("ALTER TABLE replay_attempt DROP sender")
