@@ -14,7 +14,7 @@ from replay.delivery.dispatcher import Dispatcher, Returned
 from replay.delivery.recording import Sent
 from replay.delivery.sharing import needs_another_sender, running_targets, shares_of
 from replay.delivery.turns import IDLE_SECONDS, take_turn
-from replay.models import Kind, Target
+from replay.models import Kind
 from replay.models.secrets import Secrets
 from replay.models.targets import MAX_TIMEOUT_SECONDS
 from replay.operations.rules import Rules
@@ -96,16 +96,19 @@ class Sender:
     def _look_for_work(self) -> None:
         targets = running_targets()
         shares = shares_of(self._name, holders(SENDER) | {self._name}, targets)
-        owners = dict(Target.objects.filter(id__in=shares).values_list("id", "application_id"))
-        applications = Application.objects.filter(id__in=owners.values())
+        applications = Application.objects.filter(id__in={target.application_id for target in shares})
         rules = {application.pk: Rules(application) for application in applications}
-        for target_id, owner in owners.items():
-            self._targets.setdefault(target_id, _TargetState(rules[owner])).rules = rules[owner]
+        self._several_targets = len(targets) > 1
+        for state in self._targets.values():
+            state.share = 0
+        for target, share in shares.items():
+            state = self._targets.setdefault(target.pk, _TargetState(rules[target.application_id]))
+            state.rules, state.share = rules[target.application_id], share
+            if not self._several_targets:
+                state.rest_until = 0
         for target_id, state in list(self._targets.items()):
-            state.share = shares.get(target_id, 0)
             if not (state.share or state.in_flight or state.unrecorded):
                 del self._targets[target_id]
-        self._several_targets = len(targets) > 1
         self._next_look = time.monotonic() + IDLE_SECONDS
 
     def _room(self, target_id: int, state: _TargetState) -> int:
