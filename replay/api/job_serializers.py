@@ -72,6 +72,15 @@ class ReplayApprovalSerializer(serializers.Serializer):
     approved_at = serializers.DateTimeField(allow_null=True)
 
 
+class ReplayPreparingSerializer(serializers.Serializer):
+    logs = serializers.IntegerField(help_text="Found so far.")
+    operations = serializers.IntegerField(help_text="Found so far.")
+    checked = serializers.IntegerField(help_text="Checking begins when all are found.")
+    searched_to = serializers.DateTimeField(
+        allow_null=True, help_text="How far back a filter's search has come."
+    )
+
+
 class ReplayFailureSerializer(ReplaySkipSerializer):
     state = serializers.CharField()
     example_operation_id = serializers.IntegerField()
@@ -101,6 +110,7 @@ class ReplayJobRowSerializer(serializers.ModelSerializer):
 class ReplayJobSerializer(ReplayJobRowSerializer):
     url = serializers.SerializerMethodField()
     percent = serializers.SerializerMethodField(help_text="Of preparing, and then of sending.")
+    preparing = serializers.SerializerMethodField(help_text="Null once it is a preview.")
     preview = serializers.SerializerMethodField()
     samples = serializers.SerializerMethodField(help_text="Only in a preview.")
     failures = serializers.SerializerMethodField(help_text="Grouped by the target's answer, once started.")
@@ -110,7 +120,7 @@ class ReplayJobSerializer(ReplayJobRowSerializer):
     class Meta(ReplayJobRowSerializer.Meta):
         fields = [
             *ReplayJobRowSerializer.Meta.fields,
-            *("url", "percent", "preview", "samples", "failures", "version", "approval"),
+            *("url", "percent", "preparing", "preview", "samples", "failures", "version", "approval"),
         ]
 
     def get_version(self, job: Job) -> str:
@@ -129,6 +139,13 @@ class ReplayJobSerializer(ReplayJobRowSerializer):
 
     def get_percent(self, job: Job) -> float:
         return round(reports.progress(job).percent, 1)
+
+    @extend_schema_field(ReplayPreparingSerializer(allow_null=True))
+    def get_preparing(self, job: Job) -> Any:
+        if job.state != JobState.PREPARING:
+            return None
+        found = {"logs": job.logs, "operations": job.total, "checked": job.checked}
+        return ReplayPreparingSerializer(found | {"searched_to": reports.progress(job).searched_to}).data
 
     @extend_schema_field(ReplayPreviewSerializer(allow_null=True))
     def get_preview(self, job: Job) -> dict[str, Any] | None:

@@ -97,7 +97,8 @@ class JobViewSet(ListModelMixin, RetrieveModelMixin, ApplicationViewSet):
     @extend_schema(summary="List a job's operations", responses=ReplayItemSerializer(many=True))
     @action(detail=True, filterset_class=ItemFilter)
     def operations(self, request: Request, job_id: int) -> Response:
-        items = self.paginate_queryset(self.filter_queryset(reports.items_of(self.get_object())))
+        chosen = reports.items_of(self.get_object(), request.query_params.get("state"))
+        items = self.paginate_queryset(self.filter_queryset(chosen))
         return self.get_paginated_response(ReplayItemSerializer(items, many=True).data)
 
     @extend_schema(summary="Download a job's report", responses={(200, "text/csv"): OpenApiTypes.STR})

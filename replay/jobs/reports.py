@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Count, Max, Min, Q, QuerySet
 from django.utils import timezone
 
+from errors.base.core.sql import run_sql
 from replay.jobs.requests import KEEPS_EDIT, NOTES
 from replay.jobs.selections import Selection
 from replay.models import Attempt, Item, ItemState, Job, JobState, State, Target
@@ -124,4 +125,15 @@ def progress(job: Job) -> Progress:
 
 def items_of(job: Job, state: str | None = None, reason: str | None = None) -> QuerySet[Item]:
     chosen = {name: value for name, value in (("state", state), ("reason", reason)) if value}
-    return Item.objects.filter(job=job, **chosen).select_related("operation")
+    items = Item.objects.filter(**chosen).select_related("operation")
+    if state:
+        return items.filter(job=job)
+    # No index has a job's items in order, so they are read along the primary key.
+    ids = item_ids(job)
+    return items.filter(job__among=[job.pk], id__gte=ids.start, id__lt=ids.stop)
+
+
+def item_ids(job: Job) -> range:
+    """From its first item to its last. Another job's may lie between."""
+    [(first, last)] = run_sql(__package__, "item_id_range", {"job_id": job.pk, "states": ItemState.values})
+    return range(first, last + 1) if first else range(0)

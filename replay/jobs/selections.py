@@ -125,14 +125,16 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
             if self.log_ids:
                 yield _step_of_logs(ids, cursor)
             else:
-                yield Step(sum(operations.filter(id__any=ids).values_list("logs", flat=True)), ids, cursor)
+                yield Step(
+                    sum(operations.filter(id__any=set(ids)).values_list("logs", flat=True)), ids, cursor
+                )
             if not cursor:
                 return
             after = ids[-1]
 
 
 def _step_of_logs(ids: list[int], cursor: str) -> Step:
-    joined = LogRecovery.objects.filter(log_id__any=ids).values_list("operation_id", flat=True)
+    joined = LogRecovery.objects.filter(log_id__any=set(ids)).values_list("operation_id", flat=True)
     # Upgrading may split an operation, and every part that has a chosen log belongs in the job.
     split = upgrade_these(list(joined))
     return Step(len(ids), list(joined.all() if split else joined), cursor)

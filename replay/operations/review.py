@@ -54,7 +54,7 @@ def review(unit: UnitOfWork, operations: Iterable[Operation], rules: Rules) -> N
 def review_these(rules: Rules, operation_ids: Collection[int]) -> None:
     """Takes the lock only for those that may change, a batch at a time."""
     ids = list(operation_ids)
-    found = Operation.objects.filter(id__any=ids).aggregate(
+    found = Operation.objects.filter(id__any=set(ids)).aggregate(
         first_received=Min("log_received_at"),
         last_received=Max("log_received_at"),
         first_happened=Min("log_timestamp"),

@@ -14,7 +14,7 @@ from replay.models import Operation, State, Target
 from replay.models.operations import SEVERAL_HOSTS
 from replay.operations.requests import Request, message_for
 from replay.successes.reporting import Reports
-from replay.targets.transports import check_message
+from replay.targets.transports import Transport, check_message, transport_of
 from replay.transport.exceptions import RefusedError
 
 
@@ -63,6 +63,7 @@ class Rules:
         self.codes = live_codes(application.pk)
         self.masker = application.masker()
         self._never = RouteList(application.never_replay_routes, prefix=application.path_prefix)
+        self._transports: dict[int, Transport] = {}
 
     @cached_property
     def _targets(self) -> dict[tuple[str, str], list[Target]]:
@@ -96,8 +97,10 @@ class Rules:
         reason = self.policy_obstacle(operation, target, request)
         if reason or target is None or request is None:
             return reason
+        if target.id not in self._transports:
+            self._transports[target.id] = transport_of(target)
         try:
-            check_message(target, message_for(operation, request))
+            check_message(self._transports[target.id], message_for(operation, request))
         except RefusedError as refusal:
             return refusal.reason
         return ""

@@ -75,7 +75,7 @@ def upgrade(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Operation
 
 def upgrade_these(operation_ids: Collection[int]) -> bool:
     """Says whether any was split."""
-    old, split = Operation.objects.filter(id__any=list(operation_ids), request_key=None), False
+    old, split = Operation.objects.filter(id__any=set(operation_ids), request_key=None), False
     for application_id in old.values_list("application_id", flat=True).distinct():
         with replay_transaction(application_id) as unit:
             split |= bool(upgrade(unit, unit.track(old.filter(application_id=application_id))))

@@ -98,16 +98,16 @@ def _build(settings: _Settings, tenant_headers: tuple[str, ...]) -> Transport:
     )
 
 
-def check_message(target: Target, message: SavedRequest | SavedRecord | SavedTask) -> None:
+def check_message(transport: Transport, message: SavedRequest | SavedRecord | SavedTask) -> None:
     """Raises RefusedError for what the transport would refuse to send."""
-    match transport_of(target), message:
-        case HttpTarget() as transport, SavedRequest() as request:
+    match transport, message:
+        case HttpTarget(), SavedRequest() as request:
             transport.url_for(request.method, request.endpoint)
             sendable_headers(transport, request)
-        case KafkaTarget() as transport, SavedRecord() as record:
+        case KafkaTarget(), SavedRecord() as record:
             transport.check_topic(record.envelope.topic)
             redrive_headers(record)
-        case CeleryTarget() as transport, SavedTask() as task:
+        case CeleryTarget(), SavedTask() as task:
             publication_of(transport, task)
 
 

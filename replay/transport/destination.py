@@ -90,6 +90,8 @@ def is_listed(endpoint: str, globs: Iterable[str]) -> bool:
 
 
 def _readable(path: str) -> str:
+    if "%" not in path:
+        return path
     # An encoded slash stays encoded: most routers do not see /public%2Fx as being inside /public/.
     return "/".join(unquote(segment).replace("/", "%2F") for segment in path.split("/"))
 

@@ -26,7 +26,8 @@ API = {
         set-aside-logs quarantine error-logs saved-views groups/*/history mobile-logs mobile-logs/facets
         sources/ignored
         imports sources metrics alerts alert-channels alert-deliveries alert-thresholds erasures
-        replay-targets replay-jobs replay-jobs/*/operations operations dead-letter-sources ignore-rules""",
+        replay-targets replay-jobs operations dead-letter-sources ignore-rules""",
+    4: "replay-jobs/*/operations",
     7: "registry/inbox error-logs/facets error-logs/histogram groups traces data-care",
     30: "dashboard",
 }

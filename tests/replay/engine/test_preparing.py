@@ -1,9 +1,11 @@
 """A preview is prepared in steps, and each task goes on from where the last one stopped."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
 from errors.logs.models import LogRecovery
-from replay.jobs import preparing, selections
+from replay.jobs import export, preparing, selections
 from replay.jobs.previews import preview_job
 from replay.jobs.selections import Selection
 from replay.models import Item, Job
@@ -82,6 +84,36 @@ def test_a_search_that_finds_nothing_for_long_moves_on_and_shows_how_far(actor, 
     assert "Searched back to" in page.text
     assert finish(job)[:2] == [0, 0]
     assert_holds(job, logs)
+
+
+def test_the_api_shows_how_far_a_preview_has_come(actor, api, logs, monkeypatch):
+    monkeypatch.setattr(preparing, "BATCH", 6)
+    job, client, seen = preview_job(actor, Selection(filter={}), wait_seconds=0), api("operator"), []
+    for _ in range(7):
+        shown = client.get(f"/api/v1/replay-jobs/{job.pk}").json()
+        seen.append(shown["preparing"] and (*shown["preparing"].values(), shown["percent"]))
+        prepare()
+
+    assert seen[0][:3] == (3, 3, 0)
+    assert abs(datetime.fromisoformat(seen[0][3]) - logs[-3].timestamp) < timedelta(milliseconds=1)
+    assert seen[4:] == [(COUNT, COUNT, 6, None, 54.5), (COUNT, COUNT, COUNT, None, 100), None]
+
+
+def test_jobs_that_were_collected_in_turns_list_and_report_only_their_own(actor, api, logs, monkeypatch):
+    monkeypatch.setattr(export, "REPORT_BATCH", 2)
+    wanted = [logs[:7], logs[4:]]
+    jobs = [
+        preview_job(actor, Selection(log_ids=[log.pk for log in each]), wait_seconds=0) for each in wanted
+    ]
+    for job in jobs:
+        finish(job)
+    Item.objects.filter(operation_id__in=operations_of(logs[::3])).update(state="skipped")
+
+    for job, own in zip(jobs, wanted, strict=True):
+        address, client = f"/api/v1/replay-jobs/{job.pk}", api("operator")
+        listed = [item["id"] for item in client.get(f"{address}/operations").json()["results"]]
+        lines = b"".join(client.get(f"{address}/report").streaming_content).splitlines()[1:]
+        assert listed[::-1] == [int(line.split(b",")[0]) for line in lines] == operations_of(own)
 
 
 @pytest.mark.parametrize(("parameters", "count"), [({}, COUNT), ({"limit": "7"}, 7)])
