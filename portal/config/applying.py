@@ -46,6 +46,10 @@ def apply_config(
     if dry_run:
         transaction.set_rollback(True)
     elif changes:
+        changed = {change["section"] for change in changes}
+        for section in SECTIONS:
+            if section.after_changes and section.name in changed:
+                section.after_changes(run.actor.application)
         counts = Counter(change["action"] for change in changes)
         audit(run.actor, "config.apply", actor.application.slug, after=counts)
     return {"changes": changes, "kept": run.kept, "notes": run.notes}

@@ -26,6 +26,8 @@ class Section:
     # Gives the row of a section that is one object, not a list.
     single: Callable[[Application], Model] | None = None
     delete: Callable[[Actor, Any], None] | None = None
+    # Work that follows from all of a document's changes to the section, and so is done once.
+    after_changes: Callable[[Application], None] | None = None
     # An item stands for the stored row with the same values of these, unless `is_same` judges by them.
     identity: tuple[str, ...] = ()
     is_same: Callable[[Any, Values], bool] | None = None
@@ -36,12 +38,17 @@ class Section:
     public: tuple[Path, ...] = ()
 
     @cached_property
+    def _reader(self) -> Serializer:
+        """Building a serializer's fields costs more than reading a row with them."""
+        return self.serializer()
+
+    @cached_property
     def fields(self) -> list[str]:
-        return [name for name, field in self.serializer().fields.items() if not field.read_only]
+        return [name for name, field in self._reader.fields.items() if not field.read_only]
 
     @cached_property
     def secret_fields(self) -> list[Path]:
-        return _write_only(self.serializer(), ())
+        return _write_only(self._reader, ())
 
     def secret_field(self, path: Path) -> Path | None:
         """The field that holds this value, if the value is a secret."""
@@ -56,7 +63,7 @@ class Section:
 
     def read(self, row: Model) -> Values:
         """With its secrets in clear."""
-        values = self.complete(row, dict(self.serializer(row).data))
+        values = self.complete(row, dict(self._reader.to_representation(row)))
         return {name: values[name] for name in sorted(values.keys() & self.fields, key=self._place)}
 
     def stands_for(self, row: Model, identity: Values) -> bool:

@@ -38,7 +38,7 @@ def _save_ignore_rule(actor: Actor, stored: IgnoreRule | None, values: Values) -
     rule = stored or IgnoreRule()
     for name, value in values.items():
         setattr(rule, name, value)
-    return ignoring.save_ignore_rule(actor, rule)
+    return ignoring.save_ignore_rule(actor, rule, mark=False)
 
 
 def _is_same_ignore_rule(rule: IgnoreRule, given: Values) -> bool:
@@ -128,7 +128,8 @@ SECTIONS = [
         identity=IgnoreRule.PATTERNS,
         is_same=_is_same_ignore_rule,
         save=_save_ignore_rule,
-        delete=lambda actor, rule: ignoring.delete_ignore_rule(actor, rule.pk),
+        delete=lambda actor, rule: ignoring.delete_ignore_rule(actor, rule.pk, mark=False),
+        after_changes=ignoring.mark_groups,
     ),
     Section(
         name="metrics",

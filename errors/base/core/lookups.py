@@ -1,4 +1,4 @@
-"""Lookups for long lists of ids. The portal imports this when it starts."""
+"""Lookups for long lists of ids and of patterns. The portal imports this when it starts."""
 
 from typing import Any
 
@@ -10,7 +10,10 @@ from errors.base.core.sql import id_array
 @models.BigIntegerField.register_lookup
 @models.ForeignObject.register_lookup
 class AnyOf(models.Lookup):
-    """Like `__in` for whole numbers, but as one parameter, so that thousands of them stay cheap."""
+    """Like `__in` for whole numbers, but as one parameter, so that thousands of them stay cheap.
+
+    A set is cheapest, since Django looks for expressions in a list.
+    """
 
     lookup_name = "any"
     prepare_rhs = False
@@ -28,3 +31,20 @@ class Among(AnyOf):
 
     lookup_name = "among"
     operand = "({} + 0)"
+
+
+@models.CharField.register_lookup
+@models.TextField.register_lookup
+class Matches(models.Lookup):
+    """The whole text, in any letter case, against any of some patterns in which an asterisk is a wildcard.
+
+    For a query with many: PostgreSQL remembers 32 regular expressions, and compiles more for each row.
+    """
+
+    lookup_name = "matches"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        column, parameters = self.process_lhs(compiler, connection)
+        patterns = [connection.ops.prep_for_like_query(each).replace("*", "%") for each in self.rhs]
+        return f"{column} ILIKE ANY(%s::text[])", [*parameters, patterns]

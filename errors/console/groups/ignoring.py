@@ -1,6 +1,6 @@
 """Ignore rules. A log that matches one is stored, counted and replayable, and raises no alert."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from django.db import transaction
@@ -17,15 +17,14 @@ from errors.logs.environments import PRODUCTION, PRODUCTION_SPELLINGS, environme
 from errors.logs.models import ErrorLog, LogSeries
 from errors.logs.rollups import DAY
 from errors.logs.routes import without_prefix
-from errors.search.series import any_of
 
 MAX_RULES = 200
 SEARCHED_LENGTH = 2000
 
 
 @transaction.atomic
-def save_ignore_rule(actor: Actor, rule: IgnoreRule) -> IgnoreRule:
-    """Adds or changes it. It applies at once, to stored groups too."""
+def save_ignore_rule(actor: Actor, rule: IgnoreRule, *, mark: bool = True) -> IgnoreRule:
+    """Adds or changes it. Without `mark`, call `mark_groups` later in the same transaction."""
     actor.require(IgnoreRule.access.change)
     hold_feed()
     rule.application = application = actor.application
@@ -40,7 +39,8 @@ def save_ignore_rule(actor: Actor, rule: IgnoreRule) -> IgnoreRule:
     audit(
         actor, f"ignore_rule.{verb}", rule, before=snapshot(stored) if stored else None, after=snapshot(rule)
     )
-    _mark_groups(application)
+    if mark:
+        mark_groups(application)
     return rule
 
 
@@ -53,13 +53,14 @@ def normalize(rule: IgnoreRule) -> IgnoreRule:
 
 
 @transaction.atomic
-def delete_ignore_rule(actor: Actor, rule_id: int) -> None:
+def delete_ignore_rule(actor: Actor, rule_id: int, *, mark: bool = True) -> None:
     actor.require(IgnoreRule.access.change)
     hold_feed()
     rule = actor.get(IgnoreRule.objects.all(), pk=rule_id)
     audit(actor, "ignore_rule.delete", rule, before=snapshot(rule))
     rule.delete()
-    _mark_groups(actor.application)
+    if mark:
+        mark_groups(actor.application)
 
 
 def ignored_among(logs: QuerySet[ErrorLog]) -> set[int]:
@@ -69,7 +70,7 @@ def ignored_among(logs: QuerySet[ErrorLog]) -> set[int]:
     return set(matching.values_list("id", flat=True))
 
 
-def _mark_groups(application: Application) -> None:
+def mark_groups(application: Application) -> None:
     """A group is ignored when the newest log of each of its series is. The feed takes it from there."""
     series = LogSeries.objects.filter(application=application)
     matched: Counter[int] = Counter()
@@ -88,25 +89,29 @@ def _mark_groups(application: Application) -> None:
 
 
 def _any_rule(rules: Iterable[IgnoreRule]) -> Q:
-    """For logs or series, with the message as `text`."""
-    return Q(*map(_test, rules), _connector=Q.OR)
+    """For logs or series, with the message as `text`. Rules that differ only in it share one reading."""
+    tests, messages = [], defaultdict(list)
+    for rule in rules:
+        if rule.message:
+            messages[_test(rule)].append(f"*{rule.message}*")
+        else:
+            tests.append(_test(rule))
+    tests += [test & Q(text__matches=patterns) for test, patterns in messages.items()]
+    return Q(*tests, _connector=Q.OR)
 
 
 def _test(rule: IgnoreRule) -> Q:
+    """All of its conditions but the message."""
     test = Q(application=rule.application_id)
     for column in ("service_name", "error_code", "route"):
         if pattern := getattr(rule, column):
-            test &= any_of(column, [pattern], loose=True)
+            test &= Q((f"{column}__matches", [pattern]))
     if rule.frame:
-        test &= any_of("group__frame", [rule.frame], loose=True)
+        test &= Q(group__frame__matches=[rule.frame])
     if rule.environment:
         is_production = environment_of(rule.environment) == PRODUCTION
-        spellings = sorted(PRODUCTION_SPELLINGS) if is_production else [rule.environment]
-        test &= any_of("environment", spellings, loose=True)
+        test &= Q(environment__matches=sorted(PRODUCTION_SPELLINGS) if is_production else [rule.environment])
     if name := rule.exception_class:
-        own, root = (
-            any_of(column, [name, f"*.{name}"], loose=True)
-            for column in ("exception_class", "group__exception_class")
-        )
-        test &= own | root
-    return test & any_of("text", [f"*{rule.message}*"], loose=True) if rule.message else test
+        names = [name, f"*.{name}"]
+        test &= Q(exception_class__matches=names) | Q(group__exception_class__matches=names)
+    return test

@@ -7,6 +7,7 @@ from django.core.management import CommandError
 from errors.base.access.models import AuditEntry
 from errors.base.core.problems import Problem
 from errors.base.core.webhooks import generate_secret
+from errors.console.groups.models import Triage
 from errors.reporting.alerts.media import secrets_of
 from errors.reporting.alerts.models import Channel, Threshold
 from portal.config.changes import snapshot_of
@@ -15,6 +16,7 @@ from portal.config.sections import SECTIONS
 from replay.deadletters.models import DeadLetterSource
 from replay.models import Target
 from replay.models.secrets import Secrets
+from tests.support.logs import add_log
 from tests.support.settings_file import EVERYTHING, VARIABLES
 
 # What the portal writes by itself, and the API does not show. A setting does not belong here.
@@ -139,6 +141,17 @@ def test_only_prune_deletes_and_only_in_the_sections_that_the_file_has(config, e
         *('- channels "Hook"', '- channels "Mail"'),
     ]
     assert (Channel.objects.count(), Target.objects.count()) == (1, 4)
+
+
+def test_ignore_rules_cover_stored_groups_until_they_are_pruned(application, config):
+    group = add_log(application, endpoint="/health").group_id
+    ignored = Triage.objects.filter(is_ignored=True).values_list("pk", flat=True)
+
+    config("apply", {"ignore_rules": [{"route": "/health"}, {"route": "/ready"}]})
+    assert list(ignored.all()) == [group]
+
+    config("apply", {"ignore_rules": [{"route": "/ready"}]}, "--prune")
+    assert list(ignored.all()) == []
 
 
 def test_a_refusal_names_its_place_and_undoes_everything(application, config, exported):

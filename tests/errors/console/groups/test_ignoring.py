@@ -32,6 +32,7 @@ def alerting():
         ({"route": "/api/v1/health*"}, {"endpoint": "/api/v1/healthz"}),
         ({"message": "RESET by * peer"}, {"message": "read: connection reset by 'the' peer (104)"}),
         ({"message": "a+b (c"}, {"message": "a+b (c)"}),
+        ({"message": "ДИСК на 100% (c:\\)"}, {"message": "диск на 100% (C:\\)\nполон"}),
         ({"frame": "*cart.py in total"}, {"stack_trace": TRACE}),
         ({"exception_class": "Gone"}, {"exception_class": "shop.Gone"}),
         ({"service_name": "cron", "error_code": "ERR-7*"}, {"service_name": "cron"}),
@@ -61,6 +62,15 @@ def test_another_failure_in_an_ignored_group_is_heard_and_keeps_it_open(applicat
         follow_groups()
 
         assert (alerting(), ids(client, "open")) == (heard, [log.group_id] * len(heard))
+
+
+@pytest.mark.parametrize("message", ["100%full", "100_ full"])
+def test_only_an_asterisk_is_a_wildcard(application, client, message):
+    add_log(application, message="100% full")
+    client.post(RULES, {"message": message})
+    follow_groups()
+
+    assert ids(client, "ignored") == []
 
 
 def test_an_ignored_log_reopens_nothing(application, client):
