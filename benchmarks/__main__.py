@@ -15,7 +15,7 @@ from portal.stack import servers
 
 NAMES = ["sustained", "ingest", "directory", "replay", "sources", "ways_in", "pages", "metrics", "triage"]
 NAMES += ["real_events", "bodies", "disk", "sdk_overhead", "soak", "upkeep"]
-NAMES += ["replay_workers", "replay_neighbours"]
+NAMES += ["replay_workers", "replay_neighbours", "preview", "replay_actions", "registry"]
 
 
 def main() -> int:
