@@ -43,17 +43,11 @@ API_LISTS = [
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    smaller = {}
-    if bench.scale == "huge":
-        bench.database(logs=1_000_000)
-        with _client(bench, bench.web()) as client:
-            smaller = dict(_page_times(client))
     bench.database(logs=bench.sized(10_000, 1_000_000, 10_000_000))
     with _client(bench, bench.web()) as client:
-        for work, ms in _page_times(client):
+        times = dict(_page_times(client))
+        for work, ms in times.items():
             yield Row(f"{work}, p95", ms, "ms", at_most=PAGE_MS)
-            if smaller:
-                yield Row("The same", ms, "ms", smaller[work], "at a million", at_most=2)
         for most, searches in ((SEARCH_MS, _searches(_samples())), (START_MS, _starts(_samples()))):
             for work, queries in searches.items():
                 addresses = [_with(reverse("logs"), q=query) for query in queries]
@@ -66,6 +60,20 @@ def run(bench: Bench) -> Iterator[Row]:
     target = bench.sized(None, 20)
     yield Row("The log list", 60_000 / ours, "pages/min", 60_000 / stock, "stock ModelAdmin", at_least=target)
     yield from _index(bench)
+    if bench.scale == "huge":
+        yield from _growth(bench, times)
+
+
+def _growth(bench: Bench, times: dict[str, float]) -> Iterator[Row]:
+    """Only where a run at the default scale has left its million logs in the same data directory."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT true FROM pg_database WHERE datname = 'logs_1000000'")
+        if not cursor.fetchone():
+            return
+    bench.database(logs=1_000_000)
+    with _client(bench, bench.web()) as client:
+        for work, ms in _page_times(client):
+            yield Row(f"{work}, p95", times[work], "ms", ms, "at a million", at_most=2)
 
 
 def _client(bench: Bench, url: str) -> httpx.Client:
