@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from errors.base.masking import Masker, Report, names
 from errors.base.masking.escapes import FORM_VALUE, JSON_STRING, Escapes
 from errors.base.masking.gate import NAMED
+from errors.base.masking.harmless import HarmlessTexts
 
 QUICK = settings(derandomize=True, max_examples=400, deadline=None)
 EXTRA = ["инн", "tax id"]
@@ -65,7 +66,7 @@ def texts(draw):
 
 def ungated():
     masker = Masker(EXTRA)
-    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 3)))
+    masker._rules = masker._rules._replace(gate=lambda text: list(range(NAMED + 3)), harmless=HarmlessTexts())
     return masker
 
 
