@@ -1,6 +1,7 @@
 """Large payloads: voice notes and photos with every role running, and the text that is most work."""
 
 import base64
+import gc
 import json
 import os
 import random
@@ -100,6 +101,8 @@ def _insert_seconds(table: str, forms: list[tuple[bytes, str]]) -> float:
 def _texts(bench: Bench) -> Iterator[Row]:
     """In this process, whose CPU time can be told from the rest."""
     bench.database()
+    # As a reader process does.
+    gc.freeze()
     for family, bodies in [("text", TEXTS), ("JSON or form", STRUCTURED)]:
         costs = {name: _cpu_seconds(bench, body) for name, body in bodies.items()}
         worst = max(costs, key=costs.__getitem__)

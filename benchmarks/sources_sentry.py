@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -21,6 +22,7 @@ from django.utils import timezone
 from benchmarks.data import log_record
 from benchmarks.harness import Bench, Row, stopwatch
 from benchmarks.loading import stored_logs
+from benchmarks.posting import post_each
 from benchmarks.wrk import wrk
 from portal.stack.process import Process
 from tests.support.processes import free_port
@@ -29,6 +31,7 @@ from tests.support.waiting import eventually
 BUGSINK = "2.6.2"
 ENVELOPES = "/api/1/envelope/"
 MAX_PER_SECOND = 15_000
+WARM_UP = 50
 # Each body follows its length. Running out of them fails the run.
 _EACH_ONCE = """
 local file = io.open("{file}", "rb")
@@ -97,19 +100,19 @@ def one_by_one(
     gzipped: Callable[[dict[str, Any]], bytes],
     stored: Callable[[], int],
 ) -> float:
-    """Requests a second, each with one log, after a second to warm up."""
-    chance, file = random.Random(), bench.folder / "requests"
+    """Requests a second, each with one log, after a few to warm up."""
+    chance, file, duration = random.Random(), bench.folder / "requests", bench.sized(2, 6)
     headers = auth | {"Content-Encoding": "gzip"}
-    for duration in (1, bench.sized(1, 6)):
-        logs = (json.loads(log_record(chance, timezone.now())) for _ in range(MAX_PER_SECOND * duration))
-        file.write_bytes(b"".join(b"%d\n%b" % (len(body), body) for body in map(gzipped, logs)))
-        before = stored()
-        with stopwatch() as elapsed:
-            script = _EACH_ONCE.format(file=file)
-            load = wrk(url, seconds=duration, headers=headers, script=script)
-            eventually(partial(_has_reached, stored, before + load.requests), seconds=600)
-        # Requests that were on their way when the load ended.
-        time.sleep(1)
+    logs = (json.loads(log_record(chance, timezone.now())) for _ in range(MAX_PER_SECOND * duration))
+    bodies, before = map(gzipped, logs), stored() + WARM_UP
+    post_each(url, headers, islice(bodies, WARM_UP), connections=8)
+    eventually(partial(_has_reached, stored, before))
+    file.write_bytes(b"".join(b"%d\n%b" % (len(body), body) for body in bodies))
+    with stopwatch() as elapsed:
+        load = wrk(url, seconds=duration, headers=headers, script=_EACH_ONCE.format(file=file))
+        eventually(partial(_has_reached, stored, before + load.requests), seconds=600)
+    # Requests that were on their way when the load ended.
+    time.sleep(1)
     return load.requests / elapsed()
 
 

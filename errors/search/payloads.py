@@ -2,10 +2,10 @@
 
 import re
 from typing import NamedTuple
-from urllib.parse import unquote_plus
 
 from errors.base import jsontext
 from errors.base.masking import form_fields, multipart_fields
+from errors.base.masking.escapes import FORM_VALUE
 from errors.base.masking.formats import format_of
 
 # It is no space, so a phrase never runs from one field into the next.
@@ -29,7 +29,7 @@ def form_parts(payload: bytes, content_type: str) -> list[Part]:
     kind = format_of(payload, content_type)
     if kind == "form":
         return [
-            Part(_decoded(name), unquote_plus(_decoded(payload[start:end])), end - start)
+            Part(_decoded(name), _decoded(FORM_VALUE.decode(payload[start:end])), end - start)
             for name, _, start, end in form_fields(payload)
         ]
     parts = []
@@ -46,6 +46,11 @@ def payload_text(payload: bytes | None, content_type: str) -> str:
         return ""
     if payload.startswith(b'{"'):
         text = unescaped(_decoded(payload))
+    elif format_of(payload, content_type) == "form":
+        # Decoded in one call, since a field costs more than its bytes do.
+        fields = _decoded(FORM_VALUE.decode(payload.replace(b"&", BETWEEN.encode()))).split(BETWEEN)
+        pairs = (field.partition("=") for field in fields)
+        text = BETWEEN.join(f"{name}{sign}{unescaped(value)}" for name, sign, value in pairs)
     elif parts := form_parts(payload, content_type):
         text = BETWEEN.join(
             f"{part.file_name}{BETWEEN}{part.name}={unescaped(part.text or '')}" for part in parts

@@ -2,7 +2,7 @@
 
 import re
 
-from errors.base.masking.escapes import FORM_VALUE
+from errors.base.masking.escapes import FORM_VALUE, has_layers
 from errors.base.masking.formats import Format, format_to_mask, is_binary_file, is_utf8
 from errors.base.masking.forms import form_fields, multipart_fields
 from errors.base.masking.names import is_harmless, is_label, is_labelled
@@ -69,14 +69,17 @@ def _read_form(scan: Scan, region: Region) -> None:
         value = scan.child(region, start, end, FORM_VALUE)
         secret = names.is_secret(name) or not is_utf8(name) or (labelled and is_labelled(_last_key(name)))
         labelled = bool(is_label(_last_key(name))) and names.labels_secret(value.text)
+        is_suspect = scan.rules.patterns or scan.rules.gate(region.text[head:end])
         if secret and value.text not in _NOT_VALUES and not is_harmless(name, value.text):
             scan.hide(value, 0, len(value.text))
-        else:
+        elif is_suspect or has_layers(value.text):
             scan.read(value)
         if not name.replace(b"_", b"").isalpha() or len(name) > 16 or start == end:
             # Not a plain name: a bare token, or a body that is no form at all.
             name_end = start - region.text.endswith(b"=", head, start)
-            scan.read(scan.child(region, head, name_end, FORM_VALUE, IDENTIFIER))
+            spelled = scan.child(region, head, name_end, FORM_VALUE, IDENTIFIER)
+            if is_suspect or has_layers(name):
+                scan.read(spelled)
 
 
 def _last_key(name: bytes) -> bytes:
