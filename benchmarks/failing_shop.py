@@ -43,7 +43,7 @@ MIDDLEWARES = 4
 Order = dict[str, Any]
 
 log = logging.getLogger("shop")
-ledger = sqlalchemy.create_engine("sqlite://", poolclass=sqlalchemy.StaticPool)
+ledger = sqlalchemy.create_engine("sqlite://?check_same_thread=false", poolclass=sqlalchemy.StaticPool)
 payments = sqlalchemy.table("payments", sqlalchemy.column("reference"), sqlalchemy.column("email"))
 bank = httpx.Client(base_url="http://bank", transport=httpx.MockTransport(lambda _: httpx.Response(502)))
 

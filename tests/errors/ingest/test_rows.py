@@ -43,6 +43,12 @@ def test_any_bytes_come_back_exactly(application, body):
     assert original_of(log).body == body
 
 
+@pytest.mark.parametrize("spelled", [rb"/9j/4AAQ", rb"\/9j\/4AAQ", rb"/9j/\r\n4AAQ\n", rb"/9j/ 4AAQ"])
+def test_base64_may_be_wrapped_or_escaped(application, spelled):
+    ingest(application, [b'{"message": "m", "raw_payload_base64": "%b"}' % spelled])
+    assert bytes(ErrorLog.objects.get().payload) == b"\xff\xd8\xff\xe0\x00\x10"
+
+
 @given(
     top=st.dictionaries(
         st.sampled_from([*sorted(TOP_FIELDS), "http_status", "raw_payload"]) | ANY_TEXT, ANY_JSON
