@@ -53,9 +53,11 @@ def run(bench: Bench) -> Iterator[Row]:
         jobs = ((partial(_post, 1), 0.02), (partial(_post, 500), 2), (_browse, 1), (_replay, 10))
         singly, in_batches, *others = [threads.submit(repeat, *job) for job in jobs]
         samples = []
-        for _ in tqdm(range(seconds // 2), "Soaking", unit_scale=2):
-            time.sleep(2)
-            samples.append([group_memory_mb(process) for process in processes])
+        with tqdm(desc="Soaking", total=seconds, unit="s") as progress:
+            while (left := until - time.monotonic()) > 0:
+                samples.append([group_memory_mb(process) for process in processes])
+                progress.update(seconds - int(left) - progress.n)
+                time.sleep(2)
         logs = singly.result() + in_batches.result()
         assert all(other.result() for other in others)
         assert ErrorLog.objects.count() == logs, "An acknowledged log is missing."
