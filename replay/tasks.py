@@ -43,9 +43,9 @@ def _stopping() -> bool:
 
 
 @shared_task
-def send() -> None:
+def send(passes: int = 0) -> None:
     if needs_another_sender():
-        run_sender(stopping=_stopping, hand_over=_find_sender)
+        run_sender(stopping=_stopping, hand_over=_find_sender, passes=passes)
 
 
 @shared_task

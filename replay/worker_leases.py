@@ -73,9 +73,9 @@ def drop_old_leases() -> None:
     WorkerLease.objects.filter(until__lt=Now() - timedelta(hours=1)).delete()
 
 
-def wake_sender() -> None:
+def wake_sender(passes: int = 0) -> None:
     """Tasks are found by name here, because `replay.tasks` is a layer above."""
-    wake(current_app.tasks["replay.tasks.send"])
+    wake(current_app.tasks["replay.tasks.send"], passes)
 
 
 def wake_preparer() -> None:

@@ -29,6 +29,8 @@ RETRY_SECONDS = 0.5
 EAGER_SECONDS, POLL_SECONDS = 1, 0.02
 # While other targets have work, one with large bodies rests this many times as long as those took.
 REST = 9
+# A new sender wakes the next. Workers that have no room for one pass the wake-up on, this many times in all.
+MAX_PASSES = 10
 OUTAGES = (db.OperationalError, db.InterfaceError, db.InternalError)
 
 logger = logging.getLogger(__name__)
@@ -160,12 +162,14 @@ class Sender:
             state.secrets = Secrets.unsealed(turn.target.secrets).values()
 
 
-def run_sender(*, stopping: Callable[[], bool], hand_over: Callable[[], None]) -> None:
+def run_sender(*, stopping: Callable[[], bool], hand_over: Callable[[], None], passes: int = 0) -> None:
     """Sends while there is work, then finishes what it began. Calls `hand_over` once the lease is free."""
     if (lease := take_sender_lease()) is None:
+        if passes:
+            wake_sender(passes - 1)
         return
     if needs_another_sender():
-        wake_sender()
+        wake_sender(MAX_PASSES)
     began, has_lease = time.monotonic(), True
     claim_until, give_up = began + CLAIMING_SECONDS, began + max_task_seconds(MAX_TIMEOUT_SECONDS)
     with Sender(lease.name) as sender:

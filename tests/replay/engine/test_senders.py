@@ -66,6 +66,17 @@ def test_a_worker_gives_one_process_in_four_to_sending(db, settings, processes, 
     assert take_sender_lease().name == leases[0].name
 
 
+def test_a_worker_without_room_passes_a_wake_up_on_until_its_passes_are_used(monkeypatch):
+    passed = []
+    monkeypatch.setattr(sender, "take_sender_lease", lambda: None)
+    monkeypatch.setattr(sender, "wake_sender", passed.append)
+
+    for passes in (2, 1, 0):
+        sender.run_sender(stopping=bool, hand_over=pytest.fail, passes=passes)
+
+    assert passed == [1, 0]
+
+
 def test_the_leases_of_workers_long_gone_are_dropped(db):
     for name in ("sender gone", "sender here"):
         LeaseHolder(SENDER, name).hold()
