@@ -23,8 +23,9 @@ _ESCAPED_ASCII = r"\\u00[0-7]|\\x[0-9a-fA-F]{2}|\\U[0-9a-fA-F]{8}|%[0-7][0-9a-fA
 _ESCAPED_FOREIGN = r"%[c-fC-F][0-9a-fA-F]%[c-fC-F]"
 _GAP = f"[{re.escape(names.SEPARATORS)}]*"
 _END_OF_NAME = rf"(?:[^A-Za-z\x80-\xff/({re.escape(names.SEPARATORS)}]|m\d|$)"
-_THEN_TOKEN = r"""\\*["']? ?[=:] ?\\*["']?[A-Za-z_.%+/:-]*\d"""
-_TOKEN_NEARBY = r"""(?i:token|auth|jwt)(?:(?: [a-z]+){1,2}:)? \\*["']?[\w-]{16}"""
+# A form spells a space as a plus.
+_THEN_TOKEN = r"""\\*["']?[ +]?[=:][ +]?\\*["']?[A-Za-z_.%+/:-]*\d"""
+_TOKEN_NEARBY = r"""(?i:token|auth|jwt)(?:(?:[ +][a-z]+){1,2}:)?[ +]\\*["']?[\w-]{16}"""
 _OPTION_OR_TAG = r"(?:--|<)[\w:.-]*"
 
 

@@ -124,6 +124,15 @@ def test_a_text_that_was_seen_before_is_masked_as_it_was_the_first_time(strings,
     assert masker.mask(report, known) == masker.mask(report, known) == thorough.mask(report, known)
 
 
+def test_a_token_is_masked_where_a_form_spells_the_space_before_it_as_a_plus():
+    form = "note=token+abcdef1234567890abcdef"
+    report = Report(
+        endpoint=f"/x?{form}", body=form.encode(), content_type="application/x-www-form-urlencoded"
+    )
+    masked = Masker().mask(report)
+    assert (masked.endpoint, masked.body) == ("/x?note=token+[masked]", b"note=token+[masked]")
+
+
 def test_a_remembered_text_still_takes_echoes_and_still_announces_parameters():
     masker, query = Masker(), "SELECT a FROM t WHERE b = %s\n-- Rk7mP2vX9q"
     assert masker.mask_text(query) == query
