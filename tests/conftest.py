@@ -40,6 +40,10 @@ def pytest_configure(config):
     )
     config.stash[LOCK] = cleanup.enter_context(servers.claimed(DataDir.configured()))
     django.setup()
+    from errors.privacy import erasing
+
+    # So that an erasure is finished when its call returns, on a busy machine too.
+    erasing.FOREGROUND_SECONDS = 15
 
 
 @pytest.hookimpl(wrapper=True)

@@ -48,10 +48,7 @@ def test_an_unrecovered_request_outlives_its_log_and_the_rest_goes(actor, applic
     assert overview(application).held == 0
 
 
-def test_erasure_reaches_held_requests_answers_notes_and_waiting_jobs(
-    actor, application, service, monkeypatch
-):
-    monkeypatch.setattr("errors.privacy.erasing.FOREGROUND_SECONDS", 120)
+def test_erasure_reaches_held_requests_answers_notes_and_waiting_jobs(actor, application, service):
     add_target(actor, service.url)
     service.queue(Reply(422, {"who": "usr_gone"}))
     held = add_log(application, user_id="usr_gone")
