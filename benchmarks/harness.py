@@ -24,7 +24,8 @@ from errors.base.access.actors import Actor, system_actor
 from errors.base.access.keys import create_key
 from errors.base.access.models import Application
 from portal.stack.process import Process
-from tests.support.processes import Roles, Services, free_port, is_ready
+from tests.support.ports import free_port
+from tests.support.processes import Roles, Services, is_ready
 
 Value = TypeVar("Value")
 

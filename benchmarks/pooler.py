@@ -4,7 +4,8 @@ from contextlib import ExitStack
 
 from portal.datadir import DataDir
 from tests.portal.production.cluster import accepts, pgbouncer
-from tests.support.processes import Services, free_port
+from tests.support.ports import free_port
+from tests.support.processes import Services
 
 
 class PooledServices(Services):

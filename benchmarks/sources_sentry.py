@@ -25,7 +25,7 @@ from benchmarks.loading import stored_logs
 from benchmarks.posting import post_each
 from benchmarks.wrk import wrk
 from portal.stack.process import Process
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import eventually
 
 BUGSINK = "2.6.2"

@@ -18,7 +18,8 @@ from errors.logs.models import ErrorLog
 from errors.logs.partitions import day_bounds, partition_days
 from errors.registry.drafts import save_code
 from portal.stack.process import Process
-from tests.support.processes import ERRATA, free_port, is_ready
+from tests.support.ports import free_port
+from tests.support.processes import ERRATA, is_ready
 from tests.support.waiting import eventually
 
 ERASURES = 5

@@ -18,7 +18,7 @@ from portal.datadir import DataDir
 from portal.stack import servers
 from portal.stack.postgres import PrivatePostgres
 from portal.stack.process import Process
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 ROOT = Path(__file__).parents[2]
 ENVIRONMENTS = ("production", "staging")

@@ -8,7 +8,7 @@ import psycopg
 from errata_sdk import Errata
 from examples.fridge.app import create_app
 from tests.sdk.peers import serving
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 ADD = "/api/v1/fridge/add-by-text"
 SIGNED_IN = {"Authorization": "Bearer demo-token-1"}

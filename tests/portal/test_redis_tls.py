@@ -6,7 +6,7 @@ from errors.base.scheduling.models import Schedule
 from portal.stack import programs
 from portal.stack.process import Process
 from tests.support.certificates import Authority
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow

@@ -11,7 +11,8 @@ import pytest
 
 from tests.support.instance import Instance
 from tests.support.logs import record
-from tests.support.processes import free_port, is_ready
+from tests.support.ports import free_port
+from tests.support.processes import is_ready
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow

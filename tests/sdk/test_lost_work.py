@@ -9,7 +9,7 @@ from errors.logs.models import ErrorLog
 from replay.asking.settling import ask_now
 from replay.successes.models import Success
 from tests.sdk.peers import serving
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.replaying import counts, replay, skipped
 from tests.support.waiting import eventually
 

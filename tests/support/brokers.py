@@ -14,7 +14,7 @@ import kombu
 from portal.stack.process import Process
 from portal.stack.programs import redis_program
 from tests.support.certificates import Authority
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 PASSWORD = "Rk7mP2vX9qLw4Tz8"
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.processes import ERRATA, free_port
+from tests.support.ports import free_port
+from tests.support.processes import ERRATA
 from tests.support.waiting import eventually
 
 

@@ -1,7 +1,6 @@
 """The portal's real processes, on the database that the test itself sees."""
 
 import os
-import socket
 import sys
 from pathlib import Path
 
@@ -12,13 +11,9 @@ import redis
 from portal.stack import servers
 from portal.stack.postgres import PrivatePostgres
 from portal.stack.process import Process
+from tests.support.ports import free_port
 
 ERRATA = str(Path(sys.executable).with_name("errata"))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def is_ready(url):

@@ -20,6 +20,8 @@ from dataclasses import dataclass, field
 import uvloop
 from multidict import CIMultiDict
 
+from tests.support.ports import free_port
+
 
 @dataclass(frozen=True)
 class Received:
@@ -75,7 +77,8 @@ class LedgerTarget:
         self.script = script or (lambda received: Reply())
         self.deduplicate = deduplicate
         self.requests, self.applied = [], []
-        self.port = self.connections = self.in_flight = self.peak_concurrency = 0
+        self.port = free_port()
+        self.connections = self.in_flight = self.peak_concurrency = 0
         self._tls, self._queued, self._keys, self._thread = tls, deque(), set(), None
 
     @property
@@ -94,7 +97,6 @@ class LedgerTarget:
 
     def start(self):
         listener = socket.create_server(("127.0.0.1", self.port), backlog=1024)
-        self.port = listener.getsockname()[1]
         ready = threading.Event()
         self._thread = threading.Thread(target=uvloop.run, args=[self._run(listener, ready)], daemon=True)
         self._thread.start()

@@ -15,7 +15,8 @@ from errors.registry.drafts import save_code
 from errors.registry.publishing import publish
 from errors.registry.starters import publish_starter
 from portal.stack.process import Process
-from tests.support.processes import free_port, is_ready
+from tests.support.ports import free_port
+from tests.support.processes import is_ready
 from tests.support.waiting import eventually
 
 PATH = "/api/v1/auth/error-directory"

@@ -9,7 +9,8 @@ import pytest
 from errors.base.core.problems import Problem
 from errors.registry.starters import starter_file
 from errors.reporting.alerts.models import Channel
-from tests.support.processes import ERRATA, free_port
+from tests.support.ports import free_port
+from tests.support.processes import ERRATA
 from tests.support.settings_file import EVERYTHING, VARIABLES
 
 

@@ -14,7 +14,8 @@ import httpx
 from portal.datadir import DataDir
 from portal.stack import servers
 from portal.stack.process import Process
-from tests.support.processes import ERRATA, free_port, is_ready
+from tests.support.ports import free_port
+from tests.support.processes import ERRATA, is_ready
 
 NGINX_SITE = Path(__file__).parents[3] / "deploy/nginx/errata.conf"
 

@@ -14,7 +14,8 @@ import pytest
 from portal.datadir import new_encryption_key
 from portal.stack import postgres, programs
 from portal.stack.process import Process
-from tests.support.processes import ERRATA, free_port
+from tests.support.ports import free_port
+from tests.support.processes import ERRATA
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.slow

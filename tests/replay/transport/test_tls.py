@@ -16,7 +16,7 @@ from replay.transport.http import HttpSender
 from replay.transport.probe import probe
 from tests.replay.transport.sending import saved, send, target_at
 from tests.support.certificates import Authority
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.replaying import add_failures, add_target, counts, replay
 
 OURS, FOREIGN = Authority(), Authority("Another CA")

@@ -12,7 +12,7 @@ from django.test import Client
 from errors.base.access.people import set_roles
 from errors.base.accounts.sso import CALLBACK_PATH
 from portal.stack.process import Process
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,7 @@ from errors.reporting.alerts.models import Delivery
 from errors.reporting.alerts.outbox import send_again, send_test, send_waiting
 from tests.errors.reporting.alerts.test_sending import HOSTILE, alert
 from tests.support.certificates import Authority
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 ANNA, BORIS, GONE = "anna@call.test", "boris@call.test", "gone@call.test"
 

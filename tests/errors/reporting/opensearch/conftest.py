@@ -8,7 +8,7 @@ import pytest
 
 from portal.stack import programs
 from portal.stack.process import Process
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 
 # For a quick start, not for speed.
 JVM_OPTIONS = """-Xms256m -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1

@@ -11,7 +11,7 @@ from django.db.models import F
 
 from errors.base.scheduling.models import Heartbeat
 from portal.stack.process import Process
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.target import LedgerTarget
 from tests.support.waiting import eventually
 

@@ -22,7 +22,7 @@ from replay.models import OutcomeTotal
 from tests.errors.reporting.metrics.scenario import attempt, fail
 from tests.errors.reporting.prometheus.series import events, values
 from tests.support.logs import record
-from tests.support.processes import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import eventually
 
 DEPLOY = Path(__file__).parents[4] / "deploy"
