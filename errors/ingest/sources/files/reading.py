@@ -103,10 +103,10 @@ def _records(file: IO[bytes], head: bytes) -> tuple[Kind, Iterator[bytes]]:
 def _numbering(kind: Kind, numbers: Iterator[int]) -> Kind:
     """Knows a record with no id or time by its content and place, so a second import finds it stored."""
 
-    def read(raw: bytes, arrival: Arrival) -> LogRow | None:
+    def read(raw: bytes, arrival: Arrival) -> LogRow:
         number = next(numbers)
-        row = cast(LogRow | None, kind.read(raw, arrival))
-        if row is None or row.key:
+        row = cast(LogRow, kind.read(raw, arrival))
+        if row.key:
             return row
         return row._replace(key=arrival.rules.digest("file", str(number), data=raw))
 
