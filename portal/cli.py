@@ -1,6 +1,7 @@
 """The `errata` command: `up`, and every Django management command."""
 
 import argparse
+import gc
 import os
 import sys
 
@@ -56,6 +57,7 @@ def _manage(arguments: list[str]) -> None:
             f"No secrets in {DataDir.configured().path}. Run `errata up` first, pass its --data-dir, "
             "or set ERRATA_SECRET_KEY and ERRATA_ENCRYPTION_KEYS."
         )
+    _load_django()
     try:
         execute_from_command_line(["errata", *arguments])
     except OperationalError as error:
@@ -63,6 +65,16 @@ def _manage(arguments: list[str]) -> None:
         raise StartupError(f"PostgreSQL is not available ({cause}). Is Errata running?") from error
     except (Problem, WrongKeyError) as error:
         raise StartupError(str(error)) from error
+
+
+def _load_django() -> None:
+    """Nearly all that loading makes is kept, and looking for garbage in it takes a sixth of the time."""
+    import django
+
+    gc.disable()
+    django.setup()
+    gc.freeze()
+    gc.enable()
 
 
 def _needs_secrets(arguments: list[str]) -> bool:

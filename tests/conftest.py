@@ -1,5 +1,6 @@
 """Points Django at a private PostgreSQL and Redis, which start when the first test needs them."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -39,6 +40,8 @@ def pytest_configure(config):
         DJANGO_ALLOW_ASYNC_UNSAFE="1",
     )
     config.stash[LOCK] = cleanup.enter_context(servers.claimed(DataDir.configured()))
+    # At Python's default, collecting takes a fifth of this process's time.
+    gc.set_threshold(50_000)
     django.setup()
     from errors.privacy import erasing
 
