@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
+from types import GenericAlias
 
 import msgspec
 
@@ -56,27 +57,31 @@ def split_records(body: bytes, *, limit: int) -> list[bytes]:
 
 
 def _strict_array(body: bytes, limit: int) -> list[bytes] | None:
+    if len(body) > _CHEAP_TO_LIST and body.count(b",") > max(limit, _CHEAP_TO_LIST):
+        if not is_strict(body):
+            return None
+        if _has_more_items(body, limit):
+            raise TooManyRecords(limit)
     try:
-        if len(body) > _CHEAP_TO_LIST and body.count(b",") > max(limit, _CHEAP_TO_LIST):
-            _refuse_long_array(body, limit)
         return [bytes(item) for item in _items(body)[: limit + 1]]
     except REFUSED:
         return None
 
 
-def _refuse_long_array(body: bytes, limit: int) -> None:
+def _has_more_items(array: bytes, limit: int) -> bool:
+    """Lists no item past the limit. Less its last bracket, an array within it is merely cut short."""
     try:
-        _array_of_at_least(limit + 1).decode(body)
+        _tuple_of(limit).decode(memoryview(array)[:-1])
     except msgspec.ValidationError:
-        return
-    raise TooManyRecords(limit)
+        return True
+    except REFUSED:
+        pass
+    return False
 
 
 @lru_cache(maxsize=4)
-def _array_of_at_least(length: int) -> msgspec.json.Decoder:
-    """A decoder that skips the items past `length` without keeping them."""
-    fields = [(f"item{index}", msgspec.Raw) for index in range(length)]
-    return msgspec.json.Decoder(msgspec.defstruct("Head", fields, array_like=True))
+def _tuple_of(length: int) -> msgspec.json.Decoder:
+    return msgspec.json.Decoder(GenericAlias(tuple, (msgspec.Raw,) * length))
 
 
 class _Splitter:

@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 
@@ -86,3 +87,27 @@ def test_too_many_records_are_refused(start, item, end, count):
 def test_many_commas_in_few_records_are_fine():
     record = b'{"a":[' + b"1," * 300_000 + b"1]}"
     assert split(b"[%s,%s]" % (record, A)) == [record, A]
+
+
+@pytest.mark.parametrize("last", [b"7", b'"a"', b"{}", b"[1] "])
+@pytest.mark.parametrize("after", [b"", b"\n"])
+def test_a_large_array_may_reach_the_limit_and_not_pass_it(last, after):
+    wide = b'{"a":[' + b"1," * 300_000 + b"1]}"
+
+    def array(count):
+        return b"[%b,%b%b]%b" % (wide, b"{}," * (count - 2), last, after)
+
+    assert [len(split(array(count))) for count in (999, 1000)] == [999, 1000]
+    with pytest.raises(TooManyRecords):
+        split(array(1001))
+
+
+def test_refusing_a_long_array_takes_less_memory_than_the_array():
+    body = b"[" + b"{}," * 10_000_000 + b"{}]"
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooManyRecords):
+            split_records(body, limit=200_000)
+        assert tracemalloc.get_traced_memory()[1] < len(body)
+    finally:
+        tracemalloc.stop()
