@@ -85,7 +85,11 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.Alive.as_view()),
     path("readyz", health.Ready.as_view()),
     path("api/v1/schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
-    path("api/v1/docs", SpectacularSwaggerSplitView.as_view(url_name="api-schema"), name="api-docs"),
+    path(
+        "api/v1/docs",
+        SpectacularSwaggerSplitView.as_view(http_method_names=["get", "head"], url_name="api-schema"),
+        name="api-docs",
+    ),
     path("api/v1/", include(API)),
     path(
         "api/<int:project_number>/envelope",

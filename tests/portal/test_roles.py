@@ -215,6 +215,16 @@ def test_only_a_post_with_a_csrf_token_or_a_key_changes_anything(world, admin, s
     assert_none(problems)
 
 
+def test_every_endpoint_answers_options_and_head(world, admin):
+    endpoints = {call.route: call for call in slow_calls(world) if not call.is_page}.values()
+    asked = [replace(call, method=method, data={}) for call in endpoints for method in ("OPTIONS", "HEAD")]
+
+    statuses = {repr(call): visit(admin(call), call).status_code for call in asked}
+
+    assert 200 in statuses.values()
+    assert_none([call for call, status in statuses.items() if status >= 500])
+
+
 def spoiled(call, form):
     """The call with nothing, with nonsense everywhere, and with nonsense in one member at a time."""
     yield replace(call, data={})

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 from rest_framework.authentication import BaseAuthentication
+from rest_framework.metadata import SimpleMetadata
 from rest_framework.pagination import BasePagination
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
@@ -124,8 +125,17 @@ class SortedPagination(KeysetPagination):
     cursor_schema = {"type": "string", "pattern": SORTED_CURSOR.pattern}
 
 
+class FieldlessMetadata(SimpleMetadata):
+    """Answers OPTIONS without a body's fields. The schema has them, also for views with no serializer."""
+
+    def determine_actions(self, request: Request, view: APIView) -> dict[str, Any]:
+        return {}
+
+
 class PublicApiView(APIView):
     """Needs no key, and ignores one."""
+
+    metadata_class = FieldlessMetadata
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         with translation.override("en"):
