@@ -11,6 +11,7 @@ from errors.base.masking.literals import Value
 from errors.base.masking.names import is_harmless, is_label, is_labelled, squash
 from errors.base.masking.regions import BARE, DISTINCTIVE, IDENTIFIER, NUMBER, QUOTED, TEXT, Region
 from errors.base.masking.shapes import is_card_number
+from errors.base.masking.sql import PARAMETER_NAMES
 
 _NAME, _STRING, _NUMBER, _OPEN, _CLOSE = 2, 1, 3, 4, 5
 # Brackets of arrays are left out: a member belongs to the nearest object.
@@ -22,7 +23,9 @@ _opens_pair = re.compile(rb'[\[,]\s*+\[\s*+"\Z').search
 _rest_of_pair = re.compile(rb'"\s*+,\s*+(?=%s\s*+\])' % jsontext.STRING).match
 _needs_decoding = re.compile(rb"[\\%]").search
 _names_user = re.compile(rb"(?i)user[-_.]?id").fullmatch
-PARAMETERS = frozenset([b"parameters", b"params", b"bindings"])
+_PARAMETERS = frozenset([*PARAMETER_NAMES.split(b"|"), b"values"])
+# In any layer of escaping.
+may_hold_parameters = re.compile(rb'(?:%s)["\\%%]' % b"|".join(sorted(_PARAMETERS))).search
 # With a number beside it, such a label names a kind of payment.
 _PAYMENT_TYPES = frozenset([b"auth", b"authorization", b"token", b"tokens"])
 _HARMLESS = frozenset([b"null", b"true", b"false", b'""', b"[]", b"{}", QUOTED])
@@ -87,6 +90,8 @@ class _Reader:
         self.user_object = -1
         self.labels: dict[int, bytes] = {}
         self.values: list[tuple[int, int]] = []
+        # Sorted names put a statement's parameters before it.
+        self.parameters: list[Value] = []
 
     def secret_starts(self) -> list[int]:
         for token in _tokens(self.region.text):
@@ -106,6 +111,9 @@ class _Reader:
             elif kind == _CLOSE:
                 self.objects.pop()
                 self.member = b""
+        if self.scan.saw_sql:
+            for value in self.parameters:
+                self.scan.weigh(self.region, value)
         return [*self.starts, *self._labelled(), *self._variables()]
 
     def _is_user_id(self) -> bool:
@@ -153,8 +161,8 @@ class _Reader:
 
     def _string(self, token: re.Match[bytes]) -> None:
         content = self._look_inside(token, TEXT)
-        if self.member in PARAMETERS and self.scan.saw_sql:
-            self.scan.weigh(self.region, Value(b"", *token.span(1)))
+        if self.member in _PARAMETERS:
+            self.parameters.append(Value(b"", *token.span(1)))
         if content is None:
             return
         labels_secret, (start, end) = self.scan.rules.names.labels_secret, token.span(1)

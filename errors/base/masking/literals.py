@@ -33,6 +33,8 @@ class Cursor:
         # The column that each placeholder of the last SQL statement stands for, by key or number from 0.
         self.placeholders: dict[int | bytes, bytes] = {}
         self.saw_sql = False
+        # Where lists start that are parameters if a statement follows, as it does when names are sorted.
+        self.early_lists: list[int] = []
 
     def take_until(self, ending: re.Pattern[bytes]) -> Bounds:
         """Up to `ending` if it comes soon, and otherwise the rest of the line."""
@@ -53,6 +55,7 @@ _token = re.compile(
     rb"|(?P<open>[\[{(])|(?P<close>[\]})])|(?P<comma>,)|[:=]|(?P<end>))"
 ).match
 _opens_rows = probe(rb"\s*+\[\s*+[(\[{]")
+_more_words = probe(rb" [^\s,)\]}]")
 _is_made_up = re.compile(rb"\w*[^\W_]_\d{1,5}").fullmatch
 _cut = re.compile(CUT).search
 _word = run(rb"[^\s,;)]*+")
@@ -114,6 +117,9 @@ def listed(cursor: Cursor, name: bytes = b"", *, bound: bool = False, limit: int
                 key = _column(text[bounds[0] : bounds[1]], columns)
             elif not (token["bare"] and text.startswith(b"(", token.end())):
                 yield Value(own, *bounds)
+                # Go puts only spaces between values, and a value may hold one, so places cannot be counted.
+                if in_row and token["bare"] and _more_words(text, token.end()):
+                    columns = {}
 
 
 def _column(key: bytes, columns: dict[int | bytes, bytes]) -> bytes:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from errors.base.masking.commands import command
 from errors.base.masking.literals import Cursor, SourceLines, Value, listed, one_value, row
 from errors.base.masking.patterns import Finder, before, finder, probe
-from errors.base.masking.sql import statement
+from errors.base.masking.sql import PARAMETER_NAMES, statement
 
 Reader = Callable[[Cursor, re.Match[bytes]], Iterator[Value]]
 
@@ -119,8 +119,11 @@ def _parameters(cursor: Cursor, lead: re.Match[bytes]) -> Iterator[Value]:
         yield Value(name, start, typed.start() if typed else end)
 
 
-def _parameters_after_sql(cursor: Cursor, lead: re.Match[bytes]) -> Iterator[Value]:
-    return _parameters(cursor, lead) if cursor.saw_sql else iter(())
+def _parameters_beside_sql(cursor: Cursor, lead: re.Match[bytes]) -> Iterator[Value]:
+    if cursor.saw_sql:
+        yield from _parameters(cursor, lead)
+    elif cursor.text.startswith((b"[", b"("), cursor.position):
+        cursor.early_lists.append(cursor.position)
 
 
 def _placeholder(cursor: Cursor, lead: re.Match[bytes]) -> bytes:
@@ -192,15 +195,16 @@ _PLACES: list[tuple[str, Reader]] = [
     (r"Command failed(?: with exit code \d+)?: |CalledProcessError\(-?\d+, |TimeoutExpired\(", _command),
 ]
 # These words are too common to be a reason for a closer look.
-_AFTER_SQL = r"\b(?i:parameters|params|bindings|args)(?:: |[:=]? ?[\[(])"
+_BESIDE_SQL = rf"""\b(?i:{PARAMETER_NAMES.decode()})(?:(?:{_Q}?[:=])? ?"?[\[(]|: )"""
 
 _LEADS = "|".join(f"(?:{lead})" for lead, _ in _PLACES).encode()
 # To the gate, a word that follows an escaped line break starts with `n`.
 HINT = _LEADS.replace(rb"\b", b"")
-_next_lead = finder(_LEADS + b"|" + _AFTER_SQL.encode())
+_next_lead = finder(_LEADS + b"|" + _BESIDE_SQL.encode())
 _next_located = finder(_LOCATED.encode())
 _READERS = [
-    (re.compile(lead.encode()).match, read) for lead, read in [*_PLACES, (_AFTER_SQL, _parameters_after_sql)]
+    (re.compile(lead.encode()).match, read)
+    for lead, read in [*_PLACES, (_BESIDE_SQL, _parameters_beside_sql)]
 ]
 
 
@@ -218,6 +222,10 @@ def quoted_values(cursor: Cursor, next_lead: Finder = _next_lead) -> Iterator[Va
                 yield from read(cursor, lead)
                 break
         cursor.position = max(cursor.position, end)
+    if cursor.saw_sql:
+        for start in cursor.early_lists:
+            cursor.position = start
+            yield from listed(cursor)
 
 
 def refused_strings(cursor: Cursor) -> Iterator[Value]:

@@ -13,7 +13,7 @@ from errors.base.masking.echoes import Echoes
 from errors.base.masking.escapes import ANY, Escapes, has_layers
 from errors.base.masking.gate import NAMED, QUOTING, Rules
 from errors.base.masking.harmless import MAX_TEXT_BYTES
-from errors.base.masking.json_documents import PARAMETERS, read_json
+from errors.base.masking.json_documents import may_hold_parameters, read_json
 from errors.base.masking.literals import Cursor, Value
 from errors.base.masking.names import is_harmless, is_vague
 from errors.base.masking.prose import Prose
@@ -100,11 +100,7 @@ class Scan:
     def read(self, region: Region, layer: int = 0) -> None:
         """Look for secrets in text of unknown syntax."""
         text, harmless = region.text, self.rules.harmless
-        if (
-            not self._may_put_off
-            or self._has_found()
-            or (self.saw_sql and any(map(text.__contains__, PARAMETERS)))
-        ):
+        if not self._may_put_off or self._has_found() or (self.saw_sql and may_hold_parameters(text)):
             self._search(region, layer)
             return
         key = (text, layer, region is self.extra)

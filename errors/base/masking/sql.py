@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from errors.base.masking.literals import Cursor, Value
 from errors.base.masking.patterns import probe
 
+# What loggers call the values that are bound to a statement.
+PARAMETER_NAMES = b"parameters|params|bindings|args"
 _CLAUSES = rb"(?i:from|where|values|set|and|or|on|join|left|inner|group|order|limit|returning)\b"
 # Always matches. A quote right after a word closes the string that the statement was written in.
 _token = re.compile(
@@ -14,7 +16,7 @@ _token = re.compile(
     + rb"(?:[EN]|(?<![\w)?;]))'(?P<string>(?:[^'\\\n]++|''|\\.)*+)'?"
     rb"|(?P<placeholder>[$:](?P<ordinal>\d{1,5}+)|\?|%s)|(?:%\(|[:@])(?P<key>\w++)(?:\)s)?"
     rb"|(?P<number>\d++(?:\.\d++)?(?!\w))"
-    rb"|(?!--|(?i:parameters|params|bindings|args)(?::|=[\[(]| \[))"
+    rb"|(?!--|(?i:" + PARAMETER_NAMES + rb")(?::|=\"?[\[(]| \[))"
     rb"(?:[\"`\[]?(?P<word>\w++|;)(?:[\"`]|\](?=[ .,)]))?"
     rb"|(?P<operator>[=<>]++)|(?P<mark>[(),]|\.\.\.)|[^\s\"'\]])|(?P<end>))"
 ).match

@@ -20,6 +20,14 @@ UNNAMED = [
     "Batch entry 0 insert into t values (7, '§') was aborted",
     "Failed query: select f($1) from t where g($2)\nparams: 7,§",
     'query failed: CALL f($1) -- PARAMETERS: ["§",7]',
+    'Query args="[7 §]" err="timeout" sql="insert into t (id, a) values ($1, $2)"',
+    'Query sql="insert into t (id, a) values ($1, $2)" args="[7 §]"',
+    'Query sql="insert into t (id, a) values ($1, $2)" args=[7 §]',
+    "params=(7, '§') sql='insert into t (id, a) values (?, ?)'",
+    "{'params': (7, '§'), 'sql': 'insert into t (id, a) values (?, ?)'}",
+    '{"args": [7, "§"], "sql": "insert into t (id, a) values ($1, $2)"}',
+    '{"db": {"bindings": [7, "§"]}, "err": {"query": "insert into t (id, a) values (?, ?)"}}',
+    '{"text": "insert into t (id, a) values ($1, $2)", "values": [7, "§"]}',
     "LINE 1: ...§', 7)",
     'java.lang.NumberFormatException: For input string: "§"',
     "java.lang.IllegalArgumentException: Invalid UUID string: §",
@@ -48,6 +56,7 @@ NAMED = [
     'SELECT 1 FROM users u WHERE u.id = $2 AND u.¶ IN ($1) -- PARAMETERS: ["§",20417]',
     "==>  Preparing: insert into t (id, ¶) values (?, ?)\n==> Parameters: 20417(Long), §(String)",
     "sql: 'INSERT INTO t (id, ¶) VALUES ($1,$2);',\n  parameters: [\n    20417,\n    '§'\n  ]",
+    "{'sql': 'insert into t (id, ¶) values (?, ?)', 'params': (20417, '§')}",
     "spawnargs: [ '--¶', '§', '-v' ]",
 ]
 
@@ -101,3 +110,10 @@ def test_an_answer_is_taken_for_an_error_message():
         return json.dumps({"detail": f"Failing row contains (Tula, {value})."}).encode()
 
     assert Masker().mask_answer(answer("hunter2"), "application/json", (), b'{"city":"Tula"}') == answer(MASK)
+
+
+@pytest.mark.parametrize(
+    "text", ["Query args=[7 orders] failed", '{"args": [7, "orders"], "values": ["a1b2c3"]}']
+)
+def test_a_list_is_no_parameters_without_a_statement(text):
+    assert shown(text) == text
