@@ -15,8 +15,9 @@ from typing import Any
 
 from benchmarks.data import log_record
 from benchmarks.masking.bodies import STRUCTURED, TEXTS
-from benchmarks.masking.corpus import KNOWN, Case, logs
+from benchmarks.masking.corpus import Case, logs
 from benchmarks.masking.held_out import HELD_OUT
+from benchmarks.masking.known import KNOWN
 
 SEED = 1
 # A secret counts as shown if this many of its characters in a row are.

@@ -1,69 +1,56 @@
 """Spellings written after the rules were finished. Change no rule to suit one without moving it to KNOWN."""
 
-import brotli
-
 from benchmarks.masking.corpus import Case
 
 HELD_OUT = [
     # Python
-    Case(
-        "[SQL: DELETE FROM sessions WHERE sessions.city = %s AND sessions.session_key = %s]\n"
-        "[parameters: ('¤', '§')]"
-    ),
-    Case("MySQLdb.DataError: (1366, \"Incorrect string value: '§' for column 'api_secret' at row 1\")"),
-    Case("CheckViolationError: violates check\nDETAIL:  Failing row contains (12, §, t, 2027-01-02, ¤)."),
-    Case(
-        "body.user.new_password\n  Value error, too weak [type=value_error, input_value='§', input_type=str]"
-    ),
-    Case("httpx.LocalProtocolError: Illegal header value b'§\\n'"),
-    Case("KeyError: '§'"),
-    Case("AssertionError: expected city '¤', found another"),
-    Case(
-        "Command '['redis-cli', '-h', 'cache.internal', '-a', '§', 'ping']' returned non-zero exit status 1."
-    ),
-    Case("ldap.INVALID_CREDENTIALS: bind(dn='¤', cred='§')"),
-    Case("HTTPError: 403 for url: https://files.example/¤?X-Amz-Credential=§&X-Amz-Expires=60"),
+    Case("peewee.IntegrityError: UNIQUE failed ('INSERT INTO t (city, token) VALUES (?, ?)', ['¤', '§'])"),
+    Case("marshmallow.ValidationError: {'city': ['Bad.']}, data={'city': '¤', 'new_password': '§'}"),
+    Case("TypeError: connect() got an unexpected keyword; called with host='¤', passwd='§'"),
+    Case("kombu.OperationalError: cannot reach amqp://shop:§@mq.internal:5672/¤"),
+    Case("smtplib.SMTPAuthenticationError: login('¤', '§') was refused"),
+    Case("jwt.DecodeError: Invalid token type. Token must be bytes, got '§'"),
+    Case("psycopg.OperationalError: invalid dsn: host=db dbname=¤ password=§ sslmode=require"),
+    Case("Shop.DoesNotExist: no shop matches {'slug': '¤'}"),
+    Case("ValueError: badly formed hexadecimal UUID string: §"),
+    Case("Command 'PGPASSWORD=§ pg_dump --dbname=¤' returned non-zero exit status 1."),
     # Java and .NET
-    Case("SQLIntegrityConstraintViolationException: Duplicate entry '7-§' for key 'uq_owner_token'"),
-    Case("TRACE BasicBinder : binding parameter [1] as [VARCHAR] - [§]"),
-    Case('MethodArgumentTypeMismatchException: Failed to convert value; For input string: "¤"'),
-    Case('FeignException$Unauthorized: [401] during [POST] with [{"city":"¤","clientSecret":"§"}]'),
-    Case("ORA-12899: value too large. Bind variables: [1: ¤, 2: §]"),
-    Case("System.FormatException: The input string '§' was not in a correct format."),
-    Case("Cannot connect with Server=db;Database=¤;User Id=sa;Password=§;Encrypt=true"),
+    Case("BadSqlGrammarException: SQL [update users set pin = ? where city = ?]; arguments [§, ¤]"),
+    Case("SQLException: No suitable driver for jdbc:mysql://db/¤?user=shop&password=§"),
+    Case('KafkaException: sasl.jaas.config = PlainLoginModule required username="¤" password="§";'),
+    Case('HttpMessageNotReadableException: at [Source: (String)"{"city":"¤","otp":"§""; line: 1]'),
+    Case("NoSuchElementException: Key ¤ is missing in the map."),
+    Case("ArgumentException: An item with the same key has already been added. Key: §"),
     # Node
-    Case('MongoServerError: E11000 duplicate key error index: a_1 dup key: { city: "¤", resetToken: "§" }'),
-    Case("Error: ER_BAD_NULL_ERROR\n  sql: \"UPDATE users SET `city` = '¤', `pass` = '§' WHERE id = 7\""),
-    Case(
-        'ZodError: [\n  {\n    "received": "§",\n    "code": "invalid_literal",\n'
-        '    "path": ["secret"]\n  }\n]'
-    ),
-    Case("TypeError [ERR_INVALID_ARG_VALUE]: The argument 'key' is invalid. Received '§'"),
-    Case("TypeError: Cannot read properties of undefined (reading '¤')"),
-    Case("Error: Command failed with exit code 1: docker login -u ¤ -p § registry.example"),
+    Case("SequelizeUniqueConstraintError: { fields: { city: '¤', api_token: '§' } }"),
+    Case("QueryFailedError: { query: 'UPDATE u SET pin=$1 WHERE city=$2', parameters: [ '§', '¤' ] }"),
+    Case("FetchError: request to https://maps.example/geo?q=¤&key=§ failed"),
+    Case("Error: ENOENT: no such file or directory, open '/srv/data/¤.json'"),
+    Case('AssertionError: expected { city: "¤", sessionToken: "§" } to be empty'),
     # Go, PHP and Ruby
-    Case("Error 1062 (23000): Duplicate entry '§' for key 'tokens.PRIMARY'"),
-    Case("cannot save map[city:¤ password:§ remember:true]"),
-    Case('cannot save main.User{City:"¤", APIKey:"§"}'),
-    Case("cannot save {¤ § true}"),
-    Case("#0 /app/Db.php(12): PDO->__construct('mysql:host=db', '¤', '‹...')"),
-    Case('Parameters: {"user"=>{"city"=>"¤", "password_confirmation"=>"§"}}'),
-    Case("Ошибка входа: логин «¤», пароль «§»"),
-    Case("Товар ¤ не найден на складе"),
+    Case('level=error msg="login failed" city=¤ refresh_token=§ err="expired"'),
+    Case('Get "https://api.example/v1/¤?access_token=§": context deadline exceeded'),
+    Case("Key: 'Login.Password' Error: validation failed on the 'min' tag, value §"),
+    Case("Array\n(\n    [city] => ¤\n    [password] => §\n)"),
+    Case(
+        'An exception occurred while executing \'INSERT INTO u (a, b) VALUES (?, ?)\' with params ["¤", "§"]'
+    ),
+    Case('NoMethodError: undefined method `save\' for #<User city: "¤", reset_token: "§">'),
+    Case("Неверный ключ доступа § для магазина ¤"),
+    Case("Доставка в город ¤ недоступна"),
     # Payloads
-    Case("bad signature for …› in ¤", '{"webhook":{"signing_secret":"§"}}'),
+    Case("signature of ‹… is wrong in ¤", '{"auth":{"hmac_secret":"§"}}'),
+    Case(payload='{"headers":[["X-City","¤"],["X-Api-Key","§"]]}'),
+    Case(payload='{"answers":[{"question":"Your password","text":"§"},{"question":"City","text":"¤"}]}'),
+    Case(payload='{"env":["CITY=¤","DB_PASSWORD=§"]}'),
+    Case(payload='{"callback":"https://shop.example/back?city=¤&token=§"}'),
     Case(
-        payload='{"changes":[{"attribute":"apiKey","old":"none","new":"§"},{"attribute":"city","new":"¤"}]}'
+        payload="<p:set><p:name>password</p:name><p:value>§</p:value><p:city>¤</p:city></p:set>",
+        content_type="text/xml",
     ),
+    Case(payload='{"city":"¤"}\n{"apiKey":"§"}\n', content_type="application/x-ndjson"),
     Case(
-        payload='{"query":"mutation($p:String){login(input:{city:\\"¤\\",password:$p})}","variables":{"p":"§"}}'
-    ),
-    Case(payload="Город;Логин;Пароль\r\n¤;u1;§\r\n", content_type="application/vnd.ms-excel"),
-    Case(payload="[db]\ncity = ¤\npassword = §\n", content_type="text/plain"),
-    Case(
-        payload="grant_type=authorization_code&code=§&state=¤",
+        payload="data=%7B%22city%22%3A%22¤%22%2C%22pin%22%3A%22§%22%7D",
         content_type="application/x-www-form-urlencoded",
     ),
-    Case("refused § in ¤", "login,token\nu1,§", "text/csv", lambda text: text.encode("utf-16")),
-    Case("refused § in ¤", '{"pin":"§"}', encode=lambda text: brotli.compress(text.encode() + b" " * 99)),
 ]

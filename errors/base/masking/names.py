@@ -17,17 +17,17 @@ ANYWHERE = _listed(
 # Secret at the end of a name, or before a qualifier.
 ENDINGS = _listed(
     "token authorization cookie cookies jwt pwd cvv cvc pincode otpcode smscode cardnumber securitycode "
-    "signingkey encryptionkey masterkey authkey appkey subscriptionkey sessionkey sessid sessionid "
-    "amzsignature codeverifier mnemonic seedphrase accesstokens refreshtokens authtokens токен пинкод "
-    "номеркарты ключapi apiключ ключдоступа приватныйключ закрытыйключ кодовоеслово "
-    "идсессии idсессии идентификаторсессии"
+    "signingkey encryptionkey masterkey authkey appkey accountkey subscriptionkey sessionkey sessid "
+    "sessionid amzsignature codeverifier mnemonic seedphrase accesstokens refreshtokens authtokens токен "
+    "пинкод номеркарты ключapi apiключ ключдоступа приватныйключ закрытыйключ кодовоеслово "
+    "идсессии idсессии идентификаторсессии кодизсмс смскод кодподтверждения"
 )
 QUALIFIERS = _listed(
     "value values val string hash key raw header confirm confirmation v доступа обновления авторизации "
     "пользователя"
 )
 # Too short or too common to be looked for inside other words.
-LAST_WORDS = _listed("pass auth otp totp csrf xsrf пин")
+LAST_WORDS = _listed("pass auth cred creds otp totp csrf xsrf пин")
 WHOLE_NAMES = _listed("pin newpin oldpin userpin cardpin tokens connectsid")
 # Common words, which count only before a value that looks like a token.
 SESSION_NAMES = ["session", "sid"]

@@ -152,13 +152,18 @@ def _command(cursor: Cursor, lead: re.Match[bytes]) -> Iterator[Value]:
     return command(cursor)
 
 
+def _php_arguments(cursor: Cursor, lead: re.Match[bytes]) -> Iterator[Value]:
+    """The others are numbers and the names of types."""
+    return (value for value in listed(cursor) if cursor.text.endswith(b"'", 0, value.start))
+
+
 _LOCATED = rf"loc{_Q}: ?[\[(](?:{_Q}|[\])])"
 _PLACES: list[tuple[str, Reader]] = [
     # Statements and their parameters.
     (rf"\b(?i:insert into {_TABLE} ?(?:\(|values)|update {_TABLE} set )", _statement),
     (rf"\b(?i:from {_TABLE}(?: (?:as )?\w+)? +where |where {_TABLE} ?(?:=|like|in \() ?{_Q})", _statement),
     (r"\[SQL: |(?:LINE|СТРОКА) \d+: ", _excerpt),
-    (r"\[parameters: |\[Parameters=|-- PARAMETERS: |==> +Parameters: ", _parameters),
+    (r"\[parameters: |\[Parameters=|-- PARAMETERS: |==> +Parameters: |Bind variables: ", _parameters),
     (r"query argument \$(\d+)(?: in element #\d+ of executemany\(\) sequence)?: ", _query_argument),
     (rf"\$(\d+) = {_Q}", _numbered_parameter),
     (r"binding parameter [\[(][\w:]+[\])] (?:as \[\w+\] -|<-) \[", _until(r"\](?![^\r\n])")),
@@ -181,7 +186,9 @@ _PLACES: list[tuple[str, Reader]] = [
     (rf"(?:invalid input syntax for|неверный синтаксис для типа)[\w ]*: {_Q}", _until(_END_OF_STRING)),
     (rf"(?:malformed \w+ literal|For input string): {_Q}", _until(_END_OF_STRING)),
     (rf"(?:invalid literal for int\(\) with base \d+|convert string to float): {_Q}", _value),
-    (rf"[a-z] value:? {_Q}", _value),
+    (rf"(?:[a-z] value:?|input string) b?{_Q}", _value),
+    (r"(?i:key|token|password) provided: ", _value),
+    (r"(Пароль|пароль|Токен|токен) «", _until("»")),
     (rf"(?:not|able to|ed to) (?:encode|decode|parse|convert|unmarshal|cast) (?:\w+ )?{_Q}", _value),
     (rf"(?:but got|[.,] [Rr]eceived:?|from String|[:.] parsing(?: time)?|Unrecognized token) {_Q}", _value),
     (r"Received type \w+ \(|Invalid UUID string: |got invalid value ", _value),
@@ -190,7 +197,10 @@ _PLACES: list[tuple[str, Reader]] = [
         rf"|does not match {_Q}|could not be parsed|value (?:must be|has an invalid))",
         _preceding,
     ),
-    # Command lines.
+    # Commands and calls.
+    (r"Command # \d+ \(\w+ ", _until(r"\) (?:of pipeline|failed)")),
+    (r"name: '(?:auth|hello)',(?:\s|\\n)+args: \[", _value),
+    (r"\.php\(\d+\): [\w\\:>{}-]+\(", _php_arguments),
     (rf"\b(?:[Cc]ommand|cmd|spawnargs|Cannot run program)(?::? |=)(?:{_Q}|\[)", _command),
     (r"Command failed(?: with exit code \d+)?: |CalledProcessError\(-?\d+, |TimeoutExpired\(", _command),
 ]

@@ -16,8 +16,8 @@ _TENANT_WORDS = frozenset(
 _words = re.compile("[a-z]+").findall
 _CREDENTIAL_NAME = re.compile(
     r"passw|passphrase|passcode|secret|credential|cookie|authoriz|authentic|(?<!idempotency.)token|jwt"
-    r"|sessi?o?n?.?(id|key)|(api|access|private|auth|app|signing|subscription|master).?key|oidc|assertion"
-    r"|(?<![a-z])(auth|pass|pwd|pin|otp|totp|csrf|xsrf|session)[^a-z]*$"
+    r"|sessi?o?n?.?(id|key)|(api|access|private|auth|app|account|signing|subscription|master).?key|oidc|assertion"
+    r"|(?<![a-z])(auth|creds?|pass|pwd|pin|otp|totp|csrf|xsrf|session)[^a-z]*$"
 )
 _CREDENTIAL_VALUE = re.compile(r"(?i:bearer|basic|token|negotiate) \S+$|eyJ[\w-]+\.[\w-]+\.[\w-]*$")
 
