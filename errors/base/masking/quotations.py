@@ -199,7 +199,7 @@ _PLACES: list[tuple[str, Reader]] = [
     ),
     # Commands and calls.
     (r"Command # \d+ \(\w+ ", _until(r"\) (?:of pipeline|failed)")),
-    (r"name: '(?:auth|hello)',(?:\s|\\n)+args: \[", _value),
+    (r"name: '(?:auth|hello)',[\s\\n]+args: \[", _value),
     (r"\.php\(\d+\): [\w\\:>{}-]+\(", _php_arguments),
     (rf"\b(?:[Cc]ommand|cmd|spawnargs|Cannot run program)(?::? |=)(?:{_Q}|\[)", _command),
     (r"Command failed(?: with exit code \d+)?: |CalledProcessError\(-?\d+, |TimeoutExpired\(", _command),
