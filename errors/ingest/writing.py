@@ -26,6 +26,9 @@ ROW_TYPE = "incoming_log"
 # A parameter is copied several times on its way, so more than this is streamed through a table.
 # The largest log does not count: it would be copied there too, and written twice.
 MAX_PARAMETER_BYTES = 4 * 1024**2
+# Past this it does count. libpq moves the rest of a statement after each write to the socket, which is
+# quadratic. A payload of the default limit and its original stay below.
+MAX_STATEMENT_BYTES = 24 * 1024**2
 _SHORT_FIELDS_BYTES = 1024
 
 
@@ -103,7 +106,8 @@ def _write(rows: Sequence[LogRow], received_at: datetime) -> set[bytes]:
     parameters = receipt_parameters(rows, received_at)
     parameters |= {"partitions": ",".join(days), "feeds": ",".join(feed_names())}
     sizes = list(map(_size, rows))
-    store = _stream if sum(sizes) - max(sizes) > MAX_PARAMETER_BYTES else _send
+    is_large = sum(sizes) > min(max(sizes) + MAX_PARAMETER_BYTES, MAX_STATEMENT_BYTES)
+    store = _stream if is_large else _send
     # The statement changes nothing when a partition has since been dropped, or its creation undone, or when
     # there is a newer erasure. So a log that is dated after every erasure costs no look-up.
     while True:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
 
 from errors.ingest import writing
 from errors.ingest.batches import ingest
@@ -52,6 +53,17 @@ def test_logs_too_large_for_a_parameter_are_stored_alike(application, monkeypatc
     assert sum(summary.accepted for summary in summaries) == len(logs) == len(firsts) < len(records)
     assert [log["correlation_id"] for log in logs] == [json.loads(raw)["correlation_id"] for raw in firsts]
     assert [len(table) for table in tables[:2]] == [3, 6]
+
+
+@pytest.mark.parametrize(("megabytes", "is_streamed"), [(5, False), (25, True)])
+def test_one_log_is_streamed_only_when_it_is_huge(application, megabytes, is_streamed):
+    message = "failed " * (megabytes * 1024**2 // 7) + "at last"
+
+    with CaptureQueriesContext(connection) as queries:
+        ingest(application, [record(message=message)])
+
+    assert any("CREATE UNLOGGED TABLE" in query["sql"] for query in queries) == is_streamed
+    assert ErrorLog.objects.filter(message=message).count() == 1
 
 
 def test_a_group_spans_its_logs_of_every_series(application):
