@@ -13,6 +13,7 @@ from errors.base.core.prepared import run_prepared_sql
 from errors.base.core.sql import id_array
 from errors.ingest.work import MAX_DURATION
 from errors.logs.clocks import MAX_CLOCK_LEAD
+from errors.logs.partitions import NAME_PREFIX
 from replay.models import Operation, State
 from replay.models.operations import DONE, Withheld
 from replay.operations.chains import MOMENTS, apply_chains
@@ -79,6 +80,7 @@ def _worth_reviewing(application_id: int, operation_ids: list[int], times: _Time
         "others_until": times.last_happened + MOMENTS + MAX_DURATION,
         "slack": MOMENTS,
         "clock_lead": MAX_CLOCK_LEAD,
+        "partition_prefix": NAME_PREFIX,
     }
     return {operation_id for (operation_id,) in run_prepared_sql(__package__, "worth_reviewing", where)}
 

@@ -13,7 +13,8 @@ WITH own AS MATERIALIZED (
     -- Each partition costs two look-ups a log, so find the last that has any log from their time.
     SELECT day + interval '24 hours' AS ends
     FROM generate_series(date_trunc('day', %(since)s, 'UTC'), greatest(now(), %(until)s) + interval '24 hours', '24 hours') AS day
-    WHERE EXISTS (
+    -- A plan with one partition prunes nothing, and would read all of it for a day that has none.
+    WHERE to_regclass(%(partition_prefix)s || to_char(day AT TIME ZONE 'UTC', 'YYYYMMDD')) IS NOT NULL AND EXISTS (
         SELECT FROM fact_error_logs
         WHERE received_at >= %(others_since)s AND received_at >= day AND received_at < day + interval '24 hours'
             AND application_id = %(application_id)s AND timestamp BETWEEN (SELECT begins FROM near) AND %(others_until)s

@@ -2,6 +2,7 @@ from django.db import connection
 from django.utils import timezone
 
 from errors.logs.models import LogRecovery
+from errors.logs.partitions import partition_days, partition_name
 from errors.logs.recovery import set_recovery_states
 from replay.delivery.turns import take_turn
 from replay.jobs.control import start_job
@@ -29,6 +30,21 @@ def test_a_claim_does_not_scan_the_job_for_each_item_when_statistics_predate_its
 
     assert len(turn.claims) == 32
     assert rows_read("replay_item") - before < 5000
+
+
+def test_a_claim_does_not_read_the_days_other_logs_when_there_is_one_partition(actor, service):
+    target = add_target(actor, service.url, concurrency=32)
+    start_job(actor, preview(actor, add_failures(actor.application, 1000)).pk, trial=0)
+    today = partition_name(timezone.now().date())
+    for name in set(map(partition_name, partition_days())) - {today}:
+        connection.cursor().execute(f"DROP TABLE {name}")
+    connection.cursor().execute(f"ANALYZE {today}")
+    before = rows_read(today)
+
+    turn = take_turn(Rules(actor.application), target.pk, [])
+
+    assert len(turn.claims) == 32
+    assert rows_read(today) - before < 500
 
 
 def test_settling_reads_each_log_a_few_times_when_statistics_say_there_is_one(actor):
