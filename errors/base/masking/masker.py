@@ -68,9 +68,12 @@ class Masker:
 
     def mask_answer(self, answer: bytes, content_type: str, known: Collection[str], request: bytes) -> bytes:
         """A service's answer may quote values as a log's message does. `request` is the masked body."""
+        kind = format_to_mask(answer, content_type)
+        if self._is_clean(Report(body=answer), kind, known):
+            return answer
         scan = Scan(self._rules)
         region = scan.root(answer)
-        read_body(scan, region, format_to_mask(answer, content_type), content_type)
+        read_body(scan, region, kind, content_type)
         scan.root(request, origin=REQUEST).use_slots()
         scan.finish(map(to_bytes, known))
         return region.masked()

@@ -82,6 +82,8 @@ def test_the_gate_never_hides_what_a_full_search_finds(text, place, known):
         Report(body=data, content_type="application/x-www-form-urlencoded"),
     ][place]
     assert Masker(EXTRA).mask(report, known) == ungated().mask(report, known)
+    answer = (data, report.content_type, known, b"{}")
+    assert Masker(EXTRA).mask_answer(*answer) == ungated().mask_answer(*answer)
 
 
 @QUICK
