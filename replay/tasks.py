@@ -15,8 +15,8 @@ from replay.delivery.sweeping import expire_leases, follow_clock
 from replay.delivery.task_results import record_waiting_task_results
 from replay.jobs.automatic import run_automatic
 from replay.jobs.preparing import prepare_waiting
+from replay.jobs.previews import has_unattended_previews
 from replay.jobs.reserving import tend_jobs
-from replay.models import Job, JobState
 from replay.operations.folding import fold_some
 from replay.operations.review import match_successes, review_withheld
 from replay.operations.upgrading import upgrade_some
@@ -24,7 +24,7 @@ from replay.pausing import notice_restore
 from replay.retention import expire_previews
 from replay.successes.storing import expire_successes
 from replay.transactions.consistency import check_consistency
-from replay.worker_leases import PREPARER, drop_old_leases, holders, wake_preparer, wake_sender
+from replay.worker_leases import drop_old_leases, wake_preparer, wake_sender
 
 # Short, because a job that has just started may be waiting for the process.
 SLICE_SECONDS = 0.5
@@ -66,7 +66,7 @@ def sweep() -> None:
     record_waiting_task_results()
     expire_leases()
     _find_sender()
-    if Job.objects.filter(state=JobState.PREPARING).exists() and not holders(PREPARER):
+    if has_unattended_previews():
         wake_preparer()
 
 

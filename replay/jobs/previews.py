@@ -21,7 +21,7 @@ from replay.operations.decisions import stated_reason
 from replay.operations.editing import read_fix
 from replay.operations.folding import catch_up
 from replay.operations.revisions import last_edit_id
-from replay.worker_leases import wake_preparer
+from replay.worker_leases import PREPARER, holders, wake_preparer
 
 PREVIEW_LIFE = timedelta(days=1)
 # What takes longer is left to a worker.
@@ -80,6 +80,14 @@ def preview_job(
     if job.state == JobState.PREPARING:
         wake_preparer()
     return job
+
+
+def has_unattended_previews() -> bool:
+    """A new one is still with its request, whose batches a worker would only repeat."""
+    now = timezone.now()
+    new = (now - timedelta(seconds=INLINE_SECONDS), now)
+    waiting = Job.objects.filter(state=JobState.PREPARING).exclude(created_at__range=new)
+    return waiting.exists() and not holders(PREPARER)
 
 
 def _first_with(actor: Actor, fix: Fix, follows: Job | None) -> Job | None:

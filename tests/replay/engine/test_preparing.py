@@ -3,10 +3,11 @@
 from datetime import datetime, timedelta
 
 import pytest
+from django.utils import timezone
 
 from errors.logs.models import LogRecovery
 from replay.jobs import export, preparing, selections
-from replay.jobs.previews import preview_job
+from replay.jobs.previews import INLINE_SECONDS, has_unattended_previews, preview_job
 from replay.jobs.selections import Selection
 from replay.models import Item, Job
 from replay.operations.folding import catch_up
@@ -138,3 +139,13 @@ def test_a_caller_that_waits_gets_its_preview_though_a_worker_joins_in(actor, lo
 
     assert job.state == "preview"
     assert_holds(job, logs)
+
+
+@pytest.mark.parametrize(
+    ("age_seconds", "is_unattended"), [(0, False), (INLINE_SECONDS + 1, True), (-3600, True)]
+)
+def test_the_sweep_leaves_a_preview_to_its_request_for_a_moment(actor, logs, age_seconds, is_unattended):
+    job = preview_job(actor, Selection(filter={}), wait_seconds=0)
+    Job.objects.filter(pk=job.pk).update(created_at=timezone.now() - timedelta(seconds=age_seconds))
+
+    assert has_unattended_previews() is is_unattended
