@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from typing import NamedTuple
 
-from django.db import models
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, Subquery, Value, When
+from django.core.exceptions import EmptyResultSet
+from django.db import connection, models
+from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from errors.base.core.sql import load_sql
 from errors.logs.models import NOTHING_LOST, LogRecovery, NoReplay
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.selection import Candidates, Selection
@@ -96,35 +99,58 @@ class Outcomes:
         return sum(self.counts[outcome] for outcome in STILL_LOST)
 
 
+class _Counted(NamedTuple):
+    """A row of outcomes.sql."""
+
+    # Of the operations' first logs.
+    series: int | None
+    outcome: str
+    operations: int
+    last_recovery_at: datetime | None
+    users: int
+    users_with_lost_work: int
+
+
 def outcomes_of(scope: Scope) -> Outcomes:
+    rows, counts = _counted(scope), dict.fromkeys(Outcome.values, 0)
+    for row in rows:
+        counts[row.outcome] += row.operations
+    return Outcomes(
+        counts,
+        users=rows[0].users if rows else 0,
+        users_with_lost_work=rows[0].users_with_lost_work if rows else 0,
+        last_recovery_at=max(filter(None, (row.last_recovery_at for row in rows)), default=None),
+        costs=list(_costs(scope, rows)),
+    )
+
+
+def _counted(scope: Scope) -> list[_Counted]:
     rules = [When(test, then=Value(outcome.value)) for outcome, test in _RULES.items()]
-    operations = Operation.objects.filter(id__in=scope.recoveries().values("operation_id")).annotate(
-        outcome=Case(*rules, default=Value(Outcome.WAITING.value))
-    )
     first_log = LogRecovery.objects.filter(operation_id=OuterRef("pk"), is_first=True)
-    by_series = operations.annotate(series=Subquery(first_log.values("series_id")[:1]))
-    rows = list(by_series.values_list("series", "outcome").annotate(Count("id")))
-    counts = dict.fromkeys(Outcome.values, 0)
-    for _series, outcome, count in rows:
-        counts[outcome] += count
-    known = ~Q(user_id="")
-    totals = operations.aggregate(
-        users=Count("user_id", distinct=True, filter=known),
-        users_with_lost_work=Count("user_id", distinct=True, filter=known & Q(outcome__in=STILL_LOST)),
-        last_recovery_at=Max("delivered_at", filter=Q(base_state__in=DONE)),
+    operations = Operation.objects.filter(id__any=scope.recoveries().values("operation_id")).values(
+        "user_id",
+        outcome=Case(*rules, default=Value(Outcome.WAITING.value)),
+        series=Subquery(first_log.values("series_id")[:1]),
+        recovered_at=Case(When(base_state__in=DONE, then="delivered_at")),
     )
-    return Outcomes(counts, costs=list(_costs(scope, rows)), **totals)
+    try:
+        query, parameters = operations.query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    with connection.cursor() as cursor:
+        lost = [outcome.value for outcome in STILL_LOST]
+        cursor.execute(load_sql(__package__, "outcomes").format(operations=query), [*parameters, lost])
+        return list(map(_Counted._make, cursor.fetchall()))
 
 
-def _costs(scope: Scope, rows: list[tuple[int, str, int]]) -> Iterator[Cost]:
-    """`rows` count operations by their first log's series and by outcome."""
+def _costs(scope: Scope, rows: list[_Counted]) -> Iterator[Cost]:
     now = timezone.now()
     candidates = Candidates(scope.application.pk, now, now)
     for metric in scope.application.metrics.filter(kind=MetricKind.COST) if rows else ():
         priced = Selection(metric, candidates).failures_among(candidates.series)
         counts: Counter[bool] = Counter()
-        for series, outcome, count in rows:
-            if series in priced:
-                counts[outcome in RECOVERED] += count
+        for row in rows:
+            if row.series in priced:
+                counts[row.outcome in RECOVERED] += row.operations
         if counts:
             yield Cost(metric, counts.total(), counts[True])

@@ -12,7 +12,8 @@ from errors.base.core.sql import id_array
 class AnyOf(models.Lookup):
     """Like `__in` for whole numbers, but as one parameter, so that thousands of them stay cheap.
 
-    A set is cheapest, since Django looks for expressions in a list.
+    A set is cheapest, since Django looks for expressions in a list. A subquery becomes an array too, which
+    keeps PostgreSQL on the index where a join would read the whole table.
     """
 
     lookup_name = "any"
@@ -21,7 +22,11 @@ class AnyOf(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        return f"{self.operand.format(column)} = ANY(%s::bigint[])", [*parameters, id_array(self.rhs)]
+        operand = self.operand.format(column)
+        if self.rhs_is_direct_value():
+            return f"{operand} = ANY(%s::bigint[])", [*parameters, id_array(self.rhs)]
+        subquery, its_parameters = self.process_rhs(compiler, connection)
+        return f"{operand} = ANY(ARRAY{subquery})", [*parameters, *its_parameters]
 
 
 @models.BigIntegerField.register_lookup

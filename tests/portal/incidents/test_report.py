@@ -13,6 +13,7 @@ from errors.reporting.alerts.channels import add_channel
 from errors.reporting.alerts.tasks import alert_on_groups, send_alerts
 from errors.reporting.metrics.editing import change_metric
 from portal.incidents import markdown, scope
+from portal.incidents.report import report_on
 from replay.operations.decisions import dismiss
 from replay.operations.folding import catch_up
 from tests.replay.engine.test_successes import ago, fail, report, success
@@ -157,6 +158,13 @@ def test_it_never_says_that_nothing_is_lost_while_logs_are_unsorted_or_requests_
     assert verdict() == "Fixed. Operations still lost: 1."
     expire_everything()
     assert verdict() == "Operations still lost: 1."
+
+
+@pytest.mark.parametrize("parameters", [{"q": "пельмени"}, {"service_name": "none"}, {"user_id": "nobody"}])
+def test_a_filter_that_matches_no_log_reports_no_operation(actor, incident, parameters):
+    outcomes = report_on(scope.Scope(actor, parameters)).outcomes
+
+    assert (outcomes.operations, outcomes.users, outcomes.last_recovery_at) == (0, 0, None)
 
 
 def test_a_bad_or_too_wide_filter_is_refused(api, application, other_application, monkeypatch):
