@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection, models
-from django.db.models import Case, Exists, OuterRef, Q, Subquery, Value, When
+from django.db.models import Case, Exists, OuterRef, Q, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from errors.base.core.sql import load_sql
-from errors.logs.models import NOTHING_LOST, LogRecovery, NoReplay
+from errors.logs.models import NOTHING_LOST, NoReplay
 from errors.reporting.metrics.models import Metric
 from errors.reporting.metrics.selection import Candidates, Selection
 from errors.reporting.metrics.standard import MetricKind
@@ -85,6 +85,8 @@ class Cost:
 class Outcomes:
     # Operations, with every Outcome as a key.
     counts: dict[str, int]
+    # Those of the report's logs that have joined an operation.
+    logs: int
     users: int
     users_with_lost_work: int
     last_recovery_at: datetime | None
@@ -106,6 +108,7 @@ class _Counted(NamedTuple):
     series: int | None
     outcome: str
     operations: int
+    logs: int
     last_recovery_at: datetime | None
     users: int
     users_with_lost_work: int
@@ -117,6 +120,7 @@ def outcomes_of(scope: Scope) -> Outcomes:
         counts[row.outcome] += row.operations
     return Outcomes(
         counts,
+        logs=sum(row.logs for row in rows),
         users=rows[0].users if rows else 0,
         users_with_lost_work=rows[0].users_with_lost_work if rows else 0,
         last_recovery_at=max(filter(None, (row.last_recovery_at for row in rows)), default=None),
@@ -126,20 +130,20 @@ def outcomes_of(scope: Scope) -> Outcomes:
 
 def _counted(scope: Scope) -> list[_Counted]:
     rules = [When(test, then=Value(outcome.value)) for outcome, test in _RULES.items()]
-    first_log = LogRecovery.objects.filter(operation_id=OuterRef("pk"), is_first=True)
-    operations = Operation.objects.filter(id__any=scope.recoveries().values("operation_id")).values(
+    operations, rule_values = Operation.objects.values(
+        "id",
         "user_id",
         outcome=Case(*rules, default=Value(Outcome.WAITING.value)),
-        series=Subquery(first_log.values("series_id")[:1]),
         recovered_at=Case(When(base_state__in=DONE, then="delivered_at")),
-    )
+    ).query.sql_with_params()
     try:
-        query, parameters = operations.query.sql_with_params()
+        rows = scope.recoveries().values("operation_id", "series_id", "is_first")
+        recoveries, scope_values = rows.query.sql_with_params()
     except EmptyResultSet:
         return []
+    statement = load_sql(__package__, "outcomes").format(recoveries=recoveries, operations=operations)
     with connection.cursor() as cursor:
-        lost = [outcome.value for outcome in STILL_LOST]
-        cursor.execute(load_sql(__package__, "outcomes").format(operations=query), [*parameters, lost])
+        cursor.execute(statement, [*scope_values, *rule_values, list(map(str, STILL_LOST))])
         return list(map(_Counted._make, cursor.fetchall()))
 
 

@@ -76,7 +76,8 @@ def report_on(scope: Scope) -> Report:
     began_at = min((span.first for span in spans.values()), default=None)
     fixed_at = max(fixes.values()) if fixes and to_fix <= fixes.keys() else None
     logs = sum(span.logs for span in spans.values())
-    unsorted = max(logs - scope.recoveries().count(), 0)
+    outcomes = outcomes_of(scope)
+    unsorted = max(logs - outcomes.logs, 0)
     # A sender's clock may be a little ahead of ours.
     seen_from = began_at and min(began_at, *(received_at for *_span, received_at in by_series))
     return Report(
@@ -84,7 +85,7 @@ def report_on(scope: Scope) -> Report:
         made_at=now,
         logs=logs,
         unsorted_logs=unsorted,
-        outcomes=outcomes_of(scope),
+        outcomes=outcomes,
         groups=_largest(spans, fixes),
         group_count=len(spans),
         open_groups=len(to_fix - fixes.keys()),

@@ -12,8 +12,10 @@ from errors.base.access.roles import Access, Permission
 from errors.base.core.problems import Forbidden, Invalid
 from errors.base.web.templatetags.errata import number
 from errors.console.groups.models import Triage
+from errors.logs.clocks import MAX_CLOCK_LEAD
 from errors.logs.environments import EnvironmentFilter
 from errors.logs.models import ErrorLog, LogGroup, LogRecovery, LogSeries, RecoveryState, Rollup
+from errors.logs.partitions import day_bounds, partition_days
 from errors.logs.rollups import covering
 from errors.search.filters import TIMES, LogFilter
 from errors.search.matching import position_batches
@@ -62,14 +64,21 @@ class Scope:
     def recoveries(self) -> QuerySet[LogRecovery]:
         """Where the logs' own columns do not matter, it includes held requests whose logs have expired."""
         selection = self.selection
+        of_stored_logs = LogRecovery.objects.filter(log_id__in=self.logs.values("id"))
         if self.is_private or selection.row_test:
-            return LogRecovery.objects.filter(log_id__in=self.logs.values("id"))
+            return of_stored_logs
         states = RecoveryState.values if selection.states is None else sorted(selection.states)
         window = Q(timestamp__gte=selection.since) if selection.since else Q()
         window &= Q(timestamp__lt=selection.until) if selection.until else Q()
-        return LogRecovery.objects.filter(
+        rows = LogRecovery.objects.filter(
             selection.in_series(), window, application=self.application, state__in=states
         )
+        if not (self.group and (days := partition_days())):
+            return rows
+        # Only logs have an index by series, so the window is read only where they have expired.
+        kept_from = day_bounds(days[0])[0]
+        expired = rows.filter(received_at__lt=kept_from, timestamp__lt=kept_from + MAX_CLOCK_LEAD)
+        return of_stored_logs.union(expired, all=True)
 
     def log_parameters(self) -> dict[str, str]:
         """For the list of the same logs."""

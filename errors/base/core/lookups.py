@@ -12,8 +12,7 @@ from errors.base.core.sql import id_array
 class AnyOf(models.Lookup):
     """Like `__in` for whole numbers, but as one parameter, so that thousands of them stay cheap.
 
-    A set is cheapest, since Django looks for expressions in a list. A subquery becomes an array too, which
-    keeps PostgreSQL on the index where a join would read the whole table.
+    A set is cheapest, since Django looks for expressions in a list.
     """
 
     lookup_name = "any"
@@ -22,11 +21,7 @@ class AnyOf(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         column, parameters = self.process_lhs(compiler, connection)
-        operand = self.operand.format(column)
-        if self.rhs_is_direct_value():
-            return f"{operand} = ANY(%s::bigint[])", [*parameters, id_array(self.rhs)]
-        subquery, its_parameters = self.process_rhs(compiler, connection)
-        return f"{operand} = ANY(ARRAY{subquery})", [*parameters, *its_parameters]
+        return f"{self.operand.format(column)} = ANY(%s::bigint[])", [*parameters, id_array(self.rhs)]
 
 
 @models.BigIntegerField.register_lookup

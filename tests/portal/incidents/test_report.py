@@ -16,8 +16,8 @@ from portal.incidents import markdown, scope
 from portal.incidents.report import report_on
 from replay.operations.decisions import dismiss
 from replay.operations.folding import catch_up
+from tests.errors.privacy.test_with_replay import expire
 from tests.replay.engine.test_successes import ago, fail, report, success
-from tests.replay.engine.test_upkeep import expire_everything
 from tests.support.logs import add_log
 from tests.support.replaying import add_target, operation_of, replay
 from tests.support.target import LedgerTarget, Reply
@@ -146,8 +146,12 @@ def test_a_groups_report_starts_at_its_regression_and_an_earlier_one_stays_fixed
     assert (earlier["logs"], parse_datetime(earlier["fixed_at"])) == (1, fix.at)
 
 
+def expiring_log(application):
+    return add_log(application, received_at=ago(days=100), timestamp=ago(days=100))
+
+
 def test_it_never_says_that_nothing_is_lost_while_logs_are_unsorted_or_requests_are_held(actor, signed_in):
-    log = add_log(actor.application)
+    log = expiring_log(actor.application)
     resolve(actor, [log.group_id])
 
     def verdict():
@@ -156,8 +160,22 @@ def test_it_never_says_that_nothing_is_lost_while_logs_are_unsorted_or_requests_
     assert verdict() == "Not all logs are counted yet."
     catch_up()
     assert verdict() == "Fixed. Operations still lost: 1."
-    expire_everything()
+    expire()
     assert verdict() == "Operations still lost: 1."
+
+
+def test_a_groups_report_counts_held_requests_beside_stored_logs(actor):
+    held = expiring_log(actor.application)
+    add_log(actor.application, user_id="usr_2")
+    catch_up()
+
+    def counted():
+        found = report_on(scope.Scope(actor, {"group": str(held.group_id)}))
+        return found.logs, found.outcomes.still_lost, found.outcomes.users
+
+    assert counted() == (2, 2, 2)
+    expire()
+    assert counted() == (1, 2, 2)
 
 
 @pytest.mark.parametrize("parameters", [{"q": "пельмени"}, {"service_name": "none"}, {"user_id": "nobody"}])
