@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 
 from errors.base.access.models import Application
 from errors.base.core.problems import NotFound
-from errors.console.groups.models import NOT_IN_PRODUCTION, AffectedUser
+from errors.console.groups.models import ELSEWHERE, NOT_IN_PRODUCTION, AffectedUser
 from errors.logs.environments import PRODUCTION, EnvironmentFilter, leading
 from errors.logs.models import LogGroup, LogSeries
 
@@ -46,8 +46,11 @@ def narrow_figures(
             group.logs, group.first_seen, group.last_seen = int(logs), first_seen, last_seen
             mixed.append(group)
     # Nearly every user is production's, so there the few others are counted and taken off.
+    # Each test has a partial index.
     is_production = environment.chosen == PRODUCTION
-    counted = NOT_IN_PRODUCTION if is_production else Q(environments__contains=[environment.chosen])
+    counted = (
+        NOT_IN_PRODUCTION if is_production else ELSEWHERE & Q(environments__contains=[environment.chosen])
+    )
     affected = AffectedUser.objects.filter(counted, group__in=mixed)
     users = Counter(dict(affected.values_list("group_id").annotate(total=Count("*"))))
     for group in mixed:

@@ -173,6 +173,7 @@ class GroupEvent(models.Model):
 
 
 NOT_IN_PRODUCTION = ~models.Q(environments__contains=[PRODUCTION])
+ELSEWHERE = ~models.Q(environments=[PRODUCTION])
 
 
 class AffectedUser(models.Model):
@@ -190,6 +191,9 @@ class AffectedUser(models.Model):
             models.Index(fields=["user_id"], name="groups_of_user"),
             models.Index(fields=["group", "logs"], name="users_by_logs"),
             models.Index(fields=["group"], condition=NOT_IN_PRODUCTION, name="users_not_in_production"),
+            models.Index(
+                fields=["group"], include=["environments"], condition=ELSEWHERE, name="users_elsewhere"
+            ),
         ]
         constraints = [models.UniqueConstraint(fields=["group", "user_id"], name="user_once_per_group")]
 
