@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from django.db.models import Q, QuerySet
 
-from errors.base.core.sql import run_sql
+from errors.base.core.prepared import run_prepared_sql
+from errors.base.core.sql import id_array
 from errors.base.web.paging import sorted_before
 from errors.search.bloom import CELL_BYTES, Probe
 from errors.search.keys import Key
@@ -74,8 +75,8 @@ def _hits(segments: QuerySet[Segment], keys: Sequence[Key]) -> Iterator[list[_Hi
 
 def _narrowed(hits: list[_Hit], key: Key) -> list[_Hit]:
     asked = {hit.segment_id for hit in hits if hit.has_starts or not key.is_start}
-    parameters = {"ids": list(asked), "key": key.value, "cell_bytes": CELL_BYTES}
-    pages, probe = dict(run_sql(__package__, "read_pages", parameters)), Probe(key.value)
+    parameters = {"ids": id_array(asked), "key": key.value, "cell_bytes": CELL_BYTES}
+    pages, probe = dict(run_prepared_sql(__package__, "read_pages", parameters)), Probe(key.value)
     narrowed = [
         hit._replace(blocks=probe.narrow(hit.blocks, pages[hit.segment_id]))
         if hit.segment_id in pages

@@ -11,6 +11,7 @@ from errors.base.core.problems import Conflict, Invalid, NotFound
 from errors.base.core.text import clean
 from errors.logs.models import WorkState
 from replay.models import Item, ItemState, Operation, State
+from replay.models.operations import SETTLED
 from replay.operations.listing import filtered
 from replay.transactions.endings import deliver, release_item, reset_state
 from replay.transactions.unit_of_work import UnitOfWork, replay_transaction
@@ -34,8 +35,11 @@ def dismissible(actor: Actor, parameters: Mapping[str, str], *, up_to_id: int | 
 
     Operations in doubt are among them only when the filter asks for exactly those.
     """
-    is_about_doubt = parameters.get("state") == State.IN_DOUBT
-    rows = filtered(actor.application, parameters).filter(state__in=_DISMISSIBLE, doubt=is_about_doubt)
+    rows, state = filtered(actor.application, parameters), parameters.get("state")
+    # PostgreSQL would read every settled operation to find that none is dismissible.
+    if state in SETTLED:
+        return []
+    rows = rows.filter(state__in=_DISMISSIBLE, doubt=state == State.IN_DOUBT)
     rows = rows if up_to_id is None else rows.filter(id__lte=up_to_id)
     return list(rows.order_by("id").values_list("id", flat=True)[:MAX_AT_ONCE])
 
