@@ -41,7 +41,7 @@ def run(bench: Bench) -> Iterator[Row]:
     _add_unlike_requests(bench, SMALL)
     with serving(bench) as api:
         yield _compared(bench, api, SMALL, ", each with a path and headers of its own")
-    bench.database(logs=bench.sized(20_000, 1_000_000))
+    bench.database(logs=bench.sized(20_000, 1_000_000, 10_000_000))
     with serving(bench) as api:
         for count in (SMALL, *bench.sized([], [200_000], [1_000_000])):
             yield _compared(bench, api, count)
