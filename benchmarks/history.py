@@ -43,7 +43,7 @@ RESOLVED_GROUPS = 40
 _SEND = """
 UPDATE replay_operation SET attempts = 1, doubt = mod(id, 100) = 0,
     state = CASE least(mod(id, 100), 3) WHEN 0 THEN 'in_doubt' WHEN 3 THEN 'delivered' ELSE 'rejected' END,
-    resting = CASE WHEN mod(id, 100) IN (1, 2) THEN 'rejected' ELSE resting END,
+    resting = CASE least(mod(id, 100), 3) WHEN 0 THEN resting WHEN 3 THEN 'delivered' ELSE 'rejected' END,
     delivered_at = CASE WHEN mod(id, 100) >= 3 THEN %(at)s END, changed_at = %(at)s
 WHERE id = ANY(%(ids)s::bigint[])
 """
