@@ -75,7 +75,7 @@ def timeline(report: Report) -> list[Step]:
         step(
             _("Noticed"),
             report.noticed_at,
-            how if report.noticed_at else _("No alert was delivered, and nobody has acted"),
+            how if report.noticed_at else _("No alert was delivered, and no group was triaged"),
         ),
         step(pgettext("incident", "Fixed"), report.fixed_at, still_open if report.open_groups else ""),
         step(_("Last failure"), report.last_failure_at),
