@@ -16,7 +16,7 @@ from portal.incidents import markdown, scope
 from portal.incidents.report import report_on
 from replay.operations.decisions import dismiss
 from replay.operations.folding import catch_up
-from tests.errors.privacy.test_with_replay import expire
+from tests.errors.privacy.test_with_replay import expire, expired_log
 from tests.replay.engine.test_successes import ago, fail, report, success
 from tests.support.logs import add_log
 from tests.support.replaying import add_target, operation_of, replay
@@ -146,12 +146,8 @@ def test_a_groups_report_starts_at_its_regression_and_an_earlier_one_stays_fixed
     assert (earlier["logs"], parse_datetime(earlier["fixed_at"])) == (1, fix.at)
 
 
-def expiring_log(application):
-    return add_log(application, received_at=ago(days=100), timestamp=ago(days=100))
-
-
 def test_it_never_says_that_nothing_is_lost_while_logs_are_unsorted_or_requests_are_held(actor, signed_in):
-    log = expiring_log(actor.application)
+    log = expired_log(actor.application)
     resolve(actor, [log.group_id])
 
     def verdict():
@@ -165,7 +161,7 @@ def test_it_never_says_that_nothing_is_lost_while_logs_are_unsorted_or_requests_
 
 
 def test_a_groups_report_counts_held_requests_beside_stored_logs(actor):
-    held = expiring_log(actor.application)
+    held = expired_log(actor.application)
     add_log(actor.application, user_id="usr_2")
     catch_up()
 
